@@ -1,0 +1,7 @@
+if(DSPK_BUILD_COMPILER)
+  foreach(tool dspk-compile dspk-opt dspk-tune)
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${tool}/CMakeLists.txt)
+      add_subdirectory(${tool})
+    endif()
+  endforeach()
+endif()
