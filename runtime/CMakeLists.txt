@@ -1,1 +1,34 @@
+# dspk::runtime: loads packs and runs their kernels. It links no LLVM.
+
 add_subdirectory(pack)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(zstd CONFIG REQUIRED)
+
+add_library(dspk_runtime STATIC
+  support/Diagnostics.cpp
+  support/Files.cpp)
+add_library(dspk::runtime ALIAS dspk_runtime)
+set_target_properties(dspk_runtime PROPERTIES EXPORT_NAME runtime)
+target_compile_features(dspk_runtime PUBLIC cxx_std_20)
+target_include_directories(dspk_runtime PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:include>)
+
+# FlatBuffers, xxHash and nlohmann-json are used as headers only. Naming the
+# schema's folders, not its target, keeps it out of the installed package.
+add_dependencies(dspk_runtime dspk_schema)
+target_include_directories(dspk_runtime PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(dspk_runtime SYSTEM PRIVATE ${PROJECT_BINARY_DIR})
+target_link_libraries(dspk_runtime PRIVATE
+  fmt::fmt zstd::libzstd_shared Threads::Threads ${CMAKE_DL_LIBS})
+
+# Each driver adds its sources to dspk_runtime.
+foreach(driver cpu cuda hip vulkan)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/drivers/${driver}/CMakeLists.txt)
+    add_subdirectory(drivers/${driver})
+    string(TOUPPER ${driver} upper)
+    set_property(SOURCE device/Registry.cpp APPEND PROPERTY COMPILE_DEFINITIONS DSPK_HAS_${upper})
+  endif()
+endforeach()

@@ -1,0 +1,81 @@
+#include "runtime/support/Files.h"
+
+#include "runtime/support/Diagnostics.h"
+
+#include <fcntl.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace dspk::detail {
+
+[[noreturn]] static void failTo(std::string_view action,
+                                const std::filesystem::path &path, int error) {
+  fail(ErrorCode::Io, "cannot {} {}: {}", action, path.native(),
+       std::generic_category().message(error));
+}
+
+std::string readFile(const std::filesystem::path &path) {
+  int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0)
+    failTo("read", path, errno);
+
+  std::string contents;
+  std::array<char, 16384> chunk;
+  ssize_t count = 0;
+  do {
+    count = ::read(descriptor, chunk.data(), chunk.size());
+    if (count > 0)
+      contents.append(chunk.data(), count);
+  } while (count > 0 || (count < 0 && errno == EINTR));
+
+  int error = errno;
+  ::close(descriptor);
+  if (count < 0)
+    failTo("read", path, error);
+  return contents;
+}
+
+bool writeAll(int descriptor, std::string_view contents) {
+  while (!contents.empty()) {
+    ssize_t count = ::write(descriptor, contents.data(), contents.size());
+    if (count >= 0)
+      contents.remove_prefix(count);
+    else if (errno != EINTR)
+      return false;
+  }
+  return true;
+}
+
+void writeFileAtomically(const std::filesystem::path &path,
+                         std::string_view contents) {
+  // If this fails, so does open, and with a better message.
+  std::error_code ignored;
+  std::filesystem::create_directories(path.parent_path(), ignored);
+
+  // Process ids repeat across hosts and containers that share a folder.
+  uint64_t nonce = 0;
+  if (::getrandom(&nonce, sizeof(nonce), 0) < 0)
+    nonce = ::gettid();
+  std::string temporary = fmt::format("{}.{:016x}.tmp", path.native(), nonce);
+
+  int descriptor =
+      ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0)
+    failTo("write", path, errno);
+  int error = writeAll(descriptor, contents) ? 0 : errno;
+  // A network file system may report a full disk only now.
+  if (::close(descriptor) != 0 && error == 0)
+    error = errno;
+  if (error == 0 && ::rename(temporary.c_str(), path.c_str()) != 0)
+    error = errno;
+  if (error != 0) {
+    ::unlink(temporary.c_str());
+    failTo("write", path, error);
+  }
+}
+
+} // namespace dspk::detail

@@ -1,0 +1,26 @@
+// Whole-file reads and writes.
+
+#ifndef DSPK_RUNTIME_SUPPORT_FILES_H
+#define DSPK_RUNTIME_SUPPORT_FILES_H
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace dspk::detail {
+
+/// Throws ErrorCode::Io.
+std::string readFile(const std::filesystem::path &path);
+
+/// Writes a temporary file and renames it, so that a reader, even on another
+/// host, sees the old contents or the new. Creates missing folders. Throws
+/// ErrorCode::Io, and then leaves no file behind.
+void writeFileAtomically(const std::filesystem::path &path,
+                         std::string_view contents);
+
+/// Writes all of `contents`, or returns false and sets errno.
+bool writeAll(int descriptor, std::string_view contents);
+
+} // namespace dspk::detail
+
+#endif // DSPK_RUNTIME_SUPPORT_FILES_H
