@@ -7,8 +7,38 @@ find_package(fmt REQUIRED)
 find_package(zstd CONFIG REQUIRED)
 
 add_library(dspk_runtime STATIC
+  device/Buffer.cpp
+  device/Copy.cpp
+  device/Device.cpp
+  device/ElementType.cpp
+  device/Geometry.cpp
+  device/MemoryPool.cpp
+  device/Recording.cpp
+  device/Registry.cpp
+  device/Stream.cpp
+  device/View.cpp
+  kernel/Call.cpp
+  kernel/Expression.cpp
+  kernel/Fit.cpp
+  kernel/Kernel.cpp
+  kernel/KernelState.cpp
+  kernel/Launch.cpp
+  kernel/Pack.cpp
+  kernel/Validate.cpp
   support/Diagnostics.cpp
-  support/Files.cpp)
+  support/Files.cpp
+  support/Hash.cpp
+  support/Process.cpp
+  tuner/Cache.cpp
+  tuner/CacheFormat.cpp
+  tuner/Contest.cpp
+  tuner/Plan.cpp
+  tuner/Race.cpp
+  tuner/Search.cpp
+  tuner/Settings.cpp
+  tuner/Trial.cpp
+  tuner/Tuner.cpp
+  tuner/VariantContest.cpp)
 add_library(dspk::runtime ALIAS dspk_runtime)
 set_target_properties(dspk_runtime PROPERTIES EXPORT_NAME runtime)
 target_compile_features(dspk_runtime PUBLIC cxx_std_20)

@@ -1,0 +1,280 @@
+// The launch, and what makes it cheap.
+//
+// Nearly all checking and choosing depends only on a call's form: its names,
+// types, shapes, strides, alignments and integers. Each thread remembers what
+// it decided for each form. A repeated launch then checks only what addresses
+// can change, patches a ready parameter block, and neither locks nor allocates.
+
+#include "runtime/device/Geometry.h"
+#include "runtime/device/Recording.h"
+#include "runtime/device/StreamState.h"
+#include "runtime/kernel/Fit.h"
+#include "runtime/support/Hash.h"
+#include "runtime/tuner/Settings.h"
+#include "runtime/tuner/VariantContest.h"
+
+#include <cstring>
+#include <unordered_map>
+
+namespace dspk {
+
+using namespace detail;
+
+/// The forms that a thread remembers, at about 1 KB each, before it starts
+/// afresh. A loop over more than this decides again every time.
+static constexpr size_t kMaxDecisions = 4096;
+
+namespace {
+
+using Form = std::vector<uint64_t>;
+
+struct HashForm {
+  size_t operator()(const Form &form) const {
+    return hashBytes(form.data(), form.size() * sizeof(uint64_t));
+  }
+};
+
+struct Decision {
+  /// An argument that the caller gave.
+  struct Slot {
+    /// Among the caller's arguments.
+    size_t position = 0;
+    const ArgumentInfo *info = nullptr;
+    ElementType type = ElementType::F32;
+    /// Of its address or value in the block, unless the code has no use for it.
+    std::optional<uint16_t> offset;
+    /// For an array, in bytes.
+    Extent extent;
+  };
+
+  const VariantInfo *variant = nullptr;
+  /// Null if there is nothing to run.
+  const driver::Program *program = nullptr;
+  int64_t blocks = 0;
+  std::vector<std::byte> parameters;
+  std::vector<Slot> arrays;
+  std::vector<Slot> values;
+};
+
+struct ThreadMemory {
+  uint64_t generation = 0;
+  std::unordered_map<Form, Decision, HashForm> decisions;
+  /// Kept for its capacity.
+  Form form;
+};
+
+} // namespace
+
+static void appendForm(const Argument &argument, uint64_t maxAlignment,
+                       Form &form) {
+  std::string_view name = argument.name();
+  form.push_back(name.size() << 8 | argument.value().index());
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (i % sizeof(uint64_t) == 0)
+      form.push_back(0);
+    form.back() = form.back() << 8 | static_cast<uint8_t>(name[i]);
+  }
+
+  if (const auto *array = std::get_if<View>(&argument.value())) {
+    form.push_back(reinterpret_cast<uintptr_t>(&stateOf(array->device())));
+    form.push_back(
+        (addressOf(*array) & (maxAlignment - 1)) << 32 | array->rank() << 16 |
+        static_cast<uint64_t>(array->type()) << 8 | array->isReadOnly());
+    for (size_t axis = 0; axis < array->rank(); ++axis) {
+      form.push_back(array->shape()[axis]);
+      form.push_back(array->strides()[axis]);
+    }
+  } else if (const auto *number = std::get_if<int64_t>(&argument.value())) {
+    form.push_back(*number);
+  } else if (const auto *count = std::get_if<uint64_t>(&argument.value())) {
+    form.push_back(*count);
+  }
+}
+
+/// The checks that the form decides.
+static void checkArrayForm(const View &array, const ArgumentInfo &info,
+                           const DeviceState &device) {
+  if (&stateOf(array.device()) != &device)
+    reject("{} is on {}, but the stream is on {}; copy it there, as with "
+           "Array::copyOf",
+           info.name, array.device().name(), device.info.name);
+  size_t alignment = sizeOf(array.type()) / (isComplex(array.type()) ? 2 : 1);
+  if (!array.empty() && addressOf(array) % alignment != 0)
+    reject("{} is not aligned to the {} bytes that {} needs", info.name,
+           alignment, toString(array.type()));
+  if (info.access == Access::In)
+    return;
+  if (array.isReadOnly())
+    reject("{} is written, but its view is read-only", info.name);
+  if (mayOverlapItself(array))
+    reject("{} is written, but overlaps itself: its shape is {} and its "
+           "strides are {}",
+           info.name, toString(array.shape()), toString(array.strides()));
+}
+
+/// The checks that it does not.
+static void checkAddresses(const Decision &decision, Arguments arguments) {
+  auto arrayOf = [&](const Decision::Slot &slot) -> const View & {
+    return std::get<View>(arguments[slot.position].value());
+  };
+  for (const Decision::Slot &slot : decision.arrays) {
+    const View &array = arrayOf(slot);
+    if (isDangling(array))
+      reject("{} belongs to a buffer that has been destroyed", slot.info->name);
+    if (!array.address() && slot.extent.size() != 0)
+      reject("{} is a null pointer", slot.info->name);
+    if (slot.info->access == Access::In)
+      continue;
+    for (const Decision::Slot &other : decision.arrays) {
+      auto distance =
+          static_cast<int64_t>(addressOf(arrayOf(other)) - addressOf(array));
+      if (&other != &slot && distance < slot.extent.end - other.extent.begin &&
+          distance > slot.extent.begin - other.extent.end &&
+          mayOverlap(array, arrayOf(other)))
+        reject("{} is written, but overlaps {}; give it memory of its own",
+               slot.info->name, other.info->name);
+    }
+  }
+}
+
+static void checkCall(const Call &call, Arguments arguments,
+                      const DeviceState &device, Decision &decision) {
+  for (size_t i = 0; i < call.argumentCount(); ++i) {
+    if (!call.given[i])
+      continue;
+    Decision::Slot slot{
+        .position = static_cast<size_t>(call.given[i] - arguments.data()),
+        .info = &call.kernel.signature.arguments[i],
+        .type = call.typeOf(i)};
+    if (const View *array = call.array(i)) {
+      checkArrayForm(*array, *slot.info, device);
+      int64_t bytes = sizeOf(slot.type);
+      slot.extent = {extentOf(*array).begin * bytes,
+                     extentOf(*array).end * bytes};
+      decision.arrays.push_back(slot);
+    } else {
+      // Now, or the tuner would blame its candidates for a bad value.
+      std::array<std::byte, sizeOf(ElementType::C128)> unused;
+      encodeValue(call.given[i]->value(), slot.type, slot.info->name,
+                  unused.data());
+      decision.values.push_back(slot);
+    }
+  }
+  checkAddresses(decision, arguments);
+}
+
+/// Loads the first of `fits` that the device accepts.
+static const Fit &loadFirst(const KernelState &kernel, DeviceState &device,
+                            std::span<const Fit> fits) {
+  for (const Fit &fit : fits.first(fits.size() - 1)) {
+    try {
+      if (fit.blocks != 0)
+        kernel.program(device, fit.variant);
+      return fit;
+    } catch (const Error &error) {
+      if (error.code() != ErrorCode::Unsupported &&
+          error.code() != ErrorCode::DeviceFailure)
+        throw;
+      log(LogLevel::Warning, "{} on {}: passing over {}: {}",
+          kernel.signature.name, device.info.name, kernel.label(fit.variant),
+          error.what());
+    }
+  }
+  return fits.back();
+}
+
+static Decision decide(const Kernel &handle, Stream &stream,
+                       Arguments arguments) {
+  const KernelState &kernel = stateOf(handle);
+  DeviceState &device = stateOf(stream).device;
+  Call call(handle, arguments);
+  Decision decision;
+  checkCall(call, arguments, device, decision);
+
+  std::vector<Fit> fits = fitVariants(call, device);
+  rankByTuning(handle, call, stream, fits);
+  const Fit &fit = loadFirst(kernel, device, fits);
+  decision.variant = &kernel.variants[fit.variant];
+  decision.blocks = fit.blocks;
+  decision.parameters = encodeParameters(call, fit);
+  if (fit.blocks != 0)
+    decision.program = &kernel.program(device, fit.variant);
+
+  for (const schema::Parameter *parameter :
+       *kernel.compiled[fit.variant]->parameters()) {
+    bool isAddress = parameter->kind() == schema::ParameterKind::Address;
+    if (isAddress || parameter->kind() == schema::ParameterKind::Value)
+      for (Decision::Slot &slot : isAddress ? decision.arrays : decision.values)
+        if (slot.info == &kernel.signature.arguments[parameter->index()])
+          slot.offset = parameter->offset();
+  }
+  return decision;
+}
+
+/// Checks the call in full. The result lasts until this thread's next call.
+static const Decision &decisionFor(const Kernel &handle, Stream &stream,
+                                   Arguments arguments) {
+  static thread_local ThreadMemory memory;
+  const KernelState &kernel = stateOf(handle);
+  StreamState &queue = stateOf(stream);
+  queue.device.checkUsable();
+
+  Form &form = memory.form;
+  form.assign({kernel.id, reinterpret_cast<uintptr_t>(&queue.device),
+               static_cast<uint64_t>(tuningModeOn(queue)),
+               Internals::boundInstance(handle).value_or(~0U),
+               Internals::boundVariant(handle).value_or(~0U)});
+  for (const Argument &argument : arguments)
+    appendForm(argument, kernel.maxAlignment, form);
+
+  uint64_t generation = tuningGeneration();
+  if (std::exchange(memory.generation, generation) != generation ||
+      memory.decisions.size() > kMaxDecisions)
+    memory.decisions.clear();
+  if (auto found = memory.decisions.find(form);
+      found != memory.decisions.end()) {
+    checkAddresses(found->second, arguments);
+    return found->second;
+  }
+
+  Decision decision = decide(handle, stream, arguments);
+  return memory.decisions.emplace(form, std::move(decision)).first->second;
+}
+
+const VariantInfo &Kernel::prepare(Stream &stream, Arguments arguments) const {
+  return *blaming(
+      name(), [&] { return decisionFor(*this, stream, arguments).variant; });
+}
+
+const VariantInfo &Kernel::launch(Stream &stream, Arguments arguments) const {
+  return *blaming(name(), [&] {
+    const Decision &decision = decisionFor(*this, stream, arguments);
+    if (!decision.program)
+      return decision.variant;
+
+    StreamState &queue = stateOf(stream);
+    alignas(std::max_align_t) std::array<std::byte, driver::kMaxParameterBytes>
+        block;
+    std::ranges::copy(decision.parameters, block.begin());
+    for (const Decision::Slot &slot : decision.values)
+      if (slot.offset)
+        encodeValue(arguments[slot.position].value(), slot.type,
+                    slot.info->name, &block[*slot.offset]);
+    for (const Decision::Slot &slot : decision.arrays) {
+      const View &array = std::get<View>(arguments[slot.position].value());
+      driver::Address address = addressOf(array);
+      if (slot.offset)
+        std::memcpy(&block[*slot.offset], &address, sizeof(address));
+      queue.use(array);
+    }
+
+    if (RecordingState *recording = queue.recording())
+      recording->dependencies.insert(state);
+    queue.submit(driver::Launch{decision.program,
+                                {block.data(), decision.parameters.size()},
+                                decision.blocks});
+    return decision.variant;
+  });
+}
+
+} // namespace dspk

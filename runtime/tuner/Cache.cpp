@@ -1,0 +1,258 @@
+// Each class has a file of its own, which is only ever replaced whole by a
+// rename. That needs no locks, which shared file systems do badly. If two
+// processes save one class at once, the later wins, and both are valid.
+
+#include "runtime/tuner/Cache.h"
+
+#include "dspk/TuningCache.h"
+#include "runtime/support/Diagnostics.h"
+#include "runtime/support/Environment.h"
+#include "runtime/support/Files.h"
+#include "runtime/support/Hash.h"
+#include "runtime/support/Process.h"
+#include "runtime/tuner/Settings.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+namespace dspk {
+
+using namespace detail;
+namespace fs = std::filesystem;
+
+namespace {
+
+/// Guarded by lockTables().
+struct Memory {
+  static Memory &instance() {
+    static auto *memory = new Memory;
+    return *memory;
+  }
+
+  std::optional<fs::path> directory;
+  std::map<std::string, std::shared_ptr<const CacheEntry>> entries;
+  bool hasWarned = false;
+};
+
+} // namespace
+
+static std::string keyOf(const std::string &device,
+                         const std::string &problem) {
+  return device + "\n" + problem;
+}
+
+fs::path cacheDirectory() {
+  if (auto lock = lockTables(); Memory::instance().directory)
+    return *Memory::instance().directory;
+  if (std::string_view path = environment("DSPK_CACHE_DIR"); !path.empty())
+    return path;
+  if (fs::path path = environment("XDG_CACHE_HOME"); path.is_absolute())
+    return path / "dspk";
+  if (fs::path home = environment("HOME"); !home.empty())
+    return home / ".cache" / "dspk";
+  return {};
+}
+
+static void forgetEntries() {
+  auto lock = lockTables();
+  Memory::instance().entries.clear();
+  Memory::instance().hasWarned = false;
+  invalidateChoices();
+}
+
+void setCacheDirectory(const fs::path &directory) {
+  {
+    auto lock = lockTables();
+    Memory::instance().directory = directory;
+  }
+  forgetEntries();
+}
+
+/// Versions of the format live side by side. Empty if there is no disk cache.
+static fs::path entryFolder() {
+  fs::path directory = cacheDirectory();
+  return directory.empty()
+             ? directory
+             : directory / fmt::format("tuning-v{}", kCacheVersion);
+}
+
+static fs::path fileOf(const fs::path &folder, const CacheEntry &entry) {
+  return folder / fmt::format("{:016x}.json",
+                              hashText(keyOf(entry.device, entry.problem)));
+}
+
+/// A missing or damaged file holds nothing.
+static std::vector<CacheEntry> readEntries(const fs::path &file) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(file, ignored))
+    return {};
+  try {
+    return parseEntries(readFile(file), file.native());
+  } catch (const Error &error) {
+    log(LogLevel::Info, "ignoring a cache file: {}", error.what());
+    return {};
+  }
+}
+
+/// Adds to `entry` what `older` knows and it does not, if their times compare.
+static void mergeInto(CacheEntry &entry, CacheEntry older) {
+  if (entry.timings.empty()) {
+    entry = std::move(older);
+  } else if (entry.sample == older.sample) {
+    for (Timing &timing : entry.timings)
+      if (timing.outcome != Outcome::Skipped ||
+          !older.find(timing.candidate, timing.codeHash))
+        older.add(std::move(timing));
+    entry.timings = std::move(older.timings);
+    entry.budget = std::max(entry.budget, older.budget);
+  }
+}
+
+static void mergeFromDisk(CacheEntry &entry) {
+  if (fs::path folder = entryFolder(); !folder.empty())
+    for (CacheEntry &saved : readEntries(fileOf(folder, entry)))
+      if (saved.device == entry.device && saved.problem == entry.problem)
+        mergeInto(entry, std::move(saved));
+}
+
+static void save(const fs::path &folder, CacheEntry entry) {
+  mergeFromDisk(entry);
+  writeFileAtomically(fileOf(folder, entry), printEntries({&entry, 1}));
+}
+
+namespace detail {
+
+std::shared_ptr<const CacheEntry> recallEntry(const std::string &device,
+                                              const std::string &problem) {
+  std::string key = keyOf(device, problem);
+  auto lock = lockTables();
+  auto &entries = Memory::instance().entries;
+  if (auto found = entries.find(key); found != entries.end())
+    return found->second;
+  lock.unlock();
+
+  auto entry = std::make_shared<CacheEntry>(CacheEntry{device, problem});
+  mergeFromDisk(*entry);
+  lock.lock();
+  return entries.try_emplace(key, std::move(entry)).first->second;
+}
+
+CacheEntry refreshEntry(const std::string &device, const std::string &problem) {
+  CacheEntry entry = *recallEntry(device, problem);
+  mergeFromDisk(entry);
+  return entry;
+}
+
+void storeEntry(CacheEntry entry, bool persist) {
+  {
+    auto shared = std::make_shared<const CacheEntry>(entry);
+    auto lock = lockTables();
+    Memory::instance().entries[keyOf(entry.device, entry.problem)] =
+        std::move(shared);
+    invalidateChoices();
+  }
+  fs::path folder = entryFolder();
+  if (!persist || folder.empty())
+    return;
+  try {
+    save(folder, std::move(entry));
+  } catch (const Error &error) {
+    if (auto lock = lockTables();
+        std::exchange(Memory::instance().hasWarned, true))
+      return;
+    log(LogLevel::Warning,
+        "timings will be lost at exit ({}); set DSPK_CACHE_DIR to a "
+        "writable folder",
+        error.what());
+  }
+}
+
+} // namespace detail
+
+/// Entries, and the temporary files of writers that were killed.
+static std::vector<fs::path> cacheFiles() {
+  std::vector<fs::path> files;
+  fs::path folder = entryFolder();
+  std::error_code error;
+  if (!fs::is_directory(folder, error))
+    return files;
+  for (fs::directory_iterator it(folder, error); !error && it != fs::end(it);
+       it.increment(error))
+    if (it->path().extension() == ".json" || it->path().extension() == ".tmp")
+      files.push_back(it->path());
+  if (error)
+    fail(ErrorCode::Io, "cannot read {}: {}", folder.native(), error.message());
+  return files;
+}
+
+/// Those on disk, and those that could not be saved.
+static std::vector<CacheEntry> allEntries() {
+  std::map<std::string, CacheEntry> byKey;
+  {
+    auto lock = lockTables();
+    for (const auto &[key, entry] : Memory::instance().entries)
+      if (!entry->timings.empty())
+        byKey[key] = *entry;
+  }
+  for (const fs::path &file : cacheFiles())
+    if (file.extension() == ".json")
+      for (const CacheEntry &entry : readEntries(file))
+        mergeInto(byKey[keyOf(entry.device, entry.problem)], entry);
+
+  std::vector<CacheEntry> entries;
+  for (auto &[key, entry] : byKey)
+    entries.push_back(std::move(entry));
+  return entries;
+}
+
+static size_t countRecords(std::span<const CacheEntry> entries) {
+  size_t count = 0;
+  for (const CacheEntry &entry : entries)
+    count += entry.timings.size();
+  return count;
+}
+
+std::vector<TuningRecord> listTuningCache() {
+  std::vector<TuningRecord> records;
+  for (CacheEntry &entry : allEntries()) {
+    std::ranges::sort(entry.timings, {}, [](const Timing &timing) {
+      return std::tie(timing.outcome, timing.seconds, timing.candidate);
+    });
+    for (const Timing &timing : entry.timings)
+      records.push_back({entry.device, entry.problem, timing.candidate,
+                         timing.codeHash, timing.outcome, timing.seconds,
+                         timing.note});
+  }
+  return records;
+}
+
+size_t clearTuningCache() {
+  size_t count = countRecords(allEntries());
+  for (const fs::path &file : cacheFiles())
+    if (std::error_code error; !fs::remove(file, error) && error)
+      fail(ErrorCode::Io, "cannot remove {}: {}", file.native(),
+           error.message());
+  forgetEntries();
+  return count;
+}
+
+size_t exportTuningCache(const fs::path &file) {
+  std::vector<CacheEntry> entries = allEntries();
+  writeFileAtomically(file, printEntries(entries));
+  return countRecords(entries);
+}
+
+size_t importTuningCache(const fs::path &file) {
+  std::vector<CacheEntry> entries = parseEntries(readFile(file), file.native());
+  fs::path folder = entryFolder();
+  if (folder.empty())
+    fail(ErrorCode::Io,
+         "there is no cache folder to import into; set DSPK_CACHE_DIR");
+  for (const CacheEntry &entry : entries)
+    save(folder, entry);
+  forgetEntries();
+  return countRecords(entries);
+}
+
+} // namespace dspk

@@ -1,0 +1,25 @@
+// The tuner's memory, in this process and on disk.
+
+#ifndef DSPK_RUNTIME_TUNER_CACHE_H
+#define DSPK_RUNTIME_TUNER_CACHE_H
+
+#include "runtime/tuner/CacheFormat.h"
+
+#include <memory>
+
+namespace dspk::detail {
+
+/// What this process knows of a class, which is empty if nothing. The disk is
+/// read only the first time, so that choices hold still.
+std::shared_ptr<const CacheEntry> recallEntry(const std::string &device,
+                                              const std::string &problem);
+
+/// The same, with what other processes have written since.
+CacheEntry refreshEntry(const std::string &device, const std::string &problem);
+
+/// Remembers the entry and, if `persist` is set and the disk allows, saves it.
+void storeEntry(CacheEntry entry, bool persist);
+
+} // namespace dspk::detail
+
+#endif // DSPK_RUNTIME_TUNER_CACHE_H

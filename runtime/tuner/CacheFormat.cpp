@@ -1,0 +1,116 @@
+#include "runtime/tuner/CacheFormat.h"
+
+#include "runtime/support/Diagnostics.h"
+
+#include <nlohmann/json.hpp>
+
+#include <charconv>
+
+namespace dspk::detail {
+
+using Json = nlohmann::ordered_json;
+
+static constexpr std::string_view kFormatName = "dspk-tuning-cache";
+
+/// The timings that a class keeps, edited kernels' included. More lets more
+/// builds share a cache, and slows the first call of each class.
+static constexpr size_t kMaxTimings = 1024;
+
+const Timing *CacheEntry::find(std::string_view candidate,
+                               uint64_t codeHash) const {
+  for (const Timing &timing : timings)
+    if (timing.codeHash == codeHash && timing.candidate == candidate)
+      return &timing;
+  return nullptr;
+}
+
+void CacheEntry::add(Timing timing) {
+  if (const Timing *old = find(timing.candidate, timing.codeHash))
+    timings.erase(timings.begin() + (old - timings.data()));
+  if (timings.size() >= kMaxTimings)
+    timings.erase(timings.begin());
+  timings.push_back(std::move(timing));
+}
+
+static Json toJson(const Timing &timing) {
+  Json json = {{"candidate", timing.candidate},
+               {"code", fmt::format("{:016x}", timing.codeHash)},
+               {"outcome", toString(timing.outcome)}};
+  if (timing.outcome == Outcome::Timed)
+    json["seconds"] = timing.seconds;
+  else
+    json["note"] = timing.note;
+  return json;
+}
+
+std::string printEntries(std::span<const CacheEntry> entries) {
+  Json list = Json::array();
+  for (const CacheEntry &entry : entries) {
+    Json timings = Json::array();
+    for (const Timing &timing : entry.timings)
+      timings.push_back(toJson(timing));
+    list.push_back({{"device", entry.device},
+                    {"problem", entry.problem},
+                    {"sample", entry.sample},
+                    {"budget", entry.budget},
+                    {"timings", std::move(timings)}});
+  }
+  Json root = {{"format", kFormatName},
+               {"version", kCacheVersion},
+               {"entries", std::move(list)}};
+  return root.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+static Outcome readOutcome(const std::string &name) {
+  for (Outcome outcome :
+       {Outcome::Timed, Outcome::Disagreed, Outcome::Failed, Outcome::Skipped})
+    if (toString(outcome) == name)
+      return outcome;
+  throw std::invalid_argument("'" + name + "' is not an outcome");
+}
+
+static Timing readTiming(const Json &json) {
+  Timing timing{.candidate = json.at("candidate"),
+                .outcome = readOutcome(json.at("outcome")),
+                .note = json.value("note", "")};
+  std::string code = json.at("code");
+  const char *end = code.data() + code.size();
+  if (code.size() != 2 * sizeof(uint64_t) ||
+      std::from_chars(code.data(), end, timing.codeHash, 16).ptr != end)
+    throw std::invalid_argument("'" + code + "' is not a hash");
+  if (timing.outcome == Outcome::Timed)
+    timing.seconds = json.at("seconds");
+  if (timing.seconds < 0)
+    throw std::invalid_argument("a time is negative");
+  return timing;
+}
+
+static const Json::array_t &arrayAt(const Json &json, const char *key) {
+  return json.at(key).get_ref<const Json::array_t &>();
+}
+
+std::vector<CacheEntry> parseEntries(std::string_view text,
+                                     std::string_view name) {
+  try {
+    Json root = Json::parse(text);
+    if (root.at("format").get<std::string>() != kFormatName)
+      throw std::invalid_argument("its format is another");
+    if (root.at("version") != kCacheVersion)
+      throw std::invalid_argument(
+          fmt::format("it has version {}, but this runtime reads version {}",
+                      root.at("version").dump(), kCacheVersion));
+    std::vector<CacheEntry> entries;
+    for (const Json &json : arrayAt(root, "entries")) {
+      entries.push_back({json.at("device"), json.at("problem"),
+                         json.at("sample"), json.at("budget")});
+      for (const Json &timing : arrayAt(json, "timings"))
+        entries.back().add(readTiming(timing));
+    }
+    return entries;
+  } catch (const std::exception &error) {
+    fail(ErrorCode::InvalidData, "{} is not a usable tuning cache: {}", name,
+         error.what());
+  }
+}
+
+} // namespace dspk::detail

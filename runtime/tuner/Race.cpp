@@ -1,0 +1,103 @@
+#include "runtime/tuner/Race.h"
+
+#include "runtime/support/Diagnostics.h"
+
+#include <cmath>
+
+namespace dspk::detail {
+
+/// The share of the budget that admissions may use. More tries more
+/// candidates, and times each less surely.
+static constexpr double kAdmissionShare = 0.7;
+
+/// The share that is kept back for saving the result.
+static constexpr double kReserveShare = 0.05;
+
+/// After each round, a candidate leaves if it is this many times slower than
+/// the best. Tighter saves time, but lets a burst of noise drop the winner.
+static constexpr double kDropRatios[] = {4,    2,   1.5, 1.3, 1.2,
+                                         1.15, 1.1, 1.1, 1.1};
+
+std::string Race::judge(size_t candidate) {
+  if (hasReference()) {
+    trial.fetch(actual);
+    std::string flaw = trial.compare(expected, actual, contest.operandNames);
+    return flaw.empty() ? flaw
+                        : fmt::format("{}, against {}", flaw, *referenceName);
+  }
+  trial.fetch(expected);
+  if (contest.ofPlans)
+    if (std::optional<size_t> operand = trial.findUnfilled(expected))
+      return contest.operandNames[*operand] + " is partly unwritten";
+  referenceName = &contest.candidates[candidate].name;
+  return "";
+}
+
+const Timing &Race::admit(size_t candidate) {
+  double before = budget.spent();
+  Timing &timing = timings[candidate];
+  timing = {contest.candidates[candidate].name,
+            contest.candidates[candidate].codeHash};
+  try {
+    if (Runner run = contest.bind(candidate, level, trial.arrays())) {
+      trial.reset();
+      double seconds = trial.time(run);
+      timing.note = judge(candidate);
+      timing.outcome =
+          timing.note.empty() ? Outcome::Timed : Outcome::Disagreed;
+      if (timing.outcome == Outcome::Timed) {
+        timing.seconds = seconds;
+        runners[candidate] = std::move(run);
+      }
+    } else {
+      timing.note = "it does not fit the sample";
+    }
+  } catch (const Error &error) {
+    // Neither a lack of memory nor a lost device is the candidate's fault.
+    if (error.code() == ErrorCode::OutOfMemory)
+      throw;
+    stream.synchronize();
+    timing.outcome = Outcome::Failed;
+    timing.note = error.what();
+  }
+  lastAdmissionSeconds = budget.spent() - before;
+  return timing;
+}
+
+bool Race::canAdmitMore() const {
+  return budget.spent() + lastAdmissionSeconds <
+         kAdmissionShare * budget.seconds;
+}
+
+double Race::bestSeconds() const {
+  double best = INFINITY;
+  for (const auto &[candidate, run] : runners)
+    best = std::min(best, timings.at(candidate).seconds);
+  return best;
+}
+
+void Race::runRounds() {
+  for (double dropRatio : kDropRatios) {
+    for (const auto &[candidate, run] : runners) {
+      double &seconds = timings[candidate].seconds;
+      if (seconds < budget.left() - kReserveShare * budget.seconds)
+        seconds = std::min(seconds, trial.time(run, seconds));
+    }
+    double limit = dropRatio * bestSeconds();
+    std::erase_if(runners, [&](const auto &runner) {
+      return timings[runner.first].seconds > limit;
+    });
+  }
+}
+
+bool Race::isConclusive() const {
+  return !hasReference() ||
+         std::ranges::none_of(timings,
+                              [](const auto &timing) {
+                                return timing.second.outcome ==
+                                       Outcome::Disagreed;
+                              }) ||
+         !trial.hasNonFinite(expected);
+}
+
+} // namespace dspk::detail

@@ -1,0 +1,27 @@
+// The tuner's settings, as the runtime sees them.
+
+#ifndef DSPK_RUNTIME_TUNER_SETTINGS_H
+#define DSPK_RUNTIME_TUNER_SETTINGS_H
+
+#include "dspk/Tuning.h"
+
+#include <cstdint>
+
+namespace dspk::detail {
+
+class DeviceState;
+class StreamState;
+
+/// tuningMode(), but never On while this thread records on the stream.
+TuningMode tuningModeOn(const StreamState &stream);
+
+/// In seconds, for one class of problem.
+double tuningBudget(const DeviceState &device);
+
+/// Rises whenever a remembered choice may have become stale.
+uint64_t tuningGeneration();
+void invalidateChoices();
+
+} // namespace dspk::detail
+
+#endif // DSPK_RUNTIME_TUNER_SETTINGS_H

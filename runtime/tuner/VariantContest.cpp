@@ -1,0 +1,153 @@
+#include "runtime/tuner/VariantContest.h"
+
+#include "runtime/device/DeviceState.h"
+#include "runtime/device/StreamState.h"
+#include "runtime/support/Text.h"
+#include "runtime/tuner/Tuner.h"
+
+#include <numeric>
+
+namespace dspk::detail {
+
+VariantContest::VariantContest(const Kernel &handle, const Call &call,
+                               Stream &stream, std::span<const Fit> fits)
+    : handle(handle), call(call), stream(stream), fits(fits),
+      levels{fits.front().sizes} {
+  const KernelState &kernel = call.kernel;
+  std::vector<std::string> traits;
+  for (size_t i = 0; i < call.argumentCount(); ++i) {
+    if (const View *array = call.array(i)) {
+      const ArgumentInfo &info = kernel.signature.arguments[i];
+      operands.push_back({*array, info.access});
+      operandNames.push_back(info.name);
+      traits.push_back(fmt::format("{}:{}", info.name, describeLayout(*array)));
+    }
+  }
+  for (size_t i = 0; i < call.sizes.size(); ++i)
+    if (call.sizes[i])
+      traits.push_back(fmt::format("{}~{}", kernel.signature.sizes[i].name,
+                                   bucketOf(*call.sizes[i])));
+  problem = fmt::format("{}({})", kernel.signature.name, join(traits, {}, " "));
+
+  for (const Fit &fit : fits) {
+    references.push_back(candidates.size());
+    candidates.push_back(
+        {kernel.label(fit.variant), kernel.variants[fit.variant].codeHash});
+  }
+  // The general variant is the one that the compiler transformed least.
+  std::ranges::sort(references, {}, [&](size_t i) {
+    return std::pair(!kernel.isGeneral(fits[i].variant), i);
+  });
+}
+
+Sample VariantContest::shapesFor(const Sizes &sizes) const {
+  Sample shapes;
+  for (size_t i = 0; i < call.argumentCount(); ++i)
+    if (call.array(i))
+      shapes.push_back(call.shapeOf(i, sizes));
+  return shapes;
+}
+
+std::optional<Sizes> VariantContest::shrink(const Sizes &sizes) const {
+  auto suitsEveryVariant = [&](size_t size, const Sizes &smaller) {
+    return std::ranges::all_of(fits, [&](const Fit &fit) {
+      const schema::Variant &variant = *call.kernel.compiled[fit.variant];
+      for (const schema::FixedSize *fixed : itemsOf(variant.fixed_sizes()))
+        if (fixed->size() == size)
+          return false;
+      for (const schema::Expr *condition : itemsOf(variant.conditions()))
+        if (evaluate(*condition, smaller) < 0 &&
+            evaluate(*condition, sizes) >= 0)
+          return false;
+      return true;
+    });
+  };
+  // No axis may vanish, or grow past the data there is to copy.
+  auto isCorner = [before = shapesFor(sizes)](const Sample &after) {
+    for (size_t i = 0; i < after.size(); ++i)
+      for (size_t axis = 0; axis < after[i].size(); ++axis)
+        if (after[i][axis] > before[i][axis] ||
+            (after[i][axis] == 0 && before[i][axis] != 0))
+          return false;
+    return after != before;
+  };
+
+  // The longest size says least about which schedule wins.
+  std::vector<size_t> order(sizes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, std::greater<>(),
+                    [&](size_t i) { return std::pair(*sizes[i], i); });
+  for (size_t i : order) {
+    if (call.kernel.signature.sizes[i].kind != SizeKind::Shape)
+      continue;
+    Sizes smaller = sizes;
+    smaller[i] = halve(*sizes[i]);
+    if (suitsEveryVariant(i, smaller) && isCorner(shapesFor(smaller)))
+      return smaller;
+  }
+  return std::nullopt;
+}
+
+std::vector<Sample> VariantContest::samples() {
+  while (std::optional<Sizes> smaller = shrink(levels.back()))
+    levels.push_back(std::move(*smaller));
+  std::vector<Sample> shapes;
+  for (const Sizes &sizes : levels)
+    shapes.push_back(shapesFor(sizes));
+  return shapes;
+}
+
+Runner VariantContest::bind(size_t candidate, size_t level,
+                            std::span<const View> arrays) {
+  const Signature &signature = call.kernel.signature;
+  std::vector<Argument> arguments(arrays.begin(), arrays.end());
+  for (size_t i = 0; i < call.argumentCount(); ++i)
+    if (call.given[i] && !call.array(i))
+      arguments.push_back(*call.given[i]);
+  for (size_t i = 0; i < signature.sizes.size(); ++i) {
+    const Sizes &source = signature.sizes[i].kind == SizeKind::Tunable
+                              ? fits[candidate].sizes
+                              : levels[level];
+    arguments.emplace_back(signature.sizes[i].name, *source[i]);
+  }
+
+  StreamState &queue = stateOf(stream);
+  size_t variant = fits[candidate].variant;
+  Call sampled(handle, arguments);
+  auto result = fitVariant(sampled, queue.device, variant);
+  const Fit *fit = std::get_if<Fit>(&result);
+  if (!fit || fit->blocks == 0)
+    return nullptr;
+  return [&queue, program = &call.kernel.program(queue.device, variant),
+          parameters = encodeParameters(sampled, *fit), blocks = fit->blocks] {
+    queue.submit(driver::Launch{program, parameters, blocks});
+  };
+}
+
+void rankByTuning(const Kernel &handle, const Call &call, Stream &stream,
+                  std::vector<Fit> &fits) {
+  // Code for an older target competes only if it is all that a layout has.
+  std::map<std::string_view, int> bestRank;
+  auto layoutOf = [&](const Fit &fit) -> std::string_view {
+    return call.kernel.variants[fit.variant].layout;
+  };
+  for (const Fit &fit : fits)
+    bestRank.try_emplace(layoutOf(fit), fit.targetRank);
+  std::erase_if(fits, [&](const Fit &fit) {
+    return fit.targetRank < bestRank[layoutOf(fit)];
+  });
+
+  if (fits.size() == 1 || fits.front().blocks == 0) {
+    log(LogLevel::Info, "{} on {}: chose {}, with nothing to tune",
+        call.kernel.signature.name, stream.device().name(),
+        call.kernel.label(fits.front().variant));
+    return;
+  }
+  VariantContest contest(handle, call, stream, fits);
+  std::vector<Fit> ranked;
+  for (size_t candidate : rankCandidates(contest, stream))
+    ranked.push_back(std::move(fits[candidate]));
+  fits = std::move(ranked);
+}
+
+} // namespace dspk::detail

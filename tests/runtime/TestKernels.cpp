@@ -1,0 +1,67 @@
+// CPU entries such as the compiler emits, with some faulty ones.
+
+#include "TestKernels.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+using namespace dspk::test;
+
+static void filterRow(const void *parameters, int64_t row, float error) {
+  const auto &p = *static_cast<const FilterBlock *>(parameters);
+  for (int64_t c = 0; c < p.channels; ++c) {
+    float sum = 0;
+    for (int64_t k = 0; k < p.taps && row + k < p.samples; ++k)
+      sum += p.h[k * p.hStep] * p.x[(row + k) * p.xRow + c * p.xColumn];
+    p.y[row * p.yRow + c * p.yColumn] = sum * p.scale * error;
+  }
+}
+
+template <typename T>
+static T &element(const void *parameters, int64_t index) {
+  const auto &p = *static_cast<const VectorBlock *>(parameters);
+  return static_cast<T *>(p.a)[index * p.stride];
+}
+
+extern "C" {
+
+void filter(const void *parameters, int64_t block, void *) {
+  filterRow(parameters, block, 1);
+}
+
+void filterRounded(const void *parameters, int64_t block, void *) {
+  filterRow(parameters, block, 1.000001F);
+}
+
+void filterWrong(const void *parameters, int64_t block, void *) {
+  filterRow(parameters, block, 1.01F);
+}
+
+void filterHalf(const void *parameters, int64_t block, void *) {
+  if (block % 2 == 0)
+    filterRow(parameters, block, 1);
+}
+
+void bump(const void *parameters, int64_t block, void *) {
+  element<float>(parameters, block) +=
+      static_cast<const VectorBlock *>(parameters)->step;
+}
+
+void writeSize(const void *parameters, int64_t block, void *) {
+  element<float>(parameters, block) =
+      static_cast<const VectorBlock *>(parameters)->size;
+}
+
+/// Writes its thread's id, or 0 if the workspace is misaligned or shared.
+void probe(const void *parameters, int64_t block, void *workspace) {
+  auto *words = static_cast<volatile int64_t *>(workspace);
+  constexpr unsigned kWords = kProbeWorkspaceBytes / sizeof(int64_t);
+  for (unsigned i = 0; i < kWords; ++i)
+    words[i] = block;
+  sched_yield();
+  bool isSound = reinterpret_cast<uintptr_t>(workspace) % 64 == 0;
+  for (unsigned i = 0; i < kWords; ++i)
+    isSound &= words[i] == block;
+  element<uint64_t>(parameters, block) = isSound ? pthread_self() : 0;
+}
+}
