@@ -1,0 +1,2 @@
+include(../gpu/Sources.cmake)
+target_sources(dspk_runtime PRIVATE CudaDriver.cpp)
