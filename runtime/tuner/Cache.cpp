@@ -144,16 +144,17 @@ CacheEntry refreshEntry(const std::string &device, const std::string &problem) {
   return entry;
 }
 
-void storeEntry(CacheEntry entry, bool persist) {
-  {
-    auto shared = std::make_shared<const CacheEntry>(entry);
-    auto lock = lockTables();
-    Memory::instance().entries[keyOf(entry.device, entry.problem)] =
-        std::move(shared);
-    invalidateChoices();
-  }
+void rememberEntry(const CacheEntry &entry) {
+  auto shared = std::make_shared<const CacheEntry>(entry);
+  auto lock = lockTables();
+  Memory::instance().entries[keyOf(entry.device, entry.problem)] =
+      std::move(shared);
+  invalidateChoices();
+}
+
+void saveEntry(CacheEntry entry) {
   fs::path folder = entryFolder();
-  if (!persist || folder.empty())
+  if (folder.empty())
     return;
   try {
     save(folder, std::move(entry));
@@ -192,7 +193,7 @@ static std::vector<CacheEntry> allEntries() {
   {
     auto lock = lockTables();
     for (const auto &[key, entry] : Memory::instance().entries)
-      if (!entry->timings.empty())
+      if (!entry->timings.empty() && !entry->provisional)
         byKey[key] = *entry;
   }
   for (const fs::path &file : cacheFiles())

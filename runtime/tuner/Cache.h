@@ -17,8 +17,10 @@ std::shared_ptr<const CacheEntry> recallEntry(const std::string &device,
 /// The same, with what other processes have written since.
 CacheEntry refreshEntry(const std::string &device, const std::string &problem);
 
-/// Remembers the entry and, if `persist` is set and the disk allows, saves it.
-void storeEntry(CacheEntry entry, bool persist);
+/// Makes the entry what this process knows.
+void rememberEntry(const CacheEntry &entry);
+/// Adds it to the disk cache, or warns once if that fails.
+void saveEntry(CacheEntry entry);
 
 } // namespace dspk::detail
 

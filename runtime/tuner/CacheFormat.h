@@ -37,6 +37,9 @@ struct CacheEntry {
   double budget = 0;
   /// Oldest first.
   std::vector<Timing> timings;
+  /// Measured within a plan's trial, on less than a full budget would allow.
+  /// Such an entry serves trials only, and is never saved.
+  bool provisional = false;
 };
 
 std::string printEntries(std::span<const CacheEntry> entries);

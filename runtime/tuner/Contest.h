@@ -13,6 +13,8 @@ using Sample = std::vector<Dims>;
 struct Candidate {
   std::string name;
   uint64_t codeHash = 0;
+  /// Its cost relative to the others', or 0 if that is no cause for worry.
+  double estimate = 0;
 };
 
 class Contest {

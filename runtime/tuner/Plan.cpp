@@ -49,7 +49,8 @@ public:
     references.resize(plans.size());
     for (size_t i : order) {
       references[i] = candidates.size();
-      candidates.push_back({plans[i].name, hashCode(plans[i])});
+      candidates.push_back(
+          {plans[i].name, hashCode(plans[i]), plans[i].estimate});
     }
   }
 

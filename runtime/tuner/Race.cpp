@@ -18,18 +18,29 @@ static constexpr double kReserveShare = 0.05;
 static constexpr double kDropRatios[] = {4,    2,   1.5, 1.3, 1.2,
                                          1.15, 1.1, 1.1, 1.1};
 
+bool Race::isTooSlowToTry(size_t candidate) const {
+  // The sample suits the reference, and a run cannot be interrupted.
+  if (!reference || contest.candidates[*reference].estimate <= 0)
+    return false;
+  double ratio = contest.candidates[candidate].estimate /
+                 contest.candidates[*reference].estimate;
+  return ratio > kDropRatios[0] && ratio * timings.at(*reference).seconds >
+                                       kAdmissionShare * budget.left() / 2;
+}
+
 std::string Race::judge(size_t candidate) {
   if (hasReference()) {
     trial.fetch(actual);
     std::string flaw = trial.compare(expected, actual, contest.operandNames);
     return flaw.empty() ? flaw
-                        : fmt::format("{}, against {}", flaw, *referenceName);
+                        : fmt::format("{}, against {}", flaw,
+                                      contest.candidates[*reference].name);
   }
   trial.fetch(expected);
   if (contest.ofPlans)
     if (std::optional<size_t> operand = trial.findUnfilled(expected))
       return contest.operandNames[*operand] + " is partly unwritten";
-  referenceName = &contest.candidates[candidate].name;
+  reference = candidate;
   return "";
 }
 
@@ -38,8 +49,14 @@ const Timing &Race::admit(size_t candidate) {
   Timing &timing = timings[candidate];
   timing = {contest.candidates[candidate].name,
             contest.candidates[candidate].codeHash};
+  if (isTooSlowToTry(candidate)) {
+    timing.note = "by its estimate, it would outlast the budget";
+    return timing;
+  }
   try {
-    if (Runner run = contest.bind(candidate, level, trial.arrays())) {
+    Runner run = contest.bind(candidate, level, trial.arrays());
+    setupSeconds += budget.spent() - before;
+    if (run) {
       trial.reset();
       double seconds = trial.time(run);
       timing.note = judge(candidate);
@@ -87,6 +104,8 @@ void Race::runRounds() {
     std::erase_if(runners, [&](const auto &runner) {
       return timings[runner.first].seconds > limit;
     });
+    if (runners.size() <= 1 && dropRatio != kDropRatios[0])
+      break;
   }
 }
 

@@ -43,7 +43,7 @@ public:
 
   /// The first candidate that is admitted with success is the reference.
   const Timing &admit(size_t candidate);
-  bool hasReference() const { return referenceName != nullptr; }
+  bool hasReference() const { return reference.has_value(); }
   /// Whether the budget has room for one more, and then for the rounds.
   bool canAdmitMore() const;
   /// Keeps a candidate out of the rounds.
@@ -56,8 +56,11 @@ public:
 
   /// By candidate, for those that were admitted.
   std::map<size_t, Timing> timings;
+  /// The time that went on readying candidates rather than running them.
+  double setupSeconds = 0;
 
 private:
+  bool isTooSlowToTry(size_t candidate) const;
   std::string judge(size_t candidate);
   double bestSeconds() const;
 
@@ -67,7 +70,7 @@ private:
   size_t level;
   const Budget &budget;
 
-  const std::string *referenceName = nullptr;
+  std::optional<size_t> reference;
   Results expected;
   Results actual;
   /// The candidates that are still in the race.

@@ -27,7 +27,7 @@ static constexpr double kReferenceShare = 0.1;
 
 /// The share of a contest's budget for tuning the kernels inside its plans.
 /// More judges plans on better variants, and leaves less for the judging.
-static constexpr double kNestedShare = 0.4;
+static constexpr double kNestedShare = 0.5;
 
 /// A skipped or failed candidate is tried again when the budget has grown this
 /// much. Less would let nested budgets, which vary, stall again and again.
@@ -37,8 +37,16 @@ static constexpr double kRetryGrowth = 1.5;
 /// keeps noise from flipping a choice, and forgoes small wins.
 static constexpr double kMinGain = 1.02;
 
-/// While this thread runs a trial, what each tuning within it may spend.
-static constinit thread_local std::optional<double> nestedBudget;
+/// The budget of the trial that this thread is running, if any.
+static constinit thread_local const Budget *enclosingBudget = nullptr;
+
+static double budgetFor(const DeviceState &device) {
+  if (!enclosingBudget)
+    return tuningBudget(device);
+  // Each takes half of what the share has left, however many there are.
+  return (kNestedShare * enclosingBudget->seconds - enclosingBudget->spent()) /
+         2;
+}
 
 static std::string describeDevice(const DeviceState &device) {
   const DeviceInfo &info = device.info;
@@ -58,6 +66,10 @@ static bool hasOutcome(const Timing *timing, Outcome outcome) {
   return timing && timing->outcome == outcome;
 }
 
+static bool isOutgrown(const CacheEntry &entry) {
+  return entry.provisional && !enclosingBudget;
+}
+
 static std::vector<size_t> findUntried(const Contest &contest,
                                        const CacheEntry &entry, double budget) {
   std::vector<size_t> untried;
@@ -65,7 +77,8 @@ static std::vector<size_t> findUntried(const Contest &contest,
     const Timing *timing = timingOf(entry, contest.candidates[i]);
     bool isSettled = hasOutcome(timing, Outcome::Timed) ||
                      hasOutcome(timing, Outcome::Disagreed);
-    if (!timing || (!isSettled && budget > kRetryGrowth * entry.budget))
+    if (!timing || isOutgrown(entry) ||
+        (!isSettled && budget > kRetryGrowth * entry.budget))
       untried.push_back(i);
   }
   return untried;
@@ -103,15 +116,13 @@ public:
   Measuring(Contest &contest, Stream &stream, CacheEntry &entry, double seconds)
       : contest(contest), stream(stream), entry(entry), budget(seconds),
         samples(contest.samples()),
-        outerBudget(std::exchange(
-            nestedBudget, kNestedShare * seconds / contest.candidates.size())) {
-  }
+        outerBudget(std::exchange(enclosingBudget, &budget)) {}
   Measuring(const Measuring &) = delete;
-  ~Measuring() { nestedBudget = outerBudget; }
+  ~Measuring() { enclosingBudget = outerBudget; }
 
-  /// Returns whether the result holds beyond this process's data.
-  bool run(std::span<const size_t> untried) {
+  void run(std::span<const size_t> untried) {
     size_t level = chooseLevel();
+    entry.provisional |= outerBudget && level != largestLevel();
     std::string sample = describe(samples[level]);
     Trial trial(stream, contest.operands, samples[level]);
     Race race(contest, stream, trial, level, budget);
@@ -142,10 +153,17 @@ public:
       startOver(sample);
     for (size_t candidate : untried)
       record(candidate, race, scale);
-    entry.budget = std::max(entry.budget, budget.seconds);
     log(LogLevel::Info, "{}: measured on {} in {:.3f} s", contest.problem,
         sample, budget.spent());
-    return race.isConclusive();
+
+    // Drivers keep what they compile. So if loading crowded candidates out, the
+    // next process is told of a smaller budget, and will try them.
+    bool ranOut = std::ranges::any_of(
+        untried, [&](size_t i) { return !race.timings.contains(i); });
+    double lost = ranOut ? race.setupSeconds : 0;
+    entry.budget = std::max(entry.budget, budget.seconds - lost);
+    if (race.isConclusive() && !entry.provisional)
+      saveEntry(entry);
   }
 
 private:
@@ -174,7 +192,7 @@ private:
   }
 
   void record(size_t candidate, const Race &race, double scale) {
-    const auto &[name, codeHash] = contest.candidates[candidate];
+    const auto &[name, codeHash, estimate] = contest.candidates[candidate];
     Timing timing{name, codeHash, Outcome::Skipped, 0, "the budget ran out"};
     if (auto found = race.timings.find(candidate); found != race.timings.end())
       timing = found->second;
@@ -225,13 +243,15 @@ private:
     }
   }
 
+  size_t largestLevel() const {
+    bool onCpu = stream.device().isCpu() || stream.device().info().software;
+    return levelWithin(onCpu ? kMaxCpuSampleBytes : kMaxGpuSampleBytes);
+  }
+
   /// Grows the sample from a small one while the reference stays quick, so that
   /// no run is long however costly the kernel.
   size_t chooseLevel() {
-    const DeviceInfo &info = stream.device().info();
-    bool onCpu = stream.device().isCpu() || info.software;
-    size_t largest =
-        levelWithin(onCpu ? kMaxCpuSampleBytes : kMaxGpuSampleBytes);
+    size_t largest = largestLevel();
     double allowance = kReferenceShare * budget.seconds;
 
     size_t level = levelWithin(kPilotBytes);
@@ -251,7 +271,7 @@ private:
   CacheEntry &entry;
   Budget budget;
   std::vector<Sample> samples;
-  std::optional<double> outerBudget;
+  const Budget *outerBudget;
 };
 
 } // namespace
@@ -260,29 +280,30 @@ static void tune(Contest &contest, Stream &stream, const std::string &device,
                  double budget) {
   // A tuning within a trial already has the device to itself.
   std::unique_lock lock(stateOf(stream).device.tuningMutex, std::defer_lock);
-  if (!nestedBudget)
+  if (!enclosingBudget)
     lock.lock();
 
   CacheEntry entry = refreshEntry(device, contest.problem);
+  if (isOutgrown(entry))
+    entry = {device, contest.problem};
   std::vector<size_t> untried = findUntried(contest, entry, budget);
-  bool persist = false;
   if (!untried.empty()) {
     // The caller's own work is neither timed nor charged to the budget.
     stream.synchronize();
     try {
-      persist = Measuring(contest, stream, entry, budget).run(untried);
+      Measuring(contest, stream, entry, budget).run(untried);
     } catch (const Error &error) {
       if (error.code() != ErrorCode::OutOfMemory)
         throw;
       log(LogLevel::Warning, "{}: not tuned: {}", contest.problem,
           error.what());
-      entry.budget = std::max(entry.budget, budget);
       for (size_t i : untried)
         entry.add({contest.candidates[i].name, contest.candidates[i].codeHash,
                    Outcome::Skipped, 0, "the trial ran out of memory"});
     }
+    entry.budget = std::max(entry.budget, budget);
   }
-  storeEntry(std::move(entry), persist);
+  rememberEntry(entry);
 }
 
 std::vector<size_t> rankCandidates(Contest &contest, Stream &stream) {
@@ -292,8 +313,8 @@ std::vector<size_t> rankCandidates(Contest &contest, Stream &stream) {
   if (mode != TuningMode::Off) {
     std::string key = describeDevice(device);
     entry = recallEntry(key, contest.problem);
-    double budget = nestedBudget ? *nestedBudget : tuningBudget(device);
-    if (mode == TuningMode::On &&
+    double budget = budgetFor(device);
+    if (mode == TuningMode::On && budget > 0 &&
         !findUntried(contest, *entry, budget).empty()) {
       tune(contest, stream, key, budget);
       entry = recallEntry(key, contest.problem);

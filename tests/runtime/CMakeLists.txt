@@ -6,6 +6,7 @@ target_compile_options(dspk_test_kernels PRIVATE -fno-sanitize=all)
 target_link_options(dspk_test_kernels PRIVATE -fno-sanitize=all)
 
 add_executable(dspk-runtime-tests
+  AllocationTest.cpp
   CacheTest.cpp
   DeviceTest.cpp
   FakeDriver.cpp

@@ -119,6 +119,25 @@ TEST_F(PackTest, LoadsOnlyWhatRunsAndOnlyOnce) {
   EXPECT_EQ(fake.loads, 1U);
 }
 
+TEST_F(PackTest, LoadedCodeStaysDistinctAndHoldsNoDescriptor) {
+  auto count = [](const char *path) {
+    return std::distance(std::filesystem::directory_iterator(path), {});
+  };
+  FilterCase data(cpu);
+  auto descriptors = count("/proc/self/fd");
+  Kernel kernel = filterKernel(Specs(20));
+  for (const VariantInfo &variant : kernel.variants())
+    data.run(kernel.withVariant(variant.index));
+  EXPECT_EQ(count("/proc/self/fd"), descriptors);
+
+  std::istringstream maps(detail::readFile("/proc/self/maps"));
+  size_t images = 0;
+  for (std::string line; std::getline(maps, line);)
+    images += line.find("memfd:filter") != std::string::npos &&
+              line.find(" r-xp ") != std::string::npos;
+  EXPECT_EQ(images, 20U);
+}
+
 TEST_F(PackTest, MayGoWhileItsLaunchesArePending) {
   FilterCase data(gpu);
   filterKernel().launch(gpu, {data.x, data.h, data.y});

@@ -174,12 +174,23 @@ TEST_F(TunerTest, StopsAtItsBudgetAndResumesWithALargerOne) {
   setTuningBudget(1e-9);
   EXPECT_EQ(data.run(kernel), "guess");
   EXPECT_EQ(recordOf("best").outcome, Outcome::Skipped);
-  restart();
+  fake.reset();
   data.run(kernel);
   EXPECT_EQ(fake.launches.size(), 1U);
   setTuningBudget(1000);
   EXPECT_EQ(data.run(kernel), "best");
   EXPECT_REJECTED("positive", setTuningBudget(0));
+}
+
+TEST_F(TunerTest, NextProcessTriesWhatLoadingCrowdedOut) {
+  setTuningBudget(1e-9);
+  EXPECT_EQ(data.run(kernel), "guess");
+  restart();
+  data.run(kernel);
+  EXPECT_EQ(recordOf("best").outcome, Outcome::Timed);
+  restart();
+  data.run(kernel);
+  EXPECT_EQ(fake.launches.size(), 1U);
 }
 
 TEST_F(TunerTest, SamplesAHugeInput) {
@@ -276,6 +287,24 @@ TEST_F(PlanTest, ShortensEverySampledOperandAlike) {
   EXPECT_EQ(runBestPlan(gpu, problemOf(large), plans), 1U);
   EXPECT_TRUE(fetch(gpu, large.y) == large.expected);
   EXPECT_LT(recordOf("quick").seconds, 5000e-9);
+}
+
+TEST_F(PlanTest, WinnersKernelIsRetunedIfTheTrialCrampedIt) {
+  FilterCase large(gpu, 20000);
+  Specs specs = kMisjudged;
+  specs[0].cost = 3'000'000;
+  std::vector<Plan> plans = {planOf("tunable", 1, specs),
+                             planOf("slow", 2, {{.cost = 999}})};
+  EXPECT_EQ(runBestPlan(gpu, problemOf(large), plans), 0U);
+  EXPECT_NEAR(recordOf("best").seconds, 19998 * 20e-9, 1e-9);
+}
+
+TEST_F(PlanTest, NeverStartsAPlanThatWouldOutlastTheBudget) {
+  EXPECT_EQ(
+      run({planOf("quick", 1, {{}}), planOf("endless", 1e12, {{.cost = 7}})}),
+      0U);
+  EXPECT_FALSE(fake.launches.contains(7));
+  EXPECT_EQ(recordOf("endless").outcome, Outcome::Skipped);
 }
 
 TEST_F(PlanTest, DoesNotSaveAVerdictThatRestsOnNaN) {

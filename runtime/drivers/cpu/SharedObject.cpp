@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <system_error>
 
 namespace dspk::cpu {
@@ -23,38 +24,41 @@ static bool isLoaded(const std::string &path) {
   return handle != nullptr;
 }
 
+/// dlopen knows a library by its path, and descriptors' numbers come round
+/// again. Keeping each open would use up the process's allowance, so each
+/// library spells a serial number in the path's redundant parts instead.
+static std::string uniquePathTo(int descriptor) {
+  static constinit std::atomic<uint64_t> serial = 0;
+  std::string path;
+  // Another copy of the runtime may be counting too.
+  do {
+    path = "/proc/self/fd";
+    for (uint64_t bits = ++serial; bits != 0; bits >>= 1)
+      path += bits & 1 ? "/." : "/";
+    path += fmt::format("/{}", descriptor);
+  } while (isLoaded(path));
+  return path;
+}
+
 SharedObject::SharedObject(std::span<const std::byte> image,
                            const std::string &name) {
-  descriptor = memfd_create(name.substr(0, kMaxNameBytes).c_str(), MFD_CLOEXEC);
-  if (descriptor < 0 ||
-      !writeAll(descriptor,
-                {reinterpret_cast<const char *>(image.data()), image.size()})) {
-    std::string reason = std::generic_category().message(errno);
-    if (descriptor >= 0)
-      close(descriptor);
-    fail(ErrorCode::DeviceFailure, "cannot put CPU code in a memory file: {}",
-         reason);
-  }
-
-  // dlopen knows a library by its path, so the descriptor stays open to keep
-  // the path unique. An earlier library may still have had this number, if it
-  // could not be unloaded or a forked child closed its descriptors.
-  std::string path = fmt::format("/proc/self/fd/{}", descriptor);
-  while (isLoaded(path))
-    path.insert(path.rfind('/'), "/.");
-
-  handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle) {
-    std::string reason = dlerror();
+  int descriptor =
+      memfd_create(name.substr(0, kMaxNameBytes).c_str(), MFD_CLOEXEC);
+  bool isWritten =
+      descriptor >= 0 &&
+      writeAll(descriptor,
+               {reinterpret_cast<const char *>(image.data()), image.size()});
+  int error = errno;
+  if (isWritten)
+    handle = dlopen(uniquePathTo(descriptor).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (descriptor >= 0)
     close(descriptor);
-    fail(ErrorCode::DeviceFailure, "cannot load CPU code: {}", reason);
-  }
+  if (!handle)
+    fail(ErrorCode::DeviceFailure, "cannot load CPU code: {}",
+         isWritten ? dlerror() : std::generic_category().message(error));
 }
 
-SharedObject::~SharedObject() {
-  dlclose(handle);
-  close(descriptor);
-}
+SharedObject::~SharedObject() { dlclose(handle); }
 
 void *SharedObject::symbol(const std::string &name) const {
   void *address = dlsym(handle, name.c_str());

@@ -20,7 +20,6 @@ public:
   void *symbol(const std::string &name) const;
 
 private:
-  int descriptor = -1;
   void *handle = nullptr;
 };
 
