@@ -8,6 +8,7 @@ add_executable(dspk-driver-tests
   CudaHeaderTest.cpp
   Harness.cpp
   HipHeaderTest.cpp
+  LimitsTest.cpp
   StreamDeviceTest.cpp
   VulkanTest.cpp)
 target_include_directories(dspk-driver-tests PRIVATE ${PROJECT_SOURCE_DIR})

@@ -72,13 +72,13 @@ static std::string mixFixture(const DeviceInfo &info, uint32_t padding) {
 
 MixCode::MixCode(const driver::Device &device, uint32_t padding)
     : TestCode(mixFixture(device.info(), padding), "mix") {
-  uint16_t offset = 0;
-  for (; offset < padding + offsetof(MixParameters, rounds); offset += 8)
+  auto last = static_cast<uint16_t>(padding + offsetof(MixParameters, rounds));
+  for (uint16_t offset = 0; offset < last; offset += 8)
     fields.push_back({offset, 8});
   code.firstBlock = fields.back();
-  fields.push_back({offset, 4});
+  fields.push_back({last, 4});
   code.fields = fields;
-  code.parameterBytes = offset + 4;
+  code.parameterBytes = last + 4;
 }
 
 MixKernel::MixKernel(driver::Device &device, uint32_t padding)
