@@ -1,0 +1,61 @@
+# dspk::dspk: the library, with its packs embedded. It links no LLVM.
+
+include(KernelCompiler)
+
+# dspk_internal: for our own code, which names private headers by their path in
+# the checkout.
+find_package(fmt REQUIRED)
+add_library(dspk_internal INTERFACE)
+target_include_directories(dspk_internal INTERFACE
+  ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/include)
+target_link_libraries(dspk_internal INTERFACE dspk::runtime fmt::fmt)
+
+# These two need no packs, so a program that links only them builds quickly.
+
+add_library(dspk_io OBJECT io/Npy.cpp io/NpyHeader.cpp io/OutputFile.cpp)
+target_link_libraries(dspk_io PUBLIC dspk_internal)
+
+add_library(dspk_conformance STATIC
+  conformance/Case.cpp
+  conformance/Checker.cpp
+  conformance/Placement.cpp
+  conformance/SignalCases.cpp
+  conformance/SignalReference.cpp
+  conformance/Tensor.cpp)
+target_link_libraries(dspk_conformance PUBLIC dspk_internal PRIVATE dspk_schema)
+
+if(NOT (DSPK_BUILD_COMPILER AND EXISTS ${PROJECT_SOURCE_DIR}/tools/dspk-compile/CMakeLists.txt) AND NOT TARGET dspk::compile)
+  return()
+endif()
+
+set(kernels_src ${PROJECT_SOURCE_DIR}/kernels_src)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${kernels_src}/*.mlir)
+file(GLOB tables CONFIGURE_DEPENDS ${kernels_src}/tuning/*.json)
+
+# libraryKernels() names each pack's header, and its function: firBankPack.
+foreach(file IN LISTS kernel_files)
+  cmake_path(GET file STEM name)
+  string(APPEND pack_includes "#include \"${name}.dspk.h\"\n")
+  while(name MATCHES "(.*)_(.)(.*)")
+    string(TOUPPER ${CMAKE_MATCH_2} initial)
+    set(name ${CMAKE_MATCH_1}${initial}${CMAKE_MATCH_3})
+  endwhile()
+  string(APPEND pack_list "kernels::${name}Pack(), ")
+endforeach()
+configure_file(Library.cpp.in Library.cpp @ONLY)
+
+add_library(dspk_library STATIC
+  signal/Channels.cpp
+  signal/Fir.cpp
+  signal/MovingPower.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/Library.cpp
+  $<TARGET_OBJECTS:dspk_io>)
+add_library(dspk::dspk ALIAS dspk_library)
+set_target_properties(dspk_library PROPERTIES OUTPUT_NAME dspk EXPORT_NAME dspk)
+target_include_directories(dspk_library
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:include>
+  PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(dspk_library PUBLIC dspk::runtime PRIVATE fmt::fmt)
+dspk_add_kernels(dspk_library ${kernel_files}
+                 NAMESPACE dspk::kernels TABLES ${tables})

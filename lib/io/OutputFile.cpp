@@ -1,0 +1,67 @@
+#include "lib/io/OutputFile.h"
+
+#include "runtime/support/Diagnostics.h"
+#include "runtime/support/Files.h"
+
+#include <cerrno>
+#include <cstring>
+#include <random>
+#include <utility>
+
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace dspk::io::detail {
+
+namespace fs = std::filesystem;
+
+OutputFile::OutputFile(const fs::path &path) : name(path) {
+  // A rename would replace a link or a device, not write through it.
+  std::error_code error;
+  destination = fs::weakly_canonical(path, error);
+  if (error)
+    fail(error.message());
+  if (fs::exists(destination, error) &&
+      !fs::is_regular_file(destination, error))
+    fail("it is not a regular file");
+
+  temporary =
+      destination.parent_path() /
+      fmt::format(".dspk-{}-{:x}.tmp", getpid(), std::random_device()());
+  descriptor =
+      open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0)
+    fail(std::strerror(errno));
+}
+
+OutputFile::~OutputFile() {
+  if (descriptor >= 0)
+    ::close(descriptor);
+  if (!temporary.empty())
+    unlink(temporary.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (!dspk::detail::writeAll(descriptor, bytes))
+    fail(std::strerror(errno));
+}
+
+void OutputFile::close() {
+  if (descriptor >= 0 &&
+      (fsync(descriptor) != 0 || ::close(std::exchange(descriptor, -1)) != 0))
+    fail(std::strerror(errno));
+}
+
+void OutputFile::commit() {
+  close();
+  if (rename(temporary.c_str(), destination.c_str()) != 0)
+    fail(std::strerror(errno));
+  temporary.clear();
+}
+
+void OutputFile::fail(std::string_view reason) const {
+  dspk::detail::fail(ErrorCode::Io, "cannot write '{}': {}", name.string(),
+                     reason);
+}
+
+} // namespace dspk::io::detail

@@ -1,0 +1,43 @@
+// A file that appears whole or not at all.
+
+#ifndef DSPK_LIB_IO_OUTPUT_FILE_H
+#define DSPK_LIB_IO_OUTPUT_FILE_H
+
+#include "dspk/View.h"
+
+#include <filesystem>
+#include <string_view>
+
+namespace dspk::io::detail {
+
+/// Writes to a temporary file beside `path`, which is removed unless it is
+/// committed. Every failure throws ErrorCode::Io.
+class OutputFile {
+public:
+  explicit OutputFile(const std::filesystem::path &path);
+  OutputFile(const OutputFile &) = delete;
+  OutputFile &operator=(const OutputFile &) = delete;
+  ~OutputFile();
+
+  void write(std::string_view bytes);
+  /// Waits until the bytes are on disk. A caller with several files closes all
+  /// before it commits any, since this is where a full disk may show.
+  void close();
+  /// Closes the file, and renames it into place.
+  void commit();
+
+private:
+  [[noreturn]] void fail(std::string_view reason) const;
+
+  std::filesystem::path name;
+  std::filesystem::path destination;
+  std::filesystem::path temporary;
+  int descriptor = -1;
+};
+
+/// As the public writeNpy, but leaves the file to be committed.
+void writeNpy(OutputFile &file, const View &array);
+
+} // namespace dspk::io::detail
+
+#endif // DSPK_LIB_IO_OUTPUT_FILE_H

@@ -1,0 +1,135 @@
+// FIR filters and banks of them. The kernels know no modes: each mode is a
+// number of zeros before and after the signal.
+
+#include "dspk/Signal.h"
+
+#include "fir.dspk.h"
+#include "fir_bank.dspk.h"
+#include "lib/signal/Channels.h"
+#include "runtime/support/Diagnostics.h"
+
+namespace dspk::signal {
+namespace {
+
+using detail::Channels;
+using dspk::detail::reject;
+
+struct Padding {
+  int64_t before;
+  int64_t after;
+};
+
+Padding paddingFor(int64_t samples, int64_t taps, Mode mode) {
+  switch (samples == 0 ? Mode::Causal : mode) {
+  case Mode::Full:
+    return {taps - 1, taps - 1};
+  case Mode::Valid: {
+    int64_t overhang = std::max<int64_t>(taps - samples, 0);
+    return {overhang, overhang};
+  }
+  case Mode::Same:
+    return {taps / 2, (taps - 1) / 2};
+  case Mode::Causal:
+    return {taps - 1, 0};
+  }
+  reject("{} is not a convolution mode", static_cast<int>(mode));
+}
+
+/// Returns the filters' length.
+int64_t checkTaps(std::string_view call, const View &taps, size_t rank) {
+  if (taps.rank() != rank || taps.shape()[rank - 1] == 0)
+    reject("{}: 'taps' has shape {}, but must be {} at least one tap", call,
+           toString(taps.shape()),
+           rank == 1 ? "a vector of" : "a matrix with rows of");
+  if (taps.type() != ElementType::F32 && taps.type() != ElementType::F64)
+    reject("{}: 'taps' is {}, but must be f32 or f64", call,
+           toString(taps.type()));
+  return taps.shape()[rank - 1];
+}
+
+Channels::Result planFir(const Channels &x, const View &taps,
+                         const FirOptions &options) {
+  int64_t length = checkTaps("fir", taps, 1);
+  ElementType type = x.matrix().type();
+  if (type != taps.type() && type != ElementType::I16 &&
+      type != ElementType::U16)
+    reject("fir: 'x' is {}, but must be {} as the taps are, or i16 or u16",
+           toString(type), toString(taps.type()));
+  if (const std::optional<View> &gain = options.gain) {
+    if (!isInteger(type))
+      reject("fir: 'gain' is for integer signals, but 'x' is {}",
+             toString(type));
+    if (gain->type() != taps.type() || gain->shape() != Dims{x.count()})
+      reject("fir: 'gain' is {} {}, but must be {} [{}], one for each channel",
+             toString(gain->type()), toString(gain->shape()),
+             toString(taps.type()), x.count());
+  }
+  return {taps.type(), firLength(x.samples(), length, options.mode)};
+}
+
+Channels::Result planBank(const Channels &x, const View &taps, Mode mode) {
+  int64_t length = checkTaps("firBank", taps, 2);
+  if (x.matrix().type() != taps.type())
+    reject("firBank: 'x' is {}, but must be {} as the taps are",
+           toString(x.matrix().type()), toString(taps.type()));
+  return {taps.type(), firLength(x.samples(), length, mode), taps.shape()[0]};
+}
+
+/// A rank-0 array on the stream's device.
+Array uploadOne(Stream &stream, ElementType type) {
+  static constexpr float kFloat = 1;
+  static constexpr double kDouble = 1;
+  return Array::copyOf(stream, type == ElementType::F32 ? View(&kFloat, {})
+                                                        : View(&kDouble, {}));
+}
+
+} // namespace
+
+int64_t firLength(int64_t samples, int64_t taps, Mode mode) {
+  if (samples < 0 || taps < 1 || taps > (INT64_MAX - samples) / 2)
+    reject("cannot filter {} samples with {} taps", samples, taps);
+  auto [before, after] = paddingFor(samples, taps, mode);
+  return before + samples + after - taps + 1;
+}
+
+void fir(Stream &stream, const View &x, const View &taps, const View &y,
+         const FirOptions &options) {
+  Channels input("fir", "x", x, options.axis);
+  View output = input.matrixOf("y", y, planFir(input, taps, options));
+  auto [before, after] =
+      paddingFor(input.samples(), taps.shape()[0], options.mode);
+  if (!isInteger(x.type()))
+    return kernels::fir(stream, input.matrix(), taps, output, before, after);
+
+  Array one = options.gain ? Array() : uploadOne(stream, taps.type());
+  View gain =
+      options.gain ? *options.gain : one.view().insertAxis(0, input.count());
+  kernels::firScaled(stream, input.matrix(), gain, taps, output, before, after);
+}
+
+Array fir(Stream &stream, const View &x, const View &taps,
+          const FirOptions &options) {
+  Channels input("fir", "x", x, options.axis);
+  Array y = input.allocate(stream, planFir(input, taps, options));
+  fir(stream, x, taps, y, options);
+  return y;
+}
+
+void firBank(Stream &stream, const View &x, const View &taps, const View &y,
+             const FirBankOptions &options) {
+  Channels input("firBank", "x", x, options.axis);
+  View output = input.matrixOf("y", y, planBank(input, taps, options.mode));
+  auto [before, after] =
+      paddingFor(input.samples(), taps.shape()[1], options.mode);
+  kernels::firBank(stream, input.matrix(), taps, output, before, after);
+}
+
+Array firBank(Stream &stream, const View &x, const View &taps,
+              const FirBankOptions &options) {
+  Channels input("firBank", "x", x, options.axis);
+  Array y = input.allocate(stream, planBank(input, taps, options.mode));
+  firBank(stream, x, taps, y, options);
+  return y;
+}
+
+} // namespace dspk::signal
