@@ -1,0 +1,11 @@
+add_executable(dspk-lib-tests NpyTest.cpp)
+target_link_libraries(dspk-lib-tests PRIVATE dspk_test_main)
+dspk_add_suite(lib.io dspk-lib-tests "Npy*")
+
+if(TARGET dspk::dspk)
+  target_sources(dspk-lib-tests PRIVATE FirTest.cpp MovingPowerTest.cpp)
+  target_link_libraries(dspk-lib-tests PRIVATE dspk::dspk)
+  dspk_add_suite(lib.signal dspk-lib-tests "-Npy*")
+else()
+  target_link_libraries(dspk-lib-tests PRIVATE dspk_io)
+endif()

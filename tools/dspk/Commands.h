@@ -1,0 +1,38 @@
+// The commands of `dspk`. Each throws dspk::Error when it cannot do its job.
+
+#ifndef DSPK_TOOLS_DSPK_COMMANDS_H
+#define DSPK_TOOLS_DSPK_COMMANDS_H
+
+#include <string>
+#include <vector>
+
+namespace dspk::cli {
+
+void listDevices();
+
+struct RunOptions {
+  std::string pack;
+  std::string kernel;
+  /// Each is NAME=FILE or NAME=NUMBER.
+  std::vector<std::string> bindings;
+  std::string device = "auto";
+  /// The instance; empty if the inputs' types decide it.
+  std::string type;
+};
+void runKernel(const RunOptions &options);
+
+void listCache();
+void clearCache();
+void exportCache(const std::string &file);
+void importCache(const std::string &file);
+
+struct SelftestOptions {
+  /// Empty means every device that is available.
+  std::string device;
+  bool full = false;
+};
+void runSelftest(const SelftestOptions &options);
+
+} // namespace dspk::cli
+
+#endif // DSPK_TOOLS_DSPK_COMMANDS_H
