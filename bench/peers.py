@@ -1,0 +1,38 @@
+"""What dspk is compared with on one kind of device."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from rows import Array, Data, Row
+
+# A name, and a call that returns the row's result. Where a name repeats, the
+# fastest counts.
+Peer = tuple[str, Callable[[], Any]]
+
+
+@dataclass(frozen=True)
+class Ceilings:
+    """A large copy, and a large SGEMM."""
+
+    bytes_per_ms: float
+    flops_per_ms: float
+
+    def roofline_ms(self, row: Row) -> float:
+        return max(row.bytes / self.bytes_per_ms, row.flops / self.flops_per_ms)
+
+
+class Peers(ABC):
+    @abstractmethod
+    def offer(self, row: Row, data: Data) -> Iterator[Peer]: ...
+
+    @abstractmethod
+    def time_ms(self, work: Callable[[], object]) -> float:
+        """The median, by the method that dspk is timed with."""
+
+    @abstractmethod
+    def to_numpy(self, result: Any) -> Array: ...
+
+    @abstractmethod
+    def measure_ceilings(self) -> Ceilings: ...

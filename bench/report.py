@@ -1,0 +1,69 @@
+"""Results, as a table and as JSON."""
+
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Result:
+    """`ratio` is the peer's figure over dspk's, so that higher is better."""
+
+    row: str
+    device: str
+    ms: float | None
+    peer: str | None = None
+    peer_ms: float | None = None
+    target: float | None = None
+    ratio: float | None = None
+    # Further figures, with their units in their names.
+    details: dict[str, float] = field(default_factory=dict)
+    # The time of every peer that ran.
+    peers_ms: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.ms and self.peer_ms:
+            self.ratio = self.peer_ms / self.ms
+
+    @property
+    def met(self) -> bool | None:
+        if self.ratio is None or self.target is None:
+            return None
+        return self.ratio >= self.target
+
+
+def show(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4g}"
+
+
+def print_line(*cells: str) -> None:
+    print("{:<16}{:>10}  {:<23}{:>10}{:>8}{:>8}  {}".format(*cells), flush=True)
+
+
+def print_heading() -> None:
+    print_line("row", "ms", "peer", "peer ms", "ratio", "target", "met")
+
+
+def print_result(result: Result) -> None:
+    figures = map(show, (result.peer_ms, result.ratio, result.target))
+    met = {None: "-", True: "yes", False: "NO"}[result.met]
+    print_line(result.row, show(result.ms), result.peer or "-", *figures, met)
+    others = {f"{name}:": ms for name, ms in result.peers_ms.items()}
+    others.pop(f"{result.peer}:", None)
+    for extras in (result.details, others):
+        if extras:
+            pairs = (f"{name} {show(value)}" for name, value in extras.items())
+            print("    " + ", ".join(pairs), flush=True)
+
+
+def write_json(path: Path, results: list[Result]) -> None:
+    keys = ("row", "device", "ms", "peer", "peer_ms", "ratio", "target", "met")
+    records = [
+        {key: getattr(result, key) for key in keys}
+        | result.details
+        | {"peers_ms": result.peers_ms}
+        for result in results
+    ]
+    partial = path.with_name(path.name + ".partial")
+    partial.write_text(json.dumps(records, indent=2) + "\n")
+    partial.replace(path)

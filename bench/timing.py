@@ -1,0 +1,27 @@
+"""How long something takes: the median after a warm-up."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+# Runs go on until both minimums are met. Longer steadies the median.
+MIN_RUNS = 3
+MIN_SECONDS = 0.3
+MAX_RUNS = 101
+
+
+def wall_ms(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return (time.perf_counter() - start) * 1e3
+
+
+def median_ms(measure_ms: Callable[[], float]) -> float:
+    measure_ms()
+    deadline = time.perf_counter() + MIN_SECONDS
+    times: list[float] = []
+    while len(times) < MIN_RUNS or (
+        len(times) < MAX_RUNS and time.perf_counter() < deadline
+    ):
+        times.append(measure_ms())
+    return statistics.median(times)
