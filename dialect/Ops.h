@@ -1,0 +1,46 @@
+// The dspk dialect.
+
+#ifndef DSPK_DIALECT_OPS_H
+#define DSPK_DIALECT_OPS_H
+
+#include "dialect/Formulas.h"
+
+#include "dialect/Dialect.h.inc"
+#include "dialect/Enums.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "dialect/Types.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "dialect/Attrs.h.inc"
+#define GET_OP_CLASSES
+#include "dialect/Ops.h.inc"
+
+namespace dspk::compiler {
+
+inline ArrayType getArrayType(Value array) {
+  return cast<ArrayType>(array.getType());
+}
+
+/// The shape of an array parameter or of scratch.
+SmallVector<IndexExpr, 2> getShape(Value array);
+
+/// The source's name for a parameter, a size or a loop index; else empty.
+StringRef getName(Value value);
+
+/// The declaration of an argument of a kernel or function. Null for a size
+/// that only shapes name.
+ParameterAttr getParameter(BlockArgument argument);
+
+/// Whether `value` is a size that only shapes name, and so never negative.
+bool isShapeSize(Value value);
+
+/// How many values `index` takes, if it is a loop's index.
+std::optional<IndexExpr> getIterationCount(Value index);
+
+/// The lanes of a vector type; 0 for a scalar.
+int64_t getWidth(Type type);
+/// A vector of `scalar`, or `scalar` itself for a width of 0.
+Type withWidth(Type scalar, int64_t width);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_DIALECT_OPS_H

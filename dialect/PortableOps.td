@@ -1,0 +1,97 @@
+// Ops that only the compiler makes. With `arith`, `scf`, one-dimensional
+// vectors and `dspk.scratch`, they are the portable form that emitters take.
+
+#ifndef DSPK_DIALECT_PORTABLEOPS_TD
+#define DSPK_DIALECT_PORTABLEOPS_TD
+
+include "dialect/Ops.td"
+
+def Dspk_GridOp : Dspk_IndexedOp<"grid", [HasParent<"KernelOp">],
+    (ins I64Attr:$threads)> {
+  let summary = "how many blocks a launch runs, and the threads of each";
+  let description = [{
+    A second index, unless data decides it, bounds a thread's loop iterations.
+  }];
+  let builders = [OpBuilder<(ins "ArrayRef<IndexExpr>":$counts, "int64_t":$threads)>];
+  let hasVerifier = 0;
+}
+
+def Dspk_BlockIdOp : Dspk_Op<"block_id", [Pure]> {
+  let summary = "this block's number in the launch";
+  let results = (outs Index:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Dspk_ThreadIdOp : Dspk_Op<"thread_id", [Pure]> {
+  let summary = "this thread's number in its block";
+  let results = (outs Index:$result);
+  let assemblyFormat = "attr-dict";
+}
+
+def Dspk_BarrierOp : Dspk_Op<"barrier"> {
+  let summary = "waits for the block's threads, and orders their memory accesses";
+  let description = [{
+    It covers shared scratch, and with `global` the kernel's arrays too.
+  }];
+  let arguments = (ins UnitAttr:$global);
+  let assemblyFormat = "(`global` $global^)? attr-dict";
+}
+
+def Dspk_SharedOp : Dspk_Op<"shared", [Pure, HasParent<"KernelOp">]> {
+  let summary = "an array in the block's fast memory";
+  let description = [{
+    It has `elements` elements. The arrays of a kernel do not overlap, and
+    `offset` is this one's place among them in bytes.
+  }];
+  let arguments = (ins I64Attr:$offset, I64Attr:$elements);
+  let results = (outs Dspk_ArrayType:$result);
+  let assemblyFormat = "$elements `at` $offset attr-dict `:` qualified(type($result))";
+}
+
+def Dspk_StrideOp : Dspk_Op<"stride", [Pure]> {
+  let summary = "the stride of a kernel's array along an axis, in elements";
+  let arguments = (ins Dspk_ArrayType:$array, I64Attr:$axis);
+  let results = (outs Index:$result);
+  let assemblyFormat = "custom<Untyped>($array, type($array)) `,` $axis attr-dict";
+}
+
+def Dspk_ReadOp : Dspk_Op<"read",
+    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "consecutive scalars, from an element offset";
+  let description = [{
+    A complex element is two scalars. The address is a multiple of `alignment`
+    bytes. Only on a CPU may there be a mask, with a bit for each scalar and
+    zero where it is clear, or a vector of offsets to gather from, which count
+    scalars.
+  }];
+  let arguments = (ins Dspk_ArrayType:$array, AnyType:$offset,
+                       Optional<AnyType>:$mask, I64Attr:$alignment);
+  let results = (outs AnyType:$result);
+  let assemblyFormat = [{
+    custom<Untyped>($array, type($array))
+    `` `[` custom<Untyped>($offset, type($offset)) `]`
+    (`mask` $mask^ `:` type($mask))? `align` $alignment attr-dict `:` type($result)
+  }];
+}
+
+def Dspk_WriteOp : Dspk_Op<"write",
+    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "the converse of `read`";
+  let arguments = (ins AnyType:$value, Dspk_ArrayType:$array, AnyType:$offset,
+                       Optional<AnyType>:$mask, I64Attr:$alignment);
+  let assemblyFormat = [{
+    $value `,` custom<Untyped>($array, type($array))
+    `` `[` custom<Untyped>($offset, type($offset)) `]`
+    (`mask` $mask^ `:` type($mask))? `align` $alignment attr-dict `:` type($value)
+  }];
+}
+
+def Dspk_PrefetchOp : Dspk_Op<"prefetch"> {
+  let summary = "asks a CPU's cache for an element, which need not exist";
+  let arguments = (ins Dspk_ArrayType:$array, Index:$offset);
+  let assemblyFormat = [{
+    custom<Untyped>($array, type($array)) `` `[` $offset `]` attr-dict
+  }];
+}
+
+#endif // DSPK_DIALECT_PORTABLEOPS_TD

@@ -1,0 +1,18 @@
+// Reads kernel files.
+
+#ifndef DSPK_DIALECT_SOURCE_H
+#define DSPK_DIALECT_SOURCE_H
+
+#include "dialect/Ops.h"
+
+namespace dspk::compiler {
+
+/// Parses and verifies the file at `path`, with the functions and tunables of
+/// its imports in place of them. Adds every file read to `files`. On failure
+/// the context's diagnostic handler has been told why, and the result is null.
+OwningOpRef<ModuleOp> readSource(StringRef path, MLIRContext &context,
+                                 SmallVectorImpl<std::string> &files);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_DIALECT_SOURCE_H

@@ -1,0 +1,274 @@
+// The rules of the language that one op can check.
+
+#include "dialect/Syntax.h"
+
+namespace dspk::compiler {
+
+static bool isElementType(Type type) {
+  return isa<RealType, GenericType, Float32Type, Float64Type>(type) ||
+         type.isInteger(8) || type.isInteger(16) || type.isInteger(32) ||
+         type.isInteger(64);
+}
+
+static bool isScalarType(Type type) {
+  return isElementType(type) || type.isIndex() || type.isInteger(1);
+}
+
+/// Checks that the op has `count` indices, and that they are made of indices.
+static LogicalResult verifyIndices(Operation *op, size_t count) {
+  size_t actual = getFormulasAsWritten(op).indices.size();
+  if (actual != count)
+    return op->emitOpError("has ") << actual << " indices, but needs " << count;
+  for (Value value : op->getOperands().drop_front(getPlainOperands(op).size()))
+    if (Type type = getElementTypeOrSelf(value);
+        !type.isIndex() && !type.isInteger(1))
+      return op->emitOpError("has ")
+             << getScalarTypeName(type)
+             << " in an index; convert it with 'dspk.cast ... to index'";
+  return success();
+}
+
+static LogicalResult verifyArrayType(Operation *op, ArrayType type) {
+  if (!isElementType(type.getElement()))
+    return op->emitOpError("cannot have an array of ")
+           << getScalarTypeName(type.getElement());
+  if (type.getComplex() && !isa<FloatType>(type.getElement()))
+    return op->emitOpError(
+        "needs real, f32 or f64 as a complex number's parts");
+  if (type.getUnitAxis() >= static_cast<int>(type.getRank()))
+    return op->emitOpError("gives stride 1 to an axis that does not exist");
+  return success();
+}
+
+template <typename OpT>
+static LogicalResult verifyRoutine(OpT op) {
+  Block *body = op.getBody();
+  if (op.getParameters().size() + op.getSizes().size() !=
+      body->getNumArguments())
+    return op.emitOpError("has arguments that its signature does not declare");
+  for (BlockArgument argument : body->getArguments()) {
+    auto array = dyn_cast<ArrayType>(argument.getType());
+    if (!array) {
+      if (!isScalarType(argument.getType()))
+        return op.emitOpError("cannot take ") << argument.getType();
+      continue;
+    }
+    if (failed(verifyArrayType(op, array)))
+      return failure();
+    if (!getParameter(argument) || getShape(argument).size() != array.getRank())
+      return op.emitOpError("has an array without a shape");
+  }
+  return success();
+}
+
+LogicalResult FuncOp::verify() { return verifyRoutine(*this); }
+
+static LogicalResult verifyCase(KernelOp kernel, FastAttr fast) {
+  for (NamedAttribute entry : fast.getValues()) {
+    auto arguments = kernel.getBody()->getArguments();
+    auto *argument = llvm::find_if(
+        arguments, [&](Value v) { return getName(v) == entry.getName(); });
+    auto fail = [&] {
+      return kernel.emitOpError("fast case '")
+             << fast.getCaseName() << "' names %" << entry.getName().strref();
+    };
+    auto value = dyn_cast<IntegerAttr>(entry.getValue());
+    if (argument == arguments.end() || !value)
+      return fail() << ", which is not in the signature";
+    if (auto array = dyn_cast<ArrayType>(argument->getType())) {
+      if (value.getInt() < 0 || value.getInt() >= array.getRank())
+        return fail() << ", which has no axis " << value.getInt();
+    } else if (!argument->getType().isIndex()) {
+      return fail() << ", which is neither an array nor a size";
+    }
+  }
+  return success();
+}
+
+LogicalResult KernelOp::verify() {
+  if (failed(verifyRoutine(*this)))
+    return failure();
+  if (getBody()->back().getNumOperands() != 0)
+    return emitOpError("cannot yield; its results go to 'out' arrays");
+
+  llvm::StringSet<> generics;
+  for (ChoiceAttr choice : getChoices().getAsRange<ChoiceAttr>()) {
+    if (!generics.insert(choice.getTypeName()).second)
+      return emitOpError("declares '") << choice.getTypeName() << "' twice";
+    for (Attribute option : choice.getTypes()) {
+      auto type = dyn_cast<TypeAttr>(option);
+      if (!type || !isElementType(type.getValue()) ||
+          isa<GenericType>(type.getValue()))
+        return emitOpError("lists a type for '")
+               << choice.getTypeName() << "' that no array can hold";
+    }
+  }
+  for (BlockArgument argument : getBody()->getArguments()) {
+    Type type = argument.getType();
+    if (auto array = dyn_cast<ArrayType>(type))
+      type = array.getElement();
+    auto generic = dyn_cast<GenericType>(type);
+    if (generic && !generics.contains(generic.getTypeName()))
+      return emitOpError("uses the unknown type '")
+             << generic.getTypeName() << "'";
+    if (type.isInteger(1))
+      return emitOpError("cannot take i1; pass an integer");
+  }
+
+  llvm::StringSet<> names = {"general"};
+  for (FastAttr fast : getCases().getAsRange<FastAttr>()) {
+    if (!names.insert(fast.getCaseName()).second)
+      return emitOpError("has a fast case whose name is taken: '")
+             << fast.getCaseName() << "'";
+    if (failed(verifyCase(*this, fast)))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult TunableOp::verify() {
+  if (getCandidates().empty())
+    return emitOpError("needs at least one candidate");
+  if (getDoc().empty())
+    return emitOpError("needs a line on what it trades");
+  return success();
+}
+
+/// Whether a function's parameter takes this argument.
+static bool accepts(Type parameter, const IndexExpr &argument) {
+  if (parameter.isIndex())
+    return !argument.contains([](const Atom &atom) {
+      return !atom.getValue() || !atom.getValue().getType().isIndex();
+    });
+  Value value = argument.getValue();
+  if (!value)
+    return false;
+  auto wanted = dyn_cast<ArrayType>(parameter);
+  auto given = dyn_cast<ArrayType>(value.getType());
+  if (!wanted || !given)
+    return parameter == value.getType();
+  return wanted.getElement() == given.getElement() &&
+         wanted.getComplex() == given.getComplex() &&
+         wanted.getRank() == given.getRank() &&
+         (wanted.getAccess() == Access::In || given.getAccess() != Access::In);
+}
+
+LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  auto callee = symbols.lookupNearestSymbolFrom<FuncOp>(*this, getCalleeAttr());
+  if (!callee)
+    return emitOpError("names @") << getCallee() << ", which is no dspk.func";
+  Formulas formulas = getFormulasAsWritten(*this);
+  if (formulas.indices.size() != callee.getParameters().size())
+    return emitOpError("passes ")
+           << formulas.indices.size() << " arguments, but @" << getCallee()
+           << " takes " << callee.getParameters().size();
+  for (auto [argument, parameter] :
+       llvm::zip(formulas.indices, callee.getBody()->getArguments()))
+    if (!accepts(parameter.getType(), argument))
+      return emitOpError("passes the wrong type for %")
+             << getName(parameter) << " of @" << getCallee();
+  if (!llvm::equal(getResultTypes(),
+                   callee.getBody()->back().getOperandTypes()))
+    return emitOpError("expects other types than @")
+           << getCallee() << " returns";
+  return success();
+}
+
+/// Checks a body that takes its indices and then `carried`.
+static LogicalResult verifyBody(Operation *op, size_t axes, TypeRange carried) {
+  if (failed(verifyIndices(op, axes)))
+    return failure();
+  Block &body = op->getRegion(0).front();
+  SmallVector<Type> expected(axes, IndexType::get(op->getContext()));
+  llvm::append_range(expected, carried);
+  if (!llvm::equal(body.getArgumentTypes(), expected))
+    return op->emitOpError("has a body with the wrong arguments");
+  if (!llvm::equal(body.back().getOperandTypes(), op->getResultTypes()))
+    return body.back().emitError("must yield ")
+           << op->getNumResults() << " values here, of the types ("
+           << op->getResultTypes() << ")";
+  return success();
+}
+
+LogicalResult ParallelOp::verify() {
+  return verifyBody(*this, getNames().size(), {});
+}
+
+LogicalResult ReduceOp::verify() {
+  if (getNames().empty())
+    return emitOpError("needs an axis");
+  if (!isScalarType(getType()) || getType().isInteger(1))
+    return emitOpError("cannot fold ") << getType();
+  return verifyBody(*this, getNames().size(), {});
+}
+
+LogicalResult LoopOp::verify() {
+  if (getNames().size() != 1)
+    return emitOpError("takes one axis; nest loops for more");
+  if (!llvm::equal(getInitial().getTypes(), getResultTypes()) ||
+      llvm::any_of(getResultTypes(), llvm::IsaPred<ArrayType>))
+    return emitOpError("can only carry numbers");
+  return verifyBody(*this, 1, getResultTypes());
+}
+
+LogicalResult IndexOp::verify() {
+  if (!getElementTypeOrSelf(getType()).isIndex())
+    return emitOpError("gives an index");
+  return verifyIndices(*this, 1);
+}
+
+LogicalResult TestOp::verify() {
+  if (!getElementTypeOrSelf(getType()).isInteger(1))
+    return emitOpError("gives i1");
+  return verifyIndices(*this, 0);
+}
+
+LogicalResult RequireOp::verify() { return verifyIndices(*this, 0); }
+
+static LogicalResult verifyAccess(Operation *op, TypeRange values) {
+  auto array = dyn_cast<ArrayType>(op->getOperand(0).getType());
+  if (!array)
+    return op->emitOpError("needs an array");
+  if (values.size() != array.getParts())
+    return op->emitOpError(array.getComplex()
+                               ? "needs two values for a complex element"
+                               : "needs one value");
+  for (Type value : values)
+    if (Type type = getElementTypeOrSelf(value);
+        type != array.getElement() && type != array.getSignlessElement())
+      return op->emitOpError("has ")
+             << getScalarTypeName(type) << ", but the array holds "
+             << getScalarTypeName(array.getElement());
+  return verifyIndices(op, array.getRank());
+}
+
+LogicalResult LoadOp::verify() {
+  if (getPlainOperands(*this).size() != 1)
+    return emitOpError("needs an array");
+  return verifyAccess(*this, getResultTypes());
+}
+
+LogicalResult StoreOp::verify() {
+  if (getPlainOperands(*this).empty())
+    return emitOpError("needs an array");
+  if (failed(verifyAccess(*this, getValues().getTypes())))
+    return failure();
+  if (getArrayType(getArray()).getAccess() == Access::In)
+    return emitOpError("writes %") << getName(getArray()) << ", which is 'in'";
+  return success();
+}
+
+LogicalResult ScratchOp::verify() {
+  if (failed(verifyArrayType(*this, getType())))
+    return failure();
+  return verifyIndices(*this, getType().getRank());
+}
+
+LogicalResult CastOp::verify() {
+  if (!isScalarType(getValue().getType()) || !isScalarType(getType()) ||
+      getType().isInteger(1))
+    return emitOpError("converts one number to another");
+  return success();
+}
+
+} // namespace dspk::compiler
