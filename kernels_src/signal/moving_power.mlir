@@ -17,6 +17,7 @@ dspk.kernel @moving_power_direct(%z: in complex[%T, %C],
                                  %W: index, %scale: real = 1.0)
     fast time_major(%z: 1, %p: 1)
     fast channel_major(%z: 0, %p: 0) {
+  dspk.require (1 <= %W)
   dspk.parallel (%t < %T - %W + 1, %c < %C) {
     %sum = dspk.reduce add (%k < %W) {
       %term = dspk.call @power(%z, %t + %k, %c) -> real
@@ -34,6 +35,7 @@ dspk.kernel @moving_power_chunked(%z: in complex[%T, %C],
                                   %W: index, %scale: real = 1.0)
     fast time_major(%z: 1, %p: 1)
     fast channel_major(%z: 0, %p: 0) {
+  dspk.require (1 <= %W)
   dspk.parallel (%chunk < (%T - %W + 1) ceildiv %W, %c < %C) {
     %zero = arith.constant 0.0 : !dspk.real
     %start = dspk.index %chunk * %W

@@ -1,0 +1,44 @@
+// Index expressions and conditions as `arith` ops.
+
+#ifndef DSPK_PASSES_ARITHMETIC_H
+#define DSPK_PASSES_ARITHMETIC_H
+
+#include "dialect/Ops.h"
+
+namespace dspk::compiler {
+
+/// Whether the lanes of a vector give `expr` different values.
+bool variesByLane(const IndexExpr &expr);
+
+/// Builds at its builder's insertion point. A width of 0 means a scalar.
+class Arithmetic {
+public:
+  Arithmetic(OpBuilder &builder, Location loc) : builder(builder), loc(loc) {}
+
+  Value compute(const IndexExpr &expr, int64_t width = 0);
+  /// Whether all of `conditions` hold.
+  Value test(ArrayRef<IndexExpr> conditions, int64_t width = 0);
+  /// Whether they hold in every lane, as a scalar.
+  Value testAllLanes(ArrayRef<IndexExpr> conditions, int64_t width);
+  /// What `expr` is in one lane.
+  IndexExpr atLane(const IndexExpr &expr, int64_t lane);
+
+private:
+  Value computeAtom(const Atom &atom, int64_t width);
+  Value divide(const Atom &atom, int64_t width);
+  Value testOne(const IndexExpr &condition, int64_t width);
+  Value constant(int64_t value, int64_t width);
+  Value getLanes(Type element, int64_t factor, int64_t width);
+
+  template <typename OpT, typename... Args>
+  Value make(Args... args) {
+    return builder.createOrFold<OpT>(loc, args...);
+  }
+
+  OpBuilder &builder;
+  Location loc;
+};
+
+} // namespace dspk::compiler
+
+#endif // DSPK_PASSES_ARITHMETIC_H

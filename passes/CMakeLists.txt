@@ -1,0 +1,31 @@
+add_library(dspk_passes STATIC
+  Arithmetic.cpp
+  Casts.cpp
+  Estimate.cpp
+  Expand.cpp
+  Flatten.cpp
+  Footprint.cpp
+  Guard.cpp
+  Inline.cpp
+  Jam.cpp
+  Loops.cpp
+  Map.cpp
+  Panel.cpp
+  Partition.cpp
+  Pipeline.cpp
+  Promote.cpp
+  Propose.cpp
+  Ranges.cpp
+  Rewriting.cpp
+  Schedule.cpp
+  ScheduleChecks.cpp
+  ScheduleSpace.cpp
+  Simplify.cpp
+  Specialize.cpp
+  Stage.cpp
+  Structure.cpp
+  Tile.cpp
+  Variance.cpp
+  Vectorize.cpp)
+dspk_use_mlir(dspk_passes)
+target_link_libraries(dspk_passes PUBLIC dspk_dialect)

@@ -1,0 +1,21 @@
+// Conversions between concrete number types, in `arith`.
+
+#ifndef DSPK_PASSES_CASTS_H
+#define DSPK_PASSES_CASTS_H
+
+#include "dialect/Ops.h"
+
+namespace dspk::compiler {
+
+/// The signless integer type of the same width; any other type itself.
+Type getSignless(Type type);
+
+/// What `dspk.cast` does to a signless `value` that stands for type `from`.
+/// A number that no index of `indexBits` holds saturates, so that it stays out
+/// of every array.
+Value createCast(OpBuilder &builder, Location loc, Value value, Type from,
+                 Type to, unsigned indexBits = 64);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_PASSES_CASTS_H

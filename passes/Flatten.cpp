@@ -1,0 +1,302 @@
+#include "passes/Arithmetic.h"
+#include "passes/Passes.h"
+#include "passes/Ranges.h"
+#include "passes/Rewriting.h"
+
+#include <numeric>
+
+namespace dspk::compiler {
+
+/// Every scratch array starts on a multiple of this many bytes.
+static constexpr int64_t kScratchAlignment = 16;
+
+namespace {
+/// Lowers one load or store. Loads give, and stores take, one value for each
+/// part of an element.
+class AccessLowering {
+public:
+  AccessLowering(Operation *op, const Machine &machine);
+  Values run() {
+    auto store = dyn_cast<StoreOp>(op);
+    return lower(getFormulas(op), width,
+                 store ? Values(store.getValues()) : Values());
+  }
+
+private:
+  /// An element's offset. The axes whose strides only a launch knows stay
+  /// apart.
+  struct Offset {
+    IndexExpr known;
+    SmallVector<std::pair<IndexExpr, int64_t>, 2> strided;
+  };
+
+  Offset getOffset(ArrayRef<IndexExpr> indices) const;
+  Value computeOffset(const Offset &offset, int64_t lanes);
+  int64_t getAlignment(const Offset &offset) const;
+  SmallVector<Type> getResultTypes(int64_t lanes) const;
+
+  Values lower(Formulas formulas, int64_t lanes, const Values &stored);
+  Values lowerVector(const Formulas &formulas, const Values &stored);
+  Values transfer(const Offset &offset, int64_t lanes, Value mask,
+                  const Values &stored);
+  Values gatherOrScatter(const Formulas &formulas, const Values &stored);
+  Values laneByLane(const Formulas &formulas, const Values &stored);
+  Value interleave(const Values &parts);
+  Values deinterleave(Value whole, int64_t lanes);
+
+  Operation *op;
+  const Machine &machine;
+  OpBuilder builder;
+  Location loc;
+  Arithmetic arithmetic;
+  Value array;
+  ArrayType type;
+  bool isLoad;
+  int64_t width;
+};
+} // namespace
+
+AccessLowering::AccessLowering(Operation *op, const Machine &machine)
+    : op(op), machine(machine), builder(op), loc(op->getLoc()),
+      arithmetic(builder, loc), array(getAccessedArray(op)),
+      type(getArrayType(array)), isLoad(isa<LoadOp>(op)),
+      width(
+          getWidth((isLoad ? op->getResult(0) : op->getOperand(1)).getType())) {
+}
+
+AccessLowering::Offset
+AccessLowering::getOffset(ArrayRef<IndexExpr> indices) const {
+  Offset offset;
+  auto scratch = array.getDefiningOp<ScratchOp>();
+  for (auto [axis, index] : llvm::enumerate(indices)) {
+    if (scratch)
+      offset.known = offset.known * scratch.getConstantShape()[axis] + index;
+    else if (std::cmp_equal(axis, type.getUnitAxis()))
+      offset.known = index;
+    else if (index != 0)
+      offset.strided.emplace_back(index, axis);
+  }
+  return offset;
+}
+
+Value AccessLowering::computeOffset(const Offset &offset, int64_t lanes) {
+  IndexExpr sum = offset.known;
+  for (const auto &[index, axis] : offset.strided) {
+    int64_t termWidth = variesByLane(index) ? lanes : 0;
+    Value stride = broadcast(
+        builder,
+        StrideOp::create(builder, loc, builder.getIndexType(), array, axis),
+        termWidth);
+    sum += Atom(arith::MulIOp::create(
+        builder, loc, arithmetic.compute(index, termWidth), stride));
+  }
+  return arithmetic.compute(sum, lanes);
+}
+
+int64_t AccessLowering::getAlignment(const Offset &offset) const {
+  int64_t element = type.getElementBytes();
+  int64_t base =
+      isa<BlockArgument>(array) ? type.getAlignment() : kScratchAlignment;
+  if (base == 0)
+    return machine.isGpu ? element : element / type.getParts();
+  return std::gcd(base, offset.known.getDivisor() * element);
+}
+
+SmallVector<Type> AccessLowering::getResultTypes(int64_t lanes) const {
+  return SmallVector<Type>(isLoad ? type.getParts() : 0,
+                           withWidth(type.getSignlessElement(), lanes));
+}
+
+Value AccessLowering::interleave(const Values &parts) {
+  if (parts.size() == 1)
+    return parts.front();
+  int64_t lanes = getWidth(parts.front().getType());
+  if (lanes == 0)
+    return vector::FromElementsOp::create(
+        builder, loc, withWidth(parts[0].getType(), 2), parts);
+  SmallVector<int64_t> order;
+  for (int64_t lane = 0; lane < lanes; ++lane)
+    order.append({lane, lanes + lane});
+  return vector::ShuffleOp::create(builder, loc, parts[0], parts[1], order);
+}
+
+Values AccessLowering::deinterleave(Value whole, int64_t lanes) {
+  if (!type.getComplex())
+    return {whole};
+  Values parts;
+  for (int64_t part : {0, 1}) {
+    SmallVector<int64_t> order;
+    for (int64_t lane = 0; lane < lanes; ++lane)
+      order.push_back(2 * lane + part);
+    parts.push_back(
+        lanes == 0
+            ? Value(vector::ExtractOp::create(builder, loc, whole, part))
+            : vector::ShuffleOp::create(builder, loc, whole, whole, order));
+  }
+  return parts;
+}
+
+/// Reads or writes consecutive elements.
+Values AccessLowering::transfer(const Offset &offset, int64_t lanes, Value mask,
+                                const Values &stored) {
+  Value start = computeOffset(offset, 0);
+  if (mask)
+    mask = interleave(Values(type.getParts(), mask));
+  if (!isLoad) {
+    WriteOp::create(builder, loc, interleave(stored), array, start, mask,
+                    getAlignment(offset));
+    return {};
+  }
+  int64_t scalars = type.getComplex() ? 2 * std::max<int64_t>(lanes, 1) : lanes;
+  return deinterleave(
+      ReadOp::create(builder, loc,
+                     withWidth(type.getSignlessElement(), scalars), array,
+                     start, mask, getAlignment(offset)),
+      lanes);
+}
+
+Values AccessLowering::gatherOrScatter(const Formulas &formulas,
+                                       const Values &stored) {
+  IndexExpr first = Atom(computeOffset(getOffset(formulas.indices), width));
+  Value mask = formulas.conditions.empty()
+                   ? Value()
+                   : arithmetic.test(formulas.conditions, width);
+  int64_t bytes = type.getElementBytes() / type.getParts();
+  Values results;
+  for (int64_t part = 0; part < type.getParts(); ++part) {
+    Value offsets = arithmetic.compute(first * type.getParts() + part, width);
+    if (isLoad)
+      results.push_back(ReadOp::create(builder, loc,
+                                       getResultTypes(width).front(), array,
+                                       offsets, mask, bytes));
+    else
+      WriteOp::create(builder, loc, stored[part], array, offsets, mask, bytes);
+  }
+  return results;
+}
+
+Values AccessLowering::laneByLane(const Formulas &formulas,
+                                  const Values &stored) {
+  SmallVector<Values, 2> parts(getResultTypes(0).size());
+  for (int64_t lane = 0; lane < width; ++lane) {
+    Values scalars = llvm::map_to_vector(stored, [&](Value value) {
+      return builder.createOrFold<vector::ExtractOp>(loc, value, lane);
+    });
+    Formulas one =
+        formulas.map([&](auto &expr) { return arithmetic.atLane(expr, lane); });
+    for (auto [part, value] : llvm::zip(parts, lower(one, 0, scalars)))
+      part.push_back(value);
+  }
+  return llvm::map_to_vector(parts, [&](const Values &lanes) -> Value {
+    return vector::FromElementsOp::create(builder, loc,
+                                          getResultTypes(width).front(), lanes);
+  });
+}
+
+/// Every condition left differs between the lanes.
+Values AccessLowering::lowerVector(const Formulas &formulas,
+                                   const Values &stored) {
+  Offset offset = getOffset(formulas.indices);
+  offset.known = offset.known - Atom::lane();
+  bool contiguous =
+      !variesByLane(offset.known) && llvm::none_of(offset.strided, [](auto &s) {
+        return variesByLane(s.first);
+      });
+  if (!machine.isGpu && !contiguous)
+    return gatherOrScatter(formulas, stored);
+  if (machine.isGpu &&
+      (!contiguous || getAlignment(offset) < width * type.getElementBytes()))
+    return laneByLane(formulas, stored);
+
+  auto whole = [&] { return transfer(offset, width, {}, stored); };
+  if (formulas.conditions.empty())
+    return whole();
+  // Masked accesses are slow even when no lane is off.
+  return createIfElse(
+      builder, loc, arithmetic.testAllLanes(formulas.conditions, width),
+      getResultTypes(width), whole, [&] {
+        if (machine.isGpu)
+          return laneByLane(formulas, stored);
+        return transfer(offset, width,
+                        arithmetic.test(formulas.conditions, width), stored);
+      });
+}
+
+Values AccessLowering::lower(Formulas formulas, int64_t lanes,
+                             const Values &stored) {
+  SmallVector<IndexExpr> uniform;
+  for (const IndexExpr &condition : std::exchange(formulas.conditions, {}))
+    if (variesByLane(condition))
+      formulas.conditions.push_back(condition);
+    else
+      addCondition(uniform, condition);
+  auto access = [&] {
+    return lanes ? lowerVector(formulas, stored)
+                 : transfer(getOffset(formulas.indices), 0, {}, stored);
+  };
+  if (uniform.empty())
+    return access();
+  Values zeros = llvm::map_to_vector(getResultTypes(lanes), [&](Type result) {
+    return createConstant(builder, loc, result, 0);
+  });
+  return createIf(builder, loc, arithmetic.test(uniform), zeros, access);
+}
+
+static void lowerLoop(LoopOp loop) {
+  OpBuilder builder(loop);
+  Location loc = loop.getLoc();
+  Arithmetic arithmetic(builder, loc);
+  Value zero = arithmetic.compute(0), one = arithmetic.compute(1);
+  auto plain = scf::ForOp::create(builder, loc, zero,
+                                  arithmetic.compute(loop.getCount()), one,
+                                  loop.getInitial());
+  Operation *yield = loop.getYield();
+  plain.getRegion().takeBody(loop.getRegion());
+  builder.setInsertionPoint(yield);
+  scf::YieldOp::create(builder, loc, yield->getOperands());
+  yield->erase();
+  replaceOp(loop, plain.getResults());
+}
+
+/// Moves scratch to the top of the kernel, where emitters declare memory.
+static void hoistScratch(KernelOp kernel) {
+  auto builder = OpBuilder::atBlockBegin(kernel.getBody());
+  for (ScratchOp scratch : collect<ScratchOp>(kernel)) {
+    int64_t elements = llvm::product_of(scratch.getConstantShape());
+    ArrayType type = scratch.getType();
+    Value flat = ScratchOp::create(builder, scratch.getLoc(), type.getElement(),
+                                   type.getComplex(), elements);
+    if (std::optional<uint64_t> offset = scratch.getOffset())
+      flat = SharedOp::create(builder, scratch.getLoc(), flat.getType(),
+                              *offset, elements);
+    scratch.replaceAllUsesWith(flat);
+  }
+}
+
+LogicalResult flatten(KernelOp kernel, const Recipe &recipe) {
+  if (!collect<ParallelOp>(kernel).empty() ||
+      !collect<ReduceOp>(kernel).empty())
+    return kernel.emitOpError("is not mapped");
+  // Accesses first: they read their formulas through the ops lowered after.
+  kernel.walk([&](Operation *op) {
+    if (getAccessedArray(op))
+      replaceOp(op, AccessLowering(op, recipe.machine).run());
+  });
+  SmallVector<Operation *> ops = collect<Operation *>(kernel);
+  for (Operation *op : llvm::reverse(ops)) {
+    OpBuilder builder(op);
+    Arithmetic arithmetic(builder, op->getLoc());
+    if (auto index = dyn_cast<IndexOp>(op))
+      replaceOp(op, arithmetic.compute(index.getIndices().front(),
+                                       getWidth(index.getType())));
+    else if (auto test = dyn_cast<TestOp>(op))
+      replaceOp(
+          op, arithmetic.test(test.getConditions(), getWidth(test.getType())));
+  }
+  llvm::for_each(collect<LoopOp>(kernel), lowerLoop);
+  hoistScratch(kernel);
+  simplify(kernel);
+  return success();
+}
+
+} // namespace dspk::compiler

@@ -1,0 +1,25 @@
+// The loop transformations of the jam pass.
+
+#ifndef DSPK_PASSES_LOOPS_H
+#define DSPK_PASSES_LOOPS_H
+
+#include "dialect/Ops.h"
+
+namespace dspk::compiler {
+
+/// Unrolls `loop` as often as it asks. The iterations left over run in loops
+/// unrolled by ever smaller divisors of that.
+void unrollLoop(LoopOp loop);
+
+/// Carries to the next iteration the loads, and the expressions of loads, that
+/// it would repeat. Unrolling afterwards renames the window instead of moving
+/// it.
+void rollWindow(LoopOp loop);
+
+/// Moves each load of a kernel's array up past the ops that it does not depend
+/// on, so that a GPU thread has many in flight.
+void batchLoads(Block &block);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_PASSES_LOOPS_H

@@ -1,0 +1,216 @@
+// The space is too large to list, so it is sampled with a fixed seed, and the
+// best samples are improved one choice at a time.
+
+#include "passes/Propose.h"
+
+#include "passes/Estimate.h"
+#include "passes/ScheduleSpace.h"
+
+#include <random>
+
+namespace dspk::compiler {
+
+/// Schedules sampled, and how many of them are improved, for a build and for a
+/// search. More finds the model's optimum more often, at about 5 µs each.
+static constexpr size_t kSamples = 1500, kStarts = 6;
+static constexpr size_t kSearchSamples = 20000, kSearchStarts = 60;
+/// Draws allowed for each sample, since most have conflicting choices.
+static constexpr size_t kDrawsPerSample = 40;
+/// A shape gets a schedule of its own if that beats the others by this factor.
+static constexpr double kWorthAVariant = 1.2;
+/// The imagined problems: their points, a short parallel axis, and loop counts.
+static constexpr double kLargeProblem = 1 << 24, kSmallProblem = 1 << 19,
+                        kNarrowAxis = 2;
+static constexpr double kTypicalCount = 60, kLongCount = 600, kShortCount = 12;
+
+Schedule getGeneralSchedule(const Structure &structure,
+                            const Machine &machine) {
+  Schedule schedule;
+  schedule.guarded = true;
+  schedule.wide = machine.isGpu;
+  // Square enough to use whole cache lines in either layout.
+  size_t count = structure.parallelAxes;
+  if (count >= 2)
+    schedule.edit(structure.axes[count - 2].name).lanes = 16;
+  if (count >= 1)
+    schedule.edit(structure.axes[count - 1].name).lanes = count == 1 ? 256 : 16;
+  return schedule;
+}
+
+namespace {
+class Search {
+public:
+  using Ranked = std::vector<std::pair<double, Schedule>>;
+
+  Search(const Structure &structure, const Machine &machine, size_t samples);
+  /// Every schedule seen that can take `extents`, cheapest first.
+  Ranked rank(ArrayRef<double> extents, size_t starts,
+              function_ref<bool(const Schedule &)> allowed);
+
+private:
+  const Structure &structure;
+  const Machine &machine;
+  ScheduleSpace space;
+  std::vector<ScheduleSpace::Point> sampled;
+};
+} // namespace
+
+Search::Search(const Structure &structure, const Machine &machine,
+               size_t samples)
+    : structure(structure), machine(machine), space(structure, machine) {
+  std::mt19937 random; // NOLINT: builds must be reproducible.
+  for (size_t draws = samples * kDrawsPerSample;
+       draws > 0 && sampled.size() < samples; --draws) {
+    ScheduleSpace::Point point;
+    // Long lists lean to their first value, as most large products do not fit.
+    for (const std::vector<int64_t> &values : space.getChoices()) {
+      size_t draw = random() % values.size();
+      point.push_back(
+          values[values.size() > 10 && random() % 3 == 0 ? 0 : draw]);
+    }
+    if (space.get(point))
+      sampled.push_back(std::move(point));
+  }
+}
+
+Search::Ranked Search::rank(ArrayRef<double> extents, size_t starts,
+                            function_ref<bool(const Schedule &)> allowed) {
+  std::map<ScheduleSpace::Point, double> costs;
+  auto getCost = [&](const ScheduleSpace::Point &point) {
+    auto [entry, isNew] = costs.try_emplace(point, INFINITY);
+    if (isNew)
+      if (std::optional<Schedule> schedule = space.get(point);
+          schedule && allowed(*schedule))
+        entry->second = estimateLaunch(structure, *schedule, machine, extents);
+    return entry->second;
+  };
+  std::vector<std::pair<double, ScheduleSpace::Point>> best;
+  for (const ScheduleSpace::Point &point : sampled)
+    best.emplace_back(getCost(point), point);
+  llvm::sort(best);
+  best.resize(std::min(best.size(), starts));
+  for (auto &[cost, point] : best)
+    for (bool improved = true; std::exchange(improved, false);)
+      for (auto [choice, values] : llvm::enumerate(space.getChoices()))
+        for (int64_t value : values) {
+          ScheduleSpace::Point other = point;
+          other[choice] = value;
+          if (double otherCost = getCost(other); otherCost < cost) {
+            std::tie(cost, point) = std::tie(otherCost, other);
+            improved = true;
+          }
+        }
+
+  Ranked ranked;
+  for (const auto &[point, cost] : costs)
+    if (std::isfinite(cost))
+      ranked.emplace_back(cost, space.get(point).value_or(Schedule()));
+  llvm::stable_sort(ranked, llvm::less_first());
+  return ranked;
+}
+
+/// Whether the variant of `schedule` takes every launch in its layout.
+static bool isUnconditional(const Schedule &schedule) {
+  return schedule.aligned.empty() &&
+         llvm::all_of(schedule.axes,
+                      [](const AxisSchedule &axis) { return axis.limit == 0; });
+}
+
+/// Extents for `points` points, with loops of `count` and perhaps a short axis.
+static std::vector<double>
+imagine(const Structure &structure, double points, double count,
+        std::optional<size_t> narrow = std::nullopt) {
+  double open = 0;
+  std::vector<double> extents;
+  for (auto [i, axis] : llvm::enumerate(structure.axes)) {
+    std::optional<int64_t> fixed = axis.extent.getConstant();
+    extents.push_back(fixed ? std::max(static_cast<double>(*fixed), 1.0)
+                      : !axis.isParallel ? count
+                      : i == narrow      ? kNarrowAxis
+                                         : 0);
+    if (axis.isParallel && extents.back() > 0)
+      points /= extents.back();
+    open += extents.back() == 0;
+  }
+  for (double &extent : extents)
+    if (extent == 0)
+      extent = std::ceil(std::pow(std::max(points, 1.0), 1 / open));
+  return extents;
+}
+
+std::vector<Schedule> proposeSchedules(const Structure &structure,
+                                       const Machine &machine,
+                                       ArrayRef<Schedule> known, size_t most) {
+  std::vector<std::vector<double>> problems = {
+      imagine(structure, kLargeProblem, kLongCount),
+      imagine(structure, kLargeProblem, kTypicalCount)};
+  for (size_t axis = structure.parallelAxes; axis-- > 0;)
+    if (structure.parallelAxes > 1)
+      problems.push_back(
+          imagine(structure, kLargeProblem, kTypicalCount, axis));
+  problems.push_back(imagine(structure, kSmallProblem, kLongCount));
+  problems.push_back(imagine(structure, kLargeProblem, kShortCount));
+
+  Search search(structure, machine, kSamples);
+  std::vector<Schedule> proposed;
+  for (const std::vector<double> &extents : problems) {
+    if (proposed.size() == most)
+      break;
+    // Wide accesses are left to tuning tables, which know that rows are
+    // aligned.
+    auto allowed = [&](const Schedule &schedule) {
+      return &extents == problems.data() ? isUnconditional(schedule)
+                                         : schedule.aligned.empty();
+    };
+    double covered = INFINITY;
+    for (const Schedule &schedule :
+         llvm::concat<const Schedule>(known, proposed))
+      if (allowed(schedule))
+        covered = std::min(
+            covered, estimateLaunch(structure, schedule, machine, extents));
+    Search::Ranked ranked = search.rank(extents, kStarts, allowed);
+    if (!ranked.empty() && ranked.front().first * kWorthAVariant < covered)
+      proposed.push_back(ranked.front().second);
+  }
+  return proposed;
+}
+
+/// What schedules that differ only in their lanes have in common; and with
+/// `numbers` off, those that differ only in any numbers.
+static std::string describe(Schedule schedule, bool numbers) {
+  for (AxisSchedule &axis : schedule.axes) {
+    axis.lanes = 1;
+    if (numbers)
+      continue;
+    axis.tile = axis.unroll = 1;
+    axis.spread = false;
+    axis.chunk = std::min<int64_t>(axis.chunk, 1);
+    axis.limit = std::min<int64_t>(axis.limit, 1);
+  }
+  return schedule.str();
+}
+
+std::vector<Schedule> searchSchedules(const Structure &structure,
+                                      const Machine &machine,
+                                      ArrayRef<double> extents, size_t count) {
+  Search::Ranked ranked =
+      Search(structure, machine, kSearchSamples)
+          .rank(extents, kSearchStarts, [](const Schedule &) { return true; });
+  // Each schedule counts as this much dearer for every better one of its style,
+  // and for every better one with its tiles. More spreads the search wider.
+  constexpr double kSameStyle = 0.02, kSameTiles = 0.1;
+  llvm::StringMap<int> styles, tilings;
+  for (auto &[cost, schedule] : ranked)
+    cost *= 1 + kSameTiles * tilings[describe(schedule, true)]++;
+  llvm::stable_sort(ranked, llvm::less_first());
+  for (auto &[cost, schedule] : ranked)
+    cost *= 1 + kSameStyle * styles[describe(schedule, false)]++;
+  llvm::stable_sort(ranked, llvm::less_first());
+  std::vector<Schedule> found;
+  for (const auto &[cost, schedule] : ranked)
+    if (found.size() < count && !llvm::is_contained(found, schedule))
+      found.push_back(schedule);
+  return found;
+}
+
+} // namespace dspk::compiler

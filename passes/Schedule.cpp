@@ -1,0 +1,140 @@
+#include "passes/Schedule.h"
+
+#include "dialect/Upstream.h"
+
+namespace dspk::compiler {
+
+/// The largest number on an axis. Products of a few must not overflow.
+static constexpr int64_t kMaxFactor = 1 << 16;
+
+static constexpr std::pair<StringLiteral, int64_t AxisSchedule::*> kNumbers[] =
+    {{"lanes", &AxisSchedule::lanes},   {"tile", &AxisSchedule::tile},
+     {"vector", &AxisSchedule::vector}, {"chunk", &AxisSchedule::chunk},
+     {"limit", &AxisSchedule::limit},   {"phases", &AxisSchedule::phases},
+     {"unroll", &AxisSchedule::unroll}};
+
+static constexpr std::pair<StringLiteral, bool AxisSchedule::*> kFlags[] = {
+    {"spread", &AxisSchedule::spread}, {"roll", &AxisSchedule::roll}};
+
+static constexpr std::pair<StringLiteral, std::vector<std::string> Schedule::*>
+    kLists[] = {{"stage", &Schedule::staged}, {"align", &Schedule::aligned}};
+
+static constexpr std::pair<StringLiteral, bool Schedule::*> kSwitches[] = {
+    {"guarded", &Schedule::guarded}, {"wide", &Schedule::wide}};
+
+/// The member that `table` has under `key`, or null.
+template <typename Table>
+static auto findMember(const Table &table, StringRef key) {
+  const auto *entry =
+      llvm::find_if(table, [&](const auto &e) { return e.first == key; });
+  return entry == std::end(table) ? nullptr : entry->second;
+}
+
+AxisSchedule Schedule::get(StringRef name) const {
+  for (const AxisSchedule &axis : axes)
+    if (axis.name == name)
+      return axis;
+  return {name.str()};
+}
+
+AxisSchedule &Schedule::edit(StringRef name) {
+  for (AxisSchedule &axis : axes)
+    if (axis.name == name)
+      return axis;
+  return axes.emplace_back(AxisSchedule{name.str()});
+}
+
+static llvm::Error reject(const Twine &message) {
+  return llvm::createStringError("bad schedule: " + message);
+}
+
+static llvm::Error parseOption(StringRef option, AxisSchedule &axis) {
+  auto [key, digits] = option.split('=');
+  if (auto flag = findMember(kFlags, option)) {
+    axis.*flag = true;
+    return llvm::Error::success();
+  }
+  auto number = findMember(kNumbers, key);
+  if (!number)
+    return reject("an axis has no option '" + option + "'");
+  if (digits.getAsInteger(10, axis.*number) || axis.*number < 1 ||
+      axis.*number > kMaxFactor)
+    return reject("'" + option + "' needs a number from 1 to " +
+                  Twine(kMaxFactor));
+  return llvm::Error::success();
+}
+
+/// One `name(words)`.
+static llvm::Error parseGroup(StringRef name, StringRef contents,
+                              Schedule &schedule) {
+  SmallVector<StringRef> words;
+  llvm::SplitString(contents, words, " \t\r\n,");
+  if (auto list = findMember(kLists, name)) {
+    for (StringRef word : words)
+      (schedule.*list).push_back(word.str());
+  } else if (name == "set") {
+    for (StringRef word : words)
+      if (auto [key, digits] = word.split('=');
+          digits.getAsInteger(10, schedule.values[key.str()]))
+        return reject("'" + word + "' is not NAME=NUMBER");
+  } else {
+    // '%' lets an axis share its name with a keyword.
+    AxisSchedule &axis = schedule.edit(name.ltrim('%'));
+    for (StringRef word : words)
+      if (llvm::Error error = parseOption(word, axis))
+        return error;
+  }
+  return llvm::Error::success();
+}
+
+llvm::Expected<Schedule> Schedule::parse(StringRef text) {
+  Schedule schedule;
+  for (text = text.trim(); !text.empty(); text = text.ltrim()) {
+    StringRef name =
+        text.take_until([](char c) { return llvm::isSpace(c) || c == '('; });
+    text = text.drop_front(name.size()).ltrim();
+    if (!name.empty() && text.consume_front("(")) {
+      if (!text.contains(')'))
+        return reject("no ')' closes '" + name + "('");
+      auto [contents, rest] = text.split(')');
+      if (llvm::Error error = parseGroup(name, contents, schedule))
+        return error;
+      text = rest;
+    } else if (auto flag = findMember(kSwitches, name)) {
+      schedule.*flag = true;
+    } else if (name != "none") {
+      return reject("expected NAME(OPTIONS) at '" + name + text.take_front(8) +
+                    "'");
+    }
+  }
+  return schedule;
+}
+
+static std::string printAxis(const AxisSchedule &axis) {
+  const AxisSchedule plain;
+  SmallVector<std::string> options;
+  for (auto [key, number] : kNumbers)
+    if (axis.*number != plain.*number)
+      options.push_back(llvm::formatv("{0}={1}", key, axis.*number));
+  for (auto [key, flag] : kFlags)
+    if (axis.*flag)
+      options.push_back(key.str());
+  bool keyword = findMember(kLists, axis.name) || axis.name == "set";
+  return (keyword ? "%" : "") + axis.name + "(" + llvm::join(options, " ") +
+         ")";
+}
+
+std::string Schedule::str() const {
+  SmallVector<std::string> parts = llvm::map_to_vector(axes, printAxis);
+  for (auto [key, list] : kLists)
+    if (!(this->*list).empty())
+      parts.push_back(key.str() + "(" + llvm::join(this->*list, " ") + ")");
+  for (const auto &[name, value] : values)
+    parts.push_back(llvm::formatv("set({0}={1})", name, value));
+  for (auto [key, flag] : kSwitches)
+    if (this->*flag)
+      parts.push_back(key.str());
+  return parts.empty() ? "none" : llvm::join(parts, " ");
+}
+
+} // namespace dspk::compiler

@@ -1,0 +1,100 @@
+// The clean-up between passes.
+
+#include "passes/Ranges.h"
+#include "passes/Rewriting.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace dspk::compiler {
+
+static void normalize(Operation *op) {
+  Formulas formulas = getFormulas(op);
+  for (const IndexExpr &condition : std::exchange(formulas.conditions, {}))
+    addCondition(formulas.conditions, condition);
+  setFormulas(op, formulas);
+}
+
+static bool neverHolds(Operation *op) {
+  return llvm::any_of(getFormulas(op).conditions, [](const IndexExpr &c) {
+    return c.getConstant().value_or(0) < 0;
+  });
+}
+
+/// Removes `op` if its constant formulas decide what it does.
+static void foldFormulas(Operation *op) {
+  OpBuilder builder(op);
+  auto replaceBy = [&](double constant) {
+    replaceOp(op, llvm::map_to_vector(op->getResultTypes(), [&](Type type) {
+                return createConstant(builder, op->getLoc(), type, constant);
+              }));
+  };
+  if (isa<LoadOp, StoreOp, TestOp>(op) && neverHolds(op))
+    return replaceBy(0);
+  if (auto test = dyn_cast<TestOp>(op); test && test.getConditions().empty())
+    return replaceBy(1);
+  auto loop = dyn_cast<LoopOp>(op);
+  std::optional<int64_t> count = loop ? loop.getCount().getConstant() : 2;
+  if (count && *count <= 0)
+    return replaceOp(loop, loop.getInitial());
+  if (count == 1) {
+    Values arguments = {IndexOp::create(builder, loop.getLoc(), 0)};
+    llvm::append_range(arguments, loop.getInitial());
+    inlineBody(loop, arguments);
+  }
+}
+
+static void foldBranch(scf::IfOp branch) {
+  APInt condition;
+  if (!matchPattern(branch.getCondition(), m_ConstantInt(&condition)))
+    return;
+  if (condition.isZero())
+    branch.getThenRegion().takeBody(branch.getElseRegion());
+  if (branch.getThenRegion().empty())
+    return branch.erase();
+  inlineBody(branch, {});
+}
+
+void simplify(KernelOp kernel) {
+  auto normalizeAll = [&] {
+    kernel.walk([](Operation *op) {
+      if (op->hasTrait<HasFormulas>())
+        normalize(op);
+    });
+  };
+  normalizeAll();
+  kernel.walk([](Operation *op) {
+    if (op->hasTrait<HasFormulas>())
+      foldFormulas(op);
+    else if (auto branch = dyn_cast<scf::IfOp>(op))
+      foldBranch(branch);
+  });
+  // With no patterns, the driver only folds and removes dead ops.
+  (void)applyPatternsGreedily(
+      kernel, FrozenRewritePatternSet(),
+      GreedyRewriteConfig()
+          .setUseTopDownTraversal()
+          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled));
+  normalizeAll();
+  IRRewriter rewriter(kernel.getContext());
+  DominanceInfo dominance(kernel);
+  eliminateCommonSubExpressions(rewriter, dominance, kernel);
+}
+
+void pruneConditions(KernelOp kernel) {
+  kernel.walk([](Operation *op) {
+    if (!isa<LoadOp, StoreOp, TestOp>(op))
+      return;
+    Formulas formulas = getFormulas(op);
+    if (formulas.conditions.empty())
+      return;
+    SmallVector<IndexExpr> facts = getFacts(op);
+    llvm::erase_if(formulas.conditions, [&](const IndexExpr &condition) {
+      return isProvable(condition, facts);
+    });
+    setFormulas(op, formulas);
+  });
+}
+
+} // namespace dspk::compiler

@@ -1,0 +1,67 @@
+// What choosing a schedule needs to know of a specialized kernel.
+
+#ifndef DSPK_PASSES_STRUCTURE_H
+#define DSPK_PASSES_STRUCTURE_H
+
+#include "dialect/Ops.h"
+
+namespace dspk::compiler {
+
+struct Structure {
+  /// Stands for "no loop" where an axis is expected.
+  static constexpr int kTop = -1;
+  /// The step of an index that is not linear in an axis, or not by a constant.
+  static constexpr int64_t kFar = 1 << 20;
+
+  struct Axis {
+    std::string name;
+    /// In terms of the kernel's sizes; else a constant bound or a guess.
+    IndexExpr extent;
+    bool isParallel = false;
+    bool isFold = false, canChunk = false, canLimit = false;
+    /// The loop around it.
+    int parent = kTop;
+    int64_t carried = 0;
+    /// Arithmetic ops for each iteration, without those of its accesses.
+    int64_t work = 0;
+  };
+
+  struct Access {
+    std::string array;
+    ArrayType type;
+    bool isStore = false;
+    /// Whether the stage pass can take it.
+    bool canStage = false;
+    /// The loop around it.
+    int loop = kTop;
+    /// Arithmetic ops on its value alone, which equal loads share.
+    int64_t work = 0;
+    /// How each index moves with each axis.
+    std::vector<std::vector<int64_t>> steps;
+
+    bool uses(size_t axis) const;
+    /// The step along the array's contiguous axis; kFar if another one moves.
+    int64_t getUnitStep(size_t axis) const;
+    /// Whether one index moves with both axes.
+    bool slides(size_t a, size_t b) const;
+  };
+
+  explicit Structure(KernelOp kernel);
+
+  /// The parallel axes, then the loops with outer ones first.
+  std::vector<Axis> axes;
+  size_t parallelAxes = 0;
+  /// Of the kernel's arrays, not of scratch.
+  std::vector<Access> accesses;
+  /// Arithmetic ops outside all loops.
+  int64_t work = 0;
+  /// The elements of one iteration's scratch.
+  int64_t scratch = 0;
+  /// The widest number that the kernel computes with.
+  int64_t scalarBytes = 4;
+  bool needsWideIndices = false;
+};
+
+} // namespace dspk::compiler
+
+#endif // DSPK_PASSES_STRUCTURE_H
