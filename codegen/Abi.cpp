@@ -1,0 +1,68 @@
+#include "codegen/Abi.h"
+
+namespace dspk::compiler {
+
+using Kind = schema::ParameterKind;
+
+bool isUsedByCode(Value argument) {
+  return !llvm::all_of(argument.getUsers(), llvm::IsaPred<RequireOp, GridOp>);
+}
+
+/// A symbol that every assembler takes, and that clashes with no keyword of
+/// one.
+static std::string getEntryName(StringRef kernel) {
+  std::string name = "dspk_" + kernel.str();
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return !llvm::isAlnum(c); }, '_');
+  return name;
+}
+
+Abi::Abi(KernelOp kernel, bool isGpu, unsigned indexBits)
+    : indexBits(indexBits), entry(getEntryName(kernel.getSymName())) {
+  unsigned indexBytes = indexBits / 8;
+  for (BlockArgument argument : kernel.getBody()->getArguments()) {
+    if (!isUsedByCode(argument))
+      continue;
+    Type type = argument.getType();
+    if (type.isIndex()) {
+      fields.push_back({Kind::Size, argument, 0, indexBytes});
+    } else if (auto array = dyn_cast<ArrayType>(type)) {
+      fields.push_back({Kind::Address, argument, 0, sizeof(uint64_t)});
+      for (unsigned axis = 0; axis < array.getRank(); ++axis)
+        if (llvm::any_of(argument.getUsers(), [&](Operation *user) {
+              auto stride = dyn_cast<StrideOp>(user);
+              return stride && stride.getAxis() == axis;
+            }))
+          fields.push_back({Kind::Stride, argument, axis, indexBytes});
+    } else {
+      fields.push_back(
+          {Kind::Value, argument, 0, type.getIntOrFloatBitWidth() / 8});
+    }
+  }
+  if (isGpu)
+    fields.push_back({Kind::FirstBlock, {}, 0, indexBytes});
+  llvm::stable_sort(
+      fields, [](const Field &a, const Field &b) { return a.bytes > b.bytes; });
+  for (Field &field : fields)
+    field.offset = std::exchange(bytes, bytes + field.bytes);
+
+  for (GridOp grid : kernel.getOps<GridOp>())
+    threads = grid.getThreads();
+  for (SharedOp shared : kernel.getOps<SharedOp>())
+    fastMemoryBytes = std::max<unsigned>(
+        fastMemoryBytes,
+        shared.getOffset() +
+            shared.getElements() * shared.getType().getElementBytes());
+}
+
+size_t Abi::find(Kind kind, Value argument, unsigned axis) const {
+  return llvm::find_if(fields,
+                       [&](const Field &field) {
+                         return field.kind == kind &&
+                                field.argument == argument &&
+                                field.axis == axis;
+                       }) -
+         fields.begin();
+}
+
+} // namespace dspk::compiler

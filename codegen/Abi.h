@@ -1,0 +1,41 @@
+// How a kernel in the portable form takes its arguments and its memory.
+
+#ifndef DSPK_CODEGEN_ABI_H
+#define DSPK_CODEGEN_ABI_H
+
+#include "dialect/Ops.h"
+#include "runtime/pack/Pack_generated.h"
+
+namespace dspk::compiler {
+
+struct Abi {
+  /// A field of the parameter block. Pack.fbs says how each target passes it.
+  struct Field {
+    schema::ParameterKind kind;
+    /// The kernel's argument that it belongs to; null for FirstBlock.
+    BlockArgument argument;
+    unsigned axis = 0;
+    unsigned bytes = 0, offset = 0;
+  };
+
+  Abi(KernelOp kernel, bool isGpu, unsigned indexBits);
+
+  /// The position in `fields` of one that the code uses.
+  size_t find(schema::ParameterKind kind, Value argument = {},
+              unsigned axis = 0) const;
+
+  /// Those that the code uses, widest first so that none needs padding.
+  SmallVector<Field> fields;
+  unsigned bytes = 0;
+  unsigned indexBits;
+  unsigned threads = 1;
+  unsigned fastMemoryBytes = 0;
+  std::string entry;
+};
+
+/// Whether anything uses `argument` beyond the conditions and grid of a launch.
+bool isUsedByCode(Value argument);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_CODEGEN_ABI_H

@@ -1,0 +1,317 @@
+// Our own ops become the LLVM dialect's by hand, and upstream converts the
+// rest.
+
+#include "codegen/EmitLlvm.h"
+
+#include "codegen/LlvmEntry.h"
+#include "passes/Rewriting.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+
+namespace dspk::compiler {
+
+using Kind = schema::ParameterKind;
+
+// NVIDIA's and AMD's address spaces agree on these.
+static constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
+/// Where AMD's stack is.
+static constexpr unsigned kAmdPrivateSpace = 5;
+static constexpr unsigned kArrayAlignment = 16;
+
+namespace {
+/// Makes the kernel a function of the ABI's fields. On a CPU the block's number
+/// and the workspace follow them.
+class FunctionBuilder {
+public:
+  FunctionBuilder(ModuleOp module, const Abi &abi, const Target &target)
+      : module(module), abi(abi), target(target),
+        builder(module.getBodyRegion()),
+        index(builder.getIntegerType(abi.indexBits)) {}
+  void build(KernelOp kernel);
+
+private:
+  Type getPointer(unsigned space) {
+    return LLVM::LLVMPointerType::get(builder.getContext(), space);
+  }
+  Value getField(Kind kind, Value argument = {}, unsigned axis = 0) {
+    return function.getArgument(abi.find(kind, argument, axis));
+  }
+  Value toIndex(Value value) {
+    return arith::IndexCastOp::create(builder, value.getLoc(),
+                                      builder.getIndexType(), value);
+  }
+  void declare(Location loc);
+  Value callIntrinsic(Location loc, StringRef nvidia, StringRef amd);
+  Value getAddress(Value array, Value offset);
+  Value getMask(Value mask, Type accessed, Location loc);
+
+  Value lower(ScratchOp op);
+  Value lower(SharedOp op);
+  Value lower(BlockIdOp op);
+  Value lower(ThreadIdOp op);
+  Value lower(StrideOp op) {
+    return toIndex(getField(Kind::Stride, op.getArray(), op.getAxis()));
+  }
+  Value lower(ReadOp op);
+  void lower(WriteOp op);
+  void lower(PrefetchOp op);
+  void lower(BarrierOp op);
+
+  ModuleOp module;
+  const Abi &abi;
+  const Target &target;
+  OpBuilder builder;
+  Type index;
+  LLVM::LLVMFuncOp function;
+  DenseMap<Value, Value> pointers;
+};
+} // namespace
+
+void FunctionBuilder::declare(Location loc) {
+  Type pointer = getPointer(target.machine.isGpu ? kGlobalSpace : 0);
+  SmallVector<Type> types;
+  for (const Abi::Field &field : abi.fields)
+    types.push_back(field.kind == Kind::Address ? pointer
+                    : field.kind == Kind::Value ? field.argument.getType()
+                                                : index);
+  if (!target.machine.isGpu)
+    types.append({index, pointer});
+  function = LLVM::LLVMFuncOp::create(
+      builder, loc, abi.entry,
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(builder.getContext()),
+                                  types));
+  // The runtime has checked that what is written overlaps nothing else.
+  for (auto [i, type] : llvm::enumerate(types))
+    if (type == pointer)
+      function.setArgAttr(i, LLVM::LLVMDialect::getNoAliasAttrName(),
+                          builder.getUnitAttr());
+  builder.setInsertionPointToStart(function.addEntryBlock(builder));
+}
+
+Value FunctionBuilder::callIntrinsic(Location loc, StringRef nvidia,
+                                     StringRef amd) {
+  StringAttr name = builder.getStringAttr(
+      target.family == Target::Family::Amd ? amd : nvidia);
+  Value id = LLVM::CallIntrinsicOp::create(builder, loc, builder.getI32Type(),
+                                           name, ValueRange())
+                 .getResult(0);
+  return arith::IndexCastUIOp::create(builder, loc, builder.getIndexType(), id);
+}
+
+Value FunctionBuilder::lower(BlockIdOp op) {
+  if (!target.machine.isGpu)
+    return toIndex(function.getArgument(abi.fields.size()));
+  Value id = callIntrinsic(op.getLoc(), "llvm.nvvm.read.ptx.sreg.ctaid.x",
+                           "llvm.amdgcn.workgroup.id.x");
+  return arith::AddIOp::create(builder, op.getLoc(), id,
+                               toIndex(getField(Kind::FirstBlock)));
+}
+
+Value FunctionBuilder::lower(ThreadIdOp op) {
+  return callIntrinsic(op.getLoc(), "llvm.nvvm.read.ptx.sreg.tid.x",
+                       "llvm.amdgcn.workitem.id.x");
+}
+
+void FunctionBuilder::lower(BarrierOp op) {
+  Location loc = op.getLoc();
+  if (target.family == Target::Family::Nvidia) {
+    LLVM::CallIntrinsicOp::create(
+        builder, loc,
+        builder.getStringAttr("llvm.nvvm.barrier.cta.sync.aligned.all"),
+        createInteger(builder, loc, builder.getI32Type(), 0));
+    return;
+  }
+  // AMD's barrier orders no memory by itself.
+  LLVM::FenceOp::create(builder, loc, LLVM::AtomicOrdering::release,
+                        "workgroup");
+  LLVM::CallIntrinsicOp::create(builder, loc,
+                                builder.getStringAttr("llvm.amdgcn.s.barrier"),
+                                ValueRange());
+  LLVM::FenceOp::create(builder, loc, LLVM::AtomicOrdering::acquire,
+                        "workgroup");
+}
+
+Value FunctionBuilder::lower(ScratchOp op) {
+  unsigned space = target.family == Target::Family::Amd ? kAmdPrivateSpace : 0;
+  Value bytes =
+      createInteger(builder, op.getLoc(), builder.getI32Type(), op.getBytes());
+  return LLVM::AllocaOp::create(builder, op.getLoc(), getPointer(space),
+                                builder.getI8Type(), bytes, kArrayAlignment);
+}
+
+Value FunctionBuilder::lower(SharedOp op) {
+  constexpr StringLiteral kName = "fast_memory";
+  Location loc = op.getLoc();
+  Value base = function.getArguments().back();
+  if (target.machine.isGpu) {
+    if (!module.lookupSymbol(kName)) {
+      OpBuilder top(function);
+      LLVM::GlobalOp::create(
+          top, loc,
+          LLVM::LLVMArrayType::get(builder.getI8Type(), abi.fastMemoryBytes),
+          /*isConstant=*/false, LLVM::Linkage::Internal, kName, Attribute(),
+          kArrayAlignment, kSharedSpace);
+    }
+    base = LLVM::AddressOfOp::create(builder, loc, getPointer(kSharedSpace),
+                                     kName);
+  }
+  return LLVM::GEPOp::create(
+      builder, loc, base.getType(), builder.getI8Type(), base,
+      ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(op.getOffset())});
+}
+
+Value FunctionBuilder::getAddress(Value array, Value offset) {
+  Location loc = offset.getLoc();
+  int64_t width = getWidth(offset.getType());
+  ArrayType type = getArrayType(array);
+  Type element = type.getSignlessElement();
+  if (type.getComplex() && width == 0)
+    element = LLVM::LLVMArrayType::get(element, 2);
+  // A constant added after widening can become the instruction's displacement.
+  Value base = pointers.lookup(array);
+  if (auto sum = offset.getDefiningOp<arith::AddIOp>();
+      sum && width == 0 && matchPattern(sum.getRhs(), m_Constant())) {
+    base = getAddress(array, sum.getLhs());
+    offset = sum.getRhs();
+  }
+  Value integer =
+      arith::IndexCastOp::create(builder, loc, withWidth(index, width), offset);
+  return LLVM::GEPOp::create(builder, loc, withWidth(base.getType(), width),
+                             element, base, integer);
+}
+
+Value FunctionBuilder::getMask(Value mask, Type accessed, Location loc) {
+  return mask
+             ? mask
+             : createInteger(builder, loc,
+                             withWidth(builder.getI1Type(), getWidth(accessed)),
+                             1);
+}
+
+Value FunctionBuilder::lower(ReadOp op) {
+  Location loc = op.getLoc();
+  Type type = op.getType();
+  Value address = getAddress(op.getArray(), op.getOffset());
+  auto alignment = static_cast<unsigned>(op.getAlignment());
+  bool gathers = getWidth(address.getType()) != 0;
+  if (!gathers && !op.getMask())
+    return LLVM::LoadOp::create(builder, loc, type, address, alignment);
+  Value zero = createConstant(builder, loc, type, 0);
+  if (gathers)
+    return LLVM::masked_gather::create(builder, loc, type, address,
+                                       getMask(op.getMask(), type, loc), zero,
+                                       alignment);
+  return LLVM::MaskedLoadOp::create(builder, loc, type, address, op.getMask(),
+                                    zero, alignment);
+}
+
+void FunctionBuilder::lower(WriteOp op) {
+  Location loc = op.getLoc();
+  Value value = op.getValue(),
+        address = getAddress(op.getArray(), op.getOffset());
+  auto alignment = static_cast<unsigned>(op.getAlignment());
+  if (getWidth(address.getType()) != 0)
+    LLVM::masked_scatter::create(builder, loc, value, address,
+                                 getMask(op.getMask(), value.getType(), loc),
+                                 alignment);
+  else if (op.getMask())
+    LLVM::MaskedStoreOp::create(builder, loc, value, address, op.getMask(),
+                                alignment);
+  else
+    LLVM::StoreOp::create(builder, loc, value, address, alignment);
+}
+
+void FunctionBuilder::lower(PrefetchOp op) {
+  constexpr uint32_t kRead = 0, kIntoL2 = 2, kData = 1;
+  LLVM::Prefetch::create(builder, op.getLoc(),
+                         getAddress(op.getArray(), op.getOffset()), kRead,
+                         kIntoL2, kData);
+}
+
+void FunctionBuilder::build(KernelOp kernel) {
+  declare(kernel.getLoc());
+  IRMapping mapping;
+  for (auto [field, value] : llvm::zip(abi.fields, function.getArguments())) {
+    if (field.kind == Kind::Address)
+      pointers[field.argument] = value;
+    else if (field.kind == Kind::Size || field.kind == Kind::Value)
+      mapping.map(field.argument,
+                  field.kind == Kind::Size ? toIndex(value) : value);
+  }
+  for (Operation &op : kernel.getBody()->without_terminator())
+    if (!isa<RequireOp, GridOp>(op))
+      builder.clone(op, mapping);
+  LLVM::ReturnOp::create(builder, kernel.getLoc(), ValueRange());
+
+  SmallVector<Operation *> lowered;
+  function.walk([&](Operation *op) {
+    if (!isa<DspkDialect>(op->getDialect()))
+      return;
+    builder.setInsertionPoint(op);
+    TypeSwitch<Operation *>(op)
+        .Case<ScratchOp, SharedOp>(
+            [&](auto array) { pointers[array] = lower(array); })
+        .Case<BlockIdOp, ThreadIdOp, StrideOp, ReadOp>(
+            [&](auto value) { value.replaceAllUsesWith(lower(value)); })
+        .Case<WriteOp, PrefetchOp, BarrierOp>(
+            [&](auto effect) { lower(effect); });
+    lowered.push_back(op);
+  });
+  for (Operation *op : llvm::reverse(lowered))
+    op->erase();
+}
+
+static LogicalResult convertUpstreamOps(ModuleOp module, unsigned indexBits) {
+  MLIRContext *context = module.getContext();
+  LowerToLLVMOptions options(context);
+  options.overrideIndexBitwidth(indexBits);
+  LLVMTypeConverter types(context, options);
+  RewritePatternSet patterns(context);
+  populateSCFToControlFlowConversionPatterns(patterns);
+  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
+  arith::populateArithToLLVMConversionPatterns(types, patterns);
+  populateMathToLLVMConversionPatterns(types, patterns);
+  populateVectorToLLVMConversionPatterns(types, patterns);
+  ub::populateUBToLLVMConversionPatterns(types, patterns);
+  LLVMConversionTarget target(*context);
+  target.addLegalOp<ModuleOp>();
+  if (failed(applyFullConversion(module, target, std::move(patterns))))
+    return failure();
+  reconcileUnrealizedCasts(collect<UnrealizedConversionCastOp>(module));
+  return success();
+}
+
+void prepareForLlvm(MLIRContext &context) {
+  registerBuiltinDialectTranslation(context);
+  registerLLVMDialectTranslation(context);
+  context.loadDialect<LLVM::LLVMDialect, cf::ControlFlowDialect>();
+}
+
+std::unique_ptr<llvm::Module> emitLlvm(KernelOp kernel, const Abi &abi,
+                                       const Target &target,
+                                       llvm::LLVMContext &context) {
+  OwningOpRef<ModuleOp> module = ModuleOp::create(kernel.getLoc());
+  FunctionBuilder(*module, abi, target).build(kernel);
+  if (failed(convertUpstreamOps(*module, abi.indexBits)))
+    return nullptr;
+  std::unique_ptr<llvm::Module> result =
+      translateModuleToLLVMIR(*module, context, abi.entry);
+  if (result)
+    makeEntry(*result, abi, target);
+  return result;
+}
+
+} // namespace dspk::compiler

@@ -1,0 +1,251 @@
+#include "codegen/Plan.h"
+
+#include "dialect/Syntax.h"
+#include "passes/Propose.h"
+#include "passes/Rewriting.h"
+
+namespace dspk::compiler {
+
+/// The model's schedules for one fast case. Each costs build time, pack size
+/// and tuning time, and f64 has fewer users.
+static constexpr size_t kProposals = 4, kDoubleProposals = 2;
+/// Combinations of types, or of tunables, that one kernel may have.
+static constexpr size_t kMaxCombinations = 256;
+
+using Sizes = std::map<std::string, int64_t>;
+
+std::string Variant::getTypeNames() const {
+  return llvm::join(
+      llvm::map_range(recipe.types,
+                      [](Type t) { return getScalarTypeName(t); }),
+      ",");
+}
+
+StringRef Variant::getLayoutName() const {
+  return recipe.fastCase ? recipe.fastCase.getCaseName() : "general";
+}
+
+OwningOpRef<KernelOp> getSpecialized(KernelOp kernel, const Recipe &recipe) {
+  OwningOpRef<KernelOp> copy = kernel.clone();
+  if (failed(specialize(*copy, recipe)))
+    return nullptr;
+  return copy;
+}
+
+static bool usesReal(KernelOp kernel) {
+  bool found = false;
+  auto look = [&](Type type) { type.walk([&](RealType) { found = true; }); };
+  llvm::for_each(kernel.getBody()->getArgumentTypes(), look);
+  for (ChoiceAttr choice : kernel.getChoices().getAsRange<ChoiceAttr>())
+    llvm::for_each(choice.getTypes().getAsValueRange<TypeAttr>(), look);
+  return found;
+}
+
+/// Every wanted choice of the generic types. A launch finds its instance by its
+/// arguments' types, so `real` is f32 alone where none of them shows it.
+static std::vector<SmallVector<Type>> listTypes(KernelOp kernel,
+                                                ArrayRef<std::string> wanted) {
+  Builder builder(kernel);
+  std::vector<SmallVector<Type>> all = {{}};
+  auto multiply = [&](SmallVector<Type> options, bool onlyFirst) {
+    auto isWanted = [&](Type type) {
+      return llvm::is_contained(wanted, getScalarTypeName(type));
+    };
+    if (llvm::any_of(options, isWanted))
+      llvm::erase_if(options, std::not_fn(isWanted));
+    options.resize(onlyFirst ? 1 : options.size());
+    for (const SmallVector<Type> &prefix : std::exchange(all, {}))
+      for (Type type : options) {
+        SmallVector<Type> longer = prefix;
+        longer.push_back(isa<RealType>(type) ? prefix.front() : type);
+        if (all.size() <= kMaxCombinations && !llvm::is_contained(all, longer))
+          all.push_back(longer);
+      }
+  };
+  multiply({builder.getF32Type(), builder.getF64Type()}, !usesReal(kernel));
+  for (ChoiceAttr choice : kernel.getChoices().getAsRange<ChoiceAttr>())
+    multiply(llvm::to_vector(choice.getTypes().getAsValueRange<TypeAttr>()),
+             false);
+  return all;
+}
+
+/// Every combination of the candidates of the kernel's tunables.
+static std::optional<std::vector<Sizes>> listTunables(KernelOp kernel) {
+  std::vector<Sizes> all = {{}};
+  for (ParameterAttr parameter :
+       kernel.getParameters().getAsRange<ParameterAttr>()) {
+    auto name = dyn_cast_if_present<FlatSymbolRefAttr>(parameter.getPreset());
+    if (!name)
+      continue;
+    auto tunable = dyn_cast_if_present<TunableOp>(
+        SymbolTable::lookupSymbolIn(kernel->getParentOp(), name));
+    if (!tunable) {
+      kernel.emitOpError("takes ") << name << ", which is no dspk.tunable";
+      return std::nullopt;
+    }
+    for (const Sizes &prefix : std::exchange(all, {}))
+      for (int64_t candidate : tunable.getCandidates())
+        if (all.size() <= kMaxCombinations)
+          all.emplace_back(prefix)[parameter.getParameterName().str()] =
+              candidate;
+  }
+  return all;
+}
+
+/// The values that the fast cases give to sizes of scratch. Those have to be
+/// constant, so the general variant is compiled for each.
+static std::vector<Sizes> listScratchSizes(KernelOp kernel) {
+  std::vector<Sizes> all;
+  for (FastAttr fastCase : getFastCases(kernel)) {
+    Sizes sizes;
+    for (BlockArgument size : kernel.getBody()->getArguments())
+      for (ScratchOp scratch : collect<ScratchOp>(kernel))
+        if (llvm::any_of(scratch.getIndices(),
+                         [&](auto &e) { return e.uses(size); }))
+          if (std::optional<int64_t> value =
+                  getFixedSize(size, Recipe{.fastCase = fastCase}))
+            sizes[getName(size).str()] = *value;
+    if (!llvm::is_contained(all, sizes))
+      all.push_back(sizes);
+  }
+  return all;
+}
+
+/// The count of each axis in a launch of the sizes to search for.
+static std::optional<std::vector<double>>
+getExtents(KernelOp kernel, const Structure &structure, const Sizes &sizes) {
+  std::vector<double> extents;
+  for (const Structure::Axis &axis : structure.axes) {
+    StringRef missing;
+    IndexExpr extent = axis.extent.map([&](const Atom &leaf) -> IndexExpr {
+      StringRef name = getName(leaf.getValue());
+      if (auto given = sizes.find(name.str()); given != sizes.end())
+        return given->second;
+      if (ParameterAttr parameter =
+              getParameter(cast<BlockArgument>(leaf.getValue())))
+        if (auto preset =
+                dyn_cast_if_present<IntegerAttr>(parameter.getPreset()))
+          return preset.getInt();
+      missing = name;
+      return 0;
+    });
+    if (!missing.empty()) {
+      kernel.emitError("a search needs the size ") << missing;
+      return std::nullopt;
+    }
+    extents.push_back(std::max(static_cast<double>(extent.getOffset()), 1.0));
+  }
+  return extents;
+}
+
+namespace {
+/// Plans one kernel for one target and choice of types.
+struct Planner {
+  KernelOp kernel;
+  const PlanOptions &options;
+  const Target &target;
+  SmallVector<Type> types;
+  ArrayRef<Sizes> tunables;
+  std::vector<Variant> &variants;
+
+  Recipe getRecipe(FastAttr fastCase, const Sizes &fixed,
+                   const Sizes &values) const {
+    return {types, fastCase, fixed, Schedule{.values = values}, target.machine};
+  }
+
+  void add(Recipe recipe, Schedule schedule, Variant::Origin origin) {
+    schedule.values.merge(recipe.schedule.values);
+    recipe.schedule = std::move(schedule);
+    variants.push_back({kernel, &target, std::move(recipe), origin});
+  }
+
+  LogicalResult planFast(FastAttr fastCase);
+  LogicalResult planGeneral();
+};
+} // namespace
+
+LogicalResult Planner::planFast(FastAttr fastCase) {
+  Variant sample{kernel, &target, getRecipe(fastCase, {}, tunables.front())};
+  for (const Schedule &schedule : options.schedules)
+    add(sample.recipe, schedule, Variant::Origin::Required);
+  if (!options.schedules.empty())
+    return success();
+
+  std::vector<Schedule> known;
+  for (const TunedSchedule &entry : options.tuned)
+    if (entry.target == target.name && entry.kernel == kernel.getSymName() &&
+        entry.types == sample.getTypeNames() &&
+        entry.layout == fastCase.getCaseName() &&
+        !llvm::is_contained(known, entry.schedule)) {
+      known.push_back(entry.schedule);
+      add(sample.recipe, entry.schedule, Variant::Origin::Tuned);
+    }
+  for (const Sizes &values : tunables) {
+    Recipe recipe = getRecipe(fastCase, {}, values);
+    OwningOpRef<KernelOp> specialized = getSpecialized(kernel, recipe);
+    if (!specialized)
+      return failure();
+    Structure structure(*specialized);
+    std::vector<Schedule> schedules;
+    if (options.search == 0) {
+      size_t most = types.front().isF64() ? kDoubleProposals : kProposals;
+      schedules = proposeSchedules(structure, target.machine, known,
+                                   llvm::divideCeil(most, tunables.size()));
+    } else if (auto extents =
+                   getExtents(*specialized, structure, options.sizes)) {
+      schedules =
+          searchSchedules(structure, target.machine, *extents,
+                          llvm::divideCeil(options.search, tunables.size()));
+    } else {
+      return failure();
+    }
+    for (const Schedule &schedule : schedules)
+      if (!llvm::is_contained(known, schedule))
+        add(recipe, schedule, Variant::Origin::Proposed);
+  }
+  return success();
+}
+
+LogicalResult Planner::planGeneral() {
+  for (const Sizes &fixed : listScratchSizes(kernel))
+    for (const Sizes &values : tunables) {
+      Recipe recipe = getRecipe({}, fixed, values);
+      OwningOpRef<KernelOp> specialized = getSpecialized(kernel, recipe);
+      if (!specialized)
+        return failure();
+      add(recipe, getGeneralSchedule(Structure(*specialized), target.machine),
+          Variant::Origin::Required);
+    }
+  return success();
+}
+
+LogicalResult planVariants(KernelOp kernel, const PlanOptions &options,
+                           std::vector<Variant> &variants) {
+  std::optional<std::vector<Sizes>> tunables = listTunables(kernel);
+  if (!tunables || failed(inlineCalls(kernel, {})))
+    return failure();
+  std::vector<SmallVector<Type>> allTypes = listTypes(kernel, options.types);
+  if (std::max(tunables->size(), allTypes.size()) > kMaxCombinations)
+    return kernel.emitOpError("has more than ")
+           << kMaxCombinations << " combinations of types or tunables";
+
+  SmallVector<FastAttr> cases = getFastCases(kernel);
+  if (!options.layout.empty()) {
+    llvm::erase_if(
+        cases, [&](FastAttr c) { return c.getCaseName() != options.layout; });
+    if (cases.empty() && options.layout != "general")
+      return kernel.emitOpError("has no fast case '") << options.layout << "'";
+  }
+  for (const Target &target : options.targets)
+    for (const SmallVector<Type> &types : allTypes) {
+      Planner planner{kernel, options, target, types, *tunables, variants};
+      for (FastAttr fastCase : cases)
+        if (failed(planner.planFast(fastCase)))
+          return failure();
+      if (failed(planner.planGeneral()))
+        return failure();
+    }
+  return success();
+}
+
+} // namespace dspk::compiler

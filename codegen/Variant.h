@@ -1,0 +1,41 @@
+// One variant on its way from a plan to code.
+
+#ifndef DSPK_CODEGEN_VARIANT_H
+#define DSPK_CODEGEN_VARIANT_H
+
+#include "codegen/Target.h"
+#include "passes/Passes.h"
+
+namespace dspk::compiler {
+
+struct Variant {
+  /// Who chose the schedule, which decides what a failure to apply it means.
+  enum class Origin : uint8_t {
+    /// The user, or nobody: an error.
+    Required,
+    /// A table, perhaps for an older source: a warning.
+    Tuned,
+    /// The model, whose estimates of resources are rough: nothing.
+    Proposed
+  };
+
+  /// With its calls inlined, but not specialized.
+  KernelOp source;
+  const Target *target = nullptr;
+  Recipe recipe;
+  Origin origin = Origin::Required;
+
+  // Set by compileVariants.
+  OwningOpRef<KernelOp> lowered;
+  std::string code;
+  /// The schema's Feature bits that the code needs.
+  uint32_t features = 0;
+
+  /// "f32", or "f32,i16".
+  std::string getTypeNames() const;
+  StringRef getLayoutName() const;
+};
+
+} // namespace dspk::compiler
+
+#endif // DSPK_CODEGEN_VARIANT_H

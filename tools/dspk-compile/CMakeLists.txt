@@ -1,0 +1,3 @@
+add_executable(dspk-compile Main.cpp)
+dspk_use_mlir(dspk-compile)
+target_link_libraries(dspk-compile PRIVATE dspk_codegen)

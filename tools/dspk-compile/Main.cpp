@@ -1,0 +1,278 @@
+// dspk-compile: kernel files in, a pack or one variant's code out.
+
+#include "codegen/Compile.h"
+#include "codegen/Files.h"
+#include "codegen/PackWriter.h"
+#include "codegen/Plan.h"
+#include "dialect/Source.h"
+
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/ThreadPool.h"
+
+using namespace dspk::compiler;
+namespace cl = llvm::cl;
+using llvm::Error;
+
+namespace {
+enum class Emit : uint8_t { Pack, Mlir, Llvm, Asm, Obj, Ptx, Spirv, Hsaco };
+
+struct Options {
+  cl::OptionCategory category{"dspk-compile options"};
+  cl::cat ours{category};
+  cl::list<std::string> files{cl::Positional, cl::OneOrMore,
+                              cl::desc("FILE..."), ours};
+  cl::opt<std::string> output{"o", cl::Required, cl::value_desc("file"),
+                              cl::desc("The output; - is the standard output"),
+                              ours};
+  cl::list<std::string> targets{
+      "target", cl::CommaSeparated, cl::value_desc("target,..."), ours,
+      cl::desc(
+          "host (the default), x86-64-v2, -v3, -v4, aarch64, sm_75 and later, "
+          "gfx90a, gfx942, gfx1100, vulkan1.2")};
+  cl::list<std::string> types{
+      "type", cl::CommaSeparated, cl::value_desc("type,..."), ours,
+      cl::desc("Only these of the generic types, such as f32 or f32,i16")};
+  cl::list<std::string> kernels{"kernel", cl::CommaSeparated,
+                                cl::value_desc("name,..."),
+                                cl::desc("Only these kernels"), ours};
+  cl::opt<std::string> layout{"layout", cl::value_desc("name"), ours,
+                              cl::desc("Only this fast case, or general")};
+  cl::opt<Emit> emit{
+      "emit", cl::init(Emit::Pack), ours,
+      cl::desc("What to write. All but a pack hold one variant: the first that "
+               "is selected"),
+      cl::values(
+          clEnumValN(Emit::Pack, "pack",
+                     "Every variant, for the runtime (the default)"),
+          clEnumValN(Emit::Mlir, "mlir", "The portable form"),
+          clEnumValN(Emit::Llvm, "llvm", "Optimised LLVM IR"),
+          clEnumValN(Emit::Asm, "asm", "Assembly"),
+          clEnumValN(Emit::Obj, "obj", "An object file"),
+          clEnumValN(Emit::Ptx, "ptx", "PTX, for NVIDIA GPUs"),
+          clEnumValN(Emit::Spirv, "spirv", "A SPIR-V module, for Vulkan"),
+          clEnumValN(Emit::Hsaco, "hsaco", "A code object, for AMD GPUs"))};
+  cl::list<std::string> schedules{
+      "schedule", cl::value_desc("text"), ours,
+      cl::desc(
+          "Use this schedule, or none, instead of proposing; may be repeated")};
+  cl::list<std::string> tables{
+      "table", cl::value_desc("file"), ours,
+      cl::desc("Add the schedules of this tuning table; may be repeated")};
+  cl::opt<unsigned> search{
+      "search", cl::value_desc("count"), ours,
+      cl::desc(
+          "Propose this many candidates for dspk-tune, for the sizes given")};
+  cl::list<std::string> sizes{"size", cl::CommaSeparated,
+                              cl::value_desc("name=n,..."), ours,
+                              cl::desc("The sizes to search for")};
+  cl::opt<bool> list{"list-variants", ours,
+                     cl::desc("Print a line for each variant compiled")};
+  cl::opt<bool> remarks{"remarks", ours,
+                        cl::desc("Say what each pass declined, and why")};
+  cl::opt<std::string> depfile{
+      "depfile", cl::value_desc("file"), ours,
+      cl::desc("List the files read, for a build system")};
+  cl::opt<unsigned> jobs{
+      "j", cl::Prefix, cl::value_desc("count"), ours,
+      cl::desc("Variants to compile at once; by default one a core")};
+};
+
+/// An error that has been reported at its place in the source.
+struct Reported : llvm::ErrorInfo<Reported> {
+  static inline char ID =
+      0; // NOLINT(readability-identifier-naming): LLVM's name.
+  void log(llvm::raw_ostream &) const override {}
+  std::error_code convertToErrorCode() const override {
+    return llvm::inconvertibleErrorCode();
+  }
+};
+} // namespace
+
+static Error checkEmit(Emit emit, ArrayRef<Target> targets) {
+  using enum Target::Family;
+  if (emit == Emit::Pack)
+    return Error::success();
+  if (targets.size() > 1)
+    return llvm::createStringError("only a pack holds several targets");
+  Target::Family family = targets.front().family;
+  const char *needed =
+      emit == Emit::Ptx && family != Nvidia     ? "an sm_NN target"
+      : emit == Emit::Hsaco && family != Amd    ? "a gfxNNN target"
+      : emit == Emit::Spirv && family != Vulkan ? "the target vulkan1.2"
+      : emit == Emit::Obj && family != Cpu && family != Amd
+          ? "a CPU or gfxNNN target"
+      : (emit == Emit::Llvm || emit == Emit::Asm) && family == Vulkan
+          ? "a target other than Vulkan"
+          : nullptr;
+  if (needed)
+    return llvm::createStringError("this kind of output needs " +
+                                   Twine(needed) + ", not " +
+                                   targets.front().name);
+  return Error::success();
+}
+
+static Error readPlanOptions(const Options &options, PlanOptions &plan) {
+  std::vector<std::string> names(options.targets.begin(),
+                                 options.targets.end());
+  if (names.empty())
+    names.emplace_back("host");
+  for (const std::string &name : names) {
+    Target target;
+    if (Error error = Target::lookUp(name).moveInto(target))
+      return error;
+    if (llvm::none_of(plan.targets,
+                      [&](const Target &t) { return t.name == target.name; }))
+      plan.targets.push_back(target);
+  }
+  constexpr StringLiteral kTypes[] = {"f32", "f64", "i8",  "u8",  "i16",
+                                      "u16", "i32", "u32", "i64", "u64"};
+  for (const std::string &type : options.types)
+    if (!llvm::is_contained(kTypes, type))
+      return llvm::createStringError("unknown type '" + type +
+                                     "'; the types are " +
+                                     llvm::join(ArrayRef(kTypes), ", "));
+  for (const std::string &text : options.schedules)
+    if (Error error =
+            Schedule::parse(text).moveInto(plan.schedules.emplace_back()))
+      return error;
+  for (const std::string &path : options.tables)
+    if (Error error = readTuningTable(path, plan.tuned))
+      return error;
+  for (StringRef size : options.sizes)
+    if (auto [name, digits] = size.split('=');
+        digits.getAsInteger(10, plan.sizes[name.str()]))
+      return llvm::createStringError("--size takes NAME=NUMBER, not '" + size +
+                                     "'");
+  plan.types.assign(options.types.begin(), options.types.end());
+  plan.layout = options.layout;
+  plan.search = options.search;
+  return checkEmit(options.emit, plan.targets);
+}
+
+static Error selectKernels(const Options &options,
+                           ArrayRef<OwningOpRef<ModuleOp>> modules,
+                           SmallVectorImpl<KernelOp> &kernels) {
+  llvm::StringSet<> names;
+  for (const OwningOpRef<ModuleOp> &module : modules)
+    for (KernelOp kernel : module.get().getOps<KernelOp>()) {
+      if (!names.insert(kernel.getSymName()).second)
+        return llvm::createStringError("two files define the kernel '" +
+                                       kernel.getSymName() + "'");
+      if (options.kernels.empty() ||
+          llvm::is_contained(options.kernels, kernel.getSymName()))
+        kernels.push_back(kernel);
+    }
+  for (const std::string &name : options.kernels)
+    if (!names.contains(name))
+      return llvm::createStringError("there is no kernel '" + name + "'");
+  if (kernels.empty())
+    return llvm::createStringError("'" + options.files.front() +
+                                   "' has no dspk.kernel");
+  return Error::success();
+}
+
+/// Compiles the first variant whose schedule applies, and drops the rest.
+static LogicalResult compileFirst(std::vector<Variant> &variants, Emit emit,
+                                  bool remarks) {
+  CodeKind kind = emit == Emit::Mlir   ? CodeKind::Mlir
+                  : emit == Emit::Llvm ? CodeKind::Llvm
+                  : emit == Emit::Asm  ? CodeKind::Assembly
+                  : emit == Emit::Obj  ? CodeKind::Object
+                                       : CodeKind::Loadable;
+  for (Variant &variant : std::exchange(variants, {})) {
+    variants.push_back(std::move(variant));
+    if (failed(compileVariants(variants, kind, remarks)))
+      return failure();
+    if (!variants.empty())
+      break;
+  }
+  return success();
+}
+
+static std::string getDepfile(StringRef output, ArrayRef<std::string> inputs) {
+  auto escape = [](StringRef path) {
+    return llvm::join(llvm::split(path, ' '), "\\ ");
+  };
+  return escape(output) + ": " +
+         llvm::join(llvm::map_range(inputs, escape), " ") + "\n";
+}
+
+static Error run(const Options &options, MLIRContext &context) {
+  PlanOptions plan;
+  if (Error error = readPlanOptions(options, plan))
+    return error;
+  SmallVector<std::string> inputs(options.tables.begin(), options.tables.end());
+  SmallVector<OwningOpRef<ModuleOp>> modules;
+  for (const std::string &file : options.files)
+    if (!modules.emplace_back(readSource(file, context, inputs)))
+      return llvm::make_error<Reported>();
+  for (const std::string &input : inputs)
+    if (llvm::sys::fs::equivalent(input, options.output))
+      return llvm::createStringError("the output would overwrite the input '" +
+                                     input + "'");
+
+  SmallVector<KernelOp> kernels;
+  if (Error error = selectKernels(options, modules, kernels))
+    return error;
+  bool isPack = options.emit == Emit::Pack;
+  std::vector<Variant> variants;
+  for (KernelOp kernel :
+       ArrayRef(kernels).take_front(isPack ? kernels.size() : 1))
+    if (failed(planVariants(kernel, plan, variants)))
+      return llvm::make_error<Reported>();
+  if (failed(isPack ? compileVariants(variants, CodeKind::Loadable,
+                                      options.remarks)
+                    : compileFirst(variants, options.emit, options.remarks)))
+    return llvm::make_error<Reported>();
+  if (options.list || (!isPack && kernels.size() > 1))
+    for (Variant &variant : variants)
+      llvm::errs() << (options.list ? "" : "note: the output holds only ")
+                   << variant.source.getSymName() << " " << variant.target->name
+                   << " " << variant.getTypeNames() << " "
+                   << variant.getLayoutName() << ": "
+                   << variant.recipe.schedule.str() << "\n";
+
+  if (!options.depfile.empty())
+    if (Error error =
+            writeFile(options.depfile, getDepfile(options.output, inputs)))
+      return error;
+  return writeFile(options.output,
+                   isPack ? writePack(variants) : variants.front().code);
+}
+
+int main(int argc, char **argv) {
+  llvm::InitLLVM init(argc, argv);
+  llvm::setBugReportMsg("dspk-compile crashed. Please report it, with the "
+                        "kernel and this command.\n");
+  Options parsed;
+  cl::HideUnrelatedOptions(parsed.category);
+  cl::SetVersionPrinter(
+      [](llvm::raw_ostream &out) { out << "dspk-compile " DSPK_VERSION "\n"; });
+  cl::ParseCommandLineOptions(argc, argv, "Compiles dspk kernels.\n");
+  // The linker resets every option that is registered when it runs.
+  for (cl::Option *option :
+       llvm::to_vector(llvm::make_second_range(cl::getRegisteredOptions())))
+    if (llvm::is_contained(option->Categories, &parsed.category))
+      option->removeArgument();
+  parsed.files.removeArgument();
+
+  llvm::DefaultThreadPool threads(llvm::hardware_concurrency(parsed.jobs));
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  context.setThreadPool(threads);
+  prepareContext(context);
+  llvm::SourceMgr sources;
+  SourceMgrDiagnosticHandler handler(sources, &context);
+
+  Error error = run(parsed, context);
+  if (!error)
+    return 0;
+  llvm::handleAllErrors(
+      std::move(error), [](const Reported &) {},
+      [](const llvm::ErrorInfoBase &info) {
+        llvm::errs() << "dspk-compile: error: " << info.message() << "\n";
+      });
+  return 1;
+}
