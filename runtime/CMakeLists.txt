@@ -56,9 +56,5 @@ target_link_libraries(dspk_runtime PRIVATE
 
 # Each driver adds its sources to dspk_runtime.
 foreach(driver cpu cuda hip vulkan)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/drivers/${driver}/CMakeLists.txt)
-    add_subdirectory(drivers/${driver})
-    string(TOUPPER ${driver} upper)
-    set_property(SOURCE device/Registry.cpp APPEND PROPERTY COMPILE_DEFINITIONS DSPK_HAS_${upper})
-  endif()
+  add_subdirectory(drivers/${driver})
 endforeach()

@@ -114,15 +114,9 @@ static constexpr std::string_view kBuiltInDrivers[] = {"cuda", "hip", "vulkan"};
 /// The caller holds lockTables().
 static std::vector<DriverSlot *> &slotTable() {
   static auto *slots = new std::vector<DriverSlot *>{
-#ifdef DSPK_HAS_CUDA
       new DriverSlot("cuda", driver::createCudaDriver),
-#endif
-#ifdef DSPK_HAS_HIP
       new DriverSlot("hip", driver::createHipDriver),
-#endif
-#ifdef DSPK_HAS_VULKAN
       new DriverSlot("vulkan", driver::createVulkanDriver),
-#endif
   };
   return *slots;
 }

@@ -10,8 +10,14 @@ namespace dspk::detail {
 /// candidates, and times each less surely.
 static constexpr double kAdmissionShare = 0.7;
 
-/// The share that is kept back for saving the result.
-static constexpr double kReserveShare = 0.05;
+/// A run starts only if the budget has room for this many times its best time.
+/// More overruns less often on a busy machine, and leaves more budget unused.
+static constexpr double kOverrun = 3;
+
+/// The race ends after so many rounds in which no time fell by this ratio.
+/// More rounds, or a tighter ratio, outlast longer noise and stall longer.
+static constexpr int kCalmRounds = 3;
+static constexpr double kCalmRatio = 1.03;
 
 /// After each round, a candidate leaves if it is this many times slower than
 /// the best. Tighter saves time, but lets a burst of noise drop the winner.
@@ -94,18 +100,24 @@ double Race::bestSeconds() const {
 }
 
 void Race::runRounds() {
+  int calmRounds = 0;
   for (double dropRatio : kDropRatios) {
+    ++calmRounds;
     for (const auto &[candidate, run] : runners) {
-      double &seconds = timings[candidate].seconds;
-      if (seconds < budget.left() - kReserveShare * budget.seconds)
-        seconds = std::min(seconds, trial.time(run, seconds));
+      double &least = timings[candidate].seconds;
+      if (kOverrun * least > budget.left())
+        continue;
+      double seconds = trial.time(run, least);
+      if (seconds * kCalmRatio < least)
+        calmRounds = 0;
+      least = std::min(least, seconds);
     }
+    if (calmRounds == kCalmRounds)
+      break;
     double limit = dropRatio * bestSeconds();
     std::erase_if(runners, [&](const auto &runner) {
       return timings[runner.first].seconds > limit;
     });
-    if (runners.size() <= 1 && dropRatio != kDropRatios[0])
-      break;
   }
 }
 

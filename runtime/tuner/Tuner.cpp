@@ -21,6 +21,10 @@ static constexpr int64_t kMaxCpuSampleBytes = 64 << 20;
 /// risks a long one on a kernel that computes much for each byte.
 static constexpr int64_t kPilotBytes = 128 << 10;
 
+/// A pilot's time is trusted for samples up to about this much larger. More
+/// saves pilots, and errs further where time is not linear in size.
+static constexpr double kPilotGrowth = 3;
+
 /// The share of the budget that one run of the reference, usually the slowest
 /// candidate, may take. More gives a larger sample and fewer rounds.
 static constexpr double kReferenceShare = 0.1;
@@ -207,14 +211,27 @@ private:
     entry.add(std::move(timing));
   }
 
+  double countOf(size_t level, size_t operand) const {
+    const Dims &shape = samples[level][operand];
+    return std::accumulate(shape.begin(), shape.end(), 1.0,
+                           std::multiplies<>());
+  }
+
   double bytesOf(size_t level) const {
     double bytes = 0;
     for (size_t i = 0; i < contest.operands.size(); ++i)
-      bytes +=
-          std::accumulate(samples[level][i].begin(), samples[level][i].end(),
-                          1.0, std::multiplies<>()) *
-          sizeOf(contest.operands[i].array.type());
+      bytes += countOf(level, i) * sizeOf(contest.operands[i].array.type());
     return bytes;
+  }
+
+  /// How much more work the next larger sample may be. An output can grow much
+  /// faster than its input, as it does behind a long filter.
+  double growthFrom(size_t level) const {
+    double growth = 1;
+    for (size_t i = 0; i < contest.operands.size(); ++i)
+      growth = std::max(growth, countOf(level - 1, i) /
+                                    std::max(countOf(level, i), 1.0));
+    return growth;
   }
 
   /// The first level of at most `bytes`, or else the last.
@@ -235,7 +252,7 @@ private:
           contest.bind(contest.references.front(), level, trial.arrays());
       double seconds = run ? trial.time(run) : 0;
       // A first run may be slow for reasons that do not grow with the sample.
-      if (4 * seconds > allowance && seconds < allowance)
+      if (kPilotGrowth * seconds > allowance && seconds < allowance)
         seconds = std::min(seconds, trial.time(run));
       return seconds;
     } catch (const Error &) {
@@ -257,11 +274,12 @@ private:
     size_t level = levelWithin(kPilotBytes);
     while (level > largest) {
       double seconds = pilot(level, allowance);
-      if (2 * seconds > allowance)
-        break;
-      if (--level == largest || 4 * seconds > allowance)
-        break;
-      --level;
+      for (double growth = 1; growth < kPilotGrowth && level > largest;
+           --level) {
+        growth *= growthFrom(level);
+        if (seconds * growth > allowance)
+          return level;
+      }
     }
     return level;
   }
