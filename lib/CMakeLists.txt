@@ -24,7 +24,7 @@ add_library(dspk_conformance STATIC
   conformance/Tensor.cpp)
 target_link_libraries(dspk_conformance PUBLIC dspk_internal PRIVATE dspk_schema)
 
-if(NOT (DSPK_BUILD_COMPILER AND EXISTS ${PROJECT_SOURCE_DIR}/tools/dspk-compile/CMakeLists.txt) AND NOT TARGET dspk::compile)
+if(NOT DSPK_BUILD_COMPILER AND NOT TARGET dspk::compile)
   return()
 endif()
 

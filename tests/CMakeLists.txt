@@ -1,11 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-foreach(suite runtime drivers)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${suite}/CMakeLists.txt)
-    add_subdirectory(${suite})
-  endif()
-endforeach()
+add_subdirectory(runtime)
+add_subdirectory(drivers)
 if(DSPK_BUILD_COMPILER AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/compiler/CMakeLists.txt)
   add_subdirectory(compiler)
 endif()

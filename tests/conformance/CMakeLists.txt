@@ -5,13 +5,14 @@ target_link_libraries(dspk-conformance-tests PRIVATE dspk_test_main dspk::dspk)
 # short as kernels are added, at the cost of opening the device again.
 set(shards 3)
 
+# add_conformance(<name> <gtest filter> [<launcher>...])
 function(add_conformance name filter)
   foreach(shard RANGE 1 ${shards})
     math(EXPR index "${shard} - 1")
     set(test conformance.${name}.${shard})
-    dspk_add_suite(${test} dspk-conformance-tests ${filter}
-                   GTEST_TOTAL_SHARDS=${shards} GTEST_SHARD_INDEX=${index} ${ARGN})
+    dspk_add_suite(${test} dspk-conformance-tests ${filter} ${ARGN})
     set_tests_properties(${test} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}"
       FAIL_REGULAR_EXPRESSION "Validation Error")
   endforeach()
 endfunction()
@@ -19,23 +20,12 @@ endfunction()
 add_conformance(cpu "*/cpu_*:Guard.*")
 add_conformance(gpus "*-*/cpu_*:*/software_*:Guard.*:Lavapipe.*")
 
-execute_process(COMMAND ${PROJECT_SOURCE_DIR}/tools/install-lavapipe --no-install
-                OUTPUT_VARIABLE lavapipe OUTPUT_STRIP_TRAILING_WHITESPACE
-                ERROR_QUIET)
-if(NOT lavapipe)
-  message(WARNING "No lavapipe, so kernels are not tested at each subgroup size")
-  return()
-endif()
 foreach(subgroup 4 8 16)
-  math(EXPR bits "32 * ${subgroup}")
   set(filter "Lavapipe.*:*/software_*")
+  # How a large launch is split does not depend on the subgroup size.
   if(NOT subgroup EQUAL 8)
     string(APPEND filter "-Large.*")
   endif()
-  # Mesa's cache ignores the vector width, so each width has its own.
-  add_conformance(lavapipe-subgroup${subgroup} ${filter}
-    VK_ICD_FILENAMES=${lavapipe}
-    VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
-    LP_NATIVE_VECTOR_WIDTH=${bits}
-    MESA_SHADER_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/mesa-cache-${subgroup})
+  add_conformance(lavapipe.subgroup${subgroup} ${filter}
+                  ${PROJECT_SOURCE_DIR}/tests/drivers/on-lavapipe best ${subgroup})
 endforeach()
