@@ -77,7 +77,8 @@ TEST_F(MemoryTest, HostBuffersOutlastPendingDownloads) {
 }
 
 TEST_F(MemoryTest, RunningOutIsRecoverable) {
-  fake.capacity = 1 << 20;
+  uint64_t onOtherDevices = fake.allocatedBytes;
+  fake.capacity = onOtherDevices + (1 << 20);
   Buffer held(gpu, 700'000);
   EXPECT_ERROR(OutOfMemory, "fake:1 is out of memory", Buffer(gpu, 500'000));
   held = Buffer();
@@ -86,7 +87,7 @@ TEST_F(MemoryTest, RunningOutIsRecoverable) {
   FilterCase(gpu).run(filterKernel());
   gpu.device().trimMemory();
   EXPECT_EQ(gpu.device().memoryStats().reservedBytes, 0U);
-  EXPECT_EQ(fake.allocatedBytes, 0U);
+  EXPECT_EQ(fake.allocatedBytes, onOtherDevices);
 }
 
 TEST_F(StreamTest, CopiesBetweenAnyLayoutsAndPlaces) {
