@@ -36,8 +36,7 @@ class GpuPeers(Peers):
         torch.backends.cudnn.allow_tf32 = False
         torch.backends.cudnn.benchmark = True
         self.flush = cupy.empty(FLUSH_BYTES, cupy.uint8)
-        source = Path(__file__).with_name("baselines.cu").read_text()
-        self.baselines = cupy.RawModule(code=source)
+        self.baselines = Path(__file__).with_name("baselines.cu").read_text()
 
     def offer(self, row: Row, data: Data) -> Iterator[Peer]:
         x = cupy.asarray(data.signal)
@@ -96,7 +95,7 @@ class GpuPeers(Peers):
     def baseline(
         self, name: str, row: Row, threads: int, block: int, *inputs: Any
     ) -> Callable[[], Any]:
-        kernel = self.baselines.get_function(name)
+        kernel = cupy.RawKernel(self.baselines, name)
         output = cupy.empty(row.result_shape, cupy.float32)
         sizes = tuple(np.int32(size) for size in (*row.result_shape, row.window))
 

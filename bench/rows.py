@@ -85,8 +85,11 @@ class Row:
 
 def error_of(result: Array, reference: Array) -> float:
     """The largest error, relative to the peak."""
-    difference = result.reshape(reference.shape) - reference
-    return float(np.abs(difference, out=difference).max() / np.abs(reference).max())
+    # Row by row, since temporaries of the whole size would take seconds.
+    want = reference.reshape(-1, reference.shape[-1])
+    rows = zip(result.reshape(want.shape), want, strict=True)
+    error = np.max([np.abs(a - b).max() for a, b in rows])
+    return float(error / max(want.max(), -want.min()))
 
 
 # fmt: off

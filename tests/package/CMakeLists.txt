@@ -7,5 +7,5 @@ foreach(way installed fetched)
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-package ${way}
                    ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}
                    $<TARGET_FILE:dspk::compile>)
-  set_tests_properties(package.${way} PROPERTIES SKIP_RETURN_CODE 77)
+  set_tests_properties(package.${way} PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
 endforeach()
