@@ -39,11 +39,6 @@ std::string labelOf(const DeviceInfo &device) {
   return label;
 }
 
-void DeviceTest::SetUp() {
-  if (!GetParam().available())
-    GTEST_SKIP() << GetParam().unavailableReason;
-}
-
 } // namespace dspk::test
 
 int main(int argc, char **argv) {

@@ -4,7 +4,8 @@
 #define DSPK_TESTS_SUPPORT_SUPPORT_H
 
 #include "dspk/Error.h"
-#include "dspk/Stream.h"
+#include "dspk/Library.h"
+#include "lib/conformance/Checker.h"
 
 #include <gmock/gmock.h>
 
@@ -40,10 +41,18 @@ inline constexpr const char *kNoTestData =
 /// A part of a test's name: "cpu", "cuda_0", or "software_vulkan_0".
 std::string labelOf(const DeviceInfo &device);
 
-/// Runs on each device of Device::list(), and says why if one is unavailable.
+/// Runs on each device of Device::list(), and says why if one cannot be used.
 class DeviceTest : public testing::TestWithParam<DeviceInfo> {
 protected:
-  void SetUp() override;
+  void SetUp() override {
+    if (!GetParam().available())
+      GTEST_SKIP() << GetParam().unavailableReason;
+    Kernel kernel = libraryKernels().front();
+    const InstanceInfo &instance = kernel.signature().instances.front();
+    if (conformance::variantsFor(stream().device(), kernel, instance).empty())
+      GTEST_SKIP() << "the library was built without " << GetParam().target;
+  }
+
   Stream &stream() { return Device::open(GetParam().name).defaultStream(); }
 };
 

@@ -3,6 +3,7 @@
 
 #include "dspk/Npy.h"
 #include "dspk/Pack.h"
+#include "lib/conformance/Checker.h"
 #include "lib/conformance/SignalReference.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -100,7 +101,11 @@ int main(int argc, char **argv) try {
     fmt::print("\n{}: {}{}\n", info.name, info.model,
                info.software ? " (software)" : "");
     std::fflush(stdout);
-    accurate &= runOn(Device::open(info.name), fir, signal, taps, reference);
+    Device device = Device::open(info.name);
+    if (variantsFor(device, fir, fir.signature().instances.front()).empty())
+      fmt::print("  the pack has no code for {}\n", info.target);
+    else
+      accurate &= runOn(device, fir, signal, taps, reference);
   }
   return accurate ? 0 : 1;
 } catch (const std::exception &error) {
