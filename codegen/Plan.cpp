@@ -111,31 +111,42 @@ static std::vector<Sizes> listScratchSizes(KernelOp kernel) {
   return all;
 }
 
-/// The count of each axis in a launch of the sizes to search for.
-static std::optional<std::vector<double>>
-getExtents(KernelOp kernel, const Structure &structure, const Sizes &sizes) {
+/// Schedules to time for a launch of `sizes` on dense arrays.
+static std::optional<std::vector<Schedule>> search(KernelOp kernel,
+                                                   const Machine &machine,
+                                                   const Sizes &sizes,
+                                                   size_t count) {
+  StringRef missing;
+  auto getSize = [&](const Atom &leaf) -> IndexExpr {
+    StringRef name = getName(leaf.getValue());
+    if (auto given = sizes.find(name.str()); given != sizes.end())
+      return given->second;
+    if (ParameterAttr parameter =
+            getParameter(cast<BlockArgument>(leaf.getValue())))
+      if (auto preset = dyn_cast_if_present<IntegerAttr>(parameter.getPreset()))
+        return preset.getInt();
+    missing = name;
+    return 0;
+  };
+  Structure structure(kernel);
   std::vector<double> extents;
-  for (const Structure::Axis &axis : structure.axes) {
-    StringRef missing;
-    IndexExpr extent = axis.extent.map([&](const Atom &leaf) -> IndexExpr {
-      StringRef name = getName(leaf.getValue());
-      if (auto given = sizes.find(name.str()); given != sizes.end())
-        return given->second;
-      if (ParameterAttr parameter =
-              getParameter(cast<BlockArgument>(leaf.getValue())))
-        if (auto preset =
-                dyn_cast_if_present<IntegerAttr>(parameter.getPreset()))
-          return preset.getInt();
-      missing = name;
-      return 0;
-    });
-    if (!missing.empty()) {
-      kernel.emitError("a search needs the size ") << missing;
-      return std::nullopt;
+  for (const Structure::Axis &axis : structure.axes)
+    extents.push_back(std::max(
+        static_cast<double>(axis.extent.map(getSize).getOffset()), 1.0));
+  bool alignedRows = true;
+  for (Value argument : kernel.getBody()->getArguments())
+    if (auto array = dyn_cast<ArrayType>(argument.getType());
+        array && array.getRank() > 1) {
+      int64_t length =
+          getShape(argument)[array.getUnitAxis()].map(getSize).getOffset();
+      alignedRows &=
+          length * array.getElementBytes() % machine.vectorBytes == 0;
     }
-    extents.push_back(std::max(static_cast<double>(extent.getOffset()), 1.0));
+  if (!missing.empty()) {
+    kernel.emitError("a search needs the size ") << missing;
+    return std::nullopt;
   }
-  return extents;
+  return searchSchedules(structure, machine, extents, alignedRows, count);
 }
 
 namespace {
@@ -185,21 +196,19 @@ LogicalResult Planner::planFast(FastAttr fastCase) {
     OwningOpRef<KernelOp> specialized = getSpecialized(kernel, recipe);
     if (!specialized)
       return failure();
-    Structure structure(*specialized);
-    std::vector<Schedule> schedules;
-    if (options.search == 0) {
-      size_t most = types.front().isF64() ? kDoubleProposals : kProposals;
-      schedules = proposeSchedules(structure, target.machine, known,
-                                   llvm::divideCeil(most, tunables.size()));
-    } else if (auto extents =
-                   getExtents(*specialized, structure, options.sizes)) {
-      schedules =
-          searchSchedules(structure, target.machine, *extents,
-                          llvm::divideCeil(options.search, tunables.size()));
-    } else {
+    auto share = [&](size_t count) {
+      return llvm::divideCeil(count, tunables.size());
+    };
+    std::optional<std::vector<Schedule>> schedules =
+        options.search != 0
+            ? search(*specialized, target.machine, options.sizes,
+                     share(options.search))
+            : proposeSchedules(
+                  Structure(*specialized), target.machine, known,
+                  share(types.front().isF64() ? kDoubleProposals : kProposals));
+    if (!schedules)
       return failure();
-    }
-    for (const Schedule &schedule : schedules)
+    for (const Schedule &schedule : *schedules)
       if (!llvm::is_contained(known, schedule))
         add(recipe, schedule, Variant::Origin::Proposed);
   }

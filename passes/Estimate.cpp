@@ -16,7 +16,7 @@ constexpr double kArithmeticPerCycle = 2, kLoadsPerCycle = 2,
 constexpr double kLatency = 4;
 /// Load slots for each element of a gather, and for a row at an unknown stride,
 /// which costs an address and often a cache conflict.
-constexpr double kGatherSlots = 2.5, kStridedRowSlots = 2;
+constexpr double kGatherSlots = 2.5, kStridedRowSlots = 5;
 constexpr double kBytesPerCycle = 8;
 /// What starting a run of consecutive bytes costs, in bytes: the prefetcher
 /// needs a few lines to follow it.

@@ -10,6 +10,9 @@ static constexpr int64_t kMaxPanelElements = 1 << 24;
 /// short rows further.
 static constexpr int64_t kCopyTile = 4;
 
+/// A GPU pads rows from this length on. Shorter ones would grow too much.
+static constexpr int64_t kLongRow = 32;
+
 /// The side that the phase's vector, or else a GPU's neighbouring threads, run
 /// along.
 std::optional<size_t> Panel::findFastest() const {
@@ -91,7 +94,8 @@ FailureOr<Panel> Panel::plan(ParallelOp phase, ArrayRef<IndexExpr> coordinates,
     panel.sides[last].pitch = panel.sides[last].extent;
     // Rows start on a wide access. A transposing copy writes down a column,
     // which must not stay in one bank.
-    pitch = llvm::alignTo(pitch, 4);
+    if (pitch >= kLongRow)
+      pitch = llvm::alignTo(pitch, 4);
     if (panel.inner != last && pitch % 8 == 0)
       pitch += collectLevel(phase, Level::Vector).empty() ? 1 : 4;
     return panel;

@@ -18,6 +18,9 @@ static constexpr size_t kSearchSamples = 20000, kSearchStarts = 60;
 static constexpr size_t kDrawsPerSample = 40;
 /// A shape gets a schedule of its own if that beats the others by this factor.
 static constexpr double kWorthAVariant = 1.2;
+/// A problem is imagined once with each parallel axis this short, so that its
+/// schedule wastes little on either side.
+static constexpr double kMediumAxis = 100;
 /// The imagined problems: their points, a short parallel axis, and loop counts.
 static constexpr double kLargeProblem = 1 << 24, kSmallProblem = 1 << 19,
                         kNarrowAxis = 2;
@@ -38,13 +41,16 @@ Schedule getGeneralSchedule(const Structure &structure,
 }
 
 namespace {
+/// The extents of some launches, which one schedule is to serve.
+using Problem = std::vector<std::vector<double>>;
+
 class Search {
 public:
   using Ranked = std::vector<std::pair<double, Schedule>>;
 
   Search(const Structure &structure, const Machine &machine, size_t samples);
-  /// Every schedule seen that can take `extents`, cheapest first.
-  Ranked rank(ArrayRef<double> extents, size_t starts,
+  /// Every schedule seen that can take `problem`, cheapest first.
+  Ranked rank(const Problem &problem, size_t starts,
               function_ref<bool(const Schedule &)> allowed);
 
 private:
@@ -73,7 +79,15 @@ Search::Search(const Structure &structure, const Machine &machine,
   }
 }
 
-Search::Ranked Search::rank(ArrayRef<double> extents, size_t starts,
+static double getCycles(const Structure &structure, const Schedule &schedule,
+                        const Machine &machine, const Problem &problem) {
+  double cycles = 0;
+  for (const std::vector<double> &extents : problem)
+    cycles += estimateLaunch(structure, schedule, machine, extents);
+  return cycles;
+}
+
+Search::Ranked Search::rank(const Problem &problem, size_t starts,
                             function_ref<bool(const Schedule &)> allowed) {
   std::map<ScheduleSpace::Point, double> costs;
   auto getCost = [&](const ScheduleSpace::Point &point) {
@@ -81,7 +95,7 @@ Search::Ranked Search::rank(ArrayRef<double> extents, size_t starts,
     if (isNew)
       if (std::optional<Schedule> schedule = space.get(point);
           schedule && allowed(*schedule))
-        entry->second = estimateLaunch(structure, *schedule, machine, extents);
+        entry->second = getCycles(structure, *schedule, machine, problem);
     return entry->second;
   };
   std::vector<std::pair<double, ScheduleSpace::Point>> best;
@@ -116,18 +130,17 @@ static bool isUnconditional(const Schedule &schedule) {
                       [](const AxisSchedule &axis) { return axis.limit == 0; });
 }
 
-/// Extents for `points` points, with loops of `count` and perhaps a short axis.
-static std::vector<double>
-imagine(const Structure &structure, double points, double count,
-        std::optional<size_t> narrow = std::nullopt) {
+/// Extents for `points` points, with loops of `count` and one axis of `length`.
+static std::vector<double> imagine(const Structure &structure, double points,
+                                   double count, size_t narrow, double length) {
   double open = 0;
   std::vector<double> extents;
   for (auto [i, axis] : llvm::enumerate(structure.axes)) {
     std::optional<int64_t> fixed = axis.extent.getConstant();
     extents.push_back(fixed ? std::max(static_cast<double>(*fixed), 1.0)
-                      : !axis.isParallel ? count
-                      : i == narrow      ? kNarrowAxis
-                                         : 0);
+                      : !axis.isParallel                          ? count
+                      : i == narrow && structure.parallelAxes > 1 ? length
+                                                                  : 0);
     if (axis.isParallel && extents.back() > 0)
       points /= extents.back();
     open += extents.back() == 0;
@@ -141,71 +154,87 @@ imagine(const Structure &structure, double points, double count,
 std::vector<Schedule> proposeSchedules(const Structure &structure,
                                        const Machine &machine,
                                        ArrayRef<Schedule> known, size_t most) {
-  std::vector<std::vector<double>> problems = {
-      imagine(structure, kLargeProblem, kLongCount),
-      imagine(structure, kLargeProblem, kTypicalCount)};
+  auto anyShape = [&](double points, double count) {
+    Problem problem;
+    for (size_t axis = 0; axis < std::max<size_t>(structure.parallelAxes, 1);
+         ++axis)
+      problem.push_back(imagine(structure, points, count, axis, kMediumAxis));
+    return problem;
+  };
+  std::vector<Problem> problems = {anyShape(kLargeProblem, kLongCount),
+                                   anyShape(kLargeProblem, kTypicalCount)};
   for (size_t axis = structure.parallelAxes; axis-- > 0;)
-    if (structure.parallelAxes > 1)
-      problems.push_back(
-          imagine(structure, kLargeProblem, kTypicalCount, axis));
-  problems.push_back(imagine(structure, kSmallProblem, kLongCount));
-  problems.push_back(imagine(structure, kLargeProblem, kShortCount));
+    problems.push_back(
+        {imagine(structure, kLargeProblem, kTypicalCount, axis, kNarrowAxis)});
+  problems.push_back(anyShape(kSmallProblem, kLongCount));
+  problems.push_back(anyShape(kLargeProblem, kShortCount));
 
   Search search(structure, machine, kSamples);
   std::vector<Schedule> proposed;
-  for (const std::vector<double> &extents : problems) {
+  for (const Problem &problem : problems) {
     if (proposed.size() == most)
       break;
     // Wide accesses are left to tuning tables, which know that rows are
     // aligned.
     auto allowed = [&](const Schedule &schedule) {
-      return &extents == problems.data() ? isUnconditional(schedule)
+      return &problem == problems.data() ? isUnconditional(schedule)
                                          : schedule.aligned.empty();
     };
     double covered = INFINITY;
     for (const Schedule &schedule :
          llvm::concat<const Schedule>(known, proposed))
       if (allowed(schedule))
-        covered = std::min(
-            covered, estimateLaunch(structure, schedule, machine, extents));
-    Search::Ranked ranked = search.rank(extents, kStarts, allowed);
+        covered =
+            std::min(covered, getCycles(structure, schedule, machine, problem));
+    Search::Ranked ranked = search.rank(problem, kStarts, allowed);
     if (!ranked.empty() && ranked.front().first * kWorthAVariant < covered)
       proposed.push_back(ranked.front().second);
   }
   return proposed;
 }
 
-/// What schedules that differ only in their lanes have in common; and with
-/// `numbers` off, those that differ only in any numbers.
-static std::string describe(Schedule schedule, bool numbers) {
+/// The ways in which two schedules can be alike, from the closest to the
+/// loosest.
+enum class Likeness : uint8_t { Body, Tiles, Style };
+
+/// A schedule counts as this much dearer for each better one that it is like.
+/// More spreads a search wider, and leaves fewer trials near the best guess.
+static constexpr std::pair<Likeness, double> kRepeatPenalties[] = {
+    {Likeness::Body, 0.25}, {Likeness::Tiles, 0.06}, {Likeness::Style, 0.04}};
+
+/// The same text for schedules that are alike.
+static std::string describe(Schedule schedule, Likeness likeness) {
+  schedule.guarded = false;
+  schedule.aligned.clear();
+  if (likeness == Likeness::Tiles)
+    schedule.staged.clear();
   for (AxisSchedule &axis : schedule.axes) {
     axis.lanes = 1;
-    if (numbers)
-      continue;
-    axis.tile = axis.unroll = 1;
+    axis.chunk = axis.limit = 0;
     axis.spread = false;
-    axis.chunk = std::min<int64_t>(axis.chunk, 1);
-    axis.limit = std::min<int64_t>(axis.limit, 1);
+    if (likeness != Likeness::Body)
+      axis.unroll = 1;
+    if (likeness == Likeness::Style)
+      axis.tile = 1;
   }
   return schedule.str();
 }
 
 std::vector<Schedule> searchSchedules(const Structure &structure,
                                       const Machine &machine,
-                                      ArrayRef<double> extents, size_t count) {
+                                      ArrayRef<double> extents,
+                                      bool alignedRows, size_t count) {
   Search::Ranked ranked =
       Search(structure, machine, kSearchSamples)
-          .rank(extents, kSearchStarts, [](const Schedule &) { return true; });
-  // Each schedule counts as this much dearer for every better one of its style,
-  // and for every better one with its tiles. More spreads the search wider.
-  constexpr double kSameStyle = 0.02, kSameTiles = 0.1;
-  llvm::StringMap<int> styles, tilings;
-  for (auto &[cost, schedule] : ranked)
-    cost *= 1 + kSameTiles * tilings[describe(schedule, true)]++;
-  llvm::stable_sort(ranked, llvm::less_first());
-  for (auto &[cost, schedule] : ranked)
-    cost *= 1 + kSameStyle * styles[describe(schedule, false)]++;
-  llvm::stable_sort(ranked, llvm::less_first());
+          .rank({extents.vec()}, kSearchStarts, [&](const Schedule &schedule) {
+            return alignedRows || schedule.aligned.empty();
+          });
+  for (auto [likeness, penalty] : kRepeatPenalties) {
+    llvm::StringMap<int> seen;
+    for (auto &[cost, schedule] : ranked)
+      cost *= 1 + penalty * seen[describe(schedule, likeness)]++;
+    llvm::stable_sort(ranked, llvm::less_first());
+  }
   std::vector<Schedule> found;
   for (const auto &[cost, schedule] : ranked)
     if (found.size() < count && !llvm::is_contained(found, schedule))

@@ -23,7 +23,8 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
 /// favourites of every style, since it may be wrong about any.
 std::vector<Schedule> searchSchedules(const Structure &structure,
                                       const Machine &machine,
-                                      ArrayRef<double> extents, size_t count);
+                                      ArrayRef<double> extents,
+                                      bool alignedRows, size_t count);
 
 } // namespace dspk::compiler
 

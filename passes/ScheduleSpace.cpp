@@ -45,11 +45,13 @@ ScheduleSpace::ScheduleSpace(const Structure &structure, const Machine &machine)
                     : gpu  ? List{0, 8, 16, 32, 64, 128, -16, -32, -64, -128}
                            : List{0, 4, 16, 64, 256, 512, -64, -512});
   guarded = addChoice(gpu ? List{0, 1} : List{0});
+  aligned = addChoice(gpu ? List{0, 1} : List{0});
   for (size_t i = 0; i < structure.parallelAxes; ++i) {
     // Odd tiles keep the threads of a GPU in different banks.
-    tiles.push_back(
-        addChoice(gpu ? List{1, 2, 3, 4, 6, 7, 8, 9, 11, 15, 16, 24, 31, 32}
-                      : List{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24}));
+    tiles.push_back(addChoice(
+        structure.axes[i].steersLoop ? List{1}
+        : gpu ? List{1, 2, 3, 4, 6, 7, 8, 9, 11, 15, 16, 24, 31, 32}
+              : List{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24}));
     lanes.push_back(
         addChoice(gpu ? List{1, 2, 4, 8, 16, 32, 64, 128, 256}
                       : List{1, 2, 4, 7, 8, 13, 16, 25, 32, 49, 64, 128, 256}));
@@ -84,6 +86,15 @@ bool ScheduleSpace::addParallelAxes(const Point &point,
     axis.lanes = point[lanes[i]];
     if (std::cmp_equal(i, point[fastest])) {
       axis.vector = point[width];
+      // A GPU gains from a vector only where it makes accesses wide.
+      if (machine.isGpu &&
+          (axis.lanes == 1 ||
+           (axis.vector > 1 &&
+            llvm::none_of(structure.accesses, [&](auto &access) {
+              return access.getUnitStep(i) == 1 &&
+                     access.steps.size() >= std::min<size_t>(order.size(), 2);
+            }))))
+        return false;
       bool slides =
           llvm::any_of(llvm::seq(structure.parallelAxes, structure.axes.size()),
                        [&](size_t loop) { return findSliding(loop) == i; });
@@ -163,11 +174,13 @@ bool ScheduleSpace::addArrays(const Point &point, Schedule &schedule) const {
       schedule.staged.push_back(access.array);
       stagesLoop |= access.loop != Structure::kTop;
     }
-    if (machine.isGpu && point[width] > 1 &&
+    if (point[aligned] != 0 && point[width] > 1 &&
         access.getUnitStep(point[fastest]) == 1 &&
         !llvm::is_contained(schedule.aligned, access.array))
       schedule.aligned.push_back(access.array);
   }
+  if (schedule.aligned.empty() != (point[aligned] == 0))
+    return false;
   // Without staging, only a CPU's cache gains from chunks, and nothing from a
   // limit.
   return stagesLoop || point[bound] == 0 ||

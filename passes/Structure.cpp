@@ -102,6 +102,8 @@ Structure::Structure(KernelOp kernel)
                     .canLimit = canLimit(loop),
                     .parent = findLoop(loop),
                     .carried = loop.getNumResults()});
+    for (size_t i = 0; i < parallelAxes; ++i)
+      axes[i].steersLoop |= getStep(loop.getCount(), indices[i]) != 0;
     indices.push_back(loop.getIndex());
   });
 
