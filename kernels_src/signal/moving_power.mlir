@@ -4,7 +4,7 @@
 // or infinity affects no window that does not hold it.
 
 dspk.func @power(%z: in complex[%T, %C], %t: index, %c: index) -> real {
-  %re, %im = dspk.load %z[%t, %c] edge zero
+  %re, %im = dspk.load %z[%t, %c]
   %re2 = arith.mulf %re, %re : !dspk.real
   %im2 = arith.mulf %im, %im : !dspk.real
   %power = arith.addf %re2, %im2 : !dspk.real
@@ -37,23 +37,29 @@ dspk.kernel @moving_power_chunked(%z: in complex[%T, %C],
     fast channel_major(%z: 0, %p: 0) {
   dspk.require (1 <= %W)
   dspk.parallel (%chunk < (%T - %W + 1) ceildiv %W, %c < %C) {
-    %zero = arith.constant 0.0 : !dspk.real
-    %start = dspk.index %chunk * %W
-    %whole = dspk.loop (%i < %W) carry (%suffix = %zero) {
-      %t = dspk.index %start + %W - 1 - %i
+    %first = dspk.index %chunk * %W
+    %outputs = dspk.index min(%W, %T - %W + 1 - %first)
+    // The last chunk may end in samples that start no window.
+    %end = dspk.reduce add (%i < %W - %outputs) {
+      %term = dspk.call @power(%z, %first + %outputs + %i, %c) -> real
+      dspk.yield %term
+    }
+    %whole = dspk.loop (%i < %outputs) carry (%suffix = %end) {
+      %t = dspk.index %first + %outputs - 1 - %i
       %term = dspk.call @power(%z, %t, %c) -> real
       %longer = arith.addf %suffix, %term : !dspk.real
-      dspk.store %longer, %p[%t, %c] where (%t < %T - %W + 1)
+      %scaled = arith.mulf %longer, %scale : !dspk.real
+      dspk.store %scaled, %p[%t, %c]
       dspk.yield %longer
     }
-    %next = dspk.loop (%i < min(%W, %T - %W + 1 - %start))
-        carry (%prefix = %zero) {
-      %suffix = dspk.load %p[%start + %i, %c]
-      %sum = arith.addf %suffix, %prefix : !dspk.real
-      %scaled = arith.mulf %sum, %scale : !dspk.real
-      dspk.store %scaled, %p[%start + %i, %c]
-      %term = dspk.call @power(%z, %start + %W + %i, %c) -> real
+    %zero = arith.constant 0.0 : !dspk.real
+    %next = dspk.loop (%i < %outputs - 1) carry (%prefix = %zero) {
+      %term = dspk.call @power(%z, %first + %W + %i, %c) -> real
       %longer = arith.addf %prefix, %term : !dspk.real
+      %scaled = arith.mulf %longer, %scale : !dspk.real
+      %suffix = dspk.load %p[%first + %i + 1, %c]
+      %sum = arith.addf %suffix, %scaled : !dspk.real
+      dspk.store %sum, %p[%first + %i + 1, %c]
       dspk.yield %longer
     }
   }
