@@ -9,6 +9,10 @@
 
 namespace dspk::detail {
 
+/// How many times shorter an axis may get when one size is halved. More reaches
+/// smaller samples, which say less about the whole.
+static constexpr int64_t kMostShrinkage = 4;
+
 VariantContest::VariantContest(const Kernel &handle, const Call &call,
                                Stream &stream, std::span<const Fit> fits)
     : handle(handle), call(call), stream(stream), fits(fits),
@@ -62,12 +66,13 @@ std::optional<Sizes> VariantContest::shrink(const Sizes &sizes) const {
       return true;
     });
   };
-  // No axis may vanish, or grow past the data there is to copy.
+  // No axis may grow past the data there is to copy, or collapse, as a
+  // filter's output does when the signal gets as short as the taps.
   auto isCorner = [before = shapesFor(sizes)](const Sample &after) {
     for (size_t i = 0; i < after.size(); ++i)
       for (size_t axis = 0; axis < after[i].size(); ++axis)
         if (after[i][axis] > before[i][axis] ||
-            (after[i][axis] == 0 && before[i][axis] != 0))
+            after[i][axis] * kMostShrinkage < before[i][axis])
           return false;
     return after != before;
   };
