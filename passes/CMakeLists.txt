@@ -1,4 +1,5 @@
 add_library(dspk_passes STATIC
+  Accesses.cpp
   Arithmetic.cpp
   Casts.cpp
   Estimate.cpp

@@ -17,6 +17,8 @@ constexpr double kLatency = 4;
 /// Load slots for each element of a gather, and for a row at an unknown stride,
 /// which costs an address and often a cache conflict.
 constexpr double kGatherSlots = 2.5, kStridedRowSlots = 5;
+/// The same for a whole vector of a square that is transposed in registers.
+constexpr double kTransposeSlots = 6;
 constexpr double kBytesPerCycle = 8;
 /// What starting a run of consecutive bytes costs, in bytes: the prefetcher
 /// needs a few lines to follow it.
@@ -71,6 +73,7 @@ private:
   double getTrips(int loop) const;
   double getChunks(int loop) const;
   double countDistinct(const Access &access, double steps, bool rolled) const;
+  bool isSquare(const Access &access) const;
   double getCpuSlots(const Access &access) const;
   double getGpuPasses(const Access &access) const;
   double countRegisters(int loop) const;
@@ -157,6 +160,14 @@ double Model::countDistinct(const Access &access, double steps,
   return count;
 }
 
+/// Whether the copies of a gather cover whole squares of its array.
+bool Model::isSquare(const Access &access) const {
+  return llvm::any_of(llvm::seq(axes.size()), [&](size_t i) {
+    return std::abs(access.getUnitStep(i)) == 1 &&
+           (axes[i].tile * axes[i].unroll) % static_cast<int64_t>(width) == 0;
+  });
+}
+
 double Model::getCpuSlots(const Access &access) const {
   double parts = access.type.getParts();
   if (isStaged(access) || !vectorAxis || !access.uses(*vectorAxis))
@@ -166,7 +177,9 @@ double Model::getCpuSlots(const Access &access) const {
                ? 1.5
                : 1;
   if (access.getUnitStep(*vectorAxis) != 1)
-    return cpu::kGatherSlots * width * parts;
+    return (isSquare(access) ? cpu::kTransposeSlots
+                             : cpu::kGatherSlots * width) *
+           parts;
   if (access.loop != Structure::kTop &&
       access.getUnitStep(access.loop) == Structure::kFar)
     return cpu::kStridedRowSlots * parts;
@@ -339,8 +352,11 @@ void Model::addMemory(const Access &access) {
                      : elements;
   bool transposes = vectorAxis && access.uses(*vectorAxis) &&
                     access.getUnitStep(*vectorAxis) != 1;
-  copies += moved * static_cast<double>(access.work + 2) *
-            (transposes && !machine.isGpu ? width : 1);
+  copies +=
+      moved * static_cast<double>(access.work + 2) *
+      (transposes && !machine.isGpu
+           ? (access.getUnitStep(*vectorAxis) == Structure::kFar ? 2 : width)
+           : 1);
   copyPhases = std::max(copyPhases, getChunks(access.loop));
 }
 

@@ -60,9 +60,7 @@ AccessLowering::AccessLowering(Operation *op, const Machine &machine)
     : op(op), machine(machine), builder(op), loc(op->getLoc()),
       arithmetic(builder, loc), array(getAccessedArray(op)),
       type(getArrayType(array)), isLoad(isa<LoadOp>(op)),
-      width(
-          getWidth((isLoad ? op->getResult(0) : op->getOperand(1)).getType())) {
-}
+      width(getAccessWidth(op)) {}
 
 AccessLowering::Offset
 AccessLowering::getOffset(ArrayRef<IndexExpr> indices) const {

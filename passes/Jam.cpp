@@ -2,6 +2,7 @@
 // every loop and branch that they would take alike, so that their equal loads
 // meet in one block and merge.
 
+#include "passes/Accesses.h"
 #include "passes/Loops.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
@@ -145,8 +146,8 @@ LogicalResult jam(KernelOp kernel, const Recipe &recipe) {
   // Only now: copies whose guards differed would not have rolled.
   pruneConditions(kernel);
   simplify(kernel);
-  if (recipe.machine.isGpu)
-    kernel.walk([](Block *block) { batchLoads(*block); });
+  auto regroup = recipe.machine.isGpu ? batchLoads : transposeSquares;
+  kernel.walk([&](Block *block) { regroup(*block); });
   return success();
 }
 

@@ -168,35 +168,4 @@ void rollWindow(LoopOp loop) {
   replaceOp(loop, createIf(builder, loc, runs, loop.getInitial(), fill));
 }
 
-/// Whether `store` may set the element that `load` reads.
-static bool mayOverwrite(StoreOp store, LoadOp load) {
-  if (store.getArray() != load.getArray())
-    return false;
-  for (auto [written, read] : llvm::zip(store.getIndices(), load.getIndices()))
-    if ((written - read).getConstant().value_or(0) != 0 &&
-        read.getFactor(Atom::lane()) == 0)
-      return false;
-  return true;
-}
-
-void batchLoads(Block &block) {
-  for (auto load : llvm::to_vector(block.getOps<LoadOp>())) {
-    if (!isa<BlockArgument>(load.getArray()))
-      continue;
-    Operation *above = load;
-    for (Operation *op = load->getPrevNode(); op; op = op->getPrevNode()) {
-      auto store = dyn_cast<StoreOp>(op);
-      bool isBatched = isa<LoadOp>(op) && isa<BlockArgument>(op->getOperand(0));
-      if (isBatched || op->getNumRegions() > 0 || isa<BarrierOp>(op) ||
-          (store && mayOverwrite(store, load)) ||
-          llvm::any_of(load->getOperands(),
-                       [&](Value v) { return v.getDefiningOp() == op; }))
-        break;
-      above = op;
-    }
-    if (above != load)
-      load->moveBefore(above);
-  }
-}
-
 } // namespace dspk::compiler

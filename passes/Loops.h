@@ -16,10 +16,6 @@ void unrollLoop(LoopOp loop);
 /// it.
 void rollWindow(LoopOp loop);
 
-/// Moves each load of a kernel's array up past the ops that it does not depend
-/// on, so that a GPU thread has many in flight.
-void batchLoads(Block &block);
-
 } // namespace dspk::compiler
 
 #endif // DSPK_PASSES_LOOPS_H

@@ -150,7 +150,7 @@ SmallVector<IndexExpr, 2> Panel::getIndices() const {
 }
 
 /// Whole vectors along the inner side. A transposing copy takes a square of
-/// them, which flatten turns into shuffles.
+/// them, which jam turns into shuffles.
 Panel::Point Panel::enterOnCpu(OpBuilder &builder, Location loc) const {
   size_t count = sides.size();
   SmallVector<IndexExpr> lanes, tiles(count, 1);

@@ -14,6 +14,12 @@ Value getAccessedArray(Operation *op) {
   return isa<LoadOp, StoreOp>(op) ? op->getOperand(0) : Value();
 }
 
+int64_t getAccessWidth(Operation *access) {
+  return getWidth(
+      (isa<LoadOp>(access) ? access->getResult(0) : access->getOperand(1))
+          .getType());
+}
+
 bool writes(Operation *root, Value array) {
   return llvm::any_of(array.getUsers(), [&](Operation *user) {
     return !isa<LoadOp>(user) && root->isAncestor(user);

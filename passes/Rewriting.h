@@ -23,6 +23,9 @@ SmallVector<ParallelOp> collectLevel(Operation *root, Level level);
 /// The array that `op` loads or stores; null for any other op.
 Value getAccessedArray(Operation *op);
 
+/// The lanes of a load or store; 0 for a scalar one.
+int64_t getAccessWidth(Operation *access);
+
 /// Whether anything inside `root` writes `array`.
 bool writes(Operation *root, Value array);
 

@@ -38,7 +38,7 @@ ScheduleSpace::ScheduleSpace(const Structure &structure, const Machine &machine)
       addChoice(gpu ? (widest > 2 ? List{1, 2, 4} : List{1, 2}) : List{widest});
   unroll = addChoice(!loops ? List{1}
                      : gpu  ? List{1, 4, 8, 16, 32}
-                            : List{1, 2, 3, 4, kByTile});
+                            : List{1, 2, 3, 4, widest, kByTile});
   roll = addChoice(loops ? List{0, 1} : List{0});
   // A chunk, or if negative a limit.
   bound = addChoice(!loops ? List{0}
