@@ -9,10 +9,15 @@ add_library(dspk_codegen STATIC
   CodeCache.cpp
   Compile.cpp
   EmitLlvm.cpp
+  EmitSpirv.cpp
   Files.cpp
   LlvmEntry.cpp
+  MergeReads.cpp
   PackWriter.cpp
   Plan.cpp
+  SpirvArithmetic.cpp
+  SpirvBuilder.cpp
+  SpirvMemory.cpp
   Target.cpp
   TuningTable.cpp)
 dspk_use_mlir(dspk_codegen)

@@ -3,6 +3,7 @@
 #include "codegen/Backend.h"
 #include "codegen/CodeCache.h"
 #include "codegen/EmitLlvm.h"
+#include "codegen/EmitSpirv.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/LLVMContext.h"
@@ -70,6 +71,8 @@ static LogicalResult compile(Variant &variant, CodeKind kind,
   }
   Abi abi(*variant.lowered, variant.target->machine.isGpu,
           variant.recipe.getIndexBits());
+  if (variant.target->family == Target::Family::Vulkan)
+    return emitSpirv(*variant.lowered, abi, variant.code, variant.features);
   return compileWithLlvm(variant, abi, kind, cache, outcome);
 }
 
@@ -100,6 +103,7 @@ void prepareContext(MLIRContext &context) {
   context.printOpOnDiagnostic(false);
   context.loadDialect<DspkDialect>();
   prepareForLlvm(context);
+  prepareForSpirv(context);
 }
 
 LogicalResult compileVariants(std::vector<Variant> &variants, CodeKind kind,

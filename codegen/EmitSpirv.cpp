@@ -1,0 +1,413 @@
+// One walk over the portable form builds MLIR's SPIR-V dialect, which upstream
+// serializes. A GPU's arithmetic is scalar, so each value becomes a list of
+// scalars, one a lane, and vectors remain only in loads and stores. What flows
+// out of loops and branches goes through variables, which drivers promote.
+
+#include "codegen/EmitSpirv.h"
+
+#include "codegen/MergeReads.h"
+#include "codegen/SpirvArithmetic.h"
+#include "codegen/SpirvMemory.h"
+
+#include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Target/SPIRV/Serialization.h"
+
+namespace dspk::compiler {
+
+using Kind = schema::ParameterKind;
+
+static int64_t countLanes(Type type) {
+  return std::max<int64_t>(getWidth(type), 1);
+}
+
+static bool isVulkanType(Type type) {
+  auto array = dyn_cast<ArrayType>(type);
+  Type lane = array ? array.getSignlessElement() : getElementTypeOrSelf(type);
+  if (lane.isSignlessInteger())
+    return llvm::is_contained({1U, 8U, 16U, 32U, 64U},
+                              lane.getIntOrFloatBitWidth());
+  return lane.isIndex() || lane.isF32() || lane.isF64();
+}
+
+namespace {
+class Translator {
+public:
+  Translator(SpirvBuilder &builder, const Abi &abi)
+      : builder(builder), abi(abi) {}
+  LogicalResult run(KernelOp kernel);
+
+private:
+  /// The lanes of all `values`, one after the other.
+  Values get(ValueRange values) const;
+  Value getScalar(Value value) const { return lanes.at(value).front(); }
+  /// The converse of `get`.
+  void bind(ValueRange values, ArrayRef<Value> scalars);
+  Value getField(Kind kind, Value argument = {}, unsigned axis = 0) const {
+    return fields[abi.find(kind, argument, axis)];
+  }
+  Value getId(spirv::BuiltIn builtIn);
+  SpirvPlace getPlace(Value offset, uint64_t alignment) const;
+
+  /// A variable for each lane of `types`.
+  Values declare(TypeRange types);
+  Values load(ArrayRef<Value> variables);
+  void store(ArrayRef<Value> variables, ArrayRef<Value> scalars);
+  /// Translates `block`, and stores what it yields in `variables`.
+  void translateInto(Block &block, ArrayRef<Value> variables);
+  /// Runs what `body` makes for as long as what `test` makes holds.
+  void createLoop(function_ref<Value()> test, function_ref<void()> body);
+
+  void translate(Block &block);
+  void translateOp(Operation *op);
+  void translateElementwise(Operation *op);
+  void translate(scf::IfOp op);
+  void translate(scf::ForOp op);
+  void translate(scf::WhileOp op);
+  void translate(BarrierOp op);
+  void translate(WriteOp op);
+  Values translate(ReadOp op);
+  Values translate(BlockIdOp op);
+  Values translate(arith::ConstantOp op);
+  Values translate(vector::BroadcastOp op);
+  Values translate(vector::ExtractOp op);
+  Values translate(vector::ShuffleOp op);
+  Values translate(vector::ReductionOp op);
+
+  SpirvBuilder &builder;
+  const Abi &abi;
+  Values fields;
+  DenseMap<Value, Values> lanes;
+  DenseMap<Value, std::unique_ptr<SpirvArray>> arrays;
+  /// The first op with no translation.
+  Operation *refused = nullptr;
+};
+} // namespace
+
+Values Translator::get(ValueRange values) const {
+  Values scalars;
+  for (Value value : values)
+    llvm::append_range(scalars, lanes.at(value));
+  return scalars;
+}
+
+void Translator::bind(ValueRange values, ArrayRef<Value> scalars) {
+  for (Value value : values) {
+    int64_t count = countLanes(value.getType());
+    lanes[value] = Values(scalars.take_front(count));
+    scalars = scalars.drop_front(count);
+  }
+}
+
+Values Translator::declare(TypeRange types) {
+  Values variables;
+  for (Type type : types)
+    for (int64_t lane = 0; lane < countLanes(type); ++lane)
+      variables.push_back(builder.declareLocal(builder.getLaneType(type)));
+  return variables;
+}
+
+Values Translator::load(ArrayRef<Value> variables) {
+  return llvm::map_to_vector(variables, [&](Value variable) -> Value {
+    return spirv::LoadOp::create(builder, variable);
+  });
+}
+
+void Translator::store(ArrayRef<Value> variables, ArrayRef<Value> scalars) {
+  for (auto [variable, scalar] : llvm::zip_equal(variables, scalars))
+    spirv::StoreOp::create(builder, variable, scalar);
+}
+
+void Translator::translateInto(Block &block, ArrayRef<Value> variables) {
+  translate(block);
+  store(variables, get(block.getTerminator()->getOperands()));
+}
+
+void Translator::translate(scf::IfOp op) {
+  Values results = declare(op.getResultTypes());
+  auto selection =
+      spirv::SelectionOp::create(builder, spirv::SelectionControl::None);
+  Region &region = selection.getBody();
+  Block *header = &region.emplaceBlock();
+  Block *merge = builder.createBlock(&region, region.end());
+  spirv::MergeOp::create(builder);
+  auto translateArm = [&](Region &arm) {
+    if (arm.empty())
+      return merge;
+    Block *block = builder.createBlock(merge);
+    translateInto(arm.front(), results);
+    spirv::BranchOp::create(builder, merge);
+    return block;
+  };
+  Block *then = translateArm(op.getThenRegion());
+  Block *otherwise = translateArm(op.getElseRegion());
+  builder.setInsertionPointToEnd(header);
+  spirv::BranchConditionalOp::create(builder, getScalar(op.getCondition()),
+                                     then, ValueRange(), otherwise,
+                                     ValueRange());
+  builder.setInsertionPointAfter(selection);
+  bind(op.getResults(), load(results));
+}
+
+void Translator::createLoop(function_ref<Value()> test,
+                            function_ref<void()> body) {
+  auto loop = spirv::LoopOp::create(builder, spirv::LoopControl::None);
+  loop.addEntryAndMergeBlock(builder);
+  Block *merge = loop.getMergeBlock();
+  auto branchTo = [&](Block *from, Block *to) {
+    builder.setInsertionPointToEnd(from);
+    spirv::BranchOp::create(builder, to);
+  };
+  // The header and the latch stay empty, as neither may hold a construct.
+  Block *header = builder.createBlock(merge);
+  Block *testing = builder.createBlock(merge);
+  Value continues = test();
+  Block *working = builder.createBlock(merge);
+  body();
+  Block *latch = builder.createBlock(merge);
+  branchTo(loop.getEntryBlock(), header);
+  branchTo(header, testing);
+  branchTo(working, latch);
+  branchTo(latch, header);
+  builder.setInsertionPointToEnd(testing);
+  spirv::BranchConditionalOp::create(builder, continues, working, ValueRange(),
+                                     merge, ValueRange());
+  builder.setInsertionPointAfter(loop);
+}
+
+void Translator::translate(scf::ForOp op) {
+  Value counter = op.getInductionVar();
+  Values count = declare(counter.getType());
+  Values carried = declare(op.getResultTypes());
+  store(count, get(op.getLowerBound()));
+  store(carried, get(op.getInitArgs()));
+  createLoop(
+      [&] {
+        bind(counter, load(count));
+        Values sides = get({counter, op.getUpperBound()});
+        Type flag = builder.getI1Type();
+        return op.getUnsignedCmp()
+                   ? builder.make<spirv::ULessThanOp>(flag, sides)
+                   : builder.make<spirv::SLessThanOp>(flag, sides);
+      },
+      [&] {
+        bind(op.getRegionIterArgs(), load(carried));
+        translateInto(*op.getBody(), carried);
+        store(count, builder.apply<spirv::IAddOp>(getScalar(counter),
+                                                  getScalar(op.getStep())));
+      });
+  bind(op.getResults(), load(carried));
+}
+
+void Translator::translate(scf::WhileOp op) {
+  Values carried = declare(op.getInits().getTypes());
+  Values results = declare(op.getResultTypes());
+  store(carried, get(op.getInits()));
+  createLoop(
+      [&] {
+        bind(op.getBeforeArguments(), load(carried));
+        translate(*op.getBeforeBody());
+        store(results, get(op.getConditionOp().getArgs()));
+        return getScalar(op.getConditionOp().getCondition());
+      },
+      [&] {
+        bind(op.getAfterArguments(), load(results));
+        translateInto(*op.getAfterBody(), carried);
+      });
+  bind(op.getResults(), load(results));
+}
+
+void Translator::translate(BarrierOp op) {
+  using enum spirv::MemorySemantics;
+  spirv::ControlBarrierOp::create(builder, spirv::Scope::Workgroup,
+                                  spirv::Scope::Workgroup,
+                                  AcquireRelease | WorkgroupMemory |
+                                      (op.getGlobal() ? UniformMemory : None));
+}
+
+SpirvPlace Translator::getPlace(Value offset, uint64_t alignment) const {
+  auto [base, constant] = splitOffset(offset);
+  return {base ? getScalar(base) : Value(), constant,
+          static_cast<int64_t>(alignment)};
+}
+
+Values Translator::translate(ReadOp op) {
+  return arrays[op.getArray()]->read(
+      getPlace(op.getOffset(), op.getAlignment()), countLanes(op.getType()));
+}
+
+void Translator::translate(WriteOp op) {
+  arrays[op.getArray()]->write(getPlace(op.getOffset(), op.getAlignment()),
+                               get(op.getValue()));
+}
+
+Value Translator::getId(spirv::BuiltIn builtIn) {
+  return builder.resize(builder.readBuiltIn(builtIn),
+                        builder.getIntegerType(abi.indexBits),
+                        /*isSigned=*/false);
+}
+
+Values Translator::translate(BlockIdOp) {
+  return {builder.apply<spirv::IAddOp>(getId(spirv::BuiltIn::WorkgroupId),
+                                       getField(Kind::FirstBlock))};
+}
+
+Values Translator::translate(arith::ConstantOp op) {
+  auto dense = dyn_cast<DenseElementsAttr>(op.getValue());
+  if (!dense)
+    return {builder.constant(op.getValue())};
+  return llvm::map_to_vector(dense.getValues<Attribute>(), [&](Attribute lane) {
+    return builder.constant(cast<TypedAttr>(lane));
+  });
+}
+
+Values Translator::translate(vector::BroadcastOp op) {
+  Values source = get(op.getSource());
+  source.resize(countLanes(op.getType()), source.front());
+  return source;
+}
+
+Values Translator::translate(vector::ExtractOp op) {
+  Values source = get(op.getSource());
+  if (!op.hasDynamicPosition())
+    return {source[op.getStaticPosition().front()]};
+  Value position = getScalar(op.getDynamicPosition().front());
+  Value result = source.front();
+  for (int64_t lane = 1; lane < std::ssize(source); ++lane) {
+    Value isHere = builder.make<spirv::IEqualOp>(
+        builder.getI1Type(),
+        {position, builder.constant(position.getType(), lane)});
+    result = builder.select(isHere, source[lane], result);
+  }
+  return {result};
+}
+
+Values Translator::translate(vector::ShuffleOp op) {
+  Values both = get(op.getOperands());
+  // A negative position asks for any value.
+  return llvm::map_to_vector(op.getMask(), [&](int64_t position) {
+    return both[std::max<int64_t>(position, 0)];
+  });
+}
+
+Values Translator::translate(vector::ReductionOp op) {
+  // Upstream knows the op that each kind stands for. It is made in a block of
+  // its own, only to be translated.
+  Block model;
+  Type type = op.getType();
+  Value lhs = model.addArgument(type, op.getLoc());
+  Value rhs = model.addArgument(type, op.getLoc());
+  OpBuilder modelBuilder(op.getContext());
+  modelBuilder.setInsertionPointToStart(&model);
+  vector::makeArithReduction(modelBuilder, op.getLoc(), op.getKind(), lhs, rhs);
+
+  Value result = op.getAcc() ? getScalar(op.getAcc()) : Value();
+  for (Value lane : get(op.getVector()))
+    result =
+        result ? translateLane(builder, &model.front(), {result, lane}) : lane;
+  return {result};
+}
+
+void Translator::translateElementwise(Operation *op) {
+  if (op->getNumResults() != 1 || op->getNumOperands() == 0 ||
+      !op->hasTrait<OpTrait::Elementwise>()) {
+    refused = op;
+    return;
+  }
+  Values results;
+  for (int64_t lane = 0; lane < countLanes(op->getResultTypes()[0]); ++lane) {
+    // The condition of a select may be one for all lanes.
+    Values operands = llvm::map_to_vector(op->getOperands(), [&](Value value) {
+      return lanes.at(value)[getWidth(value.getType()) ? lane : 0];
+    });
+    results.push_back(translateLane(builder, op, operands));
+  }
+  if (results.front())
+    bind(op->getResults(), results);
+  else
+    refused = op;
+}
+
+void Translator::translateOp(Operation *op) {
+  builder.setLoc(op->getLoc());
+  ValueRange results = op->getResults();
+  TypeSwitch<Operation *>(op)
+      .Case<RequireOp, GridOp, PrefetchOp>([](Operation *) {})
+      .Case<ScratchOp, SharedOp>([&](auto array) {
+        if (!array->use_empty())
+          arrays[array] = SpirvArray::declare(builder, array);
+      })
+      .Case<scf::IfOp, scf::ForOp, scf::WhileOp, BarrierOp, WriteOp>(
+          [&](auto statement) { translate(statement); })
+      .Case<ReadOp, BlockIdOp, arith::ConstantOp, vector::BroadcastOp,
+            vector::ExtractOp, vector::ShuffleOp, vector::ReductionOp>(
+          [&](auto value) { bind(results, translate(value)); })
+      .Case<vector::FromElementsOp, vector::ToElementsOp>(
+          [&](Operation *) { bind(results, get(op->getOperands())); })
+      .Case([&](ThreadIdOp) {
+        bind(results, getId(spirv::BuiltIn::LocalInvocationId));
+      })
+      .Case([&](StrideOp stride) {
+        bind(results,
+             getField(Kind::Stride, stride.getArray(), stride.getAxis()));
+      })
+      .Default([&](Operation *) { translateElementwise(op); });
+}
+
+void Translator::translate(Block &block) {
+  for (Operation &op : block.without_terminator()) {
+    Operation *earlier = refused;
+    translateOp(&op);
+    // Stand-ins for its results let the walk reach its end.
+    if (refused == &op)
+      bind(op.getResults(), load(declare(op.getResultTypes())));
+    if (earlier)
+      refused = earlier;
+  }
+}
+
+LogicalResult Translator::run(KernelOp kernel) {
+  WalkResult types = kernel.walk([](Operation *op) -> WalkResult {
+    for (Type type : op->getResultTypes())
+      if (!isVulkanType(type))
+        return op->emitOpError("gives ") << type << ", which Vulkan lacks";
+    return WalkResult::advance();
+  });
+  if (types.wasInterrupted())
+    return failure();
+
+  fields = readParameters(builder, abi);
+  for (auto [field, value] : llvm::zip(abi.fields, fields))
+    if (field.kind == Kind::Address)
+      arrays[field.argument] =
+          SpirvArray::getArgument(builder, field.argument, value);
+    else if (field.kind == Kind::Size || field.kind == Kind::Value)
+      bind(field.argument, value);
+  translate(*kernel.getBody());
+  if (refused)
+    return refused->emitOpError("has no translation to SPIR-V");
+  return success();
+}
+
+void prepareForSpirv(MLIRContext &context) {
+  context.loadDialect<spirv::SPIRVDialect>();
+}
+
+LogicalResult emitSpirv(KernelOp kernel, const Abi &abi, std::string &code,
+                        uint32_t &features) {
+  mergeReads(kernel);
+  SpirvBuilder builder(kernel.getLoc(), abi);
+  if (failed(Translator(builder, abi).run(kernel)))
+    return failure();
+  spirv::ModuleOp module = builder.finish();
+  SmallVector<uint32_t> words;
+  if (failed(verify(module)) ||
+      failed(spirv::serialize(module, words, {.emitSymbolName = false})))
+    return failure();
+  code.assign(reinterpret_cast<const char *>(words.data()),
+              words.size_in_bytes());
+  features = builder.getFeatures();
+  return success();
+}
+
+} // namespace dspk::compiler

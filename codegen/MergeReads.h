@@ -1,0 +1,21 @@
+// Does for SPIR-V what LLVM's load vectorizer does for the other GPUs.
+
+#ifndef DSPK_CODEGEN_MERGEREADS_H
+#define DSPK_CODEGEN_MERGEREADS_H
+
+#include "dialect/Ops.h"
+
+namespace dspk::compiler {
+
+/// The widest access of a GPU thread, in bytes and in scalars.
+inline constexpr int64_t kMaxAccessBytes = 16, kMaxAccessScalars = 4;
+
+/// An offset as a value, which is null for 0, plus a constant.
+std::pair<Value, int64_t> splitOffset(Value offset);
+
+/// Replaces reads of adjacent scalars by one, where that is aligned.
+void mergeReads(KernelOp kernel);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_CODEGEN_MERGEREADS_H

@@ -1,0 +1,56 @@
+// A kernel's parameters and arrays in SPIR-V.
+
+#ifndef DSPK_CODEGEN_SPIRVMEMORY_H
+#define DSPK_CODEGEN_SPIRVMEMORY_H
+
+#include "codegen/SpirvBuilder.h"
+#include "passes/Rewriting.h"
+
+namespace dspk::compiler {
+
+/// The value of each of the ABI's fields. An address is a 64-bit integer.
+Values readParameters(SpirvBuilder &builder, const Abi &abi);
+
+/// Where an access starts: `base`, unless it is null, plus `constant` elements.
+/// Kept apart, the constant can become an instruction's displacement.
+struct SpirvPlace {
+  Value base;
+  int64_t constant;
+  int64_t alignment;
+};
+
+class SpirvArray {
+public:
+  /// A kernel's argument, whose element 0 is at `address`.
+  static std::unique_ptr<SpirvArray>
+  getArgument(SpirvBuilder &builder, BlockArgument array, Value address);
+  static std::unique_ptr<SpirvArray> declare(SpirvBuilder &builder,
+                                             SharedOp array);
+  static std::unique_ptr<SpirvArray> declare(SpirvBuilder &builder,
+                                             ScratchOp array);
+  virtual ~SpirvArray() = default;
+
+  /// Both move consecutive scalars, in as few instructions as they can.
+  Values read(const SpirvPlace &place, int64_t count);
+  void write(const SpirvPlace &place, ArrayRef<Value> scalars);
+
+protected:
+  SpirvArray(SpirvBuilder &builder, Value array);
+
+  /// The scalars that one instruction moves, of the `count` of an access.
+  virtual int64_t getPieceSize(const SpirvPlace &place, int64_t count) const;
+  /// Points to `count` scalars, the first of them `skipped` after `place`.
+  virtual Value point(const SpirvPlace &place, int64_t skipped,
+                      int64_t count) = 0;
+
+  /// A vector, or for a count of 1 a scalar.
+  Type getPieceType(int64_t count) const;
+
+  SpirvBuilder &builder;
+  Type scalar;
+  int64_t scalarBytes, parts;
+};
+
+} // namespace dspk::compiler
+
+#endif // DSPK_CODEGEN_SPIRVMEMORY_H
