@@ -20,12 +20,10 @@ endfunction()
 add_conformance(cpu "*/cpu_*:Guard.*")
 add_conformance(gpus "*-*/cpu_*:*/software_*:Guard.*:Lavapipe.*")
 
-foreach(subgroup 4 8 16)
-  set(filter "Lavapipe.*:*/software_*")
-  # How a large launch is split does not depend on the subgroup size.
-  if(NOT subgroup EQUAL 8)
-    string(APPEND filter "-Large.*")
-  endif()
-  add_conformance(lavapipe.subgroup${subgroup} ${filter}
-                  ${PROJECT_SOURCE_DIR}/tests/drivers/on-lavapipe best ${subgroup})
-endforeach()
+set(on_lavapipe ${PROJECT_SOURCE_DIR}/tests/drivers/on-lavapipe)
+set(software "Lavapipe.*:*/software_*")
+add_conformance(lavapipe.subgroup8 ${software} ${on_lavapipe} best 8)
+# How a large launch is split does not depend on the subgroup size.
+add_conformance(lavapipe.subgroup4 ${software}-Large.* ${on_lavapipe} best 4)
+# At this width lavapipe 26 overruns its stack in lp_build_pack; 22 does not.
+add_conformance(lavapipe.subgroup16 ${software}-Large.* ${on_lavapipe} system 16)
