@@ -67,7 +67,6 @@ private:
   }
   Value lower(ReadOp op);
   void lower(WriteOp op);
-  void lower(PrefetchOp op);
   void lower(BarrierOp op);
 
   ModuleOp module;
@@ -234,13 +233,6 @@ void FunctionBuilder::lower(WriteOp op) {
     LLVM::StoreOp::create(builder, loc, value, address, alignment);
 }
 
-void FunctionBuilder::lower(PrefetchOp op) {
-  constexpr uint32_t kRead = 0, kIntoL2 = 2, kData = 1;
-  LLVM::Prefetch::create(builder, op.getLoc(),
-                         getAddress(op.getArray(), op.getOffset()), kRead,
-                         kIntoL2, kData);
-}
-
 void FunctionBuilder::build(KernelOp kernel) {
   declare(kernel.getLoc());
   IRMapping mapping;
@@ -266,8 +258,7 @@ void FunctionBuilder::build(KernelOp kernel) {
             [&](auto array) { pointers[array] = lower(array); })
         .Case<BlockIdOp, ThreadIdOp, StrideOp, ReadOp>(
             [&](auto value) { value.replaceAllUsesWith(lower(value)); })
-        .Case<WriteOp, PrefetchOp, BarrierOp>(
-            [&](auto effect) { lower(effect); });
+        .Case<WriteOp, BarrierOp>([&](auto effect) { lower(effect); });
     lowered.push_back(op);
   });
   for (Operation *op : llvm::reverse(lowered))

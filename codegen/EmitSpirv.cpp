@@ -332,7 +332,7 @@ void Translator::translateOp(Operation *op) {
   builder.setLoc(op->getLoc());
   ValueRange results = op->getResults();
   TypeSwitch<Operation *>(op)
-      .Case<RequireOp, GridOp, PrefetchOp>([](Operation *) {})
+      .Case<RequireOp, GridOp>([](Operation *) {})
       .Case<ScratchOp, SharedOp>([&](auto array) {
         if (!array->use_empty())
           arrays[array] = SpirvArray::declare(builder, array);

@@ -149,6 +149,26 @@ static std::optional<std::vector<Schedule>> search(KernelOp kernel,
   return searchSchedules(structure, machine, extents, alignedRows, count);
 }
 
+/// The tables' schedules for variants like `sample`. Failing any for its exact
+/// types, those for the same `real` serve: the others only change the loads.
+static std::vector<Schedule> findTuned(Variant &sample,
+                                       ArrayRef<TunedSchedule> entries) {
+  std::vector<Schedule> exact, similar;
+  std::string types = sample.getTypeNames();
+  for (const TunedSchedule &entry : entries) {
+    if (entry.target != sample.target->name ||
+        entry.kernel != sample.source.getSymName() ||
+        entry.layout != sample.getLayoutName() ||
+        StringRef(entry.types).split(',').first !=
+            StringRef(types).split(',').first)
+      continue;
+    std::vector<Schedule> &list = entry.types == types ? exact : similar;
+    if (!llvm::is_contained(list, entry.schedule))
+      list.push_back(entry.schedule);
+  }
+  return exact.empty() ? similar : exact;
+}
+
 namespace {
 /// Plans one kernel for one target and choice of types.
 struct Planner {
@@ -182,15 +202,9 @@ LogicalResult Planner::planFast(FastAttr fastCase) {
   if (!options.schedules.empty())
     return success();
 
-  std::vector<Schedule> known;
-  for (const TunedSchedule &entry : options.tuned)
-    if (entry.target == target.name && entry.kernel == kernel.getSymName() &&
-        entry.types == sample.getTypeNames() &&
-        entry.layout == fastCase.getCaseName() &&
-        !llvm::is_contained(known, entry.schedule)) {
-      known.push_back(entry.schedule);
-      add(sample.recipe, entry.schedule, Variant::Origin::Tuned);
-    }
+  std::vector<Schedule> known = findTuned(sample, options.tuned);
+  for (const Schedule &schedule : known)
+    add(sample.recipe, schedule, Variant::Origin::Tuned);
   for (const Sizes &values : tunables) {
     Recipe recipe = getRecipe(fastCase, {}, values);
     OwningOpRef<KernelOp> specialized = getSpecialized(kernel, recipe);

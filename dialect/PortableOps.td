@@ -86,12 +86,4 @@ def Dspk_WriteOp : Dspk_Op<"write",
   }];
 }
 
-def Dspk_PrefetchOp : Dspk_Op<"prefetch"> {
-  let summary = "asks a CPU's cache for an element, which need not exist";
-  let arguments = (ins Dspk_ArrayType:$array, Index:$offset);
-  let assemblyFormat = [{
-    custom<Untyped>($array, type($array)) `` `[` $offset `]` attr-dict
-  }];
-}
-
 #endif // DSPK_DIALECT_PORTABLEOPS_TD
