@@ -55,15 +55,16 @@ private:
   void store(ArrayRef<Value> variables, ArrayRef<Value> scalars);
   /// Translates `block`, and stores what it yields in `variables`.
   void translateInto(Block &block, ArrayRef<Value> variables);
-  /// Runs what `body` makes for as long as what `test` makes holds.
-  void createLoop(function_ref<Value()> test, function_ref<void()> body);
+  void createIf(Value condition, function_ref<void()> then,
+                function_ref<void()> otherwise = nullptr);
+  /// Runs what `body` makes, and again for as long as what it gives holds.
+  void createLoop(function_ref<Value()> body);
 
   void translate(Block &block);
   void translateOp(Operation *op);
   void translateElementwise(Operation *op);
   void translate(scf::IfOp op);
   void translate(scf::ForOp op);
-  void translate(scf::WhileOp op);
   void translate(BarrierOp op);
   void translate(WriteOp op);
   Values translate(ReadOp op);
@@ -123,98 +124,84 @@ void Translator::translateInto(Block &block, ArrayRef<Value> variables) {
   store(variables, get(block.getTerminator()->getOperands()));
 }
 
-void Translator::translate(scf::IfOp op) {
-  Values results = declare(op.getResultTypes());
+void Translator::createIf(Value condition, function_ref<void()> then,
+                          function_ref<void()> otherwise) {
   auto selection =
       spirv::SelectionOp::create(builder, spirv::SelectionControl::None);
   Region &region = selection.getBody();
   Block *header = &region.emplaceBlock();
   Block *merge = builder.createBlock(&region, region.end());
   spirv::MergeOp::create(builder);
-  auto translateArm = [&](Region &arm) {
-    if (arm.empty())
-      return merge;
+  auto createArm = [&](function_ref<void()> fill) {
     Block *block = builder.createBlock(merge);
-    translateInto(arm.front(), results);
+    fill();
     spirv::BranchOp::create(builder, merge);
     return block;
   };
-  Block *then = translateArm(op.getThenRegion());
-  Block *otherwise = translateArm(op.getElseRegion());
+  Block *first = createArm(then);
+  Block *second = otherwise ? createArm(otherwise) : merge;
   builder.setInsertionPointToEnd(header);
-  spirv::BranchConditionalOp::create(builder, getScalar(op.getCondition()),
-                                     then, ValueRange(), otherwise,
-                                     ValueRange());
+  spirv::BranchConditionalOp::create(builder, condition, first, ValueRange(),
+                                     second, ValueRange());
   builder.setInsertionPointAfter(selection);
-  bind(op.getResults(), load(results));
 }
 
-void Translator::createLoop(function_ref<Value()> test,
-                            function_ref<void()> body) {
+void Translator::createLoop(function_ref<Value()> body) {
   auto loop = spirv::LoopOp::create(builder, spirv::LoopControl::None);
   loop.addEntryAndMergeBlock(builder);
   Block *merge = loop.getMergeBlock();
-  auto branchTo = [&](Block *from, Block *to) {
-    builder.setInsertionPointToEnd(from);
-    spirv::BranchOp::create(builder, to);
-  };
   // The header and the latch stay empty, as neither may hold a construct.
   Block *header = builder.createBlock(merge);
-  Block *testing = builder.createBlock(merge);
-  Value continues = test();
-  Block *working = builder.createBlock(merge);
-  body();
   Block *latch = builder.createBlock(merge);
-  branchTo(loop.getEntryBlock(), header);
-  branchTo(header, testing);
-  branchTo(working, latch);
-  branchTo(latch, header);
-  builder.setInsertionPointToEnd(testing);
-  spirv::BranchConditionalOp::create(builder, continues, working, ValueRange(),
+  Block *working = builder.createBlock(latch);
+  Value repeats = body();
+  spirv::BranchConditionalOp::create(builder, repeats, latch, ValueRange(),
                                      merge, ValueRange());
+  for (auto [from, to] : {std::pair(loop.getEntryBlock(), header),
+                          {header, working},
+                          {latch, header}}) {
+    builder.setInsertionPointToEnd(from);
+    spirv::BranchOp::create(builder, to);
+  }
   builder.setInsertionPointAfter(loop);
 }
 
+void Translator::translate(scf::IfOp op) {
+  Values results = declare(op.getResultTypes());
+  auto otherwise = [&] { translateInto(*op.elseBlock(), results); };
+  createIf(
+      getScalar(op.getCondition()),
+      [&] { translateInto(*op.thenBlock(), results); },
+      op.elseBlock() ? function_ref<void()>(otherwise) : nullptr);
+  bind(op.getResults(), load(results));
+}
+
+/// The test comes last. Were it first, lavapipe would run the body once more
+/// with every lane off, and still make the reads whose address is uniform.
 void Translator::translate(scf::ForOp op) {
   Value counter = op.getInductionVar();
   Values count = declare(counter.getType());
   Values carried = declare(op.getResultTypes());
   store(count, get(op.getLowerBound()));
   store(carried, get(op.getInitArgs()));
-  createLoop(
-      [&] {
-        bind(counter, load(count));
-        Values sides = get({counter, op.getUpperBound()});
-        Type flag = builder.getI1Type();
-        return op.getUnsignedCmp()
-                   ? builder.make<spirv::ULessThanOp>(flag, sides)
-                   : builder.make<spirv::SLessThanOp>(flag, sides);
-      },
-      [&] {
-        bind(op.getRegionIterArgs(), load(carried));
-        translateInto(*op.getBody(), carried);
-        store(count, builder.apply<spirv::IAddOp>(getScalar(counter),
-                                                  getScalar(op.getStep())));
-      });
+  auto isInRange = [&](Value value) {
+    Values sides = {value, getScalar(op.getUpperBound())};
+    Type flag = builder.getI1Type();
+    return op.getUnsignedCmp() ? builder.make<spirv::ULessThanOp>(flag, sides)
+                               : builder.make<spirv::SLessThanOp>(flag, sides);
+  };
+  auto iterate = [&] {
+    bind(counter, load(count));
+    bind(op.getRegionIterArgs(), load(carried));
+    translateInto(*op.getBody(), carried);
+    Value next = builder.apply<spirv::IAddOp>(getScalar(counter),
+                                              getScalar(op.getStep()));
+    store(count, next);
+    return isInRange(next);
+  };
+  createIf(isInRange(getScalar(op.getLowerBound())),
+           [&] { createLoop(iterate); });
   bind(op.getResults(), load(carried));
-}
-
-void Translator::translate(scf::WhileOp op) {
-  Values carried = declare(op.getInits().getTypes());
-  Values results = declare(op.getResultTypes());
-  store(carried, get(op.getInits()));
-  createLoop(
-      [&] {
-        bind(op.getBeforeArguments(), load(carried));
-        translate(*op.getBeforeBody());
-        store(results, get(op.getConditionOp().getArgs()));
-        return getScalar(op.getConditionOp().getCondition());
-      },
-      [&] {
-        bind(op.getAfterArguments(), load(results));
-        translateInto(*op.getAfterBody(), carried);
-      });
-  bind(op.getResults(), load(results));
 }
 
 void Translator::translate(BarrierOp op) {
@@ -337,7 +324,7 @@ void Translator::translateOp(Operation *op) {
         if (!array->use_empty())
           arrays[array] = SpirvArray::declare(builder, array);
       })
-      .Case<scf::IfOp, scf::ForOp, scf::WhileOp, BarrierOp, WriteOp>(
+      .Case<scf::IfOp, scf::ForOp, BarrierOp, WriteOp>(
           [&](auto statement) { translate(statement); })
       .Case<ReadOp, BlockIdOp, arith::ConstantOp, vector::BroadcastOp,
             vector::ExtractOp, vector::ShuffleOp, vector::ReductionOp>(
