@@ -17,6 +17,9 @@ namespace dspk::compiler {
 
 using Kind = schema::ParameterKind;
 
+/// The most reads in a branch that lavapipe may run without testing.
+static constexpr unsigned kShortBranchReads = 7;
+
 static int64_t countLanes(Type type) {
   return std::max<int64_t>(getWidth(type), 1);
 }
@@ -78,6 +81,8 @@ private:
   SpirvBuilder &builder;
   const Abi &abi;
   Values fields;
+  /// An index of 0 that a driver cannot prove the same in all threads.
+  Value varyingZero;
   DenseMap<Value, Values> lanes;
   DenseMap<Value, std::unique_ptr<SpirvArray>> arrays;
   /// The first op with no translation.
@@ -218,9 +223,21 @@ SpirvPlace Translator::getPlace(Value offset, uint64_t alignment) const {
           static_cast<int64_t>(alignment)};
 }
 
+static bool isInShortBranch(ReadOp op) {
+  auto reads = op->getBlock()->getOps<ReadOp>();
+  return isa<scf::IfOp>(op->getParentOp()) &&
+         llvm::hasNItemsOrLess(reads.begin(), reads.end(), kShortBranchReads);
+}
+
 Values Translator::translate(ReadOp op) {
-  return arrays[op.getArray()]->read(
-      getPlace(op.getOffset(), op.getAlignment()), countLanes(op.getType()));
+  SpirvPlace place = getPlace(op.getOffset(), op.getAlignment());
+  // lavapipe runs a short branch that no lane takes, and masks its reads only
+  // if their addresses may differ between lanes.
+  if (isInShortBranch(op))
+    place.base = place.base
+                     ? builder.apply<spirv::IAddOp>(place.base, varyingZero)
+                     : varyingZero;
+  return arrays[op.getArray()]->read(place, countLanes(op.getType()));
 }
 
 void Translator::translate(WriteOp op) {
@@ -370,6 +387,11 @@ LogicalResult Translator::run(KernelOp kernel) {
           SpirvArray::getArgument(builder, field.argument, value);
     else if (field.kind == Kind::Size || field.kind == Kind::Value)
       bind(field.argument, value);
+  Value first = getField(Kind::FirstBlock);
+  Value sign = builder.apply<spirv::ShiftRightLogicalOp>(
+      first, builder.constant(first.getType(), abi.indexBits - 1));
+  varyingZero = builder.apply<spirv::BitwiseAndOp>(
+      sign, getId(spirv::BuiltIn::LocalInvocationId));
   translate(*kernel.getBody());
   if (refused)
     return refused->emitOpError("has no translation to SPIR-V");
