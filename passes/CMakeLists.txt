@@ -2,6 +2,8 @@ add_library(dspk_passes STATIC
   Accesses.cpp
   Arithmetic.cpp
   Casts.cpp
+  Elementary.cpp
+  ElementaryConstants.cpp
   Estimate.cpp
   Expand.cpp
   Flatten.cpp
@@ -11,6 +13,7 @@ add_library(dspk_passes STATIC
   Jam.cpp
   Loops.cpp
   Map.cpp
+  Numerics.cpp
   Panel.cpp
   Partition.cpp
   Pipeline.cpp

@@ -1,3 +1,4 @@
+#include "passes/Elementary.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -48,6 +49,7 @@ static bool isPortable(Operation *op) {
 }
 
 LogicalResult expand(KernelOp kernel, const Recipe &recipe) {
+  expandElementaryFunctions(kernel);
   WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     if (!isPortable(op))
       return op->emitOpError("has no lowering that works on every target");
