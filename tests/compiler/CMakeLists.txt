@@ -1,0 +1,61 @@
+find_program(DSPK_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+find_package(fmt REQUIRED)
+find_package(zstd CONFIG REQUIRED)
+
+# The bridge and its libraries have a folder to themselves, which
+# `differential compile` copies for a machine that has only Python.
+add_library(dspk-test-bridge MODULE support/Bridge.cpp)
+target_link_libraries(dspk-test-bridge PRIVATE dspk::runtime)
+set_target_properties(dspk-test-bridge PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY bridge BUILD_RPATH $ORIGIN)
+add_custom_command(TARGET dspk-test-bridge POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:fmt::fmt>
+          $<TARGET_SONAME_FILE:zstd::libzstd_shared>
+          $<TARGET_FILE_DIR:dspk-test-bridge>
+  VERBATIM)
+
+# The tests cross-compile this themselves. Here it meets the warnings and lint.
+add_library(dspk-run-blocks OBJECT support/RunBlocks.cpp)
+target_include_directories(dspk-run-blocks PRIVATE ${PROJECT_SOURCE_DIR})
+
+# add_compiler_test(<name> <command>...)
+function(add_compiler_test name)
+  add_test(NAME compiler.${name} COMMAND ${ARGN})
+  set(caches DSPK_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/tuning-cache
+             DSPK_VARIANT_CACHE=${CMAKE_CURRENT_BINARY_DIR}/variant-cache)
+  set_tests_properties(compiler.${name} PROPERTIES
+    ENVIRONMENT "${caches};PYTHONDONTWRITEBYTECODE=1"
+    ENVIRONMENT_MODIFICATION PATH=path_list_prepend:${LLVM_TOOLS_BINARY_DIR}
+    FAIL_REGULAR_EXPRESSION "Validation Error"
+    SKIP_RETURN_CODE 77
+    TIMEOUT 900)
+endfunction()
+
+add_compiler_test(lit ${DSPK_LIT} --verbose --show-unsupported --workers 2
+  --param bin=$<TARGET_FILE_DIR:dspk-compile>
+  --param llvm=${LLVM_TOOLS_BINARY_DIR}
+  --param output=${CMAKE_CURRENT_BINARY_DIR}/lit
+  ${CMAKE_CURRENT_SOURCE_DIR})
+
+set(python ${CMAKE_CURRENT_SOURCE_DIR}/support/with-numpy)
+set(lavapipe ${PROJECT_SOURCE_DIR}/tests/drivers/on-lavapipe best 8)
+set(tools --compiler $<TARGET_FILE:dspk-compile>
+          --bridge $<TARGET_FILE:dspk-test-bridge>)
+
+add_compiler_test(unseen-kernels ${python} -m kernels.values ${tools})
+
+# Each entry takes seeds of its own, so that together they try more kernels.
+set(differential ${python} -m differential test ${tools})
+add_compiler_test(differential.cpu ${differential} --device cpu --seeds 0:60)
+add_compiler_test(differential.x86-64-v2
+                  ${differential} --device cpu --target x86-64-v2 --seeds 60:70)
+add_compiler_test(differential.aarch64
+                  ${differential} --device qemu --seeds 70:78)
+add_compiler_test(differential.lavapipe
+                  ${lavapipe} ${differential} --device vulkan --seeds 100:120)
+add_compiler_test(differential.gpus
+                  ${differential} --device gpus --seeds 200:220)
+
+foreach(target sm_90 vulkan1.2 gfx90a gfx942 gfx1100 aarch64)
+  add_compiler_test(library.${target} ${python} -m targets ${target} ${tools})
+endforeach()

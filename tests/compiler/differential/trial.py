@@ -1,0 +1,110 @@
+"""Compiles one program for one target, and checks it on a device."""
+
+import os
+import random
+import subprocess
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.emulator import Emulator
+from support.placement import Style
+from support.runtime import RefusedError, Runtime, Variant
+
+from differential import schedules
+from differential.cases import Case
+from differential.generator import generate
+from differential.program import Program
+from differential.schedules import Schedule
+
+SCHEDULES = 2
+STYLES = [Style.ALIGNED, Style.TIGHT, Style.ODD, Style.ALIGNED, Style.ODD, Style.ANY]
+# Seconds after which the compiler or a kernel is taken to hang.
+PATIENCE = 120
+
+
+class MismatchError(Exception):
+    """The compiler failed, or its code did."""
+
+
+@dataclass
+class Trial:
+    seed: int
+    target: str
+    program: Program
+    schedules: list[Schedule]
+
+    @staticmethod
+    def make(seed: int, target: str) -> "Trial":
+        program = generate(seed)
+        rng = random.Random(f"{seed}/{schedules.is_gpu(target)}")
+        proposed = [schedules.propose(program, target, rng) for _ in range(SCHEDULES)]
+        return Trial(seed, target, program, proposed)
+
+    def compile(self, compiler: Path, pack: Path) -> None:
+        source = pack.with_suffix(".mlir")
+        source.write_text(str(self.program))
+        types = f"{self.program.real},{self.program.count}"
+        while True:
+            command = [str(compiler), str(source), "-j1", "-o", str(pack)]
+            command += ["--target", self.target, "--type", types]
+            command += [f"--schedule={schedules.show(s)}" for s in self.schedules]
+            try:
+                result = subprocess.run(
+                    command,
+                    capture_output=True,
+                    text=True,
+                    timeout=PATIENCE,
+                    env=os.environ | {"DSPK_VARIANT_CACHE": ""},
+                )
+            except subprocess.TimeoutExpired:
+                raise MismatchError("the compiler hangs") from None
+            if result.returncode == 0:
+                return
+            if not schedules.mend(self.schedules, result.stderr):
+                raise MismatchError(f"the compiler failed\n{result.stderr[:2000]}")
+
+    def must_accept(self, variant: Variant, case: Case) -> bool:
+        if variant.layout == "general":
+            return True
+        if "limit=" in variant.schedule or case.style is Style.ANY:
+            return False
+        return case.style is Style.ALIGNED or "align(" not in variant.schedule
+
+    def check(
+        self, runtime: Runtime | Emulator, pack: Path, device: str
+    ) -> Counter[str]:
+        """Runs every variant on every case, and counts what it did."""
+        counts: Counter[str] = Counter()
+        unwanted = [f"set(L={length})" for length in self.program.lengths[1:]]
+        variants = runtime.variants(pack)
+        for i in range(SCHEDULES):
+            schedule = self.schedules[i % len(self.schedules)]
+            for j, style in enumerate(STYLES):
+                rng = random.Random(f"{self.seed}/{i}/{j}")
+                case = Case.make(self.program, schedule, rng, style, plain=j == 0)
+                for number, variant in enumerate(variants):
+                    if any(text in variant.schedule for text in unwanted):
+                        continue
+                    arguments = case.arguments(self.program)
+                    try:
+                        runtime.launch(pack, number, device, arguments)
+                        problem = case.judge(arguments)
+                        counts["launches"] += 1
+                    except RefusedError as error:
+                        needed = self.must_accept(variant, case)
+                        problem = f"refused: {error}" if needed else ""
+                        counts["refusals"] += 1
+                    except RuntimeError as error:
+                        problem = f"the launch failed: {error}"
+                    if problem:
+                        raise MismatchError(
+                            f"wrong on {device}\n{problem}\n"
+                            f"variant {variant.layout}: {variant.schedule}\n{case}"
+                        )
+        return counts
+
+    def report(self, problem: object) -> str:
+        lines = [f"FAILED: seed {self.seed}, {self.target}, {self.program.real}"]
+        lines += [f"schedule: {schedules.show(s)}" for s in self.schedules]
+        return "\n".join([*lines, str(problem), str(self.program)])

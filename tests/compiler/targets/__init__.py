@@ -1,0 +1,1 @@
+"""Checks of the library's code for targets that this machine cannot run."""
