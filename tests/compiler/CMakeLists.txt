@@ -10,8 +10,10 @@ set_target_properties(dspk-test-bridge PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY bridge BUILD_RPATH $ORIGIN)
 add_custom_command(TARGET dspk-test-bridge POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:fmt::fmt>
-          $<TARGET_SONAME_FILE:zstd::libzstd_shared>
           $<TARGET_FILE_DIR:dspk-test-bridge>
+  # LLVM defines zstd's target first, and without its soname.
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:zstd::libzstd_shared>
+          $<TARGET_FILE_DIR:dspk-test-bridge>/libzstd.so.1
   VERBATIM)
 
 # The tests cross-compile this themselves. Here it meets the warnings and lint.
