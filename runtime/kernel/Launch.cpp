@@ -10,6 +10,7 @@
 #include "runtime/device/StreamState.h"
 #include "runtime/kernel/Fit.h"
 #include "runtime/support/Hash.h"
+#include "runtime/support/PerThread.h"
 #include "runtime/tuner/Settings.h"
 #include "runtime/tuner/VariantContest.h"
 
@@ -214,7 +215,7 @@ static Decision decide(const Kernel &handle, Stream &stream,
 /// Checks the call in full. The result lasts until this thread's next call.
 static const Decision &decisionFor(const Kernel &handle, Stream &stream,
                                    Arguments arguments) {
-  static thread_local ThreadMemory memory;
+  auto &memory = perThread<ThreadMemory>();
   const KernelState &kernel = stateOf(handle);
   StreamState &queue = stateOf(stream);
   queue.device.checkUsable();

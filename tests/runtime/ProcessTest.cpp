@@ -42,6 +42,24 @@ TEST_F(ProcessTest, ThreadsTuneAClassOnce) {
   EXPECT_EQ(fake.launches[9], trialLaunches);
 }
 
+TEST_F(ProcessTest, LaunchesFromDestructorsAsAThreadEnds) {
+  // It is older than the runtime's own thread-local state, and so outlives it,
+  // as every static outlives the main thread's.
+  struct Flusher {
+    ~Flusher() { flush(); }
+    std::function<void()> flush;
+  };
+  Kernel kernel = probeKernel();
+  std::vector<uint64_t> ids(3);
+  auto launch = [&] { kernel.launch(cpu, {View::of(ids)}); };
+  std::jthread([&] {
+    static thread_local Flusher flusher{launch};
+    launch();
+    std::ranges::fill(ids, 0);
+  }).join();
+  EXPECT_THAT(ids, Each(testing::Ne(0U)));
+}
+
 TEST_F(ProcessTest, ForkedChildWorksOnTheCpuWhileTheParentIsBusy) {
   setTuningMode(TuningMode::On);
   Kernel kernel = filterKernel(kTwoVariants);

@@ -9,6 +9,7 @@
 #include "runtime/drivers/cpu/Host.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Environment.h"
+#include "runtime/support/PerThread.h"
 #include "runtime/support/Process.h"
 #include "runtime/tuner/Settings.h"
 
@@ -239,7 +240,7 @@ bool ThreadPool::tryRun(const Job &job, int64_t first, unsigned threads,
 }
 
 void runJob(const Job &job) {
-  static thread_local Workspace workspace;
+  auto &workspace = perThread<Workspace>();
   workspace.reserve(job.workspaceBytes);
 
   ThreadPool &pool = ThreadPool::instance();
