@@ -50,6 +50,23 @@ bool writeAll(int descriptor, std::string_view contents) {
   return true;
 }
 
+/// Returns an error number, or 0.
+static int writeAndClose(int descriptor, std::string_view contents) {
+  int error = writeAll(descriptor, contents) ? 0 : errno;
+  // A network file system may report a full disk only now.
+  if (::close(descriptor) != 0 && error == 0)
+    error = errno;
+  return error;
+}
+
+void writeFileInPlace(const std::filesystem::path &path,
+                      std::string_view contents) {
+  int descriptor =
+      ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (int error = descriptor < 0 ? errno : writeAndClose(descriptor, contents))
+    failTo("write", path, error);
+}
+
 void writeFileAtomically(const std::filesystem::path &path,
                          std::string_view contents) {
   // If this fails, so does open, and with a better message.
@@ -66,10 +83,7 @@ void writeFileAtomically(const std::filesystem::path &path,
       ::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0)
     failTo("write", path, errno);
-  int error = writeAll(descriptor, contents) ? 0 : errno;
-  // A network file system may report a full disk only now.
-  if (::close(descriptor) != 0 && error == 0)
-    error = errno;
+  int error = writeAndClose(descriptor, contents);
   if (error == 0 && ::rename(temporary.c_str(), path.c_str()) != 0)
     error = errno;
   if (error != 0) {

@@ -18,6 +18,10 @@ std::string readFile(const std::filesystem::path &path);
 void writeFileAtomically(const std::filesystem::path &path,
                          std::string_view contents);
 
+/// Writes through a link, or to a pipe or device. Throws ErrorCode::Io.
+void writeFileInPlace(const std::filesystem::path &path,
+                      std::string_view contents);
+
 /// Writes all of `contents`, or returns false and sets errno.
 bool writeAll(int descriptor, std::string_view contents);
 

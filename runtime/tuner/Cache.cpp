@@ -123,6 +123,11 @@ static void save(const fs::path &folder, CacheEntry entry) {
 
 namespace detail {
 
+fs::path pipelineFolder() {
+  fs::path directory = cacheDirectory();
+  return directory.empty() ? directory : directory / "vulkan";
+}
+
 std::shared_ptr<const CacheEntry> recallEntry(const std::string &device,
                                               const std::string &problem) {
   std::string key = keyOf(device, problem);
@@ -171,16 +176,16 @@ void saveEntry(CacheEntry entry) {
 
 } // namespace detail
 
-/// Entries, and the temporary files of writers that were killed.
-static std::vector<fs::path> cacheFiles() {
+/// Those with the extension, and the temporary files of killed writers.
+static std::vector<fs::path> filesIn(const fs::path &folder,
+                                     std::string_view extension) {
   std::vector<fs::path> files;
-  fs::path folder = entryFolder();
   std::error_code error;
   if (!fs::is_directory(folder, error))
     return files;
   for (fs::directory_iterator it(folder, error); !error && it != fs::end(it);
        it.increment(error))
-    if (it->path().extension() == ".json" || it->path().extension() == ".tmp")
+    if (it->path().extension() == extension || it->path().extension() == ".tmp")
       files.push_back(it->path());
   if (error)
     fail(ErrorCode::Io, "cannot read {}: {}", folder.native(), error.message());
@@ -193,10 +198,10 @@ static std::vector<CacheEntry> allEntries() {
   {
     auto lock = lockTables();
     for (const auto &[key, entry] : Memory::instance().entries)
-      if (!entry->timings.empty() && !entry->provisional)
+      if (!entry->timings.empty() && entry->isWorthSaving())
         byKey[key] = *entry;
   }
-  for (const fs::path &file : cacheFiles())
+  for (const fs::path &file : filesIn(entryFolder(), ".json"))
     if (file.extension() == ".json")
       for (const CacheEntry &entry : readEntries(file))
         mergeInto(byKey[keyOf(entry.device, entry.problem)], entry);
@@ -228,19 +233,30 @@ std::vector<TuningRecord> listTuningCache() {
   return records;
 }
 
-size_t clearTuningCache() {
-  size_t count = countRecords(allEntries());
-  for (const fs::path &file : cacheFiles())
+static void removeFiles(const fs::path &folder, std::string_view extension) {
+  for (const fs::path &file : filesIn(folder, extension))
     if (std::error_code error; !fs::remove(file, error) && error)
       fail(ErrorCode::Io, "cannot remove {}: {}", file.native(),
            error.message());
+}
+
+size_t clearTuningCache() {
+  size_t count = countRecords(allEntries());
+  removeFiles(entryFolder(), ".json");
   forgetEntries();
+  removeFiles(pipelineFolder(), kPipelineExtension);
   return count;
 }
 
 size_t exportTuningCache(const fs::path &file) {
   std::vector<CacheEntry> entries = allEntries();
-  writeFileAtomically(file, printEntries(entries));
+  // A rename would replace a link, a pipe or /dev/stdout, not write to it.
+  std::error_code ignored;
+  fs::file_status status = fs::symlink_status(file, ignored);
+  if (fs::exists(status) && !fs::is_regular_file(status))
+    writeFileInPlace(file, printEntries(entries));
+  else
+    writeFileAtomically(file, printEntries(entries));
   return countRecords(entries);
 }
 

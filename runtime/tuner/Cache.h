@@ -5,6 +5,7 @@
 
 #include "runtime/tuner/CacheFormat.h"
 
+#include <filesystem>
 #include <memory>
 
 namespace dspk::detail {
@@ -21,6 +22,11 @@ CacheEntry refreshEntry(const std::string &device, const std::string &problem);
 void rememberEntry(const CacheEntry &entry);
 /// Adds it to the disk cache, or warns once if that fails.
 void saveEntry(CacheEntry entry);
+
+/// Where the Vulkan driver keeps its pipelines, which are cleared with the
+/// timings. Empty if there is no disk cache.
+std::filesystem::path pipelineFolder();
+inline constexpr const char *kPipelineExtension = ".pipeline";
 
 } // namespace dspk::detail
 

@@ -28,6 +28,7 @@ struct CacheEntry {
   const Timing *find(std::string_view candidate, uint64_t codeHash) const;
   /// Replaces any earlier timing of the candidate.
   void add(Timing timing);
+  bool isWorthSaving() const { return !provisional && !fleeting; }
 
   std::string device;
   std::string problem;
@@ -40,6 +41,9 @@ struct CacheEntry {
   /// Measured within a plan's trial, on less than a full budget would allow.
   /// Such an entry serves trials only, and is never saved.
   bool provisional = false;
+  /// Holds a verdict that rests on one call's data, or on a passing lack of
+  /// memory. Such an entry serves this process only.
+  bool fleeting = false;
 };
 
 std::string printEntries(std::span<const CacheEntry> entries);

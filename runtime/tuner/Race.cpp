@@ -3,6 +3,7 @@
 #include "runtime/support/Diagnostics.h"
 
 #include <cmath>
+#include <utility>
 
 namespace dspk::detail {
 
@@ -34,10 +35,29 @@ bool Race::isTooSlowToTry(size_t candidate) const {
                                        kAdmissionShare * budget.left() / 2;
 }
 
-std::string Race::judge(size_t candidate) {
+void Race::rerun(const Runner &run, Results &results) {
+  trial.reset();
+  run();
+  trial.fetch(results);
+}
+
+std::string Race::compareWithReference(const Runner &run) {
+  trial.fetch(actual);
+  std::string flaw = trial.compare(expected, actual, contest.operandNames);
+  // Where terms cancel, as a constant does in a high-pass filter, the results
+  // are all rounding, and say nothing of variants that only reorder a sum.
+  // Plans get no second chance, since they may differ in accuracy.
+  if (flaw.empty() || contest.ofPlans || std::exchange(isPerturbed, true))
+    return flaw;
+  trial.perturbInputs();
+  rerun(runReference, expected);
+  rerun(run, actual);
+  return trial.compare(expected, actual, contest.operandNames);
+}
+
+std::string Race::judge(size_t candidate, const Runner &run) {
   if (hasReference()) {
-    trial.fetch(actual);
-    std::string flaw = trial.compare(expected, actual, contest.operandNames);
+    std::string flaw = compareWithReference(run);
     return flaw.empty() ? flaw
                         : fmt::format("{}, against {}", flaw,
                                       contest.candidates[*reference].name);
@@ -47,6 +67,7 @@ std::string Race::judge(size_t candidate) {
     if (std::optional<size_t> operand = trial.findUnfilled(expected))
       return contest.operandNames[*operand] + " is partly unwritten";
   reference = candidate;
+  runReference = run;
   return "";
 }
 
@@ -65,7 +86,7 @@ const Timing &Race::admit(size_t candidate) {
     if (run) {
       trial.reset();
       double seconds = trial.time(run);
-      timing.note = judge(candidate);
+      timing.note = judge(candidate, run);
       timing.outcome =
           timing.note.empty() ? Outcome::Timed : Outcome::Disagreed;
       if (timing.outcome == Outcome::Timed) {
@@ -122,8 +143,9 @@ void Race::runRounds() {
 }
 
 bool Race::isConclusive() const {
-  return !hasReference() ||
-         std::ranges::none_of(timings,
+  if (!hasReference())
+    return false;
+  return std::ranges::none_of(timings,
                               [](const auto &timing) {
                                 return timing.second.outcome ==
                                        Outcome::Disagreed;

@@ -50,8 +50,9 @@ public:
   void retire(size_t candidate) { runners.erase(candidate); }
   void runRounds();
 
-  /// Whether the verdicts would hold for other data. They need not if the
-  /// reference gave NaN, which algorithms may spread differently.
+  /// Whether the verdicts would hold for other data. They need not if nothing
+  /// ran, or if the reference gave NaN, which algorithms may spread
+  /// differently.
   bool isConclusive() const;
 
   /// By candidate, for those that were admitted.
@@ -61,7 +62,9 @@ public:
 
 private:
   bool isTooSlowToTry(size_t candidate) const;
-  std::string judge(size_t candidate);
+  void rerun(const Runner &run, Results &results);
+  std::string compareWithReference(const Runner &run);
+  std::string judge(size_t candidate, const Runner &run);
   double bestSeconds() const;
 
   Contest &contest;
@@ -71,6 +74,8 @@ private:
   const Budget &budget;
 
   std::optional<size_t> reference;
+  Runner runReference;
+  bool isPerturbed = false;
   Results expected;
   Results actual;
   /// The candidates that are still in the race.

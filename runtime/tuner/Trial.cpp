@@ -8,6 +8,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <random>
 
 namespace dspk::detail {
 
@@ -180,6 +181,37 @@ static std::string compareReals(std::span<const std::byte> expected,
 
 static bool isSingle(ElementType type) {
   return type == ElementType::F32 || type == ElementType::C64;
+}
+
+template <typename T>
+static void perturb(std::span<std::byte> bytes, std::minstd_rand &random) {
+  constexpr T kStep = T(0.5) / static_cast<T>(std::minstd_rand::max());
+  for (size_t i = 0; i < bytes.size() / sizeof(T); ++i) {
+    T value = loadAt<T>(bytes, i);
+    if (!isPoison(value))
+      value *= 1 - kStep * static_cast<T>(random());
+    std::memcpy(&bytes[i * sizeof(T)], &value, sizeof(T));
+  }
+}
+
+void Trial::perturbInputs() {
+  std::minstd_rand random;
+  for (size_t i = 0; i < operands.size(); ++i) {
+    ElementType type = views[i].type();
+    if (operands[i].access == Access::Out || isInteger(type))
+      continue;
+    const Buffer &input =
+        operands[i].access == Access::InOut ? originals[i] : buffers[i];
+    std::vector<std::byte> bytes(input.bytes());
+    View onHost(bytes.data(), ElementType::U8, bytesOf(input).shape());
+    stream.copy(bytesOf(input), onHost);
+    stream.synchronize();
+    if (isSingle(type))
+      perturb<float>(bytes, random);
+    else
+      perturb<double>(bytes, random);
+    stream.copy(onHost, bytesOf(input));
+  }
 }
 
 std::string Trial::compare(const Results &expected, const Results &actual,

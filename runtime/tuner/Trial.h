@@ -26,6 +26,9 @@ public:
   /// From now on, every run starts with the device's cache flushed.
   void flushCacheBetweenRuns();
 
+  /// Scales each float of the inputs by a factor of its own, from 0.5 to 1, so
+  /// that terms which cancelled no longer do.
+  void perturbInputs();
   /// Poisons the outputs, and restores the arrays that are updated.
   void reset();
   /// The seconds of one run. Runs are timed in batches where that is safe, if

@@ -88,6 +88,19 @@ static std::vector<size_t> findUntried(const Contest &contest,
   return untried;
 }
 
+/// One that failed may yet run, or will tell the caller why it cannot. One that
+/// disagreed would give a wrong answer.
+static size_t lastResort(const Contest &contest, const CacheEntry &entry) {
+  for (size_t i : contest.references)
+    if (!hasOutcome(timingOf(entry, contest.candidates[i]), Outcome::Disagreed))
+      return i;
+  const Candidate &first = contest.candidates[contest.references.front()];
+  fail(ErrorCode::Unsupported,
+       "every candidate gave a wrong result in its trial ({}: {}); mend it, or "
+       "set DSPK_TUNE=off to run it unchecked",
+       first.name, timingOf(entry, first)->note);
+}
+
 static std::vector<size_t> rankByEntry(const Contest &contest,
                                        const CacheEntry &entry) {
   auto timing = [&](size_t i) {
@@ -99,7 +112,7 @@ static std::vector<size_t> rankByEntry(const Contest &contest,
         !hasOutcome(timing(i), Outcome::Failed))
       ranking.push_back(i);
   if (ranking.empty())
-    return {contest.references.front()};
+    return {lastResort(contest, entry)};
 
   // Without a time for the untuned choice, nothing is known to beat it.
   auto best = ranking.begin();
@@ -166,7 +179,8 @@ public:
         untried, [&](size_t i) { return !race.timings.contains(i); });
     double lost = ranOut ? race.setupSeconds : 0;
     entry.budget = std::max(entry.budget, budget.seconds - lost);
-    if (race.isConclusive() && !entry.provisional)
+    entry.fleeting |= !race.isConclusive();
+    if (entry.isWorthSaving())
       saveEntry(entry);
   }
 
@@ -315,6 +329,7 @@ static void tune(Contest &contest, Stream &stream, const std::string &device,
         throw;
       log(LogLevel::Warning, "{}: not tuned: {}", contest.problem,
           error.what());
+      entry.fleeting = true;
       for (size_t i : untried)
         entry.add({contest.candidates[i].name, contest.candidates[i].codeHash,
                    Outcome::Skipped, 0, "the trial ran out of memory"});

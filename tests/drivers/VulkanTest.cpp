@@ -131,6 +131,10 @@ TEST_P(Vulkan, PipelineCacheSurvivesGarbageAndUnwritableFolders) {
     EXPECT_NE(detail::readFile(file), damaged);
   }
 
+  clearTuningCache();
+  EXPECT_FALSE(fs::exists(file));
+  expectMixWorks();
+
   // Not even root can make a folder inside a file.
   setCacheDirectory(file);
   expectMixWorks();

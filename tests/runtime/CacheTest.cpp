@@ -56,6 +56,23 @@ TEST_F(CacheTest, ExportsClearsAndImports) {
   EXPECT_FALSE(fake.launches.contains(9));
 }
 
+TEST_F(CacheTest, ExportsThroughALink) {
+  importTuningCache(sample);
+  fs::create_symlink("target.json", folder / "link.json");
+  exportTuningCache(folder / "link.json");
+  EXPECT_TRUE(fs::is_symlink(folder / "link.json"));
+  EXPECT_EQ(detail::readFile(folder / "target.json"), detail::readFile(sample));
+  EXPECT_ERROR(Io, "cannot write", exportTuningCache(folder));
+}
+
+TEST_F(CacheTest, ClearsPipelinesButNotOtherFiles) {
+  for (const char *name : {"a.pipeline", "notes.txt"})
+    detail::writeFileAtomically(folder / "vulkan" / name, "");
+  clearTuningCache();
+  EXPECT_FALSE(fs::exists(folder / "vulkan" / "a.pipeline"));
+  EXPECT_TRUE(fs::exists(folder / "vulkan" / "notes.txt"));
+}
+
 TEST_F(CacheTest, ImportsNothingFromABadFile) {
   const std::string good = detail::readFile(sample);
   auto importEdited = [&](std::string_view from, std::string_view to) {

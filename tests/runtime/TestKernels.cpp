@@ -7,12 +7,14 @@
 
 using namespace dspk::test;
 
-static void filterRow(const void *parameters, int64_t row, float error) {
+static void filterRow(const void *parameters, int64_t row, float error,
+                      bool backwards = false) {
   const auto &p = *static_cast<const FilterBlock *>(parameters);
   for (int64_t c = 0; c < p.channels; ++c) {
     float sum = 0;
-    for (int64_t k = 0; k < p.taps && row + k < p.samples; ++k)
-      sum += p.h[k * p.hStep] * p.x[(row + k) * p.xRow + c * p.xColumn];
+    for (int64_t i = 0; i < p.taps; ++i)
+      if (int64_t k = backwards ? p.taps - 1 - i : i; row + k < p.samples)
+        sum += p.h[k * p.hStep] * p.x[(row + k) * p.xRow + c * p.xColumn];
     p.y[row * p.yRow + c * p.yColumn] = sum * p.scale * error;
   }
 }
@@ -31,6 +33,10 @@ void filter(const void *parameters, int64_t block, void *) {
 
 void filterRounded(const void *parameters, int64_t block, void *) {
   filterRow(parameters, block, 1.000001F);
+}
+
+void filterBackwards(const void *parameters, int64_t block, void *) {
+  filterRow(parameters, block, 1, /*backwards=*/true);
 }
 
 void filterWrong(const void *parameters, int64_t block, void *) {

@@ -129,6 +129,24 @@ TEST_F(TunerTest, ExcludesAndReportsCandidatesThatDisagreeOrFail) {
   EXPECT_EQ(fake.launches.size(), 1U);
 }
 
+TEST_F(TunerTest, CancellationExcludesOnlyWhatIsWrong) {
+  // In float32 these sum to 1 forwards and to 0 backwards.
+  Floats taps = {1e8, -1e8, 1}, ones(data.x.view().elementCount(), 1);
+  gpu.copy(View::of(taps), data.h);
+  gpu.copy(View::of(ones).reshape(data.x.view().shape()), data.x);
+  Kernel reordered = filterKernel(
+      {{.cost = 9},
+       {.name = "back",
+        .layout = "rows",
+        .cost = 2,
+        .entry = "filterBackwards"},
+       {.name = "wrong", .layout = "rows", .entry = "filterWrong"}});
+  EXPECT_EQ(reordered.prepare(gpu, {data.x, data.h, data.y}).schedule, "back");
+  EXPECT_EQ(recordOf("wrong").outcome, Outcome::Disagreed);
+  EXPECT_EQ(fetch(gpu, data.x), ones);
+  EXPECT_EQ(fetch(gpu, data.h), taps);
+}
+
 TEST_F(TunerTest, RechecksACachedWinner) {
   Kernel picky = filterKernel(plus(
       kMisjudged,
@@ -219,6 +237,18 @@ TEST_F(TunerTest, RunsUntunedIfTheTrialDoesNotFit) {
   EXPECT_EQ(data.run(kernel), "best");
 }
 
+TEST_F(TunerTest, APassingLackOfMemoryIsNeverSaved) {
+  Kernel more = filterKernel(
+      plus(kMisjudged, {.name = "new", .layout = "rows", .cost = 30}));
+  fake.capacity = fake.allocatedBytes;
+  data.run(kernel);
+  fake.reset();
+  data.run(more);
+  EXPECT_EQ(exportTuningCache(folder / "export.json"), 0U);
+  restart();
+  EXPECT_EQ(data.run(more), "best");
+}
+
 TEST_F(TunerTest, LogsWhatItChoseAndWhy) {
   setenv("DSPK_LOG", "info", 1);
   testing::internal::CaptureStderr();
@@ -280,6 +310,26 @@ TEST_F(PlanTest, CatchesAHalfWrittenOutputEvenInTheFirstPlan) {
   EXPECT_EQ(recordOf("wrong").outcome, Outcome::Disagreed);
 }
 
+TEST_F(PlanTest, NeverRunsAPlanThatItKnowsIsWrong) {
+  Plan half = planOf("half", 1, {{.entry = "filterHalf"}});
+  EXPECT_ERROR(Unsupported, "half: operand 2 is partly unwritten",
+               run({half, planOf("also", 2, {{.entry = "filterHalf"}})}));
+  fake.unloadable = {7};
+  EXPECT_THROW(runBestPlan(gpu, problemOf(data),
+                           {{half, planOf("huge", 2, {{.cost = 7}})}}),
+               Error);
+}
+
+TEST_F(PlanTest, ACallThatEveryPlanRefusesLeavesNoVerdict) {
+  std::vector<Plan> plans = {planOf("slow", 1, {{.cost = 9}}),
+                             planOf("quick", 2, {{}})};
+  Problem bad = problemOf(data);
+  bad.operands[2].array = data.y.view().slice(0, 0, 37);
+  EXPECT_REJECTED("must have shape", runBestPlan(gpu, bad, plans));
+  restart();
+  EXPECT_EQ(run(plans), 1U);
+}
+
 TEST_F(PlanTest, ShortensEverySampledOperandAlike) {
   FilterCase large(gpu, 20000);
   std::vector<Plan> plans = {planOf("slow", 1, {{.cost = 2'000'000'000}}),
@@ -312,6 +362,9 @@ TEST_F(PlanTest, DoesNotSaveAVerdictThatRestsOnNaN) {
   std::vector<Plan> plans = {planOf("sound", 1, {{}}),
                              planOf("other", 2, {{.entry = "filterWrong"}})};
   EXPECT_EQ(runBestPlan(gpu, problemOf(data), plans), 0U);
+  plans.push_back(planOf("later", 3, {{.cost = 9}}));
+  runBestPlan(gpu, problemOf(data), plans);
+  EXPECT_EQ(exportTuningCache(folder / "export.json"), 0U);
   restart();
   EXPECT_TRUE(listTuningCache().empty());
 }

@@ -1,9 +1,9 @@
 #include "runtime/drivers/vulkan/PipelineCache.h"
 
-#include "dspk/TuningCache.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Hash.h"
+#include "runtime/tuner/Cache.h"
 
 namespace dspk::driver::vulkan {
 
@@ -14,7 +14,7 @@ static std::string digest(std::string_view bytes) {
 }
 
 static std::string pathFor(const Adapter &adapter, const Code &code) {
-  std::filesystem::path directory = cacheDirectory();
+  std::filesystem::path directory = detail::pipelineFolder();
   if (directory.empty())
     return "";
   const VkPhysicalDeviceProperties &device = adapter.properties;
@@ -24,7 +24,7 @@ static std::string pathFor(const Adapter &adapter, const Code &code) {
                   code.entry, code.requirements.subgroupSize);
   key.append(std::begin(device.pipelineCacheUUID),
              std::end(device.pipelineCacheUUID));
-  return directory / "vulkan" / (digest(key) + ".pipeline");
+  return directory / (digest(key) + detail::kPipelineExtension);
 }
 
 /// A file is a digest and then the data, for drivers crash on damaged data.
