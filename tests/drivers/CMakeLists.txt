@@ -6,6 +6,7 @@ set(fixtures ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/driver-fixtures)
 add_executable(dspk-driver-tests
   ConformanceTest.cpp
   CudaHeaderTest.cpp
+  ForeignContextTest.cpp
   Harness.cpp
   HipHeaderTest.cpp
   LimitsTest.cpp
