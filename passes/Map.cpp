@@ -9,13 +9,6 @@ namespace dspk::compiler {
 static constexpr int64_t kCpuArrayAlignment = 64;
 static constexpr int64_t kGpuArrayAlignment = 16;
 
-static int64_t countLanes(ParallelOp phase) {
-  int64_t lanes = 1;
-  for (const IndexExpr &count : phase.getIndices())
-    lanes *= count.getOffset();
-  return lanes;
-}
-
 /// Replaces `parallel` by its body at iteration `number`, the last axis
 /// fastest.
 static void runIteration(ParallelOp parallel, Value number) {
@@ -96,6 +89,8 @@ static void insertBarriers(Block &block, Touched &pending) {
 /// lane.
 static void privatize(ScratchOp scratch) {
   size_t laneAxes = scratch.getLaneAxes();
+  if (laneAxes == 0)
+    return;
   OpBuilder builder(scratch);
   SmallVector<int64_t> shape = scratch.getConstantShape();
   Value own = ScratchOp::create(

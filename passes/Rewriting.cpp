@@ -10,6 +10,13 @@ SmallVector<ParallelOp> collectLevel(Operation *root, Level level) {
   });
 }
 
+int64_t countLanes(ParallelOp phase) {
+  int64_t lanes = 1;
+  for (const IndexExpr &count : phase.getIndices())
+    lanes *= count.getOffset();
+  return lanes;
+}
+
 Value getAccessedArray(Operation *op) {
   return isa<LoadOp, StoreOp>(op) ? op->getOperand(0) : Value();
 }

@@ -20,6 +20,9 @@ SmallVector<OpT> collect(Operation *root) {
 /// The `parallel` ops of one level inside `root`.
 SmallVector<ParallelOp> collectLevel(Operation *root, Level level);
 
+/// The iterations of a phase with constant counts.
+int64_t countLanes(ParallelOp phase);
+
 /// The array that `op` loads or stores; null for any other op.
 Value getAccessedArray(Operation *op);
 
