@@ -5,6 +5,7 @@
 #include "runtime/support/Text.h"
 #include "runtime/tuner/Tuner.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace dspk::detail {
@@ -12,6 +13,18 @@ namespace dspk::detail {
 /// How many times shorter an axis may get when one size is halved. More reaches
 /// smaller samples, which say less about the whole.
 static constexpr int64_t kMostShrinkage = 4;
+
+/// A shorter size is halved first if that distorts the sample this much less.
+/// Nearer 1 follows the compiler's estimates, rough as they are, more closely.
+static constexpr double kDistortionMargin = 1.05;
+
+static double estimateWork(const schema::Variant &variant, const Sizes &sizes) {
+  auto valueOf = [&](const schema::Expr *expr) {
+    return static_cast<double>(
+        std::max<int64_t>(expr ? evaluate(*expr, sizes).value_or(1) : 1, 1));
+  };
+  return valueOf(variant.blocks()) * valueOf(variant.block_cycles());
+}
 
 VariantContest::VariantContest(const Kernel &handle, const Call &call,
                                Stream &stream, std::span<const Fit> fits)
@@ -77,20 +90,37 @@ std::optional<Sizes> VariantContest::shrink(const Sizes &sizes) const {
     return after != before;
   };
 
-  // The longest size says least about which schedule wins.
+  // How unevenly the compiler expects the variants' work to shrink: a short
+  // axis wastes the tiles of some, and so would change which one wins.
+  auto getDistortion = [&](const Sizes &smaller) {
+    double least = INFINITY, most = 0;
+    for (const Fit &fit : fits) {
+      const schema::Variant &variant = *call.kernel.compiled[fit.variant];
+      double share = estimateWork(variant, smaller) /
+                     estimateWork(variant, levels.front());
+      least = std::min(least, share);
+      most = std::max(most, share);
+    }
+    return most / least;
+  };
+
+  // Among equals, the longest size says least about which schedule wins.
   std::vector<size_t> order(sizes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, std::greater<>(),
                     [&](size_t i) { return std::pair(*sizes[i], i); });
+  std::optional<Sizes> best;
   for (size_t i : order) {
     if (call.kernel.signature.sizes[i].kind != SizeKind::Shape)
       continue;
     Sizes smaller = sizes;
     smaller[i] = halve(*sizes[i]);
-    if (suitsEveryVariant(i, smaller) && isCorner(shapesFor(smaller)))
-      return smaller;
+    if (suitsEveryVariant(i, smaller) && isCorner(shapesFor(smaller)) &&
+        (!best ||
+         getDistortion(smaller) * kDistortionMargin < getDistortion(*best)))
+      best = smaller;
   }
-  return std::nullopt;
+  return best;
 }
 
 std::vector<Sample> VariantContest::samples() {
