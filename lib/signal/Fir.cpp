@@ -75,12 +75,12 @@ Channels::Result planBank(const Channels &x, const View &taps, Mode mode) {
   return {taps.type(), firLength(x.samples(), length, mode), taps.shape()[0]};
 }
 
-/// A rank-0 array on the stream's device.
-Array uploadOne(Stream &stream, ElementType type) {
+/// Dense, since a gain with stride 0 would take the slow general variant.
+Array uploadOnes(Stream &stream, ElementType type, int64_t count) {
   static constexpr float kFloat = 1;
   static constexpr double kDouble = 1;
-  return Array::copyOf(stream, type == ElementType::F32 ? View(&kFloat, {})
-                                                        : View(&kDouble, {}));
+  View one = type == ElementType::F32 ? View(&kFloat, {}) : View(&kDouble, {});
+  return Array::copyOf(stream, one.insertAxis(0, count));
 }
 
 } // namespace
@@ -101,9 +101,9 @@ void fir(Stream &stream, const View &x, const View &taps, const View &y,
   if (!isInteger(x.type()))
     return kernels::fir(stream, input.matrix(), taps, output, before, after);
 
-  Array one = options.gain ? Array() : uploadOne(stream, taps.type());
-  View gain =
-      options.gain ? *options.gain : one.view().insertAxis(0, input.count());
+  Array ones =
+      options.gain ? Array() : uploadOnes(stream, taps.type(), input.count());
+  View gain = options.gain ? *options.gain : ones.view();
   kernels::firScaled(stream, input.matrix(), gain, taps, output, before, after);
 }
 
