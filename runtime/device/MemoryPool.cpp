@@ -79,20 +79,22 @@ driver::Address MemoryPool::allocateFromDriver(size_t bytes) {
   if (now.reservedBytes - now.usedBytes >
       kMaxIdleShare * device.info.memoryBytes)
     trim();
+  std::string cause;
   for (bool trimmed : {false, true}) {
     try {
       return device.driver().allocate(bytes);
     } catch (const Error &error) {
       if (error.code() != ErrorCode::OutOfMemory)
         throw;
+      cause = error.what();
       if (!trimmed)
         trim();
     }
   }
   fail(ErrorCode::OutOfMemory,
        "{} is out of memory: {} more bytes are needed, and buffers hold {} of "
-       "its {}; free some, or work in smaller pieces",
-       device.info.name, bytes, now.usedBytes, device.info.memoryBytes);
+       "its {} ({}); free some, or work in smaller pieces",
+       device.info.name, bytes, now.usedBytes, device.info.memoryBytes, cause);
 }
 
 Block *MemoryPool::describe(driver::Address address, size_t bytes,

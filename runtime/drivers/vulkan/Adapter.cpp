@@ -96,6 +96,11 @@ private:
 #undef DSPK_USE
   }
 
+  VkPhysicalDeviceFloatControlsProperties queryFloatControls() const {
+    return query<VkPhysicalDeviceFloatControlsProperties>(
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES);
+  }
+
   void readLimits() {
     auto v11 = query<VkPhysicalDeviceVulkan11Properties>(
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
@@ -111,7 +116,8 @@ private:
     readSubgroupRange();
 
     const Features &features = adapter.features;
-    if (features.v10.features.shaderFloat64)
+    if (features.v10.features.shaderFloat64 &&
+        queryFloatControls().shaderSignedZeroInfNanPreserveFloat64)
       limits.features |= kFloat64;
     if (features.v10.features.shaderInt16 &&
         features.v11.storageBuffer16BitAccess)
@@ -182,6 +188,8 @@ private:
       return "buffer device addresses";
     if (!adapter.features.v10.features.shaderInt64)
       return "64-bit integers";
+    if (!queryFloatControls().shaderSignedZeroInfNanPreserveFloat32)
+      return "arithmetic that preserves infinities and NaN";
     if (adapter.timestampBits == 0)
       return "a compute queue with timestamps";
     return nullptr;
