@@ -27,5 +27,8 @@ find_package(fmt REQUIRED)
 find_package(zstd CONFIG REQUIRED)
 add_custom_command(TARGET dspk-bench POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:fmt::fmt>
-          $<TARGET_SONAME_FILE:zstd::libzstd_shared> ${CMAKE_CURRENT_BINARY_DIR}
+          ${CMAKE_CURRENT_BINARY_DIR}
+  # LLVM defines zstd's target first, and without its soname.
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:zstd::libzstd_shared>
+          ${CMAKE_CURRENT_BINARY_DIR}/libzstd.so.1
   VERBATIM)

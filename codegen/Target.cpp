@@ -18,6 +18,10 @@ static constexpr int64_t kNvidiaShared = 48 << 10, kAmdShared = 64 << 10,
 /// multiprocessor too few threads, and the assembler no slack.
 static constexpr int64_t kGpuRegisters = 200;
 
+/// Private scratch. A CPU's must leave room on a thread's stack; a GPU reserves
+/// its for every thread that could be resident.
+static constexpr int64_t kCpuStack = 1 << 20, kGpuStack = 16 << 10;
+
 static Target describeCpu(StringRef name, StringRef triple, StringRef cpu,
                           int64_t vectorBytes, int64_t registers) {
   Machine machine{.hasFma = name != "x86-64-v2",
@@ -25,6 +29,7 @@ static Target describeCpu(StringRef name, StringRef triple, StringRef cpu,
                   .registers = registers,
                   .fastMemoryBytes =
                       vectorBytes == 64 ? kLargeCache : kSmallCache,
+                  .privateMemoryBytes = kCpuStack,
                   .units = 8};
   return {name.str(),   Target::Family::Cpu, machine,
           triple.str(), cpu.str(),           ""};
@@ -36,6 +41,7 @@ static Machine describeGpu(int64_t sharedBytes, int64_t subgroupSize,
           .vectorBytes = 16,
           .registers = kGpuRegisters,
           .fastMemoryBytes = sharedBytes,
+          .privateMemoryBytes = kGpuStack,
           .subgroupSize = subgroupSize,
           .maxThreads = 1024,
           .units = units};

@@ -112,12 +112,14 @@ IndexExpr IndexExpr::remap(const IRMapping &mapping) const {
   });
 }
 
-// Constants wrap, as they do on a device.
-static int64_t wrappingAdd(int64_t lhs, int64_t rhs) {
-  return static_cast<int64_t>(static_cast<uint64_t>(lhs) + rhs);
+// Constants saturate, so that one too large stays too large for any launch.
+static int64_t saturatingAdd(int64_t lhs, int64_t rhs) {
+  return static_cast<int64_t>(std::clamp<__int128>(
+      __int128{lhs} + rhs, -IndexExpr::kSaturated, IndexExpr::kSaturated));
 }
-static int64_t wrappingMul(int64_t lhs, int64_t rhs) {
-  return static_cast<int64_t>(static_cast<uint64_t>(lhs) * rhs);
+static int64_t saturatingMul(int64_t lhs, int64_t rhs) {
+  return static_cast<int64_t>(std::clamp<__int128>(
+      __int128{lhs} * rhs, -IndexExpr::kSaturated, IndexExpr::kSaturated));
 }
 
 void IndexExpr::add(const Atom &atom, int64_t factor) {
@@ -128,13 +130,13 @@ void IndexExpr::add(const Atom &atom, int64_t factor) {
       terms.push_back({atom, factor});
     return;
   }
-  term->factor = wrappingAdd(term->factor, factor);
+  term->factor = saturatingAdd(term->factor, factor);
   if (term->factor == 0)
     terms.erase(term);
 }
 
 IndexExpr &IndexExpr::operator+=(const IndexExpr &other) {
-  constant = wrappingAdd(constant, other.constant);
+  constant = saturatingAdd(constant, other.constant);
   for (const Term &term : other.terms)
     add(term.atom, term.factor);
   return *this;
@@ -160,15 +162,15 @@ IndexExpr operator-(IndexExpr lhs, const IndexExpr &rhs) {
 }
 
 IndexExpr operator*(const IndexExpr &lhs, const IndexExpr &rhs) {
-  IndexExpr product = wrappingMul(lhs.constant, rhs.constant);
+  IndexExpr product = saturatingMul(lhs.constant, rhs.constant);
   for (const IndexExpr::Term &left : lhs.terms) {
-    product.add(left.atom, wrappingMul(left.factor, rhs.constant));
+    product.add(left.atom, saturatingMul(left.factor, rhs.constant));
     for (const IndexExpr::Term &right : rhs.terms)
       product.add(Atom(Atom::Mul, left.atom, right.atom),
-                  wrappingMul(left.factor, right.factor));
+                  saturatingMul(left.factor, right.factor));
   }
   for (const IndexExpr::Term &right : rhs.terms)
-    product.add(right.atom, wrappingMul(right.factor, lhs.constant));
+    product.add(right.atom, saturatingMul(right.factor, lhs.constant));
   return product;
 }
 

@@ -51,6 +51,9 @@ public:
     int64_t factor;
   };
 
+  /// What constants and factors stop at.
+  static constexpr int64_t kSaturated = INT64_MAX;
+
   IndexExpr(int64_t constant = 0) : constant(constant) {}
   IndexExpr(const Atom &atom) : terms({{atom, 1}}) {}
   /// What `value` computes, seen through constants, `dspk.index` and the

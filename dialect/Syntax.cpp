@@ -108,6 +108,8 @@ ParseResult ExprParser::parseProduct(IndexExpr &expr) {
   for (unsigned factors = 1;; ++factors) {
     StringRef op = "*";
     SMLoc location = parser.getCurrentLocation();
+    if (*location.getPointer() == '/')
+      return parser.emitError(location, "divide with floordiv or ceildiv");
     if (parser.parseOptionalStar() &&
         parser.parseOptionalKeyword(&op, {"floordiv", "ceildiv", "mod"}))
       return success();
@@ -122,6 +124,11 @@ ParseResult ExprParser::parseProduct(IndexExpr &expr) {
                               : mod(expr, rhs);
     if (expr.getTerms().size() > kMaxExprTerms || factors > kMaxExprDepth)
       return parser.emitError(location, "this product is too long");
+    if (std::abs(expr.getOffset()) == IndexExpr::kSaturated ||
+        llvm::any_of(expr.getTerms(), [](const IndexExpr::Term &term) {
+          return std::abs(term.factor) == IndexExpr::kSaturated;
+        }))
+      return parser.emitError(location, "this product overflows 64 bits");
   }
 }
 

@@ -5,6 +5,8 @@
 
 #include "passes/Estimate.h"
 
+#include "passes/Panel.h"
+
 #include <numeric>
 
 namespace dspk::compiler {
@@ -92,6 +94,7 @@ private:
   SmallVector<size_t, 4> laneOrder;
   std::optional<size_t> vectorAxis, outermostTile;
   double lanes = 1, points = 1, width = 1;
+  double largestPanel = 0;
   double memoryCycles = 0, stagedBytes = 0, copies = 0, copyPhases = 0;
 };
 } // namespace
@@ -163,7 +166,7 @@ double Model::countDistinct(const Access &access, double steps,
 /// Whether the copies of a gather cover whole squares of its array.
 bool Model::isSquare(const Access &access) const {
   return llvm::any_of(llvm::seq(axes.size()), [&](size_t i) {
-    return std::abs(access.getUnitStep(i)) == 1 &&
+    return std::abs(access.getUnitStep(i)) == 1 && !axes[i].roll &&
            (axes[i].tile * axes[i].unroll) % static_cast<int64_t>(width) == 0;
   });
 }
@@ -347,6 +350,7 @@ void Model::addMemory(const Access &access) {
     return;
   stagedBytes += perChunk * static_cast<double>(structure.scalarBytes) *
                  (access.work ? 1 : access.type.getParts());
+  largestPanel = std::max(largestPanel, perChunk);
   double moved = machine.isGpu || getChunks(access.loop) > 1
                      ? perChunk * getChunks(access.loop)
                      : elements;
@@ -396,8 +400,9 @@ Estimate Model::finishGpu(const Counts &lane, double registers) {
                            latency / std::max(resident, 1.0)});
   // Padding makes panels a little larger than their boxes.
   return {cycles, latency,
-          resident >= 1 && stagedBytes * 1.05 <=
-                               static_cast<double>(machine.fastMemoryBytes)};
+          resident >= 1 && largestPanel <= lanes * kMaxCopiesPerThread &&
+              stagedBytes * 1.05 <=
+                  static_cast<double>(machine.fastMemoryBytes)};
 }
 
 Estimate Model::run() {

@@ -257,9 +257,16 @@ static void lowerLoop(LoopOp loop) {
 }
 
 /// Moves scratch to the top of the kernel, where emitters declare memory.
-static void hoistScratch(KernelOp kernel) {
+static LogicalResult hoistScratch(KernelOp kernel, const Machine &machine) {
+  int64_t privateBytes = 0;
   auto builder = OpBuilder::atBlockBegin(kernel.getBody());
   for (ScratchOp scratch : collect<ScratchOp>(kernel)) {
+    privateBytes += scratch.getOffset() ? 0 : scratch.getBytes();
+    if (privateBytes > machine.privateMemoryBytes)
+      return scratch.emitOpError(
+                 "takes a lane's private memory past the target's ")
+             << machine.privateMemoryBytes
+             << " bytes; each point of a tile has a copy";
     int64_t elements = llvm::product_of(scratch.getConstantShape());
     ArrayType type = scratch.getType();
     Value flat = ScratchOp::create(builder, scratch.getLoc(), type.getElement(),
@@ -269,6 +276,7 @@ static void hoistScratch(KernelOp kernel) {
                               *offset, elements);
     scratch.replaceAllUsesWith(flat);
   }
+  return success();
 }
 
 LogicalResult flatten(KernelOp kernel, const Recipe &recipe) {
@@ -292,7 +300,8 @@ LogicalResult flatten(KernelOp kernel, const Recipe &recipe) {
           op, arithmetic.test(test.getConditions(), getWidth(test.getType())));
   }
   llvm::for_each(collect<LoopOp>(kernel), lowerLoop);
-  hoistScratch(kernel);
+  if (failed(hoistScratch(kernel, recipe.machine)))
+    return failure();
   simplify(kernel);
   return success();
 }

@@ -16,6 +16,8 @@ struct Machine {
   int64_t registers = 16;
   /// What a block may stage: shared memory, or a share of a core's L2 cache.
   int64_t fastMemoryBytes = 0;
+  /// The scratch that a lane may keep in memory of its own.
+  int64_t privateMemoryBytes = 0;
   /// The threads that a GPU runs in step; a guess where devices differ.
   int64_t subgroupSize = 1;
   int64_t maxThreads = 1;

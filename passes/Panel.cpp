@@ -81,6 +81,9 @@ FailureOr<Panel> Panel::plan(ParallelOp phase, ArrayRef<IndexExpr> coordinates,
     std::rotate(side, side + 1, panel.sides.end());
   }
 
+  if (machine.isGpu && elements > countLanes(phase) * kMaxCopiesPerThread)
+    return failure();
+
   size_t last = panel.sides.size() - 1;
   panel.inner = panel.findFastest().value_or(last);
   int64_t scalarBytes = source.getElementBytes() / source.getParts();
@@ -188,9 +191,7 @@ Panel::Point Panel::enterOnCpu(OpBuilder &builder, Location loc) const {
 
 /// The block's threads, dealt to the sides from the contiguous one outward.
 Panel::Point Panel::enterOnGpu(OpBuilder &builder, Location loc) const {
-  int64_t threads = 1;
-  for (const IndexExpr &count : getFormulas(phase).indices)
-    threads *= count.getOffset();
+  int64_t threads = countLanes(phase);
   size_t count = sides.size();
   SmallVector<IndexExpr> lanes(count), tiles(count);
   for (size_t i = count; i-- > 0;) {

@@ -8,11 +8,15 @@
 
 namespace dspk::compiler {
 
+/// The values that one GPU thread may copy to or from a panel. Its copies are
+/// unrolled, so more would take long to compile.
+inline constexpr int64_t kMaxCopiesPerThread = 128;
+
 class Panel {
 public:
   /// Lays out the box that `coordinates` span in `phase`. `contiguous` is the
-  /// one along which `source` has stride 1. Fails if a coordinate has no
-  /// constant bounds.
+  /// one along which `source` has stride 1. Fails unless the box is
+  /// bounded and small.
   static FailureOr<Panel> plan(ParallelOp phase,
                                ArrayRef<IndexExpr> coordinates,
                                std::optional<size_t> contiguous,

@@ -133,6 +133,11 @@ static bool isUnconditional(const Schedule &schedule) {
 /// Extents for `points` points, with loops of `count` and one axis of `length`.
 static std::vector<double> imagine(const Structure &structure, double points,
                                    double count, size_t narrow, double length) {
+  // Nested loops share the count between them.
+  if (llvm::any_of(structure.axes, [](const Structure::Axis &axis) {
+        return axis.parent != Structure::kTop;
+      }))
+    count = std::ceil(std::sqrt(count));
   double open = 0;
   std::vector<double> extents;
   for (auto [i, axis] : llvm::enumerate(structure.axes)) {
@@ -163,9 +168,14 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
   };
   std::vector<Problem> problems = {anyShape(kLargeProblem, kLongCount),
                                    anyShape(kLargeProblem, kTypicalCount)};
+  // An axis along which a loop slides is a signal's time, and never narrow.
   for (size_t axis = structure.parallelAxes; axis-- > 0;)
-    problems.push_back(
-        {imagine(structure, kLargeProblem, kTypicalCount, axis, kNarrowAxis)});
+    if (llvm::none_of(structure.accesses, [&](const Structure::Access &access) {
+          return access.loop != Structure::kTop &&
+                 access.slides(axis, access.loop);
+        }))
+      problems.push_back({imagine(structure, kLargeProblem, kTypicalCount, axis,
+                                  kNarrowAxis)});
   problems.push_back(anyShape(kSmallProblem, kLongCount));
   problems.push_back(anyShape(kLargeProblem, kShortCount));
 

@@ -40,6 +40,7 @@ ScheduleSpace::ScheduleSpace(const Structure &structure, const Machine &machine)
                      : gpu  ? List{1, 4, 8, 16, 32}
                             : List{1, 2, 3, 4, widest, kByTile});
   roll = addChoice(loops ? List{0, 1} : List{0});
+  phases = addChoice(loops ? List{1, 0} : List{0});
   // A chunk, or if negative a limit.
   bound = addChoice(!loops ? List{0}
                     : gpu  ? List{0, 8, 16, 32, 64, 128, -16, -32, -64, -128}
@@ -116,7 +117,7 @@ bool ScheduleSpace::addLoops(const Point &point, Schedule &schedule) const {
   int64_t copies = 1;
   for (size_t choice : tiles)
     copies *= point[choice];
-  bool rolls = false, bounded = false;
+  bool rolls = false, phased = false, bounded = false;
   for (size_t i = structure.parallelAxes; i < structure.axes.size(); ++i) {
     const Structure::Axis &loop = structure.axes[i];
     auto allNamesakes = [&](bool Structure::Axis::*property) {
@@ -146,10 +147,12 @@ bool ScheduleSpace::addLoops(const Point &point, Schedule &schedule) const {
       if (!allNamesakes(&Structure::Axis::isFold))
         return false;
       axis.vector = point[width];
-    } else if (window > 1 && std::cmp_equal(*sliding, point[fastest]) &&
+    } else if (point[phases] != 0 && window > 1 &&
+               std::cmp_equal(*sliding, point[fastest]) &&
                allNamesakes(&Structure::Axis::isFold)) {
       // Then a step of the loop moves a load by one whole vector of the tile.
       axis.phases = point[width];
+      phased |= axis.phases > 1;
     }
     if (copies * axis.unroll * (machine.isGpu ? point[width] : 1) >
             (machine.isGpu ? kMaxGpuCopies : kMaxCpuCopies) ||
@@ -158,7 +161,8 @@ bool ScheduleSpace::addLoops(const Point &point, Schedule &schedule) const {
     if (axis != AxisSchedule{loop.name})
       schedule.edit(loop.name) = axis;
   }
-  return rolls == (point[roll] != 0) && bounded == (point[bound] != 0);
+  return rolls == (point[roll] != 0) && phased == (point[phases] != 0) &&
+         bounded == (point[bound] != 0);
 }
 
 bool ScheduleSpace::addArrays(const Point &point, Schedule &schedule) const {

@@ -33,7 +33,7 @@ private:
   const Machine &machine;
   std::vector<std::vector<int64_t>> choices;
   // Positions in `choices`.
-  size_t fastest, width, unroll, roll, bound, guarded, aligned;
+  size_t fastest, width, unroll, roll, phases, bound, guarded, aligned;
   std::vector<size_t> tiles, lanes, staged;
 };
 

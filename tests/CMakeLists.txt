@@ -3,7 +3,7 @@ include(GoogleTest)
 
 add_subdirectory(runtime)
 add_subdirectory(drivers)
-if(DSPK_BUILD_COMPILER AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/compiler/CMakeLists.txt)
+if(DSPK_BUILD_COMPILER )
   add_subdirectory(compiler)
 endif()
 

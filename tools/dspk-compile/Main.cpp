@@ -147,6 +147,8 @@ static Error readPlanOptions(const Options &options, PlanOptions &plan) {
       return llvm::createStringError("--size takes NAME=NUMBER, not '" + size +
                                      "'");
   plan.types.assign(options.types.begin(), options.types.end());
+  if (!options.sizes.empty() && options.search == 0)
+    return llvm::createStringError("--size is for --search");
   plan.layout = options.layout;
   plan.search = options.search;
   return checkEmit(options.emit, plan.targets);
@@ -210,7 +212,8 @@ static Error run(const Options &options, MLIRContext &context) {
     if (!modules.emplace_back(readSource(file, context, inputs)))
       return llvm::make_error<Reported>();
   for (const std::string &input : inputs)
-    if (llvm::sys::fs::equivalent(input, options.output))
+    if (llvm::sys::fs::equivalent(input, options.output) ||
+        llvm::sys::fs::equivalent(input, options.depfile))
       return llvm::createStringError("the output would overwrite the input '" +
                                      input + "'");
 

@@ -125,3 +125,17 @@ dspk.func @f(%n: index) -> real {
   // expected-error @below {{yields other types than its function returns}}
   dspk.yield %n
 }
+
+// -----
+
+dspk.kernel @k(%n: index) {
+  // expected-error @below {{this product overflows 64 bits}}
+  %i = dspk.index %n * 4611686018427387904 * 4
+}
+
+// -----
+
+dspk.kernel @k(%n: index) {
+  // expected-error @below {{divide with floordiv or ceildiv}}
+  %i = dspk.index %n / 2
+}

@@ -17,7 +17,7 @@
 // RUN: %{try} 'i(lanes=2048)' --target sm_90 | FileCheck %s --check-prefix=THREADS
 // RUN: %{try} 'i(tile=128) k(unroll=128)' | FileCheck %s --check-prefix=COPIES
 // RUN: %{try} 'i(lanes=65536 tile=512)' | FileCheck %s --check-prefix=POINTS
-// RUN: %{try} 'i(lanes=32) k(chunk=16384) stage(x)' --target sm_90 \
+// RUN: %{try} 'i(lanes=256) k(chunk=16384) stage(x)' --target sm_90 \
 // RUN:   | FileCheck %s --check-prefix=MEMORY
 
 // NO-ARRAY: :[[#@LINE+2]]:1: error: the schedule names 'N', which is no array
