@@ -104,12 +104,13 @@ const Timing &Race::admit(size_t candidate) {
     timing.outcome = Outcome::Failed;
     timing.note = error.what();
   }
-  lastAdmissionSeconds = budget.spent() - before;
+  longestAdmissionSeconds =
+      std::max(longestAdmissionSeconds, budget.spent() - before);
   return timing;
 }
 
 bool Race::canAdmitMore() const {
-  return budget.spent() + lastAdmissionSeconds <
+  return budget.spent() + longestAdmissionSeconds <
          kAdmissionShare * budget.seconds;
 }
 

@@ -80,7 +80,7 @@ private:
   Results actual;
   /// The candidates that are still in the race.
   std::map<size_t, Runner> runners;
-  double lastAdmissionSeconds = 0;
+  double longestAdmissionSeconds = 0;
 };
 
 } // namespace dspk::detail
