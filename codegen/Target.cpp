@@ -97,9 +97,13 @@ llvm::Expected<Target> Target::lookUp(StringRef name) {
                   name.str(),
                   wave32 ? "+wavefrontsize32" : "+wavefrontsize64"};
   }
-  if (name == "vulkan1.2")
-    return Target{name.str(), Family::Vulkan,
-                  describeGpu(kVulkanShared, 32, 128)};
+  if (name == "vulkan1.2") {
+    Machine machine = describeGpu(kVulkanShared, 32, 128);
+    // The emitter keeps lavapipe from making a guarded read by tying its
+    // address to the thread's number, which must then not be a constant.
+    machine.minThreads = 2;
+    return Target{name.str(), Family::Vulkan, machine};
+  }
   return llvm::createStringError(
       "unknown target '" + name +
       "'; the targets are host, x86-64-v2, x86-64-v3, x86-64-v4, aarch64, " +

@@ -20,6 +20,8 @@ struct Machine {
   int64_t privateMemoryBytes = 0;
   /// The threads that a GPU runs in step; a guess where devices differ.
   int64_t subgroupSize = 1;
+  /// A GPU block with fewer lanes gets idle threads.
+  int64_t minThreads = 1;
   int64_t maxThreads = 1;
   /// The cores or multiprocessors of a typical device, to rank schedules by.
   int64_t units = 1;

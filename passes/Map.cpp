@@ -105,9 +105,9 @@ static void privatize(ScratchOp scratch) {
   replaceOp(scratch, own);
 }
 
-static int64_t mapToThreads(ParallelOp blocks) {
+static int64_t mapToThreads(ParallelOp blocks, const Machine &machine) {
   SmallVector<ParallelOp> phases = collectLevel(blocks, Level::Lanes);
-  int64_t threads = 1;
+  int64_t threads = machine.minThreads;
   for (ParallelOp phase : phases)
     threads = std::max(threads, countLanes(phase));
   Touched pending;
@@ -196,7 +196,7 @@ LogicalResult map(KernelOp kernel, const Recipe &recipe) {
       });
   int64_t threads = 1;
   if (recipe.machine.isGpu)
-    threads = mapToThreads(blocks);
+    threads = mapToThreads(blocks, recipe.machine);
   else
     llvm::for_each(collectLevel(blocks, Level::Lanes), serialize);
   if (failed(placeScratch(blocks, scratch, recipe.machine)))
