@@ -79,7 +79,7 @@ class Tidy:
         key = hashlib.sha256((self.version + command).encode())
         settings = [folder / ".clang-tidy" for folder in source.parents]
         for path in settings + includes:
-            if path.is_file() and path.suffix != ".pch":
+            if path.is_file() and not path.name.startswith("cmake_pch"):
                 key.update(digest(path))
         return self.stamps / key.hexdigest()
 
