@@ -3,7 +3,7 @@ target_link_libraries(dspk-conformance-tests PRIVATE dspk_test_main dspk::dspk)
 
 # Each device's tests are dealt into this many ctest entries. More keeps each
 # short as kernels are added, at the cost of opening the device again.
-set(shards 3)
+set(shards 6)
 
 # add_conformance(<name> <gtest filter> [<launcher>...])
 function(add_conformance name filter)
