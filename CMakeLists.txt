@@ -5,6 +5,8 @@ project(dspk VERSION 0.1.0 LANGUAGES C CXX
 option(DSPK_BUILD_COMPILER "Build the compiler, which needs LLVM and MLIR 22" ON)
 option(DSPK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DSPK_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(DSPK_BUILD_PYTHON "Build the Python package, if nanobind is found"
+       ${PROJECT_IS_TOP_LEVEL})
 set(DSPK_TARGETS "" CACHE STRING
     "Targets of the library's packs; empty means this machine's devices")
 
@@ -20,6 +22,9 @@ if(DSPK_BUILD_COMPILER)
 endif()
 add_subdirectory(lib)
 add_subdirectory(tools)
+if(DSPK_BUILD_PYTHON AND TARGET dspk::dspk)
+  add_subdirectory(lib/python)
+endif()
 if(DSPK_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

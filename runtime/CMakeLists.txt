@@ -29,6 +29,7 @@ add_library(dspk_runtime STATIC
   support/Files.cpp
   support/Hash.cpp
   support/Process.cpp
+  tuner/Audit.cpp
   tuner/Cache.cpp
   tuner/CacheFormat.cpp
   tuner/Contest.cpp

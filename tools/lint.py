@@ -103,7 +103,7 @@ def main() -> int:
 
     sources = find_sources(options.paths)
     cxx = [path for path in sources if path.suffix in (".cpp", ".h")]
-    python = [path for path in sources if path.suffix == ".py"]
+    python = [path for path in sources if path.suffix in (".py", ".pyi")]
     typed = [path for path in python if not path.is_relative_to(ROOT / "tests")]
     module = (sys.executable, "-m")
 

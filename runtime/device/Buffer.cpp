@@ -4,17 +4,34 @@
 #include "runtime/device/Geometry.h"
 #include "runtime/device/StreamState.h"
 #include "runtime/support/Diagnostics.h"
+#include "runtime/tuner/Audit.h"
 
 namespace dspk {
 
 using namespace detail;
 
+/// Makes every number NaN, or -1, so that a result which depends on memory that
+/// nothing wrote is wrong.
+static void poison(StreamState &stream, const Block &block, size_t bytes) {
+  if (bytes != 0 && !stream.recording())
+    stream.submit(driver::Fill{block.address, 0xFF, bytes});
+}
+
 Buffer::Buffer(Stream &stream, size_t bytes)
     : block(stateOf(stream).device.pool.allocate(bytes, &stateOf(stream))),
-      byteCount(bytes) {}
+      byteCount(bytes) {
+  if (Audit::current())
+    poison(stateOf(stream), *block, bytes);
+}
 
 Buffer::Buffer(Device device, size_t bytes)
-    : block(stateOf(device).pool.allocate(bytes, nullptr)), byteCount(bytes) {}
+    : block(stateOf(device).pool.allocate(bytes, nullptr)), byteCount(bytes) {
+  if (Audit::current()) {
+    StreamState &stream = stateOf(device.defaultStream());
+    poison(stream, *block, bytes);
+    stream.drain();
+  }
+}
 
 Buffer Buffer::pinned(Device device, size_t bytes) {
   Buffer buffer;
@@ -73,13 +90,7 @@ Array::Array(Stream &stream, ElementType type, const Dims &shape,
 }
 
 Array Array::copyOf(Stream &stream, const View &source) {
-  Dims strides = source.strides();
-  int64_t stride = 1;
-  for (int64_t axis : axesByStride(source.strides())) {
-    strides[axis] = stride;
-    stride *= std::max<int64_t>(source.shape()[axis], 1);
-  }
-  Array copy(stream, source.type(), source.shape(), strides);
+  Array copy(stream, source.type(), source.shape(), denseStridesLike(source));
   stream.copy(source, copy);
   return copy;
 }

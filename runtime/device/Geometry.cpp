@@ -52,6 +52,16 @@ Dims axesByStride(const Dims &strides) {
   return axes;
 }
 
+Dims denseStridesLike(const View &view) {
+  Dims strides = view.strides();
+  int64_t stride = 1;
+  for (int64_t axis : axesByStride(view.strides())) {
+    strides[axis] = stride;
+    stride *= std::max<int64_t>(view.shape()[axis], 1);
+  }
+  return strides;
+}
+
 bool mayOverlapItself(const View &view) {
   if (view.empty())
     return false;

@@ -32,6 +32,9 @@ inline uint64_t addressOf(const View &view) {
 /// the later comes first, as in row-major order.
 Dims axesByStride(const Dims &strides);
 
+/// Positive strides without gaps, for axes in the same order in memory.
+Dims denseStridesLike(const View &view);
+
 /// False only if every element has its own address.
 bool mayOverlapItself(const View &view);
 

@@ -11,6 +11,7 @@
 #include "runtime/kernel/Fit.h"
 #include "runtime/support/Hash.h"
 #include "runtime/support/PerThread.h"
+#include "runtime/tuner/Audit.h"
 #include "runtime/tuner/Settings.h"
 #include "runtime/tuner/VariantContest.h"
 
@@ -193,8 +194,14 @@ static Decision decide(const Kernel &handle, Stream &stream,
   checkCall(call, arguments, device, decision);
 
   std::vector<Fit> fits = fitVariants(call, device);
-  rankByTuning(handle, call, stream, fits);
+  Audit *audit = Audit::current();
+  if (audit)
+    audit->rank(kernel, fits);
+  else
+    rankByTuning(handle, call, stream, fits);
   const Fit &fit = loadFirst(kernel, device, fits);
+  if (audit && fit.blocks != 0)
+    audit->noteLaunch(kernel, fit.variant);
   decision.variant = &kernel.variants[fit.variant];
   decision.blocks = fit.blocks;
   decision.parameters = encodeParameters(call, fit);
@@ -230,7 +237,7 @@ static const Decision &decisionFor(const Kernel &handle, Stream &stream,
 
   uint64_t generation = tuningGeneration();
   if (std::exchange(memory.generation, generation) != generation ||
-      memory.decisions.size() > kMaxDecisions)
+      memory.decisions.size() > kMaxDecisions || Audit::current())
     memory.decisions.clear();
   if (auto found = memory.decisions.find(form);
       found != memory.decisions.end()) {

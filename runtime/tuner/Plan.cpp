@@ -7,6 +7,7 @@
 #include "runtime/kernel/Call.h"
 #include "runtime/support/Hash.h"
 #include "runtime/support/Text.h"
+#include "runtime/tuner/Audit.h"
 #include "runtime/tuner/Tuner.h"
 
 #include <cmath>
@@ -123,6 +124,7 @@ static void checkOperands(const Problem &problem, Device device) {
 
 size_t runBestPlan(Stream &stream, const Problem &problem,
                    std::span<const Plan> plans) {
+  std::optional<Audit::PlanScope> audited;
   size_t best = blaming(problem.name, [&]() -> size_t {
     checkPlans(plans);
     checkOperands(problem, stream.device());
@@ -133,6 +135,8 @@ size_t runBestPlan(Stream &stream, const Problem &problem,
     if (plans.size() == 1 || !hasWork)
       return std::ranges::min_element(plans, {}, &Plan::estimate) -
              plans.begin();
+    if (Audit *audit = Audit::current())
+      return audited.emplace(*audit, problem, plans).plan();
     PlanContest contest(stream, problem, plans);
     return contest.planOf(rankCandidates(contest, stream).front());
   });

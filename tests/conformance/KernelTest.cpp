@@ -1,4 +1,4 @@
-// Every variant of every library kernel, on every device, against float64.
+// Every variant of each kernel with cases, on every device, against float64.
 
 #include "dspk/Library.h"
 #include "lib/conformance/Checker.h"
@@ -25,7 +25,7 @@ std::ostream &operator<<(std::ostream &out, const Subject &subject) {
 std::vector<Subject> listSubjects(bool everyInstance) {
   std::vector<Subject> subjects;
   for (const DeviceInfo &device : Device::list())
-    for (const Kernel &kernel : libraryKernels())
+    for (const Kernel &kernel : withCases(libraryKernels()))
       for (const InstanceInfo &instance : kernel.signature().instances) {
         subjects.push_back({device, kernel, instance});
         if (!everyInstance)

@@ -58,7 +58,7 @@ void runSelftest(const SelftestOptions &options) {
   Totals totals;
   for (Device device : devices) {
     fmt::print("{}: {}\n", device.name(), device.info().model);
-    for (const Kernel &kernel : libraryKernels())
+    for (const Kernel &kernel : withCases(libraryKernels()))
       for (const InstanceInfo &instance : kernel.signature().instances)
         testInstance(device, kernel, instance,
                      options.full ? Coverage::Full : Coverage::Core, totals);

@@ -1,0 +1,196 @@
+"""What every public function does with its arguments and its results.
+
+def scale(x: ArrayLike, factor: float, *, device: str | None = None) -> Any:
+    call = Call(device, x)
+    (data,) = call.arrays
+    data = call.place(data, float_type(data))
+    return call.result(_native.scale(call.stream, data, factor))
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+from . import _native
+from ._devices import HOST, default_stream, stream_of
+from ._exchange import Exporter, from_numpy, to_numpy, wrap
+from ._native import Array
+
+
+class SupportsDLPack(Protocol):
+    def __dlpack_device__(self) -> Any: ...
+
+
+ArrayLike: TypeAlias = npt.ArrayLike | SupportsDLPack
+DType: TypeAlias = np.dtype[Any]
+
+
+def convert(array: Array, dtype: npt.DTypeLike) -> Array:
+    """A copy of another type, where the array lies."""
+    converted = from_numpy(array.numpy().astype(dtype))
+    return _native.move_to(array._stream, converted)
+
+
+class Call:
+    """One call's stream, and the kind of array that it returns.
+
+    `arrays` holds the inputs as dspk.Arrays, each still where it lay. The first
+    on a GPU decides the device, unless the caller named one. The first that is
+    not NumPy's decides the kind of the results.
+    """
+
+    __slots__ = ("_export", "_others", "arrays", "stream")
+
+    def __init__(self, device: str | None, *inputs: ArrayLike) -> None:
+        self.arrays: list[Array] = []
+        export: Exporter | None = to_numpy
+        streams = []
+        for source in inputs:
+            array, exporter = wrap(source)
+            self.arrays.append(array)
+            if exporter is not to_numpy:
+                streams.append(array._stream)
+                if export is to_numpy:
+                    export = exporter
+        self._export = export
+        self._others: list[_native.Stream] = []
+
+        if device is not None:
+            self.stream = stream_of(device)
+            streams = [s for s in streams if s.device == self.stream.device]
+        elif export is None:
+            # A dspk.Array on the CPU was put there on purpose.
+            self.stream = HOST
+        else:
+            self.stream = default_stream()
+        for stream in streams:
+            if stream.device != "cpu":
+                self.stream = stream
+                break
+
+    def place(self, source: ArrayLike, dtype: npt.DTypeLike | None = None) -> Array:
+        """Any array, ready for a native function: on the device, and of `dtype`."""
+        array = source if type(source) is Array else wrap(source)[0]
+        if dtype is not None and array.dtype != dtype:
+            array = convert(array, dtype)
+        if self.stream is HOST and array.device == "cpu":
+            return array
+        self._note(array)
+        return _native.move_to(self.stream, array)
+
+    def empty(self, shape: Sequence[int], dtype: npt.DTypeLike) -> Array:
+        return _native.empty(self.stream, shape, np.dtype(dtype))
+
+    def zeros(self, shape: Sequence[int], dtype: npt.DTypeLike) -> Array:
+        array = self.empty(shape, dtype)
+        self.stream.zero(array)
+        return array
+
+    def output(self, out: Any, shape: Sequence[int], dtype: npt.DTypeLike) -> Array:
+        """Where to write the result: the caller's `out` if that is safe.
+
+        Pass what this returns to result(), with `out`.
+        """
+        if out is not None:
+            target = self._target(out, shape, dtype)
+            if target.device == self.stream.device and not any(
+                _native.may_overlap(target, array) for array in self.arrays
+            ):
+                return self.place(target)
+        return self.empty(shape, dtype)
+
+    def result(self, array: Array, out: Any = None) -> Any:
+        """`array` as the caller's kind; or `out`, filled with it."""
+        if out is not None:
+            self._fill(self._target(out, array.shape, array.dtype), array)
+        for stream in self._others:
+            stream.wait_for(self.stream)
+        if out is not None:
+            return out
+        return array if self._export is None else self._export(array)
+
+    def _note(self, array: Array) -> None:
+        """The array's own stream must not reuse it until this call is done."""
+        if array.device == self.stream.device and not array._is_on(self.stream):
+            self._others.append(array._stream)
+
+    def _target(self, out: Any, shape: Sequence[int], dtype: npt.DTypeLike) -> Array:
+        target = wrap(out, written=True)[0]
+        if target.shape != tuple(shape) or target.dtype != dtype:
+            raise ValueError(
+                f"'out' is {target.dtype} {target.shape}, "
+                f"but must be {np.dtype(dtype)} {tuple(shape)}"
+            )
+        return target
+
+    def _fill(self, target: Array, array: Array) -> None:
+        if (target._address, target.strides) == (array._address, array.strides):
+            return
+        if target.device == self.stream.device:
+            self.stream.copy(array, self.place(target))
+        elif target.device == "cpu":
+            self.stream.copy(array, target)
+            self.stream.synchronize()
+        else:
+            target._stream.copy(_native.move_to(HOST, array), target)
+
+
+def to_host(source: ArrayLike, dtype: npt.DTypeLike | None = None) -> npt.NDArray[Any]:
+    """Any array as NumPy's, for small ones that the host must read."""
+    if hasattr(source, "__dlpack__") and not isinstance(source, np.ndarray):
+        source = wrap(source)[0].numpy()
+    return np.asarray(source, dtype)
+
+
+_FLOAT_TYPES = {char: np.dtype(char) for char in "fdFD"}
+
+
+def float_type(data: Array, *coefficients: Array) -> DType:
+    """The type to compute in: the data's precision, and complex if anything is.
+
+    So float32 data stays float32 whatever its coefficients, and integers become
+    float64, as in SciPy.
+    """
+    char: str = data.dtype.char
+    if char not in _FLOAT_TYPES:
+        char = "d"
+    for array in coefficients:
+        if array.dtype.kind == "c":
+            char = char.upper()
+    return _FLOAT_TYPES[char]
+
+
+def real_type(dtype: DType) -> DType:
+    """float32 for complex64, and so on. It takes what float_type returns."""
+    return _FLOAT_TYPES[dtype.char.lower()]
+
+
+def complex_type(dtype: DType) -> DType:
+    """complex64 for float32, and so on. It takes what float_type returns."""
+    return _FLOAT_TYPES[dtype.char.upper()]
+
+
+def require(function: str, **arguments: tuple[object, object]) -> None:
+    """Refuses arguments that dspk supports only at one value.
+
+    require("median", overwrite_input=(overwrite_input, False))
+    """
+    for name, (value, supported) in arguments.items():
+        if value is not supported and not (np.isscalar(value) and value == supported):
+            raise NotImplementedError(
+                f"dspk's {function} supports only {name}={supported!r}"
+            )
+
+
+def require_real(function: str, *arrays: Array) -> None:
+    for array in arrays:
+        if array.dtype.kind == "c":
+            raise NotImplementedError(f"dspk's {function} supports only real arrays")
+
+
+def check_choice(name: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        listed = ", ".join(map(repr, choices))
+        raise ValueError(f"'{name}' is {value!r}, but must be one of {listed}")

@@ -1,0 +1,33 @@
+// Direct FIR filters, and moving power.
+
+#include "lib/python/native/Binding.h"
+
+#include "dspk/Signal.h"
+
+namespace dspk::python {
+
+using signal::Mode;
+
+static const Subject kSubject([](nb::module_ &module) {
+  nb::enum_<Mode>(module, "Mode")
+      .value("full", Mode::Full)
+      .value("valid", Mode::Valid)
+      .value("same", Mode::Same)
+      .value("causal", Mode::Causal);
+
+  define(module, "fir",
+         [](Stream &stream, const View &x, const View &taps, Mode mode,
+            const std::optional<View> &gain) {
+           return signal::fir(stream, x, taps, {.mode = mode, .gain = gain});
+         });
+  define(module, "fir_bank",
+         [](Stream &stream, const View &x, const View &taps, Mode mode) {
+           return signal::firBank(stream, x, taps, {.mode = mode});
+         });
+  define(module, "moving_power",
+         [](Stream &stream, const View &z, int64_t window, bool mean) {
+           return signal::movingPower(stream, z, window, {.mean = mean});
+         });
+});
+
+} // namespace dspk::python

@@ -1,0 +1,47 @@
+# The library's calls, checked from Python against NumPy and SciPy.
+
+get_target_property(python dspk-python DSPK_INTERPRETER)
+set(records ${CMAKE_CURRENT_BINARY_DIR}/launched)
+set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                PYTHONDONTWRITEBYTECODE=1 DSPK_TEST_RECORDS=${records})
+
+# add_pytest(<name> <shards> OPTIONS <option>... [LAUNCHER <command>...])
+# More shards keep each run short, at the cost of importing SciPy again.
+function(add_pytest name shards)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "OPTIONS;LAUNCHER")
+  foreach(shard RANGE 1 ${shards})
+    set(test python.${name}.${shard})
+    add_test(NAME ${test}
+      COMMAND ${arg_LAUNCHER} ${python} -m pytest -p no:cacheprovider
+              --shard ${shard}/${shards} ${arg_OPTIONS}
+      WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${test} PROPERTIES
+      ENVIRONMENT "${environment}" SKIP_RETURN_CODE 77 TIMEOUT 900
+      FAIL_REGULAR_EXPRESSION "Validation Error"
+      FIXTURES_REQUIRED python-records)
+    set_property(DIRECTORY APPEND PROPERTY DSPK_PYTESTS ${test})
+  endforeach()
+endfunction()
+
+add_pytest(cpu 3 OPTIONS --devices cpu)
+add_pytest(gpus 1 OPTIONS --devices hardware)
+
+# lavapipe is slow to compile shaders, so the other subgroup sizes get only the
+# tests marked `subgroups`, unless DSPK_TEST_ALL_SUBGROUPS is set.
+set(on_lavapipe ${PROJECT_SOURCE_DIR}/tests/drivers/on-lavapipe)
+add_pytest(lavapipe.subgroup8 4 OPTIONS --devices software
+           LAUNCHER ${on_lavapipe} best 8)
+add_pytest(lavapipe.subgroup4 1 OPTIONS --devices software --subgroups-only
+           LAUNCHER ${on_lavapipe} best 4)
+add_pytest(lavapipe.subgroup16 1 OPTIONS --devices software --subgroups-only
+           LAUNCHER ${on_lavapipe} system 16)
+
+add_test(NAME python.clear-records COMMAND ${CMAKE_COMMAND} -E rm -rf ${records})
+set_tests_properties(python.clear-records PROPERTIES
+  FIXTURES_SETUP python-records)
+
+get_property(runs DIRECTORY PROPERTY DSPK_PYTESTS)
+add_test(NAME python.coverage
+         COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/kernel_coverage.py)
+set_tests_properties(python.coverage PROPERTIES
+  ENVIRONMENT "${environment}" DEPENDS "${runs}" SKIP_RETURN_CODE 77)
