@@ -1,15 +1,15 @@
-# Everything that run.py needs lands in this one folder, which can be copied to
-# a machine that has only Python.
+# dspk-bench: what run.py needs. Beside the Python package, that is the programs
+# for the runtime's rows, in a folder that can be copied to another machine.
 
-if(NOT TARGET dspk::dspk)
+if(NOT TARGET dspk-python)
   return()
 endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_BUILD_RPATH $ORIGIN)
 
-add_library(dspk-bench MODULE Jobs.cpp Launches.cpp)
-target_link_libraries(dspk-bench PRIVATE dspk::dspk dspk_internal)
+add_executable(time-launches Launches.cpp)
+target_link_libraries(time-launches PRIVATE dspk::dspk ${CMAKE_DL_LIBS})
 
 add_executable(first-result FirstResult.cpp)
 target_link_libraries(first-result PRIVATE dspk::dspk)
@@ -21,11 +21,13 @@ target_link_libraries(dspk-whole-runtime PRIVATE
   $<LINK_LIBRARY:WHOLE_ARCHIVE,dspk_runtime>)
 target_link_options(dspk-whole-runtime PRIVATE -s)
 
-add_dependencies(dspk-bench first-result dspk-whole-runtime)
+add_custom_target(dspk-bench)
+add_dependencies(dspk-bench
+  dspk-python dspk-whole-runtime first-result time-launches)
 
 find_package(fmt REQUIRED)
 find_package(zstd CONFIG REQUIRED)
-add_custom_command(TARGET dspk-bench POST_BUILD
+add_custom_command(TARGET time-launches POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:fmt::fmt>
           ${CMAKE_CURRENT_BINARY_DIR}
   # LLVM defines zstd's target first, and without its soname.

@@ -1,10 +1,14 @@
 // Times what the runtime adds to a launch, with a kernel too small to matter.
-
-#include "bench/Bridge.h"
+//
+//   time-launches DEVICE launch|replay
+//
+// prints two times, in seconds.
 
 #include "dspk/Error.h"
 #include "dspk/Library.h"
 
+#include <chrono>
+#include <cstdio>
 #include <dlfcn.h>
 
 namespace dspk::bench {
@@ -39,7 +43,11 @@ template <typename Batch>
 double timeBatch(Stream &stream, Batch batch) {
   std::vector<double> times;
   for (int run = 0; run < kBatches; ++run) {
-    times.push_back(wallSeconds(batch));
+    using Clock = std::chrono::steady_clock;
+    Clock::time_point start = Clock::now();
+    batch();
+    times.push_back(
+        std::chrono::duration<double>(Clock::now() - start).count());
     stream.synchronize();
   }
   std::ranges::sort(times);
@@ -79,37 +87,45 @@ double timeRawCudaBatch(Stream &stream) {
   return seconds;
 }
 
+/// The host's time for one launch, and for a raw one where the driver has a
+/// single call for it, or else 0.
+std::pair<double, double> timeLaunch(Device device) {
+  TinyFir fir(device);
+  double ours = timeBatch(fir.stream, [&] { fir.launchBatch(); });
+  double raw =
+      device.info().driver == "cuda" ? timeRawCudaBatch(fir.stream) : 0;
+  return {ours / kLaunches, raw / kLaunches};
+}
+
+/// The time until a batch of launches is done, replayed and one by one.
+std::pair<double, double> timeReplay(Device device) {
+  TinyFir fir(device);
+  Stream &stream = fir.stream;
+  double separate = timeBatch(stream, [&] {
+    fir.launchBatch();
+    stream.synchronize();
+  });
+  Recording recording = stream.record([&] { fir.launchBatch(); });
+  double replayed = timeBatch(stream, [&] {
+    stream.replay(recording);
+    stream.synchronize();
+  });
+  return {replayed, separate};
+}
+
 } // namespace
-
-/// The host's seconds for one launch, and for a raw one where the driver has a
-/// single call for it; otherwise `raw` is 0.
-DSPK_BENCH_FUNCTION timeLaunch(const char *name, double *ours, double *raw) {
-  return catchErrors([&] {
-    Device device = Device::open(name);
-    TinyFir fir(device);
-    *ours = timeBatch(fir.stream, [&] { fir.launchBatch(); }) / kLaunches;
-    *raw = device.info().driver == "cuda"
-               ? timeRawCudaBatch(fir.stream) / kLaunches
-               : 0;
-  });
-}
-
-/// The seconds until a batch of launches is done, replayed and one by one.
-DSPK_BENCH_FUNCTION timeReplay(const char *name, double *replayed,
-                               double *separate) {
-  return catchErrors([&] {
-    TinyFir fir(Device::open(name));
-    Stream &stream = fir.stream;
-    *separate = timeBatch(stream, [&] {
-      fir.launchBatch();
-      stream.synchronize();
-    });
-    Recording recording = stream.record([&] { fir.launchBatch(); });
-    *replayed = timeBatch(stream, [&] {
-      stream.replay(recording);
-      stream.synchronize();
-    });
-  });
-}
-
 } // namespace dspk::bench
+
+int main(int argc, char **argv) try {
+  using namespace dspk::bench;
+  if (argc != 3)
+    throw std::invalid_argument("expected DEVICE launch|replay");
+  auto *measure =
+      argv[2] == std::string_view("replay") ? timeReplay : timeLaunch;
+  auto [first, second] = measure(dspk::Device::open(argv[1]));
+  std::printf("%g %g\n", first, second);
+  return 0;
+} catch (const std::exception &error) {
+  std::fprintf(stderr, "time-launches: error: %s\n", error.what());
+  return 1;
+}

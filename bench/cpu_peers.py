@@ -1,34 +1,18 @@
 """NumPy and SciPy, on one thread."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy.ndimage
-import scipy.signal
 
-from peers import Ceilings, Peer, Peers
-from rows import SGEMM, Array, Data, Row
+from peers import Ceilings, Peers
+from row import Array
 from timing import median_ms, wall_ms
 
 
 class CpuPeers(Peers):
-    def offer(self, row: Row, data: Data) -> Iterator[Peer]:
-        x = data.signal
-        if data.taps is None:
-            start = row.window // 2
-            valid = slice(start, start + row.result_shape[0])
-
-            def moving_power() -> Any:
-                power = x.real * x.real + x.imag * x.imag
-                return scipy.ndimage.uniform_filter1d(power, row.window, 0)[valid]
-
-            yield "SciPy uniform_filter1d", moving_power
-        elif row.cpu.peer != SGEMM:
-            h = np.expand_dims(data.taps, 1 - row.axis)
-            fft, overlap_add = scipy.signal.fftconvolve, scipy.signal.oaconvolve
-            yield "SciPy fftconvolve", lambda: fft(x, h, "valid", row.axis)
-            yield "SciPy oaconvolve", lambda: overlap_add(x, h, "valid", row.axis)
+    def __init__(self) -> None:
+        self.loaders = {"numpy": np.asarray}
 
     def time_ms(self, work: Callable[[], object]) -> float:
         return median_ms(lambda: wall_ms(work))

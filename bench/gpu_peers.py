@@ -1,20 +1,15 @@
-"""CuPy, PyTorch and the plain kernels of baselines.cu."""
+"""CuPy and PyTorch."""
 
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import cupy
-import cupyx.scipy.signal
 import numpy as np
 import torch
 
-from peers import Ceilings, Peer, Peers
-from rows import SGEMM, Array, Data, Row
-from timing import median_ms
-
-FLUSH_BYTES = 256 << 20  # As kFlushBytes in Jobs.cpp.
-F = torch.nn.functional
+from peers import Ceilings, Peers
+from row import Array
+from timing import FLUSH_BYTES, median_ms
 
 
 def find_gpu(model: str) -> int | None:
@@ -36,74 +31,10 @@ class GpuPeers(Peers):
         torch.backends.cudnn.allow_tf32 = False
         torch.backends.cudnn.benchmark = True
         self.flush = cupy.empty(FLUSH_BYTES, cupy.uint8)
-        self.baselines = Path(__file__).with_name("baselines.cu").read_text()
-
-    def offer(self, row: Row, data: Data) -> Iterator[Peer]:
-        x = cupy.asarray(data.signal)
-        if data.taps is None:
-            return self.offer_power(row, x)
-        return self.offer_fir(row, x, cupy.asarray(data.taps))
-
-    def offer_fir(self, row: Row, x: Any, h: Any) -> Iterator[Peer]:
-        if row.axis == 0:
-            outputs = row.result_shape[0] * row.shape[1]
-            naive = self.baseline("firThreadPerOutput", row, outputs, 256, x, h)
-            yield "thread per output", naive
-        if row.gpu.peer == SGEMM:
-            return
-        if not row.filters:
-            kernel = cupy.expand_dims(h, 1 - row.axis)
-            fft = cupyx.scipy.signal.fftconvolve
-            yield "CuPy fftconvolve", lambda: fft(x, kernel, "valid", row.axis)
-
-        # PyTorch correlates, so its taps are reversed.
-        signal, taps = torch.from_dlpack(x), torch.from_dlpack(h).flip(-1)
-        if row.axis == 0:
-            image, column = signal[None, None], taps.reshape(1, 1, -1, 1)
-            yield "PyTorch conv2d", lambda: F.conv2d(image, column)
-        else:
-            batch, bank = signal[:, None], taps.reshape(-1, 1, row.window)
-            yield "PyTorch conv1d", lambda: F.conv1d(batch, bank).transpose(0, 1)
-
-    def offer_power(self, row: Row, z: Any) -> Iterator[Peer]:
-        window = row.window
-        naive = self.baseline("powerThreadPerColumn", row, row.shape[1], 64, z)
-        yield "thread per column", naive
-
-        def by_cumsum() -> Any:
-            sums = cupy.zeros((row.shape[0] + 1, row.shape[1]), cupy.float32)
-            cupy.cumsum(z.real * z.real + z.imag * z.imag, 0, out=sums[1:])
-            return (sums[window:] - sums[:-window]) / window
-
-        def power(pairs: Any) -> Any:
-            return pairs[..., 0] ** 2 + pairs[..., 1] ** 2
-
-        def by_pooling(pairs: Any) -> Any:
-            return F.avg_pool2d(power(pairs)[None], (window, 1), stride=1)
-
-        def by_unfolding(pairs: Any) -> Any:
-            return power(pairs).unfold(0, window, 1).mean(-1)
-
-        pairs = torch.view_as_real(torch.from_dlpack(z))
-        yield "CuPy cumsum", by_cumsum
-        yield "PyTorch avg_pool2d", lambda: by_pooling(pairs)
-        if row.gpu.peer == "torch.compile":
-            pooling, unfolding = map(torch.compile, (by_pooling, by_unfolding))
-            yield "torch.compile", lambda: pooling(pairs)
-            yield "torch.compile", lambda: unfolding(pairs)
-
-    def baseline(
-        self, name: str, row: Row, threads: int, block: int, *inputs: Any
-    ) -> Callable[[], Any]:
-        kernel = cupy.RawKernel(self.baselines, name)
-        output = cupy.empty(row.result_shape, cupy.float32)
-        sizes = tuple(np.int32(size) for size in (*row.result_shape, row.window))
-
-        def launch() -> Any:
-            kernel((-(-threads // block),), (block,), (*inputs, output, *sizes))
-            return output
-
-        return launch
+        self.loaders = {
+            "cupy": cupy.asarray,
+            "torch": lambda array: torch.from_numpy(array).cuda(),
+        }
 
     def time_ms(self, work: Callable[[], object]) -> float:
         start, stop = cupy.cuda.Event(), cupy.cuda.Event()

@@ -3,10 +3,14 @@
 import os
 import statistics
 import subprocess
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 
-from bridge import Device, Dspk
+import numpy as np
+
+import dspk
+from dspk import _native
 from report import Result
 from timing import median_ms, wall_ms
 
@@ -17,18 +21,24 @@ class Overheads:
     """Each method gives one row, or None where the row does not apply."""
 
     def __init__(
-        self, dspk: Dspk, device: Device, scratch: Path, workloads: list[Result]
+        self, folder: Path, device: str, scratch: Path, workloads: list[Result]
     ) -> None:
-        self.dspk, self.device, self.scratch = dspk, device, scratch
-        self.workloads = workloads
+        self.folder, self.device, self.workloads = folder, device, workloads
+        self.environment = os.environ | {"DSPK_CACHE_DIR": str(scratch / "programs")}
+
+    def time_launches_ms(self, job: str) -> list[float]:
+        command = [str(self.folder / "time-launches"), self.device, job]
+        environment = self.environment | {"DSPK_NUM_THREADS": "1", "DSPK_TUNE": "on"}
+        output = subprocess.check_output(command, env=environment)
+        return [float(seconds) * 1e3 for seconds in output.split()]
 
     def figures(self, name: str) -> list[float]:
         return [row.details[name] for row in self.workloads if name in row.details]
 
     def runtime_size(self, row: str) -> Result:
         """The whole runtime as a stripped shared library."""
-        size = (self.dspk.folder / "libdspk-whole-runtime.so").stat().st_size / 1e6
-        result = Result(row, self.device.name, None, "2 MB", target=1, ratio=2 / size)
+        size = (self.folder / "libdspk-whole-runtime.so").stat().st_size / 1e6
+        result = Result(row, self.device, None, "2 MB", target=1, ratio=2 / size)
         result.details = {"megabytes": size}
         return result
 
@@ -37,36 +47,57 @@ class Overheads:
 
         Other drivers' figure is the whole launch, which has no target.
         """
-        self.dspk.configure(tune=True)
-        ours_ms, raw_ms = self.dspk.time_pair_ms("timeLaunch", self.device)
-        if self.device.driver not in ("cpu", "cuda"):
-            return Result(row, self.device.name, ours_ms)
+        ours_ms, raw_ms = self.time_launches_ms("launch")
+        if not self.device.startswith(("cpu", "cuda")):
+            return Result(row, self.device, ours_ms)
         # Noise can put the difference below the clock's resolution.
         extra_ms = max(ours_ms - raw_ms, 1e-6)
-        result = Result(row, self.device.name, extra_ms, LIMIT, 0.002, 1)
+        result = Result(row, self.device, extra_ms, LIMIT, 0.002, 1)
         result.details = {"launch_ms": ours_ms, "raw_ms": raw_ms}
+        return result
+
+    def python_overhead(self, row: str) -> Result:
+        """What the package adds to the C++ call. On the CPU, for NumPy's arrays."""
+        inputs = np.ones((8, 2), np.float32), np.ones(2, np.float32)
+        x, h = (dspk.asarray(array, device=self.device) for array in inputs)
+        given = inputs if self.device == "cpu" else (x, h)
+        bare = x._stream, x.T, h, _native.Mode.valid, None
+
+        def each_ms(call: Callable[[], object]) -> float:
+            def measure_ms() -> float:
+                dspk.synchronize(self.device)
+                return timeit.timeit(call, number=100) * 10
+
+            return median_ms(measure_ms)
+
+        whole_ms = each_ms(
+            lambda: dspk.signal.fir(given[0], given[1], "valid", device=self.device)
+        )
+        extra_ms = whole_ms - each_ms(lambda: _native.fir(*bare))
+        result = Result(row, self.device, extra_ms, LIMIT, 0.02, 1)
+        result.details = {"call_ms": whole_ms}
         return result
 
     def first_result(self, row: str) -> Result:
         """A whole process that filters on the CPU, once its caches are warm."""
-        program = self.dspk.folder / "first-result"
-        environment = os.environ | {"DSPK_CACHE_DIR": str(self.scratch / row)}
+        program = self.folder / "first-result"
         ms = median_ms(
-            lambda: wall_ms(lambda: subprocess.check_call(program, env=environment))
+            lambda: wall_ms(
+                lambda: subprocess.check_call(program, env=self.environment)
+            )
         )
         return Result(row, "cpu", ms, LIMIT, 20, 1)
 
     def replay(self, row: str) -> Result:
-        self.dspk.configure(tune=True)
-        ms, separate_ms = self.dspk.time_pair_ms("timeReplay", self.device)
-        return Result(row, self.device.name, ms, "separate launches", separate_ms, 1)
+        ms, separate_ms = self.time_launches_ms("replay")
+        return Result(row, self.device, ms, "separate launches", separate_ms, 1)
 
     def tuning_time(self, row: str) -> Result | None:
         """For a class of problem, in the workload that took longest."""
         if not (times_ms := self.figures("tuning_ms")):
             return None
-        limit_ms = 2000 if self.device.driver == "cpu" else 1000
-        return Result(row, self.device.name, max(times_ms), LIMIT, limit_ms, 1)
+        limit_ms = 2000 if self.device == "cpu" else 1000
+        return Result(row, self.device, max(times_ms), LIMIT, limit_ms, 1)
 
     def untuned(self, row: str) -> Result | None:
         """Geometric means over the workloads."""
@@ -74,7 +105,7 @@ class Overheads:
             return None
         ms = statistics.geometric_mean(self.figures("untuned_ms"))
         tuned_ms = statistics.geometric_mean(each.ms or 0 for each in self.workloads)
-        return Result(row, self.device.name, ms, "dspk tuned", tuned_ms, 1 / 1.3)
+        return Result(row, self.device, ms, "dspk tuned", tuned_ms, 1 / 1.3)
 
     def vulkan_vs_cuda(self, row: str) -> Result | None:
         """Geometric means over the workloads."""
@@ -82,12 +113,13 @@ class Overheads:
             return None
         ms = statistics.geometric_mean(each.ms or 0 for each in self.workloads)
         cuda_ms = statistics.geometric_mean(times_ms)
-        return Result(row, self.device.name, ms, "dspk on CUDA", cuda_ms, 0.7)
+        return Result(row, self.device, ms, "dspk on CUDA", cuda_ms, 0.7)
 
 
 OVERHEAD_ROWS: dict[str, Callable[[Overheads, str], Result | None]] = {
     "runtime-size": Overheads.runtime_size,
     "launch-overhead": Overheads.launch_overhead,
+    "python-overhead": Overheads.python_overhead,
     "first-result": Overheads.first_result,
     "replay": Overheads.replay,
 }

@@ -1,15 +1,11 @@
 """What dspk is compared with on one kind of device."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from rows import Array, Data, Row
-
-# A name, and a call that returns the row's result. Where a name repeats, the
-# fastest counts.
-Peer = tuple[str, Callable[[], Any]]
+from row import Array, Row
 
 
 @dataclass(frozen=True)
@@ -24,8 +20,8 @@ class Ceilings:
 
 
 class Peers(ABC):
-    @abstractmethod
-    def offer(self, row: Row, data: Data) -> Iterator[Peer]: ...
+    # By the library of each Peer that runs here, how to give it an input.
+    loaders: dict[str, Callable[[Array], Any]]
 
     @abstractmethod
     def time_ms(self, work: Callable[[], object]) -> float:

@@ -37,7 +37,7 @@ def show(value: float | None) -> str:
 
 
 def print_line(*cells: str) -> None:
-    print("{:<16}{:>10}  {:<23}{:>10}{:>8}{:>8}  {}".format(*cells), flush=True)
+    print("{:<18}{:>10}  {:<23}{:>10}{:>8}{:>8}  {}".format(*cells), flush=True)
 
 
 def print_heading() -> None:

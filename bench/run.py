@@ -10,13 +10,15 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 
 import argparse
+import functools
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bridge import Device, Dspk, DspkError
+import dspk
 from cpu_peers import CpuPeers
+from dspk import _native
 from overheads import OVERHEAD_ROWS, SUMMARY_ROWS, Overheads
 from peers import Peers
 from report import Result, print_heading, print_result, write_json
@@ -34,8 +36,9 @@ def parse_rows(text: str) -> set[str]:
         raise argparse.ArgumentTypeError(
             f"no row '{unknown[0]}'; there are {', '.join(ROW_NAMES)}"
         )
-    if "power500" in names:
-        names.add("power16")
+    for row in ROWS:
+        if row.name in names and row.cpu.peer.startswith("dspk "):
+            names.add(row.cpu.peer.removeprefix("dspk "))
     if names.intersection(SUMMARY_ROWS) and names.isdisjoint(WORKLOAD_NAMES):
         names.update(WORKLOAD_NAMES)
     return names
@@ -43,7 +46,7 @@ def parse_rows(text: str) -> set[str]:
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, required=True, help="CMake's folder")
+    parser.add_argument("--build", type=Path, default="build", help="CMake's folder")
     parser.add_argument("--device", default="auto", help="default: a GPU, else cpu")
     parser.add_argument(
         "--rows", type=parse_rows, default=ROW_NAMES, help=", ".join(ROW_NAMES)
@@ -55,8 +58,8 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def find_peers(device: Device) -> Peers | None:
-    if device.driver == "cpu":
+def find_peers(device: dspk.DeviceInfo) -> Peers | None:
+    if device.name == "cpu":
         return CpuPeers()
     if device.software:
         print("A software device has no peers.")
@@ -75,42 +78,65 @@ def find_peers(device: Device) -> Peers | None:
 
 
 def measure(
-    dspk: Dspk, device: Device, names: set[str], scratch: Path
+    folder: Path,
+    device: dspk.DeviceInfo,
+    names: set[str],
+    scratch: Path,
+    failed: list[str],
 ) -> Iterator[Result]:
+    """A row that fails is added to `failed`, and the others still run."""
+
+    def attempt(name: str, method: Callable[[], Result | None]) -> Result | None:
+        try:
+            return method()
+        except Exception as failure:
+            print(f"{name}: FAILED: {failure!r}", file=sys.stderr, flush=True)
+            failed.append(name)
+            return None
+
     done: list[Result] = []
     rows = [row for row in ROWS if row.name in names]
-    workloads = Workloads(dspk, device, find_peers(device) if rows else None, scratch)
+    workloads = Workloads(device, find_peers(device) if rows else None, scratch)
     if ceilings := workloads.ceilings:
         copy, sgemm = ceilings.bytes_per_ms / 1e6, ceilings.flops_per_ms / 1e6
         print(f"Ceilings: copy {copy:.0f} GB/s, SGEMM {sgemm:.0f} GFLOP/s")
     print_heading()
     for row in rows:
-        done.append(workloads.measure(row))
-        yield done[-1]
+        if result := attempt(row.name, functools.partial(workloads.measure, row)):
+            done.append(result)
+            yield result
+        dspk.trim_memory(device.name)
 
-    overheads = Overheads(dspk, device, scratch, done)
+    overheads = Overheads(folder, device.name, scratch, done)
     for name, method in (OVERHEAD_ROWS | SUMMARY_ROWS).items():
-        if name in names and (result := method(overheads, name)):
+        if name in names and (
+            result := attempt(name, functools.partial(method, overheads, name))
+        ):
             yield result
 
 
 def main() -> None:
     options = parse_options()
-    dspk = Dspk(options.build.resolve() / "bench")
+    name = _native.Stream.of(options.device).device
+    device = next(info for info in dspk.devices() if info.name == name)
+    print(f"{device.name}: {device.model}")
+    folder, names = options.build.resolve() / "bench", set(options.rows)
     results = []
+    failed: list[str] = []
     with tempfile.TemporaryDirectory(prefix="dspk-bench-") as scratch:
-        dspk.use_cache(Path(scratch))
-        device = dspk.open(options.device)
-        print(f"{device.name}: {device.model}")
-        for result in measure(dspk, device, set(options.rows), Path(scratch)):
+        _native.set_cache_directory(scratch)
+        for result in measure(folder, device, names, Path(scratch), failed):
             print_result(result)
             results.append(result)
-    if options.json:
-        write_json(options.json, results)
+            # After each row, so that a run which is cut short leaves its figures.
+            if options.json:
+                write_json(options.json, results)
+    if failed:
+        raise RuntimeError(f"these rows failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
     try:
         main()
-    except (DspkError, OSError) as failure:
+    except (OSError, RuntimeError, ValueError) as failure:
         sys.exit(f"bench: error: {failure}")

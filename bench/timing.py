@@ -9,6 +9,9 @@ MIN_RUNS = 3
 MIN_SECONDS = 0.3
 MAX_RUNS = 101
 
+# Cleared before each run on a GPU: several times any GPU's last cache.
+FLUSH_BYTES = 256 << 20
+
 
 def wall_ms(work: Callable[[], object]) -> float:
     start = time.perf_counter()

@@ -1,108 +1,164 @@
 """Measures one row: dspk untuned and tuned, then its peers."""
 
+import functools
 import math
 import sys
 import tempfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
-from bridge import Device, Dspk, DspkError, Job
+import numpy as np
+import scipy.fft
+
+import dspk
+from dspk import _native
 from peers import Peers
 from report import Result
-from rows import POWER16, SGEMM, Array, Data, Row, error_of
-from timing import median_ms, wall_ms
+from row import SGEMM, Array, Row
+from timing import FLUSH_BYTES, median_ms, wall_ms
 
-MAX_ERROR = 1e-5
-# Only to show that a peer does the same job; running sums lose digits.
-MAX_PEER_ERROR = 1e-3
+# The elements compared at once. Temporaries of a whole result take seconds.
+PIECE = 1 << 16
 
 
-def check(job: Job, reference: Array) -> float:
-    error = error_of(job.take_result(), reference)
-    if not error <= MAX_ERROR:
-        raise DspkError(f"{job.row.name} is off by {error:.2g} of the peak")
-    return error
+def error_of(result: Array, reference: Array) -> float:
+    """The largest error, relative to the peak. Integers may have none."""
+    if np.squeeze(result).shape != np.squeeze(reference).shape:
+        raise ValueError(f"the result has shape {result.shape}, not {reference.shape}")
+    got, want = result.reshape(-1), reference.reshape(-1)
+    if want.dtype.kind in "iu":
+        return 0 if np.array_equal(got, want) else math.inf
+    pieces = [slice(start, start + PIECE) for start in range(0, want.size, PIECE)]
+    error = np.max([np.abs(got[piece] - want[piece]).max() for piece in pieces])
+    return float(error / max(np.abs(want[piece]).max() for piece in pieces))
+
+
+def as_tuple(result: Any) -> tuple[Any, ...]:
+    return tuple(result) if isinstance(result, tuple) else (result,)
+
+
+class Problem:
+    """A row's inputs, and what must come of them."""
+
+    def __init__(self, row: Row) -> None:
+        self.row, self.inputs = row, row.data()
+        wide = (
+            a if a.dtype.kind in "iu" else a.astype(np.result_type(a, np.float64))
+            for a in self.inputs
+        )
+        with scipy.fft.set_workers(-1):
+            self.expected = row.comparable(*as_tuple(row.reference(*wide)))
+
+    def check(self, results: Sequence[Array], tolerance: float) -> float:
+        pairs = zip(self.row.comparable(*results), self.expected, strict=True)
+        error = float(np.max([error_of(*pair) for pair in pairs]))
+        if not error <= tolerance:
+            raise ValueError(f"the result is off by {error:.2g} of the peak")
+        return error
+
+
+class Job:
+    """A row's library call, with its inputs on the device."""
+
+    def __init__(self, problem: Problem, device: str) -> None:
+        self.problem, self.device = problem, device
+        inputs = [dspk.asarray(array, device=device) for array in problem.inputs]
+        self.call: Callable[[], Any] = functools.partial(problem.row.call, *inputs)
+        self.flush = dspk.empty(0 if device == "cpu" else FLUSH_BYTES, "u1", device)
+
+    def run_ms(self) -> float:
+        if self.device == "cpu":
+            return wall_ms(self.call)
+        self.flush._stream.zero(self.flush)
+        start = dspk.Event(self.device)
+        self.call()
+        return dspk.Event(self.device).seconds_since(start) * 1e3
+
+    def check(self) -> float:
+        results = as_tuple(self.call())
+        error = self.problem.check(
+            [result.numpy() for result in results], self.problem.row.tolerance
+        )
+        # The pool reuses this memory, and the next check must not pass by it.
+        for result in results:
+            result._stream.zero(result)
+        return error
 
 
 class Workloads:
     def __init__(
-        self, dspk: Dspk, device: Device, peers: Peers | None, scratch: Path
+        self, device: dspk.DeviceInfo, peers: Peers | None, scratch: Path
     ) -> None:
-        self.dspk, self.device, self.peers, self.scratch = dspk, device, peers, scratch
+        self.device, self.peers, self.scratch = device.name, peers, scratch
         self.ceilings = peers.measure_ceilings() if peers else None
         self.times_ms: dict[str, float] = {}
-        self.cuda = self.find_cuda_twin()
-
-    def find_cuda_twin(self) -> Device | None:
-        """The same GPU through CUDA, when measuring Vulkan."""
-        if self.device.driver != "vulkan":
-            return None
-        try:
-            cuda = self.dspk.open("cuda")
-        except DspkError:
-            return None
-        return cuda if cuda.model == self.device.model else None
+        self.is_vulkan = device.name.startswith("vulkan")
+        # The same GPU through CUDA.
+        twins = (
+            other.name
+            for other in dspk.devices()
+            if other.name.startswith("cuda") and other.model == device.model
+        )
+        self.cuda = next(twins, None) if self.is_vulkan else None
 
     def measure(self, row: Row) -> Result:
-        data = row.generate()
-        reference = row.reference(data)
-        ms, details = self.time_dspk(row, data, reference)
-        self.times_ms[row.name] = ms
+        problem = Problem(row)
+        ms, details = self.time_dspk(Job(problem, self.device))
+        self.times_ms[f"dspk {row.name}"] = ms
         if self.cuda:
-            with self.dspk.job(self.cuda, row, data) as job:
-                details["cuda_ms"] = median_ms(job.run_ms)
-                details["cuda_ratio"] = details["cuda_ms"] / ms
-                check(job, reference)
+            job = Job(problem, self.cuda)
+            details["cuda_ms"] = median_ms(job.run_ms)
+            details["cuda_ratio"] = details["cuda_ms"] / ms
+            job.check()
 
-        peers_ms = self.time_peers(row, data, reference)
-        known_ms = dict(peers_ms)
+        peers_ms = self.time_peers(problem)
+        known_ms = peers_ms | self.times_ms
         if self.ceilings:
             details["roofline"] = self.ceilings.roofline_ms(row) / ms
             known_ms[SGEMM] = row.flops / self.ceilings.flops_per_ms
-        if "power16" in self.times_ms:
-            known_ms[POWER16] = self.times_ms["power16"]
 
-        goal = row.cpu if self.device.driver == "cpu" else row.gpu
+        goal = row.cpu if self.device == "cpu" else row.gpu
         # Vulkan's target is its share of CUDA's speed over all rows.
-        target = None if self.device.driver == "vulkan" else goal.ratio
+        target = None if self.is_vulkan else goal.ratio
         peer_ms = known_ms.get(goal.peer)
-        result = Result(row.name, self.device.name, ms, goal.peer, peer_ms, target)
+        result = Result(row.name, self.device, ms, goal.peer, peer_ms, target)
         result.details, result.peers_ms = details, peers_ms
         return result
 
-    def time_dspk(
-        self, row: Row, data: Data, reference: Array
-    ) -> tuple[float, dict[str, float]]:
-        dspk = self.dspk
-        dspk.use_cache(Path(tempfile.mkdtemp(dir=self.scratch)))
-        with dspk.job(self.device, row, data) as job:
-            dspk.configure(tune=False)
-            details = {"untuned_ms": median_ms(job.run_ms)}
-            check(job, reference)
+    def time_dspk(self, job: Job) -> tuple[float, dict[str, float]]:
+        _native.set_cache_directory(tempfile.mkdtemp(dir=self.scratch))
+        dspk.set_thread_limit(1)
+        dspk.set_tuning_mode("off")
+        details = {"untuned_ms": median_ms(job.run_ms)}
+        job.check()
 
-            dspk.configure(tune=True)
-            first_ms = wall_ms(job.run_ms)
-            ms = median_ms(job.run_ms)
-            details["error"] = check(job, reference)
-            if classes := dspk.count_tuned_classes():
-                details["tuning_ms"] = (first_ms - ms) / classes
+        dspk.set_tuning_mode("on")
+        first_ms = wall_ms(job.run_ms)
+        ms = median_ms(job.run_ms)
+        details["error"] = job.check()
+        if classes := len(_native.tuned_problems()):
+            details["tuning_ms"] = (first_ms - ms) / classes
 
-            if self.device.driver == "cpu":
-                dspk.configure(tune=True, all_cores=True)
-                details["all_cores_ms"] = median_ms(job.run_ms)
-                check(job, reference)
+        if self.device == "cpu":
+            dspk.set_thread_limit(None)
+            details["all_cores_ms"] = median_ms(job.run_ms)
+            job.check()
         return ms, details
 
-    def time_peers(self, row: Row, data: Data, reference: Array) -> dict[str, float]:
+    def time_peers(self, problem: Problem) -> dict[str, float]:
         times_ms: dict[str, float] = {}
-        if not self.peers:
-            return times_ms
-        for name, work in self.peers.offer(row, data):
+        row, peers = problem.row, self.peers
+        for peer in row.peers:
+            if not peers or peer.library not in peers.loaders:
+                continue
             try:
-                error = error_of(self.peers.to_numpy(work()), reference)
-                if not error <= MAX_PEER_ERROR:
-                    raise ValueError(f"it is off by {error:.2g} of the peak")
-                ms = self.peers.time_ms(work)
-                times_ms[name] = min(ms, times_ms.get(name, math.inf))
+                inputs = map(peers.loaders[peer.library], problem.inputs)
+                work = functools.partial(peer.call, *peer.prepare(*inputs))
+                results = [peers.to_numpy(result) for result in as_tuple(work())]
+                problem.check(results, row.peer_tolerance)
+                ms = peers.time_ms(work)
+                times_ms[peer.name] = min(ms, times_ms.get(peer.name, math.inf))
             except Exception as failure:  # One broken peer must not end the run.
-                print(f"{row.name}: {name} failed: {failure}", file=sys.stderr)
+                print(f"{row.name}: {peer.name} failed: {failure}", file=sys.stderr)
         return times_ms

@@ -4,7 +4,7 @@
 
 #include "dspk/Error.h"
 #include "dspk/Library.h"
-#include "dspk/Tuning.h"
+#include "dspk/TuningCache.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Internals.h"
 #include "runtime/tuner/Audit.h"
@@ -68,6 +68,14 @@ static void bindDevices(nb::module_ &module) {
   });
   define(module, "trim_memory",
          [](Stream &stream) { stream.device().trimMemory(); });
+  module.def("set_cache_directory",
+             [](const std::string &folder) { setCacheDirectory(folder); });
+  module.def("tuned_problems", [] {
+    std::set<std::string> problems;
+    for (const TuningRecord &record : listTuningCache())
+      problems.insert(record.problem);
+    return problems;
+  });
   module.def("thread_limit", threadLimit);
   module.def("set_thread_limit", setThreadLimit);
   module.def("tuning_mode", [] { return std::string(toString(tuningMode())); });

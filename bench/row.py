@@ -1,0 +1,82 @@
+"""What a row of the benchmark is made of."""
+
+import importlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+
+# A peer that is a figure from the same run: the row's flops at SGEMM's rate.
+SGEMM = "SGEMM's rate"
+
+
+class Lazy:
+    """A module that only the GPU's peers need, imported when they run."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        return getattr(importlib.import_module(self._name), attribute)
+
+
+cupy: Any = Lazy("cupy")
+cupy_signal: Any = Lazy("cupyx.scipy.signal")
+torch: Any = Lazy("torch")
+
+
+@dataclass(frozen=True)
+class Target:
+    """The least acceptable ratio of the peer's time to dspk's, if there is one.
+
+    The peer may be SGEMM, or an earlier row, as in "dspk power16".
+    """
+
+    peer: str
+    ratio: float | None
+
+
+@dataclass(frozen=True)
+class Peer:
+    """Another way to do a row's work. Where a name repeats, the fastest counts."""
+
+    # The kind of array that it takes. NumPy's peers are the CPU's.
+    library: Literal["numpy", "cupy", "torch"]
+    name: str
+    call: Callable[..., Any]
+    # Turns the row's inputs into the call's, and is not timed.
+    prepare: Callable[..., Sequence[Any]] = lambda *inputs: inputs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    name: str
+    # Makes the inputs, which are on the device before the clock starts.
+    data: Callable[[], Sequence[Array]]
+    call: Callable[..., Any]
+    # Gets the inputs in double precision.
+    reference: Callable[..., Any]
+    peers: Sequence[Peer]
+    gpu: Target
+    cpu: Target
+    # For the roofline: the least that any method must do and move.
+    flops: float
+    bytes: float
+    # Turns results into arrays that are the same for every right answer.
+    comparable: Callable[..., Sequence[Array]] = lambda *results: results
+    # Relative to the peak. Integers must be equal.
+    tolerance: float = 1e-5
+    # Only to show that a peer does the same job; running sums lose digits.
+    peer_tolerance: float = 1e-3
+
+
+def normal(*shape: int, seed: int = 0) -> Array:
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+def complex_normal(*shape: int) -> Array:
+    return normal(*shape, 2).view(np.complex64)[..., 0]

@@ -1,0 +1,73 @@
+"""Matrix products, covariance and symmetric eigenproblems."""
+
+import math
+
+import numpy as np
+
+import dspk
+from row import Array, Peer, Row, Target, normal, torch
+
+
+def product(name: str, m: int, k: int, n: int, gpu: float, cpu: float) -> Row:
+    return Row(
+        name=name,
+        data=lambda: (normal(m, k), normal(k, n, seed=1)),
+        call=lambda a, b: dspk.matmul(a, b),
+        reference=np.matmul,
+        peers=[
+            Peer("numpy", "NumPy", np.matmul),
+            Peer("torch", "cuBLAS", lambda a, b: a @ b),
+        ],
+        gpu=Target("cuBLAS", gpu),
+        cpu=Target("NumPy", cpu),
+        flops=2 * m * k * n,
+        bytes=4 * (m * k + k * n + m * n),
+    )
+
+
+def recompose(values: Array, vectors: Array) -> tuple[Array, Array, Array]:
+    """What does not depend on the vectors' signs."""
+    v = vectors.astype(np.float64)
+    transposed = v.swapaxes(-1, -2)
+    return values, (v * values[..., None, :]) @ transposed, transposed @ v
+
+
+def eigh(name: str, shape: tuple[int, ...], gpu: float, cpu: float | None) -> Row:
+    return Row(
+        name=name,
+        data=lambda: [(a := normal(*shape)) + a.swapaxes(-1, -2)],
+        call=lambda a: dspk.linalg.eigh(a),
+        reference=np.linalg.eigh,
+        comparable=recompose,
+        peers=[
+            Peer("numpy", "NumPy", np.linalg.eigh),
+            Peer("torch", "PyTorch", lambda a: torch.linalg.eigh(a)),
+        ],
+        gpu=Target("PyTorch", gpu),
+        cpu=Target("NumPy", cpu),
+        # As the symmetric QR algorithm needs.
+        flops=9 * math.prod(shape) * shape[-1],
+        bytes=8 * math.prod(shape),
+    )
+
+
+ROWS = [
+    product("matmul", 384, 384, 60000, gpu=0.85, cpu=0.9),
+    product("projection", 100000, 61, 6, gpu=1.2, cpu=1.2),
+    Row(
+        name="covariance",
+        data=lambda: [normal(384, 60000)],
+        call=lambda x: dspk.cov(x),
+        reference=np.cov,
+        peers=[
+            Peer("numpy", "NumPy", lambda x: np.cov(x, dtype=np.float32)),
+            Peer("torch", "torch.cov", lambda x: torch.cov(x)),
+        ],
+        gpu=Target("torch.cov", 1.3),
+        cpu=Target("NumPy", 1),
+        flops=384 * 385 * 60000,
+        bytes=4 * 384 * 60000,
+    ),
+    eigh("eigh-batch", (384, 32, 32), gpu=1, cpu=1),
+    eigh("eigh", (384, 384), gpu=0.6, cpu=None),
+]
