@@ -23,6 +23,7 @@ add_library(dspk_runtime STATIC
   kernel/Kernel.cpp
   kernel/KernelState.cpp
   kernel/Launch.cpp
+  kernel/Outputs.cpp
   kernel/Pack.cpp
   kernel/Validate.cpp
   support/Diagnostics.cpp

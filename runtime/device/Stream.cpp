@@ -18,6 +18,8 @@ LockedQueue StreamState::queue() {
 }
 
 void StreamState::submit(const driver::Command &command) {
+  if (std::holds_alternative<driver::Launch>(command))
+    checkForInterrupt();
   if (RecordingState *capture = recording())
     capture->append(command);
   else if (const auto *launch = std::get_if<driver::Launch>(&command))

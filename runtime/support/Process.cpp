@@ -35,4 +35,13 @@ void ForkSafeMutex::unlock() {
   lockedIn.notify_one();
 }
 
+static constinit std::atomic<void (*)()> interruptCheck = nullptr;
+
+void setInterruptCheck(void (*check)()) { interruptCheck = check; }
+
+void checkForInterrupt() {
+  if (auto *check = interruptCheck.load(std::memory_order_relaxed))
+    check();
+}
+
 } // namespace dspk::detail

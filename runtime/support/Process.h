@@ -16,6 +16,12 @@ uint32_t forkEpoch();
 /// whole. Hold it briefly, and call no driver and take no other lock under it.
 [[nodiscard]] std::unique_lock<std::mutex> lockTables();
 
+/// Has each launch call `check` first, on the launching thread. It may throw,
+/// to end a long library call early; like any failure, that leaves the call's
+/// outputs undefined and everything else usable.
+void setInterruptCheck(void (*check)());
+void checkForInterrupt();
+
 /// For slow work, which fork() must not wait for. A child finds it unlocked,
 /// so it must guard nothing that the child needs to be whole.
 class ForkSafeMutex {

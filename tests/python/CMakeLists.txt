@@ -2,7 +2,8 @@
 
 get_target_property(python dspk-python DSPK_INTERPRETER)
 set(records ${CMAKE_CURRENT_BINARY_DIR}/launched)
-set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python
+set(compiler DSPK_COMPILER=$<TARGET_FILE:dspk::compile>)
+set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ${compiler}
                 PYTHONDONTWRITEBYTECODE=1 DSPK_TEST_RECORDS=${records})
 
 # add_pytest(<name> <shards> OPTIONS <option>... [LAUNCHER <command>...])
@@ -45,3 +46,13 @@ add_test(NAME python.coverage
          COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/kernel_coverage.py)
 set_tests_properties(python.coverage PROPERTIES
   ENVIRONMENT "${environment}" DEPENDS "${runs}" SKIP_RETURN_CODE 77)
+
+# Each builds the package anew, from ccache and the compiler's variant cache.
+foreach(way folder wheel git)
+  add_test(NAME python.install.${way}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-install ${way}
+                   ${PROJECT_SOURCE_DIR} ${python})
+  set_tests_properties(python.install.${way} PROPERTIES
+    ENVIRONMENT "${compiler};DSPK_TARGETS=host"
+    SKIP_RETURN_CODE 77 PROCESSORS 2 TIMEOUT 1800)
+endforeach()

@@ -8,6 +8,9 @@
 
 namespace dspk::cli {
 
+/// The whole program, which the Python package offers too. Returns its status.
+int runCommandLine(int argc, const char *const *argv);
+
 void listDevices();
 
 struct RunOptions {

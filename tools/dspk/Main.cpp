@@ -57,7 +57,7 @@ static void addSelftest(CLI::App &app) {
   selftest->callback([options] { runSelftest(*options); });
 }
 
-int main(int argc, char **argv) try {
+int dspk::cli::runCommandLine(int argc, const char *const *argv) try {
   // A file-size limit then fails the write, which leaves nothing behind.
   std::signal(SIGXFSZ, SIG_IGN);
 

@@ -5,6 +5,7 @@
 #include "dspk/Npy.h"
 #include "dspk/Pack.h"
 #include "lib/io/OutputFile.h"
+#include "runtime/kernel/Outputs.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Environment.h"
 
@@ -107,19 +108,6 @@ void checkNothingIsOverwritten(const Bindings &bindings, const fs::path &pack) {
   }
 }
 
-/// Dense strides, with the axis that is `fromLast` before the last made
-/// fastest.
-Dims stridesWithFastAxis(const Dims &shape, size_t fromLast) {
-  if (fromLast >= shape.size())
-    return {};
-  size_t last = shape.size() - 1;
-  Dims swapped = shape;
-  std::swap(swapped[last - fromLast], swapped[last]);
-  Dims strides = rowMajorStrides(swapped);
-  std::swap(strides[last - fromLast], strides[last]);
-  return strides;
-}
-
 /// A call's arrays on the device, and its numbers.
 struct Call {
   std::map<std::string, Array, std::less<>> arrays;
@@ -132,35 +120,6 @@ struct Call {
     return all;
   }
 };
-
-/// Lays the outputs out so that a fast variant applies, if any layout does:
-/// column-major inputs, for instance, want column-major outputs.
-void addOutputs(Stream &stream, const Kernel &kernel, Call &call) {
-  std::vector<OutputInfo> outputs = kernel.outputs(call.arguments());
-  auto allocate = [&](size_t fromLast) {
-    for (const auto &[name, type, shape] : outputs) {
-      call.arrays.erase(name);
-      call.arrays[name] =
-          Array(stream, type, shape, stridesWithFastAxis(shape, fromLast));
-    }
-  };
-  auto isFast = [&] {
-    return std::ranges::any_of(
-        kernel.eligibleVariants(stream.device(), call.arguments()),
-        [](const VariantInfo *variant) {
-          return variant->layout != "general";
-        });
-  };
-  // The last layout tried is row-major again.
-  for (size_t fromLast = 0; fromLast <= kMaxRank; ++fromLast) {
-    allocate(fromLast);
-    if (isFast())
-      break;
-  }
-  // A kernel need not write every element.
-  for (const OutputInfo &output : outputs)
-    stream.zero(call.arrays.at(output.name));
-}
 
 /// Renames no file into place until all are complete.
 void writeOutputs(Stream &stream, const Bindings &bindings, const Call &call) {
@@ -203,7 +162,7 @@ void runKernel(const RunOptions &options) {
                                          ? std::move(array)
                                          : Array::copyOf(stream, array);
   }
-  addOutputs(stream, kernel, call);
+  call.arrays.merge(detail::allocateOutputs(stream, kernel, call.arguments()));
 
   const VariantInfo &variant = kernel.launch(stream, call.arguments());
   writeOutputs(stream, bindings, call);

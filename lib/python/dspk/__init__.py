@@ -17,15 +17,22 @@ from ._devices import (
     trim_memory,
     tuning_mode,
 )
-from ._native import Array
+from ._native import Array, __version__
+from ._packs import CompileError, Kernel, Pack, compile, load
 
 __all__ = [
     "Array",
+    "CompileError",
     "DeviceInfo",
     "Event",
+    "Kernel",
+    "Pack",
+    "__version__",
     "asarray",
+    "compile",
     "devices",
     "empty",
+    "load",
     "set_thread_limit",
     "set_tuning_mode",
     "signal",

@@ -27,17 +27,23 @@ class Channels:
     def __init__(self, array: Array, axis: int) -> None:
         shape = array.shape
         self.axis = axis = normalize_axis(axis, len(shape))
-        self._others = [other for other in range(len(shape)) if other != axis]
-        if len(shape) > 2:
+        if len(shape) <= 2:
+            # What follows would take microseconds, which a short call notices.
+            self._others = [1 - axis][: len(shape) - 1]
+            self._lengths = shape[:axis] + shape[axis + 1 :]
+        else:
+            others = (other for other in range(len(shape)) if other != axis)
             strides = array.strides
-            self._others.sort(key=lambda other: -abs(strides[other]))
-        self._lengths = [shape[other] for other in self._others]
+            self._others = sorted(others, key=lambda other: -abs(strides[other]))
+            self._lengths = tuple(shape[other] for other in self._others)
         self.matrix = self.flatten(array)
 
     def flatten(self, array: Array) -> Array:
         """Another array as [T', C]. It may differ in shape only along the axis."""
         if len(self._others) == 1:
             return array.T if self.axis else array
+        if not self._others and array.ndim == 1:
+            return array[:, None]
         moved = array.transpose(self.axis, *self._others)
         return moved.reshape(moved.shape[0], math.prod(self._lengths))
 
@@ -45,6 +51,8 @@ class Channels:
         """From [..., T', C] to the array's own axes, behind the leading ones."""
         if len(self._others) == 1 and matrix.ndim == 2:
             return matrix.T if self.axis else matrix
+        if not self._others and matrix.shape[-1] == 1:
+            return matrix[..., 0]
         return self._unflatten(matrix, [self.axis, *self._others], matrix.ndim - 2)
 
     def restore_reduced(self, values: Array, keepdims: bool = False) -> Array:

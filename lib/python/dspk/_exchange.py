@@ -51,6 +51,11 @@ def _check_written(written: bool, reason: str) -> None:
         raise ValueError(f"an array that is written must not be {reason}")
 
 
+def _capsule(array: Array) -> Any:
+    """For a consumer that is on the array's stream already."""
+    return _native.capsule(array, *array_dlpack_device(array))
+
+
 def from_numpy(array: NDArray[Any], written: bool = False) -> Array:
     dtype, flags = array.dtype, array.flags
     if dtype.char not in "?bBhHiIlLqQfdFD":
@@ -89,22 +94,27 @@ def _from_torch(torch: Any, tensor: Any, written: bool) -> tuple[Array, Exporter
         if min(array.strides, default=0) < 0:
             # PyTorch has no negative strides.
             array = array.copy()
-        return torch.from_dlpack(_native.capsule(array, *array_dlpack_device(array)))
+        return torch.from_dlpack(_capsule(array))
 
     return _native.borrow(stream, torch.to_dlpack(tensor), True, True), export
 
 
-def _from_cupy(cupy: Any, source: Any) -> tuple[Array, Exporter]:
+def _from_cupy(cupy: Any, source: Any, written: bool) -> tuple[Array, Exporter]:
+    if any(stride % source.itemsize for stride in source.strides):
+        _check_written(written, "unaligned")
+        source = source.copy()
+    if min(source.strides, default=0) < 0:
+        # CuPy can export a negative stride as a huge positive one.
+        flip = tuple(slice(None, None, -1 if s < 0 else 1) for s in source.strides)
+        array, exporter = _from_cupy(cupy, source[flip], written)
+        return array[flip], exporter
+
     dlpack_device = source.__dlpack_device__()
     current = cupy.cuda.get_current_stream(dlpack_device[1])
     stream = _adopt(_device_name(dlpack_device), current.ptr, current)
 
     def export(array: Array) -> Any:
-        array = _native.move_to(stream, array)
-        if cupy.cuda.runtime.getDevice() == dlpack_device[1]:
-            return cupy.from_dlpack(array)
-        with cupy.cuda.Device(dlpack_device[1]):
-            return cupy.from_dlpack(array)
+        return cupy.from_dlpack(_capsule(_native.move_to(stream, array)))
 
     # -1 asks for no synchronization.
     return _native.borrow(stream, source.__dlpack__(stream=-1), True, True), export
@@ -141,7 +151,7 @@ def wrap(source: Any, written: bool = False) -> tuple[Array, Exporter | None]:
     if torch and isinstance(source, torch.Tensor):
         return _from_torch(torch, source, written)
     if cupy and isinstance(source, cupy.ndarray):
-        return _from_cupy(cupy, source)
+        return _from_cupy(cupy, source, written)
     if not isinstance(source, np.ndarray):
         if hasattr(source, "__dlpack__"):
             return _from_dlpack(source, written)

@@ -5,6 +5,8 @@ from typing import Any, SupportsIndex, TypeAlias, final
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+__version__: str
+
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 
 @final

@@ -7,9 +7,13 @@
 #include "dspk/TuningCache.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Internals.h"
+#include "runtime/support/Process.h"
 #include "runtime/tuner/Audit.h"
 
 #include <nanobind/stl/set.h>
+
+#include <chrono>
+#include <unistd.h>
 
 namespace dspk::python {
 
@@ -48,6 +52,23 @@ static void translateError(const std::exception_ptr &thrown, void *) {
         text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
     PyErr_SetObject(exceptionFor(error.code()), message.ptr());
   }
+}
+
+/// Lets Ctrl-C end a call between two of its launches.
+static void raisePendingSignal() {
+  // Shorter answers sooner, but waits more often for other threads' GIL.
+  constexpr std::chrono::milliseconds kInterval(100);
+  using Clock = std::chrono::steady_clock;
+  static thread_local Clock::time_point next;
+  if (Clock::now() < next)
+    return;
+  next = Clock::now() + kInterval;
+  // Python handles signals only on its main thread.
+  if (gettid() != getpid() || !nb::is_alive())
+    return;
+  nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0)
+    throw nb::python_error();
 }
 
 static void bindDevices(nb::module_ &module) {
@@ -149,6 +170,8 @@ NB_MODULE(_native, module) {
   // Arrays that other libraries still hold at exit are no fault.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translateError);
+  dspk::detail::setInterruptCheck(raisePendingSignal);
+  module.attr("__version__") = DSPK_VERSION;
   bindDevices(module);
   bindStreams(module);
   bindAudit(module);

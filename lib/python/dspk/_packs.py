@@ -1,0 +1,152 @@
+"""Compiling and running an author's own kernels."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._call import Call
+from ._devices import devices
+from ._exchange import wrap
+
+
+class CompileError(Exception):
+    """The compiler refused the source. The message holds its diagnostics."""
+
+
+def _number(name: str, value: Any) -> int | complex:
+    if isinstance(value, int | np.integer):
+        if not -(2**63) <= int(value) < 2**64:
+            raise OverflowError(f"'{name}' is {value}, which needs more than 64 bits")
+        return int(value)
+    if isinstance(value, float | complex | np.inexact):
+        return complex(value)
+    raise TypeError(f"'{name}' is neither one of the kernel's arrays nor a number")
+
+
+class Kernel:
+    """A compiled kernel. Its repr is its signature."""
+
+    def __init__(self, native: Any) -> None:
+        self._native = native
+        self._access: dict[str, str] = dict(native.arrays)
+        self.name: str = native.name
+
+    def __repr__(self) -> str:
+        return f"<dspk.Kernel {self._native.signature}>"
+
+    def with_types(self, types: str) -> "Kernel":
+        """Fixes its generic types, such as "f64", for when no input decides them."""
+        return Kernel(self._native.with_types(types))
+
+    def __call__(self, /, *arrays: Any, device: str | None = None, **named: Any) -> Any:
+        """Runs the kernel, and returns its `out` array, or a tuple of several.
+
+        Arrays go in the kernel's order or by name, and numbers by name. Nothing
+        is converted to another type. An `out` array that is left out is made,
+        and starts as zeros; an `inout` array is changed in place.
+        """
+        if len(arrays) > len(self._access):
+            raise TypeError(f"{self.name} takes only {len(self._access)} arrays")
+        given = dict(zip(self._access, arrays, strict=False))
+        if twice := given.keys() & named.keys():
+            raise TypeError(f"{self.name} was given '{twice.pop()}' twice")
+        given |= {name: named.pop(name) for name in self._access if name in named}
+        numbers = [(name, _number(name, value)) for name, value in named.items()]
+
+        call = Call(device, *given.values())
+        placed = {}
+        for (name, source), array in zip(given.items(), call.arrays, strict=True):
+            if self._access[name] != "in":
+                array = wrap(source, written=True)[0]
+            placed[name] = call.place(array)
+        made = self._native.launch(call.stream, [*placed.items()], numbers)
+        results = {name: call.result(array) for name, array in made}
+        for name, source in given.items():
+            if self._access[name] != "in":
+                results[name] = call.result(placed[name], out=source)
+
+        outputs = [results[name] for name, how in self._access.items() if how == "out"]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+
+
+class Pack(Mapping[str, Kernel]):
+    """Kernels by name: pack["fir"], or pack.fir."""
+
+    def __init__(self, kernels: Iterable[Kernel]) -> None:
+        self._kernels = {kernel.name: kernel for kernel in kernels}
+
+    def __getitem__(self, name: str) -> Kernel:
+        return self._kernels[name]
+
+    def __getattr__(self, name: str) -> Kernel:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        if name not in self._kernels:
+            raise AttributeError(f"no kernel '{name}'; there are {', '.join(self)}")
+        return self._kernels[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._kernels)
+
+    def __len__(self) -> int:
+        return len(self._kernels)
+
+    def __repr__(self) -> str:
+        return f"<dspk.Pack of {', '.join(self)}>"
+
+
+def load(path: str | os.PathLike[str]) -> Pack:
+    """Reads a file from dspk-compile. Trust it as you would a shared library."""
+    if b"\0" in (name := os.fsencode(path)):
+        raise ValueError("the path holds a null character")
+    return Pack(map(Kernel, _native.load_pack(name)))
+
+
+def _joined(names: str | Iterable[str]) -> str:
+    return names if isinstance(names, str) else ",".join(names)
+
+
+def compile(
+    source: str | os.PathLike[str],
+    *,
+    targets: str | Iterable[str] | None = None,
+    types: str | Iterable[str] | None = None,
+) -> Pack:
+    """Compiles kernels, given as text or as the path of a .mlir file.
+
+    It runs the dspk-compile that DSPK_COMPILER names, or else the one in PATH.
+    By default it compiles for this machine's devices, and in all `types`.
+    """
+    wanted = os.environ.get("DSPK_COMPILER") or "dspk-compile"
+    compiler = shutil.which(wanted)
+    if compiler is None:
+        raise FileNotFoundError(
+            f"there is no compiler '{wanted}'; install dspk from source, and put "
+            "dspk-compile in PATH or name it in DSPK_COMPILER"
+        )
+    if targets is None:
+        targets = dict.fromkeys(info.target for info in devices())
+
+    with tempfile.TemporaryDirectory(prefix="dspk-") as folder:
+        if isinstance(source, str) and not (
+            source.endswith(".mlir") and "\n" not in source
+        ):
+            text, source = source, Path(folder, "source.mlir")
+            source.write_text(text, encoding="utf-8")
+        pack = os.path.join(folder, "kernels.dspk")
+        command = [compiler, os.path.abspath(source), "-o", pack]
+        command += ["--target", _joined(targets)]
+        if types is not None:
+            command += ["--type", _joined(types)]
+        run = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if run.returncode != 0:
+            message = run.stderr.replace(folder + os.sep, "").strip()
+            raise CompileError(message or f"{compiler} ended with {run.returncode}")
+        return load(pack)

@@ -1,0 +1,184 @@
+"""PyTorch's and CuPy's arrays: no copies, and work in the order of their streams."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import dspk
+
+X = np.arange(6 * 1000, dtype=np.float32).reshape(6, 1000)
+
+# Each keeps a stream busy for many times a call's own time, so that a call out
+# of order reads its input before that is written.
+DELAY_CYCLES = 200_000_000
+SPIN = """
+extern "C" __global__ void spin(long long cycles) {
+  for (long long start = clock64(); clock64() - start < cycles;) {}
+}
+"""
+
+
+class Torch:
+    def __init__(self, device):
+        self.module = torch = pytest.importorskip("torch")
+        if device != "cpu" and not torch.cuda.is_available():
+            pytest.skip("PyTorch sees no GPU")
+        self.device, self.kind = device, torch.Tensor
+
+    def upload(self, array):
+        return self.module.tensor(array, device=self.device)
+
+    def download(self, tensor):
+        return tensor.cpu().numpy()
+
+    def address(self, tensor):
+        return tensor.data_ptr()
+
+    def new_stream(self):
+        return self.module.cuda.stream(self.module.cuda.Stream(self.device))
+
+    def delay(self):
+        self.module.cuda._sleep(DELAY_CYCLES)
+
+    def is_busy(self):
+        return not self.module.cuda.current_stream().query()
+
+
+class Cupy:
+    def __init__(self, device):
+        if device == "cpu":
+            pytest.skip("CuPy has no arrays on the CPU")
+        self.module = cupy = pytest.importorskip("cupy")
+        self.device, self.kind = device, cupy.ndarray
+        self.spin = cupy.RawKernel(SPIN, "spin")
+
+    def upload(self, array):
+        return self.module.array(array)
+
+    def download(self, array):
+        return array.get()
+
+    def address(self, array):
+        return array.data.ptr
+
+    def new_stream(self):
+        return self.module.cuda.Stream(non_blocking=True)
+
+    def delay(self):
+        self.spin((1,), (1,), (np.int64(DELAY_CYCLES),))
+
+    def is_busy(self):
+        return not self.module.cuda.get_current_stream().done
+
+
+@pytest.fixture(params=[Torch, Cupy])
+def library(request, device):
+    if device not in ("cpu", "cuda:0"):
+        pytest.skip("this needs the CPU or the first CUDA GPU")
+    return request.param(device)
+
+
+@pytest.fixture
+def gpu_library(library):
+    """With every kernel of these tests loaded, since loading one waits."""
+    if library.device == "cpu":
+        pytest.skip("this needs a CUDA GPU")
+    library.delay()
+    x = library.upload(X)
+    x += 1
+    library.download(dspk.signal.fir(x, library.upload(np.float32([2]))) + 1)
+    return library
+
+
+def test_arrays_pass_without_a_copy(library):
+    x = library.upload(X)[1:, 3::2].T
+    array = dspk.asarray(x)
+    assert (array._address, array.device) == (library.address(x), library.device)
+    assert array.strides == X[1:, 3::2].T.strides
+    assert library.address(library.module.from_dlpack(array)) == library.address(x)
+
+
+def test_a_call_copies_neither_input_nor_result(library, monkeypatch):
+    addresses, fir = [], dspk._native.fir
+
+    def spy(stream, x, *rest):
+        y = fir(stream, x, *rest)
+        addresses.extend([x._address, y._address])
+        return y
+
+    monkeypatch.setattr(dspk._native, "fir", spy)
+    x = library.upload(X)
+    y = dspk.signal.fir(x, [2.0])
+    assert isinstance(y, library.kind)
+    assert addresses == [library.address(x), library.address(y)]
+    assert_array_equal(library.download(y), 2 * X, strict=True)
+
+
+def test_results_return_to_where_the_input_was(library):
+    x = library.upload(X)
+    for y in (
+        dspk.signal.fir(x, [2], device="cpu"),
+        dspk.signal.fir(x, [2], device="auto"),
+    ):
+        assert y.device == x.device
+        assert_array_equal(library.download(y), 2 * X)
+
+
+def test_types_are_converted(library):
+    y = dspk.signal.fir(
+        library.upload(X.astype(np.int32)), library.upload(np.float32([2]))
+    )
+    assert_array_equal(library.download(y), 2.0 * X.astype(float), strict=True)
+
+
+def test_a_call_is_queued_on_the_callers_stream(gpu_library):
+    library = gpu_library
+    for _ in range(3):
+        with library.new_stream():
+            x, taps = library.upload(X), library.upload(np.float32([2]))
+            # Fills both libraries' pools, since an allocation may wait.
+            library.download(dspk.signal.fir(x, taps) + 1)
+            library.delay()
+            x += 1
+            y = dspk.signal.fir(x, taps) + 1
+            assert library.is_busy(), "the call waited for the GPU"
+            assert_array_equal(library.download(y), 2 * X + 3)
+
+
+def test_dspk_arrays_are_ordered_with_other_streams(gpu_library):
+    library = gpu_library
+    with library.new_stream():
+        taps = library.upload(np.float32([1]))
+        x = dspk.asarray(X, device=library.device)
+        library.delay()
+        taps += 1
+        y = dspk.signal.fir(x, dspk.asarray(taps))
+    with library.new_stream():
+        assert_array_equal(library.download(library.module.from_dlpack(y)), 2 * X)
+
+
+def test_any_producer_is_asked_to_order_its_work(gpu_library):
+    library = gpu_library
+    with library.new_stream():
+        x = library.upload(X)
+
+        class Producer:
+            __dlpack__, __dlpack_device__ = x.__dlpack__, x.__dlpack_device__
+
+        library.delay()
+        x += 1
+        assert_array_equal(dspk.signal.fir(Producer(), [2]), 2 * X + 2)
+
+
+def test_what_only_one_library_has(library):
+    x = library.upload(X)
+    if isinstance(library, Cupy):
+        y = dspk.signal.fir(x[::-1, ::-3], [2])
+        assert_array_equal(y.get(), 2 * X[::-1, ::-3])
+        return
+    z = library.upload(1j * X)
+    assert_array_equal(dspk.asarray(z.conj()), -1j * X)
+    with pytest.raises(ValueError, match="detach"):
+        dspk.signal.fir(x.requires_grad_(), [2])
+    with pytest.raises(TypeError, match="16-bit"):
+        dspk.signal.fir(x.detach().bfloat16(), [2])

@@ -1,0 +1,5 @@
+#include "tools/dspk/Commands.h"
+
+int main(int argc, char **argv) {
+  return dspk::cli::runCommandLine(argc, argv);
+}
