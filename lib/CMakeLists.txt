@@ -45,9 +45,17 @@ endforeach()
 configure_file(Library.cpp.in Library.cpp @ONLY)
 
 add_library(dspk_library STATIC
+  signal/Cascade.cpp
   signal/Channels.cpp
   signal/Fir.cpp
+  signal/FirDesign.cpp
+  signal/Iir.cpp
+  signal/IirDesign.cpp
+  signal/Moving.cpp
   signal/MovingPower.cpp
+  signal/Resample.cpp
+  signal/Samples.cpp
+  signal/Sections.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/Library.cpp
   $<TARGET_OBJECTS:dspk_io>)
 add_library(dspk::dspk ALIAS dspk_library)

@@ -47,6 +47,16 @@ class Channels:
         moved = array.transpose(self.axis, *self._others)
         return moved.reshape(moved.shape[0], math.prod(self._lengths))
 
+    def flatten_stack(self, stack: Array) -> Array:
+        """The same for each array along the first axis: [N, T', C]."""
+        moved = stack.transpose(0, *(1 + axis for axis in self.order))
+        return moved.reshape(*moved.shape[:2], math.prod(self._lengths))
+
+    @property
+    def order(self) -> list[int]:
+        """The array's axes, from that of T to the fastest of C."""
+        return [self.axis, *self._others]
+
     def restore(self, matrix: Array) -> Array:
         """From [..., T', C] to the array's own axes, behind the leading ones."""
         if len(self._others) == 1 and matrix.ndim == 2:

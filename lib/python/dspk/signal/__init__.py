@@ -1,11 +1,35 @@
 """Filters and windows, as in scipy.signal."""
 
+from ._design import bessel, butter, cheby1, firwin, get_window, iirnotch
 from ._fir import fir, fir_bank, lfilter
+from ._iir import IirFilter, settling_length, sosfilt, sosfilt_zi, sosfiltfilt
+from ._moving import moving_max, moving_mean, moving_median, moving_min, moving_rms
 from ._power import moving_power
+from ._resample import Resampler, decimate, resample_poly, upfirdn
 
 __all__ = [
+    "IirFilter",
+    "Resampler",
+    "bessel",
+    "butter",
+    "cheby1",
+    "decimate",
     "fir",
     "fir_bank",
+    "firwin",
+    "get_window",
+    "iirnotch",
     "lfilter",
+    "moving_max",
+    "moving_mean",
+    "moving_median",
+    "moving_min",
     "moving_power",
+    "moving_rms",
+    "resample_poly",
+    "settling_length",
+    "sosfilt",
+    "sosfilt_zi",
+    "sosfiltfilt",
+    "upfirdn",
 ]

@@ -1,0 +1,174 @@
+// Cascades of second-order sections, over time that is cut into B blocks of L.
+//
+// A section is the transposed form with accumulators in place of delays:
+//
+//   y = b0 x + s1      s1 += b1 x - a1 y + s2      s2 += b2 x - a2 y
+//
+// These coefficients are those of powers of z - 1. At a low cutoff they are
+// small, where the usual ones differ from 2 and 1 only in their last bits.
+// A row of `k` holds b0, b1, b2, -a1 and -a2, and a state holds s1 and s2 for
+// each section in turn.
+//
+// The filter is linear, so the blocks need not wait for each other. `iir_ends`
+// runs each from rest, `iir_carry` finds from that the state in which each
+// really starts, and `iir_filter` runs each from there.
+//
+// The fast cases fix the count of sections, which keeps them in registers.
+// `backward` is 0 or 1: a view cannot reverse an axis of stride 1 and stay fast.
+
+// Runs one sample through the sections.
+dspk.func @step(%k: in real[%S, 5], %state: inout real[10], %x: real) -> real {
+  %result = dspk.loop (%s < %S) carry (%in = %x) {
+    %b0 = dspk.load %k[%s, 0]
+    %b1 = dspk.load %k[%s, 1]
+    %b2 = dspk.load %k[%s, 2]
+    %a1 = dspk.load %k[%s, 3]
+    %a2 = dspk.load %k[%s, 4]
+    %s1 = dspk.load %state[2 * %s]
+    %s2 = dspk.load %state[2 * %s + 1]
+    %out = math.fma %b0, %in, %s1 : !dspk.real
+    %fed1 = math.fma %b1, %in, %s2 : !dspk.real
+    %change1 = math.fma %a1, %out, %fed1 : !dspk.real
+    %fed2 = arith.mulf %b2, %in : !dspk.real
+    %change2 = math.fma %a2, %out, %fed2 : !dspk.real
+    %next1 = arith.addf %s1, %change1 : !dspk.real
+    %next2 = arith.addf %s2, %change2 : !dspk.real
+    dspk.store %next1, %state[2 * %s]
+    dspk.store %next2, %state[2 * %s + 1]
+    dspk.yield %out
+  }
+  dspk.yield %result
+}
+
+// In silence a state would sink to subnormal numbers and stay there, which many
+// CPUs handle a hundred times slower. So every eighth step rounds away what is
+// small beside `tiny`. That is often enough, and folds away once unrolled.
+dspk.func @flush(%state: inout real[10], %S: index, %i: index, %tiny: real) {
+  %due = dspk.test (%i mod 8 == 7)
+  scf.if %due {
+    dspk.loop (%n < 2 * %S) {
+      %value = dspk.load %state[%n]
+      %raised = arith.addf %value, %tiny : !dspk.real
+      %rounded = arith.subf %raised, %tiny : !dspk.real
+      dspk.store %rounded, %state[%n]
+    }
+  }
+}
+
+// The state in which each block ends, if it starts from rest.
+dspk.kernel @iir_ends(%x: in real[%B, %L, %C], %k: in real[%S, 5],
+                      %ends: out real[%B, 2 * %S, %C],
+                      %backward: index = 0, %tiny: real = 0.0)
+    fast time_major_3(%x: 2, %S = 3, %backward = 0)
+    fast time_major_5(%x: 2, %S = 5, %backward = 0)
+    fast channel_major_3(%x: 1, %S = 3, %backward = 0)
+    fast channel_major_5(%x: 1, %S = 5, %backward = 0)
+    fast backward_3(%x: 1, %S = 3, %backward = 1)
+    fast backward_5(%x: 1, %S = 5, %backward = 1) {
+  dspk.require (%S <= 5)
+  dspk.parallel (%b < %B, %c < %C) {
+    %state = dspk.scratch real[10]
+    %zero = arith.constant 0.0 : !dspk.real
+    dspk.loop (%n < 2 * %S) {
+      dspk.store %zero, %state[%n]
+    }
+    dspk.loop (%i < %L) {
+      %in = dspk.load %x[%b, %i + %backward * (%L - 1 - 2 * %i), %c]
+      %out = dspk.call @step(%k, %state, %in) -> real
+      dspk.call @flush(%state, %S, %i, %tiny)
+    }
+    dspk.loop (%n < 2 * %S) {
+      %value = dspk.load %state[%n]
+      dspk.store %value, %ends[%b, %n, %c]
+    }
+  }
+}
+
+// Filters each block from its state in `starts`. `end` is the last one's after.
+dspk.kernel @iir_filter(%x: in real[%B, %L, %C], %k: in real[%S, 5],
+                        %starts: in real[%B, 2 * %S, %C],
+                        %y: out real[%B, %L, %C], %end: out real[2 * %S, %C],
+                        %backward: index = 0, %tiny: real = 0.0)
+    fast time_major_3(%x: 2, %y: 2, %S = 3, %backward = 0)
+    fast time_major_5(%x: 2, %y: 2, %S = 5, %backward = 0)
+    fast channel_major_3(%x: 1, %y: 1, %S = 3, %backward = 0)
+    fast channel_major_5(%x: 1, %y: 1, %S = 5, %backward = 0)
+    fast backward_3(%x: 1, %y: 1, %S = 3, %backward = 1)
+    fast backward_5(%x: 1, %y: 1, %S = 5, %backward = 1) {
+  dspk.require (%S <= 5)
+  dspk.parallel (%b < %B, %c < %C) {
+    %state = dspk.scratch real[10]
+    dspk.loop (%n < 2 * %S) {
+      %value = dspk.load %starts[%b, %n, %c]
+      dspk.store %value, %state[%n]
+    }
+    dspk.loop (%i < %L) {
+      %t = dspk.index %i + %backward * (%L - 1 - 2 * %i)
+      %in = dspk.load %x[%b, %t, %c]
+      %out = dspk.call @step(%k, %state, %in) -> real
+      dspk.store %out, %y[%b, %t, %c]
+      dspk.call @flush(%state, %S, %i, %tiny)
+    }
+    dspk.loop (%n < 2 * %S) {
+      %value = dspk.load %state[%n]
+      dspk.store %value, %end[%n, %c] where (%b == %B - 1)
+    }
+  }
+}
+
+// Carries a state through each group of R blocks: a block multiplies it by
+// `transition`, and adds its row of `ends`. A group enters with its row of
+// `entries`, and leaves with its row of `exits`. Rows that an array lacks are
+// zero, or not stored.
+dspk.kernel @iir_carry(%ends: in real[%E, %N, %C], %transition: in real[%N, %N],
+                       %entries: in real[%F, %N, %C],
+                       %starts: out real[%B, %N, %C],
+                       %exits: out real[%X, %N, %C], %G: index, %R: index)
+    fast sections_3(%N = 6) fast sections_5(%N = 10) {
+  dspk.require (%N <= 10)
+  dspk.parallel (%g < %G, %c < %C) {
+    %state = dspk.scratch real[10]
+    %next = dspk.scratch real[10]
+    dspk.loop (%n < %N) {
+      %value = dspk.load %entries[%g, %n, %c] edge zero
+      dspk.store %value, %state[%n]
+    }
+    dspk.loop (%r < %R) {
+      dspk.loop (%n < %N) {
+        %own = dspk.load %ends[%g * %R + %r, %n, %c] edge zero
+        %sum = dspk.loop (%m < %N) carry (%partial = %own) {
+          %weight = dspk.load %transition[%n, %m]
+          %value = dspk.load %state[%m]
+          %more = math.fma %weight, %value, %partial : !dspk.real
+          dspk.yield %more
+        }
+        dspk.store %sum, %next[%n]
+      }
+      dspk.loop (%n < %N) {
+        %before = dspk.load %state[%n]
+        dspk.store %before, %starts[%g * %R + %r, %n, %c]
+        %after = dspk.load %next[%n]
+        dspk.store %after, %state[%n]
+      }
+    }
+    dspk.loop (%n < %N) {
+      %value = dspk.load %state[%n]
+      dspk.store %value, %exits[%g, %n, %c]
+    }
+  }
+}
+
+// Multiplies each section's J values by its matrix. This turns one form of
+// state into another, or a sample into its steady state.
+dspk.kernel @iir_map_state(%from: in real[%F, %J, %C], %map: in real[%S, 2, %J],
+                           %to: out real[%S, 2, %C]) {
+  dspk.parallel (%s < %S, %n < 2, %c < %C) {
+    %sum = dspk.reduce add (%j < %J) {
+      %weight = dspk.load %map[%s, %n, %j]
+      %value = dspk.load %from[%s, %j, %c] edge zero
+      %term = arith.mulf %weight, %value : !dspk.real
+      dspk.yield %term
+    }
+    dspk.store %sum, %to[%s, %n, %c]
+  }
+}

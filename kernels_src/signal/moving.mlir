@@ -1,0 +1,176 @@
+// Statistics of every window of W samples. As in moving_power.mlir, a result
+// is only ever made of its window's own samples.
+
+// One kernel serves four statistics, since memory limits it and not arithmetic.
+// `mode` is a dspk::signal::Statistic: 0 mean, 1 RMS, 2 min, 3 max. The least
+// sample is found as the greatest of the negated ones.
+
+dspk.func @term(%x: in real[%T, %C], %t: index, %c: index, %mode: index) -> real {
+  %one = arith.constant 1.0 : !dspk.real
+  %minusOne = arith.constant -1.0 : !dspk.real
+  %squares = dspk.test (%mode == 1)
+  %negates = dspk.test (%mode == 2)
+  %sign = arith.select %negates, %minusOne, %one : !dspk.real
+  %sample = dspk.load %x[%t, %c]
+  %factor = arith.select %squares, %sample, %sign : !dspk.real
+  %term = arith.mulf %sample, %factor : !dspk.real
+  dspk.yield %term
+}
+
+dspk.func @nothing(%mode: index) -> real {
+  %zero = arith.constant 0.0 : !dspk.real
+  %lowest = arith.constant 0xFFF0000000000000 : f64
+  %least = dspk.cast %lowest to real
+  %sums = dspk.test (%mode <= 1)
+  %identity = arith.select %sums, %zero, %least : !dspk.real
+  dspk.yield %identity
+}
+
+dspk.func @combine(%a: real, %b: real, %mode: index) -> real {
+  %sums = dspk.test (%mode <= 1)
+  %sum = arith.addf %a, %b : !dspk.real
+  %greatest = arith.maximumf %a, %b : !dspk.real
+  %both = arith.select %sums, %sum, %greatest : !dspk.real
+  dspk.yield %both
+}
+
+dspk.func @finish(%total: real, %scale: real, %mode: index) -> real {
+  %scaled = arith.mulf %total, %scale : !dspk.real
+  %squares = dspk.test (%mode == 1)
+  %result = scf.if %squares -> !dspk.real {
+    %root = math.sqrt %scaled : !dspk.real
+    scf.yield %root : !dspk.real
+  } else {
+    scf.yield %scaled : !dspk.real
+  }
+  dspk.yield %result
+}
+
+// W steps an output: the faster one for short windows.
+dspk.kernel @moving_direct(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
+                           %W: index, %mode: index = 0, %scale: real = 1.0)
+    fast time_major(%x: 1, %y: 1)
+    fast channel_major(%x: 0, %y: 0) {
+  dspk.require (1 <= %W)
+  dspk.parallel (%t < %T - %W + 1, %c < %C) {
+    %nothing = dspk.call @nothing(%mode) -> real
+    %total = dspk.loop (%k < %W) carry (%partial = %nothing) {
+      %term = dspk.call @term(%x, %t + %k, %c, %mode) -> real
+      %more = dspk.call @combine(%partial, %term, %mode) -> real
+      dspk.yield %more
+    }
+    %result = dspk.call @finish(%total, %scale, %mode) -> real
+    dspk.store %result, %y[%t, %c]
+  }
+}
+
+// Three steps an output, whatever the window. Time is cut into chunks of W, so
+// that a window is a suffix of one chunk and a prefix of the next.
+dspk.kernel @moving_chunked(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
+                            %W: index, %mode: index = 0, %scale: real = 1.0)
+    fast time_major(%x: 1, %y: 1)
+    fast channel_major(%x: 0, %y: 0) {
+  dspk.require (1 <= %W)
+  dspk.parallel (%chunk < (%T - %W + 1) ceildiv %W, %c < %C) {
+    %first = dspk.index %chunk * %W
+    %nothing = dspk.call @nothing(%mode) -> real
+    // The last chunk may end in samples that start no window.
+    %whole = dspk.loop (%i < %W) carry (%suffix = %nothing) {
+      %t = dspk.index %first + %W - 1 - %i
+      %term = dspk.call @term(%x, %t, %c, %mode) -> real
+      %longer = dspk.call @combine(%suffix, %term, %mode) -> real
+      dspk.store %longer, %y[%t, %c]
+      dspk.yield %longer
+    }
+    %next = dspk.loop (%i < %W) carry (%prefix = %nothing) {
+      %suffix = dspk.load %y[%first + %i, %c] edge zero
+      %total = dspk.call @combine(%suffix, %prefix, %mode) -> real
+      %result = dspk.call @finish(%total, %scale, %mode) -> real
+      dspk.store %result, %y[%first + %i, %c]
+      %term = dspk.call @term(%x, %first + %W + %i, %c, %mode) -> real
+      %longer = dspk.call @combine(%prefix, %term, %mode) -> real
+      dspk.yield %longer
+    }
+  }
+}
+
+// A sample as the median sorts it, and 1 if it is NaN. NaN, and all that lies
+// before `from`, sort last.
+dspk.func @sortable(%x: in real[%T, %C], %t: index, %from: index,
+                    %c: index) -> real, index {
+  %highest = arith.constant 0x7FF0000000000000 : f64
+  %infinity = dspk.cast %highest to real
+  %sample = dspk.load %x[%t, %c] edge zero where (%t >= %from)
+  %isNan = arith.cmpf uno, %sample, %sample : !dspk.real
+  %early = dspk.test (%t < %from)
+  %isLast = arith.ori %isNan, %early : i1
+  %value = arith.select %isLast, %infinity, %sample : !dspk.real
+  %none = dspk.index 0
+  %one = dspk.index 1
+  %count = arith.select %isNan, %one, %none : index
+  dspk.yield %value, %count
+}
+
+// Each of B blocks of L outputs keeps its window in `sorted`. A step takes the
+// oldest sample out and puts the newest in, in one pass without branches.
+dspk.kernel @moving_median(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
+                           %sorted: out real[%B, %W, %C], %L: index)
+    fast across_channels(%x: 1, %y: 1, %sorted: 2)
+    fast across_blocks(%x: 0, %y: 0, %sorted: 0) {
+  dspk.require (1 <= %W)
+  dspk.parallel (%b < %B, %c < %C) {
+    %first = dspk.index %b * %L
+    %highest = arith.constant 0x7FF0000000000000 : f64
+    %infinity = dspk.cast %highest to real
+    %lowest = arith.negf %infinity : !dspk.real
+    dspk.loop (%n < %W) {
+      dspk.store %infinity, %sorted[%b, %n, %c]
+    }
+    %none = dspk.index 0
+    %left = dspk.loop (%i < %L + %W - 1) carry (%nans = %none) {
+      %new, %entering = dspk.call @sortable(%x, %first + %i, %first, %c) -> real, index
+      %old, %leaving = dspk.call @sortable(%x, %first + %i - %W, %first, %c) -> real, index
+      %head = dspk.load %sorted[%b, 0, %c]
+      // `kept` is the window without `old`, and `below` its element before.
+      %top, %lastKept = dspk.loop (%k < %W - 1) carry (%here = %head, %below = %lowest) {
+        %above = dspk.load %sorted[%b, %k + 1, %c]
+        %stays = arith.cmpf olt, %here, %old : !dspk.real
+        %kept = arith.select %stays, %here, %above : !dspk.real
+        %raised = dspk.call @greater(%below, %new) -> real
+        %value = dspk.call @lesser(%raised, %kept) -> real
+        dspk.store %value, %sorted[%b, %k, %c]
+        dspk.yield %above, %kept
+      }
+      %greatest = dspk.call @greater(%lastKept, %new) -> real
+      dspk.store %greatest, %sorted[%b, %W - 1, %c]
+
+      %held = dspk.index %nans + %entering - %leaving
+      %lower = dspk.load %sorted[%b, (%W - 1) floordiv 2, %c]
+      %upper = dspk.load %sorted[%b, %W floordiv 2, %c]
+      %half = arith.constant 0.5 : !dspk.real
+      %sum = arith.addf %lower, %upper : !dspk.real
+      %mean = arith.mulf %sum, %half : !dspk.real
+      %isOdd = dspk.test (%W mod 2 == 1)
+      %middle = arith.select %isOdd, %lower, %mean : !dspk.real
+      %quiet = arith.constant 0x7FF8000000000000 : f64
+      %nan = dspk.cast %quiet to real
+      %spoilt = dspk.test (%held > 0)
+      %median = arith.select %spoilt, %nan, %middle : !dspk.real
+      dspk.store %median, %y[%first + %i - %W + 1, %c] where (%i >= %W - 1)
+      dspk.yield %held
+    }
+  }
+}
+
+// For numbers that are not NaN, these are one instruction on a CPU.
+dspk.func @greater(%a: real, %b: real) -> real {
+  %is = arith.cmpf ogt, %a, %b : !dspk.real
+  %result = arith.select %is, %a, %b : !dspk.real
+  dspk.yield %result
+}
+
+dspk.func @lesser(%a: real, %b: real) -> real {
+  %is = arith.cmpf olt, %a, %b : !dspk.real
+  %result = arith.select %is, %a, %b : !dspk.real
+  dspk.yield %result
+}

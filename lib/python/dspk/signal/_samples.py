@@ -1,0 +1,54 @@
+"""What the functions of one real signal do with it and with their result."""
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from .._axes import Channels
+from .._call import ArrayLike, Call, float_type, require_real
+from .._native import Array
+
+
+class Samples:
+    """A signal on its device, as `matrix` [T, C], and the `dtype` of results.
+
+    int16 and uint16 samples stay as they are, for the library to convert.
+    """
+
+    __slots__ = ("call", "channels", "dtype", "matrix", "shape")
+
+    def __init__(
+        self,
+        function: str,
+        x: ArrayLike,
+        axis: int,
+        dtype: npt.DTypeLike | None,
+        device: str | None,
+    ) -> None:
+        self.call = Call(device, x)
+        (data,) = self.call.arrays
+        require_real(function, data)
+        self.dtype = float_type(data) if dtype is None else np.dtype(dtype)
+        if self.dtype.char not in "fd":
+            raise ValueError(f"'dtype' is {self.dtype}, but must be float32 or float64")
+        raw = data.dtype.char in "hH"
+        self.shape: tuple[int, ...] = data.shape
+        self.channels = Channels(
+            self.call.place(data, None if raw else self.dtype), axis
+        )
+        self.matrix = self.channels.matrix
+
+    def __len__(self) -> int:
+        return int(self.matrix.shape[0])
+
+    def empty(self, length: int) -> Array:
+        """A matrix [length, C] in the signal's memory order."""
+        along_time, across = self.matrix.strides
+        count = self.matrix.shape[1]
+        if abs(along_time) < abs(across):
+            return self.call.empty((count, length), self.dtype).T
+        return self.call.empty((length, count), self.dtype)
+
+    def result(self, matrix: Array) -> Any:
+        return self.call.result(self.channels.restore(matrix))

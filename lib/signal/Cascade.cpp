@@ -1,0 +1,277 @@
+// A plan is a number of lanes, which are blocks of time times channels. One
+// block takes one pass over the signal. More take two, and between them a
+// carry of the states, whose levels form a tree.
+
+#include "lib/signal/Cascade.h"
+
+#include "dspk/Plan.h"
+#include "iir.dspk.h"
+#include "lib/signal/Samples.h"
+
+#include <cmath>
+#include <limits>
+
+namespace dspk::signal::detail {
+
+/// The counts of sections that iir.mlir has fast cases for. More would save
+/// arithmetic on filters between them, and multiply the variants.
+static constexpr int64_t kFewSections = 3;
+static constexpr int64_t kMostSections = 5;
+
+/// Where each part starts in a row of the table: the kernels' coefficients, the
+/// steady state, and the matrices from and to SciPy's state.
+enum Column : int64_t {
+  kSteady = 5,
+  kFromSciPy = 7,
+  kToSciPy = 11,
+  kColumns = 15
+};
+
+/// Shorter blocks give a short signal more lanes, and more states to carry.
+static constexpr int64_t kShortestBlock = 64;
+/// The blocks of a group in the carry. More make fewer levels, each a launch
+/// or two, and a longer chain within each.
+static constexpr int64_t kLargestGroup = 32;
+/// Block lengths that are tried for one that leaves no remainder, which would
+/// take a launch of its own. More stray further from the plan's lanes.
+static constexpr int64_t kLengthsTried = 8;
+/// Transition matrices that a cascade keeps. More serve more lengths of piece
+/// without an upload.
+static constexpr size_t kTransitionsKept = 64;
+
+/// The lanes that the plans give each worker, the untuned choice first. More
+/// hide more latency, and leave more states to carry.
+static constexpr int64_t kCpuLanes[] = {16, 8, 64};
+static constexpr int64_t kGpuLanes[] = {768, 384, 1536, 128};
+
+/// The sections in the next pass, when `left` remain.
+static int64_t nextPass(int64_t left) {
+  return left <= kFewSections || left == 2 * kFewSections ? kFewSections
+                                                          : kMostSections;
+}
+
+/// States are rounded to the precision of this, which is where subnormal
+/// products begin: far below any signal that the type can hold well.
+static double tinyOf(ElementType type) {
+  return type == ElementType::F32 ? 0x1p-80 : 0x1p-900;
+}
+
+Cascade::Cascade(std::string_view call, Stream stream,
+                 std::span<const Section> given, ElementType type)
+    : call(call), stream(std::move(stream)), type(type),
+      sections(toDeltaForm(call, given)), given(std::ssize(given)) {
+  std::vector<std::array<double, 2>> steady;
+  if (hasSteadyState(sections))
+    steady = detail::steadyState(sections);
+  int64_t padded = 0;
+  while (padded < this->given)
+    padded += nextPass(this->given - padded);
+  sections.resize(padded);
+  steady.resize(padded);
+
+  std::vector<double> rows;
+  for (int64_t i = 0; i < padded; ++i) {
+    const DeltaSection &s = sections[i];
+    double up = s.scale, down = 1 / s.scale;
+    if (type == ElementType::F32) // Else a state of zero would become NaN.
+      up = std::min<double>(up, std::numeric_limits<float>::max());
+    rows.insert(rows.end(), {s.b0, s.b1, s.b2, -s.a1, -s.a2});
+    rows.insert(rows.end(), steady[i].begin(), steady[i].end());
+    rows.insert(rows.end(), {up, 0, up, up, down, 0, -down, down});
+  }
+  table = upload(this->stream, rows, type, {padded, kColumns});
+}
+
+void Cascade::requireSteadyState() const {
+  detail::requireSteadyState(call, std::span(sections).first(given));
+}
+
+Array Cascade::restingState(int64_t channels) {
+  Array state(stream, type, {std::ssize(sections), 2, channels});
+  stream.zero(state);
+  return state;
+}
+
+Array Cascade::mapState(const View &from, int64_t column) {
+  int64_t width = from.shape()[1];
+  View map = table.view().slice(1, column, column + 2 * width);
+  Array state(stream, type, {std::ssize(sections), 2, from.shape()[2]});
+  kernels::iirMapState(stream, from, splitAxis(map, 1, width), state);
+  return state;
+}
+
+Array Cascade::steadyState(const View &samples) {
+  requireSteadyState();
+  return mapState(samples.insertAxis(0).insertAxis(0, given), kSteady);
+}
+
+Array Cascade::fromSciPy(const View &zi) { return mapState(zi, kFromSciPy); }
+
+void Cascade::toSciPy(const View &state, const View &zf) {
+  View map = table.view().slice(0, 0, given).slice(1, kToSciPy, kColumns);
+  kernels::iirMapState(stream, state, splitAxis(map, 1, 2), zf);
+}
+
+View Cascade::coefficientsOf(const Pass &pass) const {
+  return table.view()
+      .slice(0, pass.first, pass.first + pass.count)
+      .slice(1, 0, kSteady);
+}
+
+View Cascade::transitionOf(const Pass &pass, int64_t length) {
+  std::pair key(pass.first, length);
+  if (auto found = transitions.find(key); found != transitions.end())
+    return found->second;
+  std::vector<double> matrix =
+      transition(std::span(sections).subspan(pass.first, pass.count), length);
+  for (double &element : matrix)
+    if (std::abs(element) < tinyOf(type))
+      element = 0;
+  return transitions[key] =
+             upload(stream, matrix, type, {2 * pass.count, 2 * pass.count});
+}
+
+/// Whether the kernels should step backward through views that run forward.
+static bool isBackward(const View &x) { return x.strides()[0] == -1; }
+
+/// The whole blocks of `signal`, as [B, L, C].
+static View blocksOf(const View &signal, int64_t length, bool backward) {
+  View blocks = splitAxis(signal, 0, length);
+  return backward ? blocks.reverse(1) : blocks;
+}
+
+void Cascade::filterBlocks(const Pass &pass, int64_t length,
+                           const View &starts) {
+  bool backward = isBackward(pass.x);
+  kernels::iirFilter(
+      stream, blocksOf(pass.x, length, backward), coefficientsOf(pass), starts,
+      blocksOf(pass.y, length, backward), pass.after, backward, tinyOf(type));
+}
+
+/// The states in which blocks of `length` start, from those in which they would
+/// end from rest. Groups of them are the blocks of the level above.
+Array Cascade::carry(const Pass &pass, const View &ends, int64_t length) {
+  int64_t blocks = ends.shape()[0];
+  double levels = std::ceil(std::log2(blocks) / std::log2(kLargestGroup));
+  int64_t size =
+      levels <= 1
+          ? blocks
+          : static_cast<int64_t>(std::ceil(std::pow(blocks, 1 / levels)));
+  int64_t groups = ceilDiv(blocks, size);
+  View matrix = transitionOf(pass, length);
+  Array starts(stream, type, ends.shape());
+  View none = starts.view().slice(0, 0, 0);
+
+  Array entries;
+  if (groups > 1) {
+    Array exits(stream, type, {groups, ends.shape()[1], ends.shape()[2]});
+    kernels::iirCarry(stream, ends, matrix, none, none, exits, groups, size);
+    entries = carry(pass, exits, length * size);
+  }
+  kernels::iirCarry(stream, ends, matrix,
+                    groups > 1 ? entries.view() : pass.before.insertAxis(0),
+                    starts, none, groups, size);
+  return starts;
+}
+
+void Cascade::runInBlocks(const Pass &pass, int64_t length) {
+  int64_t samples = pass.x.shape()[0], blocks = samples / length;
+  if (blocks < 2)
+    return filterBlocks(pass, samples, pass.before.insertAxis(0));
+
+  bool backward = isBackward(pass.x);
+  Array ends(stream, type, {blocks, 2 * pass.count, pass.x.shape()[1]});
+  kernels::iirEnds(stream, blocksOf(pass.x, length, backward),
+                   coefficientsOf(pass), ends, backward, tinyOf(type));
+  Array starts = carry(pass, ends, length);
+  int64_t whole = blocks * length;
+  if (whole == samples)
+    return filterBlocks(pass, length, starts);
+
+  Array between(stream, type, pass.after.shape());
+  Pass most = pass, rest = pass;
+  most.after = rest.before = between;
+  rest.x = pass.x.slice(0, whole, samples);
+  rest.y = pass.y.slice(0, whole, samples);
+  filterBlocks(most, length, starts);
+  runInBlocks(rest, samples - whole);
+}
+
+/// The length of block that gives the signal about so many lanes.
+static int64_t blockLength(const View &x, int64_t lanes) {
+  int64_t samples = x.shape()[0], blocks = ceilDiv(lanes, x.shape()[1]);
+  if (blocks == 1 || samples < 2 * kShortestBlock)
+    return samples;
+  int64_t length = std::max(samples / blocks, kShortestBlock);
+  // An odd number of cache lines keeps the blocks from evicting each other.
+  if (x.device().isCpu())
+    return (length - 16) / 32 * 32 + 16;
+  // A multiple of 8 starts each block on a whole memory transaction.
+  length -= length % 8;
+  for (int64_t tried = 0; tried < kLengthsTried; ++tried)
+    if (samples % (length + 8 * tried) == 0)
+      return length + 8 * tried;
+  return length;
+}
+
+void Cascade::runBest(const Pass &pass) {
+  Device device = stream.device();
+  std::vector<Plan> plans;
+  std::vector<int64_t> lengths;
+  auto offer = [&](int64_t lanes) {
+    int64_t length = blockLength(pass.x, lanes);
+    if (std::ranges::count(lengths, length) != 0)
+      return;
+    lengths.push_back(length);
+    plans.push_back({std::to_string(lanes) + " lanes",
+                     static_cast<double>(lengths.size()),
+                     {kernels::iirFilterKernel(), kernels::iirEndsKernel(),
+                      kernels::iirCarryKernel()},
+                     [&, lanes](Stream &, std::span<const View> arrays) {
+                       runInBlocks({pass.first, pass.count, arrays[0],
+                                    arrays[1], arrays[2], arrays[3]},
+                                   blockLength(arrays[0], lanes));
+                     }});
+  };
+  for (int64_t lanes : device.isCpu() ? std::span<const int64_t>(kCpuLanes)
+                                      : std::span<const int64_t>(kGpuLanes))
+    offer(lanes * countWorkers(device));
+  // A GPU thread would take seconds over a long signal.
+  if (device.isCpu())
+    offer(1);
+  runBestPlan(stream,
+              {isBackward(pass.x) ? "backward iir" : "iir",
+               {{pass.x, Access::In, 0},
+                {pass.y, Access::Out, 0},
+                {pass.before, Access::In},
+                {pass.after, Access::Out}}},
+              plans);
+}
+
+void Cascade::run(const View &x, const View &y, Array &state) {
+  if (x.empty())
+    return;
+  if (transitions.size() > kTransitionsKept)
+    transitions.clear();
+  int64_t total = std::ssize(sections);
+  Array next(stream, type, state.view().shape()), input;
+  for (int64_t first = 0, count = 0; first < total; first += count) {
+    count = nextPass(given - first);
+    auto rowsOf = [&](const View &all) {
+      return all.slice(0, first, first + count)
+          .reshape({2 * count, x.shape()[1]});
+    };
+    // What lies between passes runs in y's direction.
+    auto likeY = [&](const View &array) {
+      return y.strides()[0] < 0 ? array.reverse(0) : array;
+    };
+    bool isLast = first + count == total;
+    Array output = isLast ? Array() : allocateLike(stream, y, type);
+    runBest({first, count, first == 0 ? x : likeY(input),
+             isLast ? y : likeY(output), rowsOf(state), rowsOf(next)});
+    input = std::move(output);
+  }
+  state = std::move(next);
+}
+
+} // namespace dspk::signal::detail

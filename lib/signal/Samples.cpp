@@ -1,0 +1,83 @@
+#include "lib/signal/Samples.h"
+
+#include "runtime/support/Diagnostics.h"
+#include "runtime/support/Internals.h"
+#include "samples.dspk.h"
+
+#include <cstdlib>
+
+namespace dspk::signal::detail {
+
+using dspk::detail::Internals;
+using dspk::detail::reject;
+
+void checkTypes(std::string_view call, const View &x, ElementType result) {
+  if (result != ElementType::F32 && result != ElementType::F64)
+    reject("{}: the output is {}, but must be f32 or f64", call,
+           toString(result));
+  if (x.type() != result && x.type() != ElementType::I16 &&
+      x.type() != ElementType::U16)
+    reject("{}: 'x' is {}, but must be {} as the output is, or i16 or u16",
+           call, toString(x.type()), toString(result));
+}
+
+static bool isColumnMajor(const View &matrix) {
+  return matrix.shape()[1] == 1 ||
+         std::abs(matrix.strides()[0]) < std::abs(matrix.strides()[1]);
+}
+
+Array allocateLike(Stream &stream, const View &model, ElementType type) {
+  return Array(stream, type, model.shape(),
+               isColumnMajor(model) ? columnMajorStrides(model.shape())
+                                    : Dims());
+}
+
+RealSamples::RealSamples(Stream &stream, const View &x, ElementType type)
+    : samples(x) {
+  if (x.type() == type)
+    return;
+  storage = allocateLike(stream, x, type);
+  samples = storage;
+  if (isColumnMajor(x))
+    kernels::countsToReal(stream, x.transpose(), samples.transpose());
+  else
+    kernels::countsToReal(stream, x, samples);
+}
+
+Array upload(Stream &stream, std::span<const double> values, ElementType type,
+             const Dims &shape) {
+  if (type == ElementType::F64)
+    return Array::copyOf(stream, View::of(values).reshape(shape));
+  std::vector<float> narrow(values.begin(), values.end());
+  return Array::copyOf(stream, View::of(narrow).reshape(shape));
+}
+
+Array extend(Stream &stream, const View &x, Extension extension,
+             const Pieces &pieces) {
+  if (extension < Extension::Zero || extension > Extension::Line)
+    reject("{} is not a way to extend a signal", static_cast<int>(extension));
+  Array y(stream, x.type(), {pieces.count, pieces.length, x.shape()[1]});
+  kernels::extendSignal(stream, x, y, static_cast<int64_t>(extension),
+                        pieces.first, pieces.apart);
+  return y;
+}
+
+View splitAxis(const View &array, size_t axis, int64_t inner) {
+  int64_t outer = array.shape()[axis] / inner;
+  View model = array.slice(axis, 0, outer * inner, inner);
+  model = model.insertAxis(axis + 1, inner);
+  Dims strides = model.strides();
+  strides[axis + 1] = array.strides()[axis];
+  View result(array.address(), array.type(), model.shape(), strides,
+              array.device());
+  // The pool must still see which streams use the buffer.
+  Internals::block(result) = Internals::block(array);
+  Internals::generation(result) = Internals::generation(array);
+  return array.isReadOnly() ? result.readOnly() : result;
+}
+
+int64_t countWorkers(Device device) {
+  return device.isCpu() ? threadLimit() : device.info().units;
+}
+
+} // namespace dspk::signal::detail

@@ -1,0 +1,65 @@
+// What the calls on real signals share: types, conversion and extension.
+
+#ifndef DSPK_LIB_SIGNAL_SAMPLES_H
+#define DSPK_LIB_SIGNAL_SAMPLES_H
+
+#include "dspk/Buffer.h"
+#include "dspk/Extension.h"
+#include "dspk/Stream.h"
+
+#include <string_view>
+
+namespace dspk::signal::detail {
+
+/// The type of the array that a call returns for the signal `x`.
+inline ElementType resultType(const View &x) {
+  return x.type() == ElementType::F64 ? ElementType::F64 : ElementType::F32;
+}
+
+/// Checks that `result` is F32 or F64, and `x` of that type or 16-bit counts.
+void checkTypes(std::string_view call, const View &x, ElementType result);
+
+/// A dense matrix of the shape and memory order of `model`.
+Array allocateLike(Stream &stream, const View &model, ElementType type);
+
+/// A matrix as `type`: itself, or a converted copy if it holds counts.
+class RealSamples {
+public:
+  RealSamples(Stream &stream, const View &x, ElementType type);
+  const View &view() const { return samples; }
+
+private:
+  Array storage;
+  View samples;
+};
+
+/// `values` on the stream's device, as F32 or F64.
+Array upload(Stream &stream, std::span<const double> values, ElementType type,
+             const Dims &shape);
+
+/// `count` pieces of `length` samples of the extended [T, C] signal, as
+/// [count, length, C]. They start at `first`, and `apart` from each other.
+struct Pieces {
+  int64_t first;
+  int64_t length;
+  int64_t count = 1;
+  int64_t apart = 0;
+};
+Array extend(Stream &stream, const View &x, Extension extension,
+             const Pieces &pieces);
+
+/// `array` with `axis` cut into two, of which the second has `inner` elements.
+/// Those that are left over are dropped.
+View splitAxis(const View &array, size_t axis, int64_t inner);
+
+inline int64_t ceilDiv(int64_t count, int64_t divisor) {
+  return count / divisor + (count % divisor > 0);
+}
+
+/// The threads that may work on one launch: a GPU's multiprocessors, or the
+/// CPU threads allowed.
+int64_t countWorkers(Device device);
+
+} // namespace dspk::signal::detail
+
+#endif // DSPK_LIB_SIGNAL_SAMPLES_H

@@ -1,0 +1,205 @@
+#include "lib/signal/Sections.h"
+
+#include "dspk/Iir.h"
+#include "runtime/support/Diagnostics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+
+namespace dspk::signal {
+
+using detail::DeltaSection;
+using dspk::detail::reject;
+
+/// How far rounding may put a pole outside the unit circle that was meant to be
+/// on it. More would let a filter grow noticeably over a long recording.
+static constexpr double kRadiusTolerance = 1e-12;
+
+/// settlingLength follows the impulse response until its slowest mode has
+/// fallen by e to this power more than the tolerance. More is surer when poles
+/// repeat, and slower.
+static constexpr double kExtraDecay = 20;
+/// It follows no more samples than this, which take some seconds.
+static constexpr double kLongestResponse = 1e9;
+
+double DeltaSection::step(double x, double *state) const {
+  double y = b0 * x + state[0];
+  state[0] += b1 * x - a1 * y + state[1];
+  state[1] += b2 * x - a2 * y;
+  return y;
+}
+
+/// The pole that lies farthest out.
+static std::complex<double> outerPole(const DeltaSection &section) {
+  double middle = 1 - section.a1 / 2;
+  std::complex<double> spread =
+      std::sqrt(std::complex<double>(section.a1 * section.a1 / 4 - section.a2));
+  return middle < 0 ? middle - spread : middle + spread;
+}
+
+static DeltaSection convert(std::string_view call, const Section &section,
+                            size_t index) {
+  const auto &[b, a] = section;
+  if (a[0] == 0)
+    reject("{}: section {} has a[0] = 0", call, index);
+  DeltaSection delta{b[0] / a[0], (2 * b[0] + b[1]) / a[0],
+                     (b[0] + b[1] + b[2]) / a[0], (2 * a[0] + a[1]) / a[0],
+                     (a[0] + a[1] + a[2]) / a[0]};
+  if (!std::isfinite(delta.b2) || !std::isfinite(delta.a2))
+    reject("{}: section {} holds NaN or infinity", call, index);
+  if (double radius = std::abs(outerPole(delta)); radius > 1 + kRadiusTolerance)
+    reject("{}: the filter is unstable: section {} has a pole at radius {}, "
+           "outside the unit circle",
+           call, index, radius);
+  return delta;
+}
+
+/// Scales by powers of two, which round nothing. The peak gain is sought at the
+/// ends of the spectrum and beside each pole.
+static void spreadGain(std::span<DeltaSection> sections) {
+  struct Probe {
+    std::complex<double> delta;
+    double gain = 1;
+  };
+  std::vector<Probe> probes = {{0.0}, {-2.0}};
+  for (const DeltaSection &section : sections)
+    probes.push_back({std::polar(1.0, std::arg(outerPole(section))) - 1.0});
+
+  double previous = 1;
+  for (DeltaSection &section : sections) {
+    double peak = 0;
+    for (auto &[d, gain] : probes) {
+      gain *= std::abs((section.b0 * d + section.b1) * d + section.b2) /
+              std::abs((d + section.a1) * d + section.a2);
+      if (std::isfinite(gain))
+        peak = std::max(peak, gain);
+    }
+    if (&section != &sections.back())
+      section.scale =
+          std::isnormal(peak) ? std::ldexp(1, -std::ilogb(peak)) : previous;
+    for (double *coefficient : {&section.b0, &section.b1, &section.b2})
+      *coefficient *= section.scale / previous;
+    previous = section.scale;
+  }
+}
+
+std::vector<DeltaSection>
+detail::toDeltaForm(std::string_view call, std::span<const Section> sections) {
+  if (sections.empty())
+    reject("{}: the filter has no sections", call);
+  std::vector<DeltaSection> result;
+  for (const Section &section : sections)
+    result.push_back(convert(call, section, result.size()));
+  spreadGain(result);
+  return result;
+}
+
+bool detail::hasSteadyState(std::span<const DeltaSection> sections) {
+  return std::ranges::all_of(
+      sections, [](const DeltaSection &section) { return section.a2 > 0; });
+}
+
+void detail::requireSteadyState(std::string_view call,
+                                std::span<const DeltaSection> sections) {
+  if (!hasSteadyState(sections))
+    reject("{}: the filter has a pole at z = 1, and so no steady state", call);
+}
+
+std::vector<std::array<double, 2>>
+detail::steadyState(std::span<const DeltaSection> sections) {
+  std::vector<std::array<double, 2>> states;
+  double x = 1;
+  for (const DeltaSection &section : sections) {
+    double y = x * section.b2 / section.a2;
+    states.push_back({y - section.b0 * x, section.a1 * y - section.b1 * x});
+    x = y;
+  }
+  return states;
+}
+
+static double step(std::span<const DeltaSection> sections, double x,
+                   std::vector<double> &state) {
+  for (size_t i = 0; i < sections.size(); ++i)
+    x = sections[i].step(x, &state[2 * i]);
+  return x;
+}
+
+std::vector<double> detail::transition(std::span<const DeltaSection> sections,
+                                       int64_t samples) {
+  size_t n = 2 * sections.size();
+  auto multiply = [n](const auto &left, const auto &right) {
+    std::vector<double> product(n * n);
+    for (size_t i = 0; i < n; ++i)
+      for (size_t k = 0; k < n; ++k)
+        for (size_t j = 0; j < n; ++j)
+          product[i * n + j] += left[i * n + k] * right[k * n + j];
+    return product;
+  };
+  std::vector<double> result(n * n), power(n * n);
+  for (size_t j = 0; j < n; ++j) {
+    std::vector<double> state(n);
+    result[j * n + j] = state[j] = 1;
+    signal::step(sections, 0, state);
+    for (size_t i = 0; i < n; ++i)
+      power[i * n + j] = state[i];
+  }
+  for (; samples != 0; samples /= 2, power = multiply(power, power))
+    if (samples % 2 != 0)
+      result = multiply(result, power);
+  return result;
+}
+
+std::vector<std::array<double, 2>>
+sosfiltZi(std::span<const Section> sections) {
+  std::vector<DeltaSection> delta = detail::toDeltaForm("sosfiltZi", sections);
+  detail::requireSteadyState("sosfiltZi", delta);
+  std::vector<std::array<double, 2>> states = detail::steadyState(delta);
+  for (size_t i = 0; i < delta.size(); ++i) {
+    auto [s1, s2] = states[i];
+    states[i] = {s1 / delta[i].scale, (s2 - s1) / delta[i].scale};
+  }
+  return states;
+}
+
+int64_t sosfiltfiltPadding(std::span<const Section> sections) {
+  int64_t zeros = 0, poles = 0;
+  for (const Section &section : sections) {
+    zeros += section.b[2] == 0 ? 1 : 2;
+    poles += section.a[2] == 0 ? 1 : 2;
+  }
+  return 3 * (std::max(zeros, poles) + 1);
+}
+
+int64_t settlingLength(std::span<const Section> sections, double tolerance) {
+  if (!(0 < tolerance && tolerance < 1))
+    reject("settlingLength: the tolerance is {}, but must lie between 0 and 1",
+           tolerance);
+  std::vector<DeltaSection> delta =
+      detail::toDeltaForm("settlingLength", sections);
+  double radius = 0;
+  for (const DeltaSection &section : delta)
+    radius = std::max(radius, std::abs(outerPole(section)));
+  double horizon = (std::log(tolerance) - kExtraDecay) / std::log(radius);
+  if (radius >= 1 || horizon > kLongestResponse)
+    reject("settlingLength: a pole at radius {} keeps the filter from settling",
+           radius);
+  auto length = static_cast<int64_t>(horizon) + 2 * std::ssize(delta) + 1;
+
+  // Sums over strides keep the memory small, and the tail free of cancellation.
+  constexpr int64_t kStrides = 1 << 16;
+  int64_t stride = length / kStrides + 1;
+  std::vector<double> sums(length / stride + 1), state(2 * delta.size());
+  double total = 0;
+  for (int64_t t = 0; t < length; ++t) {
+    double magnitude = std::abs(step(delta, t == 0, state));
+    sums[t / stride] += magnitude;
+    total += magnitude;
+  }
+  for (double tail = 0; !sums.empty(); sums.pop_back())
+    if ((tail += sums.back()) > tolerance * total)
+      break;
+  return std::ssize(sums) * stride;
+}
+
+} // namespace dspk::signal
