@@ -40,7 +40,7 @@ install(EXPORT dspk NAMESPACE dspk:: FILE dspkTargets.cmake
         DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/dspkConfig.cmake
               ${PROJECT_BINARY_DIR}/dspkConfigVersion.cmake
-              cmake/DspkKernels.cmake
+              cmake/DspkKernels.cmake cmake/FindSndFile.cmake
         DESTINATION ${package_dir})
 
 file(RELATIVE_PATH pc_includes

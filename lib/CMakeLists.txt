@@ -12,8 +12,29 @@ target_link_libraries(dspk_internal INTERFACE dspk::runtime fmt::fmt)
 
 # These two need no packs, so a program that links only them builds quickly.
 
-add_library(dspk_io OBJECT io/Npy.cpp io/NpyHeader.cpp io/OutputFile.cpp)
-target_link_libraries(dspk_io PUBLIC dspk_internal)
+find_package(SndFile MODULE REQUIRED)
+find_package(ZLIB REQUIRED)
+add_library(dspk_io OBJECT
+  io/Audio.cpp
+  io/Binary.cpp
+  io/Csv.cpp
+  io/CsvText.cpp
+  io/Elements.cpp
+  io/InputFile.cpp
+  io/MatFile.cpp
+  io/Npy.cpp
+  io/NpyHeader.cpp
+  io/Open.cpp
+  io/OpenEphys.cpp
+  io/OutputFile.cpp
+  io/PrbFile.cpp
+  io/Probe.cpp
+  io/Reader.cpp
+  io/SpikeGlx.cpp
+  io/Support.cpp
+  io/Writer.cpp)
+target_link_libraries(dspk_io PUBLIC dspk_internal
+                      PRIVATE SndFile::sndfile ZLIB::ZLIB)
 
 add_library(dspk_conformance STATIC
   conformance/Case.cpp
@@ -65,5 +86,6 @@ target_include_directories(dspk_library
          $<INSTALL_INTERFACE:include>
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(dspk_library PUBLIC dspk::runtime PRIVATE fmt::fmt)
+target_link_libraries(dspk_library PRIVATE SndFile::sndfile ZLIB::ZLIB)
 dspk_add_kernels(dspk_library ${kernel_files}
                  NAMESPACE dspk::kernels TABLES ${tables})

@@ -1,11 +1,11 @@
 #include "dspk/Npy.h"
 
 #include "dspk/Stream.h"
+#include "lib/io/Elements.h"
 #include "lib/io/NpyHeader.h"
 #include "lib/io/OutputFile.h"
 #include "runtime/support/Diagnostics.h"
 
-#include <bit>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -13,37 +13,8 @@
 namespace dspk::io {
 namespace {
 
+using detail::bytesOf;
 using dspk::detail::fail;
-
-static_assert(std::endian::native == std::endian::little);
-
-std::span<char> bytesOf(const View &dense) {
-  return {static_cast<char *>(dense.address()),
-          dense.elementCount() * sizeOf(dense.type())};
-}
-
-void swapBytes(const View &dense) {
-  size_t width = sizeOf(dense.type()) / (isComplex(dense.type()) ? 2 : 1);
-  std::span<char> bytes = bytesOf(dense);
-  for (auto word = bytes.begin(); word != bytes.end(); word += width)
-    std::reverse(word, word + width);
-}
-
-/// The header's shape, with its slowest axis cut to fit `available` bytes.
-Dims shapeThatFits(const detail::NpyHeader &header, int64_t available,
-                   const std::string &name) {
-  Dims shape = header.shape;
-  auto claimed = static_cast<int64_t>(sizeOf(header.type));
-  for (int64_t length : shape)
-    claimed *= length;
-  if (claimed <= available)
-    return shape;
-  if (shape.empty())
-    fail(ErrorCode::InvalidData, "'{}' ends before its only element", name);
-  int64_t &slowest = shape[header.fortranOrder ? shape.size() - 1 : 0];
-  slowest = available / (claimed / slowest);
-  return shape;
-}
 
 bool isColumnMajor(View array) {
   for (size_t axis = 0; axis < array.rank() / 2; ++axis)
@@ -64,24 +35,14 @@ Array readNpy(const std::filesystem::path &path, const WarningHandler &warn) {
     fail(ErrorCode::Io, "cannot read '{}': {}", name, std::strerror(errno));
 
   detail::NpyHeader header = detail::readNpyHeader(file, name);
-  Dims shape = shapeThatFits(header, size - file.tellg(), name);
-  if (shape != header.shape) {
-    std::string message = fmt::format(
-        "'{}' is cut short: its header claims {}, but it holds only {}", name,
-        toString(header.shape), toString(shape));
-    if (warn)
-      warn(message);
-    else
-      dspk::detail::log(dspk::detail::LogLevel::Warning, "{}", message);
-  }
-
+  Dims shape = detail::shapeThatFits(header, size - file.tellg(), name, warn);
   Array array(Device::cpu().defaultStream(), header.type, shape,
               header.fortranOrder ? columnMajorStrides(shape) : Dims());
   std::span<char> bytes = bytesOf(array);
   if (!file.read(bytes.data(), std::ssize(bytes)))
     fail(ErrorCode::Io, "cannot read '{}': it failed or shrank midway", name);
   if (header.bigEndian)
-    swapBytes(array);
+    detail::swapBytes(array);
   return array;
 }
 

@@ -1,14 +1,12 @@
 #include "lib/io/NpyHeader.h"
 
-#include "runtime/support/Diagnostics.h"
+#include "lib/io/Support.h"
 
 #include <charconv>
 #include <set>
 
 namespace dspk::io::detail {
 namespace {
-
-using dspk::detail::fail;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 /// NumPy pads the header so that the elements start at a multiple of this.
@@ -181,6 +179,25 @@ NpyHeader readNpyHeader(std::istream &file, const std::string &name) {
          "'{}' has a damaged npy header: it claims to be {} bytes long", name,
          length);
   return DictionaryParser(read(length), name).parse();
+}
+
+Dims shapeThatFits(const NpyHeader &header, int64_t available,
+                   const std::string &name, const WarningHandler &handler) {
+  Dims shape = header.shape;
+  auto claimed = static_cast<int64_t>(sizeOf(header.type));
+  for (int64_t length : shape)
+    claimed *= length;
+  if (claimed <= available)
+    return shape;
+  if (shape.empty())
+    fail(ErrorCode::InvalidData, "'{}' ends before its only element", name);
+  int64_t &slowest = shape[header.fortranOrder ? shape.size() - 1 : 0];
+  slowest = available / (claimed / slowest);
+  warn(handler,
+       fmt::format(
+           "'{}' is cut short: its header claims {}, but it holds only {}",
+           name, toString(header.shape), toString(shape)));
+  return shape;
 }
 
 std::string formatNpyHeader(const NpyHeader &header) {

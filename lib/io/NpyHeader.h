@@ -4,7 +4,7 @@
 #ifndef DSPK_LIB_IO_NPY_HEADER_H
 #define DSPK_LIB_IO_NPY_HEADER_H
 
-#include "dspk/View.h"
+#include "dspk/Npy.h"
 
 #include <istream>
 #include <string>
@@ -21,6 +21,11 @@ struct NpyHeader {
 
 /// Leaves `file` at the first element. Errors call it `name`.
 NpyHeader readNpyHeader(std::istream &file, const std::string &name);
+
+/// The header's shape. If it needs more than the `available` bytes, there is a
+/// warning, and its slowest axis is cut to fit.
+Dims shapeThatFits(const NpyHeader &header, int64_t available,
+                   const std::string &name, const WarningHandler &handler);
 
 /// All that comes before the first element, as NumPy writes it.
 std::string formatNpyHeader(const NpyHeader &header);

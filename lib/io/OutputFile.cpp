@@ -15,10 +15,13 @@ namespace dspk::io::detail {
 
 namespace fs = std::filesystem;
 
+/// Its links are the only way to give a name to a file that has none.
+static constexpr const char *kDescriptorFolder = "/proc/self/fd";
+
 OutputFile::OutputFile(const fs::path &path) : name(path) {
   // A rename would replace a link or a device, not write through it.
   std::error_code error;
-  destination = fs::weakly_canonical(path, error);
+  destination = fs::weakly_canonical(fs::absolute(path), error);
   if (error)
     fail(error.message());
   if (fs::exists(destination, error) &&
@@ -28,8 +31,13 @@ OutputFile::OutputFile(const fs::path &path) : name(path) {
   temporary =
       destination.parent_path() /
       fmt::format(".dspk-{}-{:x}.tmp", getpid(), std::random_device()());
-  descriptor =
-      open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (fs::exists(kDescriptorFolder, error))
+    descriptor = open(destination.parent_path().c_str(),
+                      O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  named = descriptor < 0;
+  if (named)
+    descriptor =
+        open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0)
     fail(std::strerror(errno));
 }
@@ -37,8 +45,14 @@ OutputFile::OutputFile(const fs::path &path) : name(path) {
 OutputFile::~OutputFile() {
   if (descriptor >= 0)
     ::close(descriptor);
-  if (!temporary.empty())
+  if (named)
     unlink(temporary.c_str());
+}
+
+void OutputFile::reserve(int64_t bytes) {
+  if (fallocate(descriptor, FALLOC_FL_KEEP_SIZE, 0, bytes) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT || errno == EFBIG))
+    fail(fmt::format("{}; it needs {} bytes", std::strerror(errno), bytes));
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -47,8 +61,16 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::close() {
-  if (descriptor >= 0 &&
-      (fsync(descriptor) != 0 || ::close(std::exchange(descriptor, -1)) != 0))
+  if (descriptor < 0)
+    return;
+  if (fsync(descriptor) != 0)
+    fail(std::strerror(errno));
+  std::string self = fmt::format("{}/{}", kDescriptorFolder, descriptor);
+  if (!named && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary.c_str(),
+                       AT_SYMLINK_FOLLOW) != 0)
+    fail(std::strerror(errno));
+  named = true;
+  if (::close(std::exchange(descriptor, -1)) != 0)
     fail(std::strerror(errno));
 }
 
@@ -56,7 +78,7 @@ void OutputFile::commit() {
   close();
   if (rename(temporary.c_str(), destination.c_str()) != 0)
     fail(std::strerror(errno));
-  temporary.clear();
+  named = false;
 }
 
 void OutputFile::fail(std::string_view reason) const {

@@ -11,7 +11,9 @@
 namespace dspk::io::detail {
 
 /// Writes to a temporary file beside `path`, which is removed unless it is
-/// committed. Every failure throws ErrorCode::Io.
+/// committed. Where the file system allows, it has no name until it is closed,
+/// so that even a killed process leaves nothing. Every failure throws
+/// ErrorCode::Io.
 class OutputFile {
 public:
   explicit OutputFile(const std::filesystem::path &path);
@@ -19,6 +21,8 @@ public:
   OutputFile &operator=(const OutputFile &) = delete;
   ~OutputFile();
 
+  /// Sets disk space aside if it can, so that a long job fails at its start.
+  void reserve(int64_t bytes);
   void write(std::string_view bytes);
   /// Waits until the bytes are on disk. A caller with several files closes all
   /// before it commits any, since this is where a full disk may show.
@@ -26,13 +30,16 @@ public:
   /// Closes the file, and renames it into place.
   void commit();
 
-private:
+  /// For a library that does the writing, and its errors.
+  int nativeHandle() const { return descriptor; }
   [[noreturn]] void fail(std::string_view reason) const;
 
+private:
   std::filesystem::path name;
   std::filesystem::path destination;
   std::filesystem::path temporary;
   int descriptor = -1;
+  bool named = false;
 };
 
 /// As the public writeNpy, but leaves the file to be committed.

@@ -1,6 +1,8 @@
 // dspk: the command line of the runtime and the library.
 
 #include "tools/dspk/Commands.h"
+#include "tools/dspk/Progress.h"
+#include "tools/dspk/Recordings.h"
 
 #include <CLI/CLI.hpp>
 
@@ -11,6 +13,107 @@ using namespace dspk::cli;
 
 static constexpr const char *kDeviceHelp =
     "cpu, cuda, hip or vulkan, perhaps with an index, as in cuda:1";
+
+/// An option that names an element type.
+static CLI::Option *addType(CLI::App &command, const std::string &name,
+                            std::optional<dspk::ElementType> &type,
+                            const std::string &help) {
+  auto set = [&type](const std::string &word) {
+    type = dspk::io::parseDtype(word);
+  };
+  return command.add_option_function<std::string>(name, set, help)
+      ->type_name("TYPE");
+}
+
+/// --NAME and --no-NAME. Without either, `choice` stays empty.
+static void addSwitch(CLI::App &command, const std::string &name,
+                      std::optional<bool> &choice, const std::string &help) {
+  command.add_flag_function(
+      "--" + name + ",!--no-" + name,
+      [&choice](int64_t count) { choice = count > 0; }, help);
+}
+
+static void addInput(CLI::App &command, InputOptions &input) {
+  dspk::io::OpenOptions &open = input.open;
+  open.warn = warn;
+  command
+      .add_option("input", input.path,
+                  "SpikeGLX (.bin, .meta), Open Ephys (its folder), .wav, "
+                  ".npy, .csv, .tsv or raw binary")
+      ->required();
+
+  command.option_defaults()->group("What the input does not say itself");
+  command.add_option("--rate", open.rate, "Samples a second")->type_name("HZ");
+  command.add_option("--probe", open.probe, "Geometry: .json, .mat or .prb")
+      ->type_name("FILE");
+  command.add_option("--gain-uv", open.gain, "Microvolts a count");
+  command.add_option("--stream", open.stream,
+                     "Part of a stream's name, if a folder has several");
+  command.add_option("--channels", open.channels, "Raw: the number of columns");
+  addType(command, "--dtype", open.type, "Raw: int16, float32 and so on");
+  command.add_option("--header-bytes", open.headerBytes, "Raw: bytes to skip");
+  command.add_option("--axis", open.axis,
+                     "Raw and npy: 1 if the file is [channels, samples]");
+  auto setDelimiter = [&open](const std::string &word) {
+    if (word != "tab" && word.size() != 1)
+      throw CLI::ValidationError("--delimiter", "give one character, or tab");
+    open.delimiter = word == "tab" ? '\t' : word[0];
+  };
+  command.add_option_function<std::string>("--delimiter", setDelimiter,
+                                           "Table: a character, or tab");
+  command
+      .add_option_function<std::string>(
+          "--decimal",
+          [&open](const std::string &word) { open.decimal = word[0]; },
+          "Table: the decimal mark")
+      ->check(CLI::IsMember({".", ","}));
+  addSwitch(command, "header", open.header,
+            "Table: whether the first row names the columns");
+  command.option_defaults()->group("Options");
+}
+
+/// `name` is that of the option for the file.
+static void addOutput(CLI::App &command, const std::string &name,
+                      OutputOptions &output) {
+  command
+      .add_option(name, output.path,
+                  ".npy, .wav, .csv, .tsv, or raw .bin, .dat or .raw")
+      ->required();
+  addType(command, "--out-dtype", output.type, "The output's type");
+  command.add_option("--start", output.start, "Leave out what comes before")
+      ->type_name("SECONDS");
+  command.add_option("--duration", output.duration, "Write at most this much")
+      ->type_name("SECONDS");
+  command.add_flag("-q,--quiet", output.quiet,
+                   "Print only warnings and errors");
+}
+
+static void addInfo(CLI::App &app) {
+  auto options = std::make_shared<InfoOptions>();
+  CLI::App *info =
+      app.add_subcommand("info", "Describe a recording, array or probe file");
+  info->add_flag("--json", options->json, "Print all of it, as JSON");
+  addInput(*info, options->input);
+  info->footer("Example:\n  dspk info run_g0_t0.imec0.ap.bin");
+  info->callback([options] { showInfo(*options); });
+}
+
+static void addConvert(CLI::App &app) {
+  auto options = std::make_shared<ConvertOptions>();
+  CLI::App *convert =
+      app.add_subcommand("convert", "Copy a recording into another format");
+  addInput(*convert, options->input);
+  addOutput(*convert, "output", options->output);
+  addSwitch(*convert, "scale", options->scale,
+            "Apply the gains, giving microvolts; default: only audio "
+            "is scaled, to +-1");
+  convert->footer(
+      "A recording becomes [samples, channels]; an array keeps its shape.\n\n"
+      "Examples:\n  dspk convert speech.wav speech.npy\n"
+      "  dspk convert take.dat take.wav --channels 2 --dtype int16 --rate "
+      "8000");
+  convert->callback([options] { convertFile(*options); });
+}
 
 static void addRun(CLI::App &app) {
   auto options = std::make_shared<RunOptions>();
@@ -66,6 +169,8 @@ int dspk::cli::runCommandLine(int argc, const char *const *argv) try {
   app.require_subcommand(0, 1);
   app.add_subcommand("devices", "List devices, and why one is unavailable")
       ->callback(listDevices);
+  addInfo(app);
+  addConvert(app);
   addRun(app);
   addCache(app);
   addSelftest(app);
@@ -75,6 +180,11 @@ int dspk::cli::runCommandLine(int argc, const char *const *argv) try {
     return 0;
   std::fputs(app.help().c_str(), stderr);
   return 2;
+} catch (Interrupted interrupted) {
+  std::fputs("dspk: interrupted; the output is as it was\n", stderr);
+  // So that a shell's loop stops too.
+  std::raise(interrupted.signal);
+  return 1;
 } catch (const std::exception &error) {
   std::fprintf(stderr, "dspk: error: %s\n", error.what());
   return 1;

@@ -5,9 +5,11 @@
 #include "dspk/Npy.h"
 #include "dspk/Pack.h"
 #include "lib/io/OutputFile.h"
+#include "lib/io/Support.h"
 #include "runtime/kernel/Outputs.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Environment.h"
+#include "tools/dspk/Progress.h"
 
 #include <list>
 #include <map>
@@ -18,10 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 using detail::parseNumber;
 using detail::reject;
-
-void warn(const std::string &message) {
-  fmt::print(stderr, "dspk: warning: {}\n", message);
-}
+using io::detail::isSameFile;
 
 /// The command line's arguments, by the kernel's names for them.
 struct Bindings {
@@ -82,15 +81,6 @@ void checkComplete(const Signature &signature, const Bindings &bindings) {
       reject("'{0}' is missing: give {0}=FILE.npy for {1}", name,
              toString(signature));
   }
-}
-
-bool isSameFile(const fs::path &a, const fs::path &b) {
-  std::error_code ignored;
-  if (fs::equivalent(a, b, ignored))
-    return true;
-  fs::path resolved = fs::weakly_canonical(fs::absolute(a), ignored);
-  return !resolved.empty() &&
-         resolved == fs::weakly_canonical(fs::absolute(b), ignored);
 }
 
 void checkNothingIsOverwritten(const Bindings &bindings, const fs::path &pack) {

@@ -19,6 +19,7 @@ from ._devices import (
 )
 from ._native import Array, __version__
 from ._packs import CompileError, Kernel, Pack, compile, load
+from ._recording import Probe, Recording, open, read_probe
 
 __all__ = [
     "Array",
@@ -27,12 +28,16 @@ __all__ = [
     "Event",
     "Kernel",
     "Pack",
+    "Probe",
+    "Recording",
     "__version__",
     "asarray",
     "compile",
     "devices",
     "empty",
     "load",
+    "open",
+    "read_probe",
     "set_thread_limit",
     "set_tuning_mode",
     "signal",

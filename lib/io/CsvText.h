@@ -1,0 +1,61 @@
+// The text of a table: its lines, their cells, and the numbers in those.
+
+#ifndef DSPK_LIB_IO_CSV_TEXT_H
+#define DSPK_LIB_IO_CSV_TEXT_H
+
+#include "lib/io/InputFile.h"
+
+#include <optional>
+#include <vector>
+
+namespace dspk::io::detail {
+
+/// Reads UTF-8, any other extension of ASCII, or UTF-16 with a byte order mark.
+/// Lines end in LF, CRLF or CR, except within a quoted cell.
+class LineReader {
+public:
+  struct Place {
+    int64_t offset = 0;
+    /// The lines before it.
+    int64_t line = 0;
+  };
+
+  explicit LineReader(const InputFile &file);
+
+  /// Skips lines that are blank or start with '#'. False at the end.
+  bool next(std::string &line);
+  /// Of the line last read, from 1.
+  int64_t lineNumber() const { return current; }
+
+  Place place() const { return {bufferOffset + cursor, lines}; }
+  void seek(Place place);
+
+private:
+  int nextByte();
+  int nextCharacter();
+
+  const InputFile &file;
+  std::string buffer;
+  int64_t bufferOffset = 0;
+  int64_t cursor = 0;
+  int64_t lines = 0;
+  int64_t current = 0;
+  bool afterReturn = false;
+  enum class Encoding { Bytes, Utf16Little, Utf16Big } encoding{};
+};
+
+/// Trimmed, and without their outer quotes. The delimiter ' ' stands for any
+/// run of white space.
+void splitCells(std::string_view line, char delimiter,
+                std::vector<std::string_view> &cells);
+
+/// Whether the cell is empty, or is a spreadsheet's or R's word for that.
+bool isMissing(std::string_view cell);
+
+/// `decimal` is '.' or ','. The other, spaces or apostrophes may group
+/// thousands.
+std::optional<double> parseCell(std::string_view cell, char decimal);
+
+} // namespace dspk::io::detail
+
+#endif // DSPK_LIB_IO_CSV_TEXT_H

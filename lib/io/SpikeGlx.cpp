@@ -1,0 +1,359 @@
+// SpikeGLX: interleaved int16 in a .bin, described by the lines KEY=VALUE of a
+// .meta. Tables number channels as acquired (AP, then LF, then sync), and the
+// file may hold any subset of them.
+
+#include "lib/io/Formats.h"
+#include "lib/io/Support.h"
+#include "runtime/support/Environment.h"
+#include "runtime/support/Files.h"
+
+#include <cmath>
+#include <map>
+#include <numeric>
+
+namespace dspk::io::detail {
+namespace {
+
+namespace fs = std::filesystem;
+using dspk::detail::parseNumber;
+
+constexpr double kMicrovolts = 1e6;
+/// Far above any probe's; keeps a damaged count from exhausting memory.
+constexpr int64_t kMaxChannels = 1 << 16;
+
+/// A value such as "(0,384)(0 0 0 500 250)...". Row 0 is its header.
+using Table = std::vector<std::vector<std::string_view>>;
+
+class Meta {
+public:
+  explicit Meta(const fs::path &path)
+      : name(path), text(dspk::detail::readFile(path)) {
+    std::string_view rest = text;
+    if (rest.starts_with("\xEF\xBB\xBF"))
+      rest.remove_prefix(3);
+    for (std::string_view line : split(rest, "\r\n")) {
+      // A tilde marks a table, in most files.
+      line.remove_prefix(line.starts_with('~'));
+      if (size_t equals = line.find('='); equals != std::string_view::npos)
+        values[trim(line.substr(0, equals))] = trim(line.substr(equals + 1));
+    }
+  }
+
+  bool has(std::string_view key) const { return !get(key).empty(); }
+
+  std::string_view get(std::string_view key) const {
+    auto found = values.find(key);
+    return found == values.end() ? "" : found->second;
+  }
+
+  template <typename T = double>
+  T number(std::string_view key, std::optional<T> fallback = {}) const {
+    if (has(key))
+      return parse<T>(key, get(key));
+    if (!fallback)
+      damaged(fmt::format("it has no '{}'", key));
+    return *fallback;
+  }
+
+  double positive(std::string_view key,
+                  std::optional<double> fallback = {}) const {
+    double value = number(key, fallback);
+    if (!(value > 0))
+      damaged(fmt::format("'{}' is {}", key, value));
+    return value;
+  }
+
+  /// `length` counts of channels, between commas.
+  std::vector<int64_t> counts(std::string_view key, size_t length) const {
+    std::vector<int64_t> list;
+    for (std::string_view word : split(get(key), ","))
+      list.push_back(channel(key, word));
+    if (list.size() != length)
+      damaged(fmt::format("'{}' does not hold {} counts", key, length));
+    return list;
+  }
+
+  int64_t channel(std::string_view key, std::string_view word) const {
+    auto value = parse<int64_t>(key, word);
+    if (value < 0 || value > kMaxChannels)
+      damaged(fmt::format("'{}' holds {}", key, value));
+    return value;
+  }
+
+  Table table(std::string_view key) const {
+    Table rows;
+    for (std::string_view row : split(get(key), "()"))
+      rows.push_back(split(row, " ,:;"));
+    return rows;
+  }
+
+  template <typename T = double>
+  T cell(std::string_view key, const Table &rows, size_t row,
+         size_t column) const {
+    if (row >= rows.size() || column >= rows[row].size())
+      damaged(fmt::format("'{}' is cut short at entry {}", key, row));
+    return parse<T>(key, rows[row][column]);
+  }
+
+  [[noreturn]] void damaged(std::string_view problem) const {
+    fail(ErrorCode::InvalidData, "'{}' is not valid SpikeGLX metadata: {}",
+         name, problem);
+  }
+
+private:
+  template <typename T>
+  T parse(std::string_view key, std::string_view word) const {
+    if (std::optional<T> value = parseNumber<T>(word))
+      return *value;
+    damaged(fmt::format("'{}' holds '{}' in place of a number", key, word));
+  }
+
+  std::string name;
+  std::string text;
+  std::map<std::string_view, std::string_view> values;
+};
+
+/// The number that each of the file's columns had when it was acquired.
+std::vector<int64_t> savedChannels(const Meta &meta, int64_t count) {
+  constexpr std::string_view kKey = "snsSaveChanSubset";
+  std::vector<int64_t> saved;
+  if (!meta.has(kKey) || meta.get(kKey) == "all" || meta.get(kKey) == "*") {
+    saved.resize(count);
+    std::iota(saved.begin(), saved.end(), 0);
+    return saved;
+  }
+  for (std::string_view range : split(meta.get(kKey), ",")) {
+    size_t colon = range.find(':');
+    int64_t last = meta.channel(kKey, range.substr(colon + 1));
+    for (int64_t i = meta.channel(kKey, range.substr(0, colon)); i <= last; ++i)
+      saved.push_back(i);
+  }
+  if (std::ssize(saved) != count)
+    meta.damaged(fmt::format("'{}' lists {} channels, but 'nSavedChans' is {}",
+                             kKey, saved.size(), count));
+  std::ranges::sort(saved);
+  return saved;
+}
+
+/// A shank's contacts, numbered along rows from its tip. In micrometres.
+struct Lattice {
+  int64_t columns;
+  double evenRowStart;
+  double oddRowStart;
+  double columnPitch;
+  double rowPitch;
+};
+constexpr Lattice kStaggered{2, 27, 11, 32, 20};
+constexpr Lattice kLinear{2, 27, 27, 32, 20};
+constexpr Lattice kUltra{8, 14, 14, 6, 6};
+constexpr Lattice kSecondGeneration{2, 27, 27, 32, 15};
+constexpr double kShankPitch = 250;
+
+/// A Neuropixels probe's stream. An electrode channel's `site` is its number
+/// within its band, which is its row in the probe's tables.
+class ImecStream {
+public:
+  explicit ImecStream(const Meta &meta)
+      : meta(meta), type(meta.number<int64_t>("imDatPrb_type", 0)),
+        imro(meta.table("imroTbl")), geometry(meta.table("snsGeomMap")),
+        multiplexer(meta.table("muxTbl")) {}
+
+  void describe(RecordingInfo &info) const {
+    std::vector<int64_t> counts = meta.counts("snsApLfSy", 3);
+    int64_t electrodes = counts[0] + counts[1];
+    if (electrodes + counts[2] != info.channels)
+      meta.damaged("'snsApLfSy' does not add up to 'nSavedChans'");
+    int64_t sites =
+        meta.has("acqApLfSy") ? meta.counts("acqApLfSy", 3)[0] : kBankSites;
+    std::vector<int64_t> saved = savedChannels(meta, info.channels);
+
+    info.rate = meta.positive("imSampRate");
+    double step = kMicrovolts * meta.positive("imAiRangeMax") /
+                  meta.positive("imMaxInt", defaultMaxCount());
+    bool located = !geometry.empty() || (lattice() && !imro.empty());
+    for (int64_t column = 0; column < info.channels; ++column) {
+      Contact contact{.position = {NAN, NAN}, .shank = -1};
+      if (column < electrodes) {
+        bool isLf = column >= counts[0];
+        int64_t site = saved[column] - (saved[column] >= sites ? sites : 0);
+        info.names.push_back(fmt::format("{}{}", isLf ? "LF" : "AP", site));
+        info.gains.push_back(step / amplification(site, isLf));
+        info.delays.push_back(delay(site, isLf));
+        // The map lists the saved channels, or in some files all.
+        if (!geometry.empty())
+          contact = mappedContact(
+              std::ssize(geometry) - 1 == electrodes ? column : site);
+        else if (located)
+          contact = selectedContact(site);
+      } else {
+        info.names.push_back(fmt::format("SY{}", column - electrodes));
+        info.gains.push_back(1);
+        info.delays.push_back(0);
+        info.syncChannels.push_back(column);
+      }
+      if (located) {
+        info.positions.push_back(contact.position);
+        info.shanks.push_back(contact.shank);
+      }
+    }
+  }
+
+private:
+  static constexpr int64_t kBankSites = 384;
+
+  bool isEarlySecondGeneration() const { return type == 21 || type == 24; }
+  bool isSecondGeneration() const {
+    return isEarlySecondGeneration() || type >= 2000;
+  }
+  double defaultMaxCount() const {
+    return isEarlySecondGeneration() ? 8192 : isSecondGeneration() ? 2048 : 512;
+  }
+  int64_t imroCell(int64_t row, size_t column) const {
+    return meta.cell<int32_t>("imroTbl", imro, row, column);
+  }
+
+  double amplification(int64_t site, bool isLf) const {
+    std::string_view key = isLf ? "imChan0lfGain" : "imChan0apGain";
+    if (isSecondGeneration())
+      return meta.positive(key, isEarlySecondGeneration() ? 80 : 100);
+    if (imro.empty())
+      return meta.positive(key);
+    // Type 1110 has one gain a band, in the table's header.
+    int64_t gain = imroCell(type == 1110 ? 0 : site + 1, isLf ? 4 : 3);
+    if (gain <= 0)
+      meta.damaged(fmt::format("'imroTbl' holds a gain of {}", gain));
+    return static_cast<double>(gain);
+  }
+
+  /// A converter serves its channels in turn. On a 1.0 probe it spends one more
+  /// cycle of each AP sample on the LF band.
+  double delay(int64_t site, bool isLf) const {
+    int64_t turns = isSecondGeneration() ? 16 : 12;
+    int64_t turn = site / 2 % turns;
+    std::string name = std::to_string(site);
+    for (size_t row = 1; row < multiplexer.size(); ++row)
+      if (std::ranges::count(multiplexer[row], name)) {
+        turns = std::ssize(multiplexer) - 1;
+        turn = row - 1;
+      }
+    return static_cast<double>(turn) /
+           (turns + (!isSecondGeneration() && !isLf));
+  }
+
+  Contact mappedContact(int64_t entry) const {
+    auto cell = [&](int64_t row, size_t column) {
+      return meta.cell("snsGeomMap", geometry, row, column);
+    };
+    int64_t shank = meta.cell<uint8_t>("snsGeomMap", geometry, entry + 1, 0);
+    return {.position = {shank * cell(0, 2) + cell(entry + 1, 1),
+                         cell(entry + 1, 2)},
+            .shank = shank};
+  }
+
+  /// Null for a probe that is newer than 'snsGeomMap', or is rare.
+  const Lattice *lattice() const {
+    std::string_view part = meta.get("imDatPrb_pn");
+    if (part == "NP1015" || part == "NP1016" || part == "NP1017")
+      return &kLinear;
+    if (isSecondGeneration())
+      return type < 3000 ? &kSecondGeneration : nullptr;
+    return type == 0 ? &kStaggered : type == 1100 ? &kUltra : nullptr;
+  }
+
+  /// A row of 'imroTbl' is (channel bank ...) on a 1.0 probe. On a 2.0 probe it
+  /// is (channel banks reference electrode), or with several shanks (channel
+  /// shank bank reference electrode).
+  Contact selectedContact(int64_t site) const {
+    int64_t row = site + 1;
+    int64_t electrode = imroCell(row, 0) + kBankSites * imroCell(row, 1);
+    int64_t shank = 0;
+    if (isSecondGeneration()) {
+      bool hasShank = imro[row].size() > 4;
+      shank = hasShank ? imroCell(row, 1) : 0;
+      electrode = imroCell(row, hasShank ? 4 : 3);
+    }
+    const Lattice &grid = *lattice();
+    int64_t level = electrode / grid.columns;
+    double start = level % 2 ? grid.oddRowStart : grid.evenRowStart;
+    return {.position = {shank * kShankPitch + start +
+                             electrode % grid.columns * grid.columnPitch,
+                         level * grid.rowPitch},
+            .shank = shank};
+  }
+
+  const Meta &meta;
+  int64_t type;
+  Table imro;
+  Table geometry;
+  Table multiplexer;
+};
+
+/// A run of columns of one kind. Digital words have no amplification.
+struct Band {
+  std::string_view name;
+  std::optional<double> amplification;
+};
+
+/// The stream of an NI card or a OneBox, whose keys start with `prefix`.
+void describeBands(const Meta &meta, const std::string &prefix,
+                   std::string_view countsKey, std::span<const Band> bands,
+                   RecordingInfo &info) {
+  info.rate = meta.positive(prefix + "SampRate");
+  double step = kMicrovolts * meta.positive(prefix + "AiRangeMax") /
+                meta.positive(prefix + "MaxInt", 32768);
+  std::vector<int64_t> counts = meta.counts(countsKey, bands.size());
+  Table map = meta.table("snsChanMap");
+  bool named = std::ssize(map) == info.channels + 1;
+  for (size_t band = 0; band < bands.size(); ++band)
+    for (int64_t i = 0; i < counts[band]; ++i) {
+      const auto &[name, amplification] = bands[band];
+      if (!amplification)
+        info.syncChannels.push_back(std::ssize(info.gains));
+      info.gains.push_back(amplification ? step / *amplification : 1);
+      size_t row = info.gains.size();
+      info.names.push_back(named && row < map.size() && !map[row].empty()
+                               ? std::string(map[row][0])
+                               : fmt::format("{}{}", name, i));
+    }
+  if (std::ssize(info.gains) != info.channels)
+    meta.damaged(
+        fmt::format("'{}' does not add up to 'nSavedChans'", countsKey));
+}
+
+} // namespace
+
+Opened openSpikeGlx(const fs::path &path, const OpenOptions &options) {
+  Meta meta(path);
+  meta.positive("nSavedChans");
+  RecordingInfo info{.format = "spikeglx",
+                     .channels = meta.counts("nSavedChans", 1)[0],
+                     .type = ElementType::I16,
+                     .unit = "uV",
+                     .files = {path}};
+  if (meta.get("typeThis") == "nidq") {
+    Band bands[] = {{"MN", meta.positive("niMNGain", 1)},
+                    {"MA", meta.positive("niMAGain", 1)},
+                    {"XA", 1},
+                    {"XD"}};
+    describeBands(meta, "ni", "snsMnMaXaDw", bands, info);
+  } else if (meta.get("typeThis") == "obx") {
+    Band bands[] = {{"XA", 1}, {"XD"}, {"SY"}};
+    describeBands(meta, "ob", "snsXaDwSy", bands, info);
+  } else {
+    ImecStream(meta).describe(info);
+  }
+
+  // It is absent until acquisition ends, so the file's size is what counts.
+  int64_t claimed = meta.number<int64_t>("fileSizeBytes", 0) /
+                    (info.channels * static_cast<int64_t>(sizeOf(info.type)));
+  info.samples = claimed;
+  fs::path samples = fs::path(path).replace_extension(".bin");
+  Opened opened = openInterleaved(samples, std::move(info), 0, options.warn);
+  if (claimed != 0 && opened.info.samples != claimed)
+    warn(options.warn,
+         fmt::format("'{}' holds {} samples, but its .meta claims {}",
+                     samples.string(), opened.info.samples, claimed));
+  return opened;
+}
+
+} // namespace dspk::io::detail

@@ -1,0 +1,134 @@
+"""CSV and TSV, as people and their programs save them."""
+
+import re
+import warnings
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import dspk
+from commands import run, sample
+
+VALUES = [[1.5, -2], [0.25, 1200.5], [3, 4e-3]]
+ROWS = "1.5,-2\n0.25,1200.5\n3,4e-3\n"
+GERMAN = "1,5;-2\n0,25;1.200,5\n3;4E-03\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    def open_text(text, **options):
+        path = tmp_path / "table.csv"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return dspk.open(path, **options)
+
+    with warnings.catch_warnings(action="error"):
+        yield open_text
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        (ROWS, None),
+        (ROWS.rstrip(), None),
+        (ROWS.replace("\n", "\r"), None),
+        (ROWS.replace(",", "\t"), None),
+        ("  " + ROWS.replace(",", "   "), None),
+        (ROWS.replace(",", " , ").replace("-2", "\N{MINUS SIGN}2"), None),
+        ("# made by hand\n" + ROWS, None),
+        ("Monday's run\n" + ROWS, None),
+        (GERMAN, None),
+        ("a,b\n" + ROWS, ["a", "b"]),
+        ("a,b\n-,-\n" + ROWS, ["a", "b"]),
+        ("a,b\nmV,mV\n" + ROWS, ["a", "b"]),
+        (("\ufeffa,b\n" + ROWS).replace("\n", "\r\n"), ["a", "b"]),
+        (("a,b\n" + ROWS).replace(",", "\t").encode("utf-16"), ["a", "b"]),
+        (("a,b\n" + ROWS).replace("\n", ",,\n"), ["a", "b"]),
+        ("Run 7,\n,\na,b\n" + ROWS.replace("\n", "\n\n,\n"), ["a", "b"]),
+        ("sep=;\nMessung, Tag 1\n\na;b\n" + GERMAN, ["a", "b"]),
+        ('"a, x","b\nc"\n"1.5","-2"\n+.25,"1,200.5"\n3,4e-3\n', ["a, x", "b\nc"]),
+        ('a,b\n"1,5",-2\n"0,25","1 200,5"\n3,"0,004"\n', ["a", "b"]),
+        (("\xb5V;b\n" + GERMAN).encode("cp1252"), ["\ufffdV", "b"]),
+    ],
+)
+def test_ordinary_tables(read, text, names):
+    table = read(text)
+    assert_array_equal(table, VALUES, strict=True)
+    assert table.names == names
+
+
+def test_one_column(read):
+    for text in ["1.5\n0.05\n-3\n", "x\n1,5\n0,05\n-3,0\n", "x\n1,5\n0,05\n-3\n"]:
+        assert_array_equal(read(text), [[1.5], [0.05], [-3]])
+    assert_array_equal(read("x\n1,5\n2,5\n", decimal=","), [[1.5], [2.5]])
+    assert_array_equal(read("x,y\n1,5\n2,5\n"), [[1, 5], [2, 5]])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ("a,b\n", "holds no numbers"),
+        ("x\n1,5\n2,5\n", "decimal comma"),
+        ("a;b\n1.234;5\n2.500;6\n", "line 2 holds '1.234'"),
+        ("a\tb\n1,234\t5\n", "group thousands"),
+        ("1,5;2\n2.5;3\n", "mixes decimal marks"),
+        (ROWS + "7,oops\n" + ROWS, "line 4 holds 'oops' in column 2"),
+        ("a,b\n7,#REF!\n" + ROWS, "line 2, '7,#REF!', is not a row"),
+        (ROWS + "7\n" + ROWS, "line 4 has 1 cells"),
+        (ROWS + "7,8,9\n" + ROWS, "line 4 has 3 cells"),
+        (ROWS + "a,b\n" + ROWS, "line 4 holds 'a,b', amid"),
+        (ROWS + '"7,8\n', "never closed"),
+        (b"PK\3\4\0\0", "not a text table"),
+    ],
+)
+def test_ambiguous_and_damaged_tables(read, text, cause):
+    with pytest.raises(ValueError, match=re.escape(cause)):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "notice"),
+    [
+        ("a,b\n1.5,\nNA,2\n", [[1.5, np.nan], [np.nan, 2]], "2 empty cells"),
+        ("day,x\n2024-01-02,1.5\n2024-01-03,2\n", [[1.5], [2]], "left out: 'day'"),
+        ("7,oops\n" + ROWS, VALUES, "line 1: '7,oops' is taken as a heading"),
+        ("0,1\n" + ROWS, VALUES, "line 1: '0,1' is taken as a heading"),
+        (ROWS + "Total,1198.5\n", VALUES, "footer"),
+        (ROWS + "End of report\n", VALUES, "footer"),
+        ("1,5\n2,5\n", [[1, 5], [2, 5]], "read as two columns"),
+    ],
+)
+def test_what_is_left_out_or_assumed_is_said(read, text, values, notice):
+    with pytest.warns(UserWarning, match=re.escape(notice)):
+        assert_array_equal(read(text), values)
+
+
+def test_options_settle_what_is_ambiguous(read):
+    assert_array_equal(read("1.234;5\n", decimal=","), [[1234, 5]])
+    assert_array_equal(read("1.234;5\n", decimal="."), [[1.234, 5]])
+    assert_array_equal(read("10,20\n" + ROWS, header=True), VALUES)
+    assert_array_equal(read("0,1\n" + ROWS, header=False), [[0, 1], *VALUES])
+
+
+def test_a_late_decimal_comma_and_any_range(read):
+    rows = [f"{i};{i}\r\n" for i in range(1000)]
+    table = read("".join(rows) + "0,5;1\r\n")
+    assert_array_equal(table[-1], [0.5, 1])
+    assert_array_equal(table[511:770, 1], np.arange(511, 770))
+
+
+def test_a_time_column_gives_the_rate(read):
+    rows = "".join(f"{i / 0.25:.1f},{i}.5\n" for i in range(9))
+    table = read("Time (ms),x\n" + rows)
+    assert (table.rate, table.auxiliary_channels) == (250, [0])
+    assert read("time,x\n" + rows).rate is None
+
+
+@pytest.mark.parametrize(
+    "name", ["cluster/iris.csv", "ephys/ibl_waveform_features.csv"]
+)
+def test_real_tables(tmp_path, name):
+    run("convert", sample(name), tmp_path / "out.npy")
+    expected = np.loadtxt(sample(name), delimiter=",", skiprows=1)
+    assert_array_equal(np.load(tmp_path / "out.npy"), expected)

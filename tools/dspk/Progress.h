@@ -1,0 +1,47 @@
+// What a long command tells its user, and how it is stopped.
+
+#ifndef DSPK_TOOLS_DSPK_PROGRESS_H
+#define DSPK_TOOLS_DSPK_PROGRESS_H
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace dspk::cli {
+
+void warn(const std::string &message);
+
+/// Thrown in place of dying, so that unfinished files are removed.
+struct Interrupted {
+  int signal;
+};
+
+/// Reports on standard error, once the work has proved to be long. While it
+/// lives, SIGINT, SIGTERM and SIGHUP make update() throw Interrupted.
+class Progress {
+public:
+  explicit Progress(bool quiet);
+  Progress(const Progress &) = delete;
+  Progress &operator=(const Progress &) = delete;
+  ~Progress();
+
+  void update(int64_t done, int64_t total);
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  bool quiet;
+  bool isTerminal;
+  bool shown = false;
+  /// The first update. Work before it, such as tuning, does not recur.
+  Clock::time_point start;
+  int64_t doneAtStart = -1;
+  Clock::time_point nextReport;
+};
+
+/// "0.25 s", "42 s", "3 min 20 s" or "2 h 5 min".
+std::string formatDuration(double seconds);
+
+} // namespace dspk::cli
+
+#endif // DSPK_TOOLS_DSPK_PROGRESS_H
