@@ -1,6 +1,6 @@
 # dspk_add_kernels(<target> <file.mlir>...
 #                  [NAMESPACE <name>]     of the functions; default: kernels
-#                  [TYPES <type>...]      default: f32 f64
+#                  [TYPES <type>...]      default: all
 #                  [TARGETS <target>...]  default: DSPK_TARGETS, else the devices
 #                                         of the machine that builds
 #                  [TABLES <file>...])    tuning tables from dspk-tune
@@ -24,9 +24,6 @@ function(dspk_add_kernels target)
   if(NOT arg_NAMESPACE)
     set(arg_NAMESPACE kernels)
   endif()
-  if(NOT arg_TYPES)
-    set(arg_TYPES f32 f64)
-  endif()
   if(NOT arg_TARGETS)
     set(arg_TARGETS ${DSPK_TARGETS})
   endif()
@@ -35,7 +32,10 @@ function(dspk_add_kernels target)
 
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${target}.kernels)
   file(MAKE_DIRECTORY ${folder})
-  set(options --type ${types})
+  set(options)
+  if(types)
+    set(options --type ${types})
+  endif()
   set(inputs $<TARGET_FILE:dspk::compile>)
   foreach(table IN LISTS arg_TABLES)
     cmake_path(ABSOLUTE_PATH table)

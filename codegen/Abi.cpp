@@ -53,6 +53,11 @@ Abi::Abi(KernelOp kernel, bool isGpu, unsigned indexBits)
         fastMemoryBytes,
         shared.getOffset() +
             shared.getElements() * shared.getType().getElementBytes());
+  sinkOffset = llvm::alignTo(fastMemoryBytes, sizeof(uint64_t));
+  kernel.walk([&](WriteOp write) {
+    if (write.getMask() && getWidth(write.getMask().getType()) == 0)
+      fastMemoryBytes = sinkOffset + sizeof(uint64_t);
+  });
 }
 
 size_t Abi::find(Kind kind, Value argument, unsigned axis) const {

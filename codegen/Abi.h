@@ -30,6 +30,10 @@ struct Abi {
   unsigned indexBits;
   unsigned threads = 1;
   unsigned fastMemoryBytes = 0;
+  /// Where in a CPU's workspace a masked scalar is written when it is off.
+  unsigned sinkOffset = 0;
+  /// The blocks that must fit a multiprocessor together, or 0.
+  unsigned residentBlocks = 0;
   std::string entry;
 };
 

@@ -71,6 +71,7 @@ static LogicalResult compile(Variant &variant, CodeKind kind,
   }
   Abi abi(*variant.lowered, variant.target->machine.isGpu,
           variant.recipe.getIndexBits());
+  abi.residentBlocks = variant.recipe.schedule.resident;
   if (variant.target->family == Target::Family::Vulkan)
     return emitSpirv(*variant.lowered, abi, variant.code, variant.features);
   return compileWithLlvm(variant, abi, kind, cache, outcome);

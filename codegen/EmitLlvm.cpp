@@ -53,11 +53,12 @@ private:
     return arith::IndexCastOp::create(builder, value.getLoc(),
                                       builder.getIndexType(), value);
   }
-  void declare(Location loc);
+  void declare(KernelOp kernel);
   Value callIntrinsic(Location loc, StringRef nvidia, StringRef amd);
   Value getAddress(Value array, Value offset);
   Value getMask(Value mask, Type accessed, Location loc);
 
+  Value divert(Value address, Value mask);
   Value lower(ScratchOp op);
   Value lower(SharedOp op);
   Value lower(BlockIdOp op);
@@ -66,7 +67,9 @@ private:
     return toIndex(getField(Kind::Stride, op.getArray(), op.getAxis()));
   }
   Value lower(ReadOp op);
+  Value lower(ShuffleOp op);
   void lower(WriteOp op);
+  void lower(AtomicOp op);
   void lower(BarrierOp op);
 
   ModuleOp module;
@@ -79,7 +82,8 @@ private:
 };
 } // namespace
 
-void FunctionBuilder::declare(Location loc) {
+void FunctionBuilder::declare(KernelOp kernel) {
+  Location loc = kernel.getLoc();
   Type pointer = getPointer(target.machine.isGpu ? kGlobalSpace : 0);
   SmallVector<Type> types;
   for (const Abi::Field &field : abi.fields)
@@ -92,9 +96,14 @@ void FunctionBuilder::declare(Location loc) {
       builder, loc, abi.entry,
       LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(builder.getContext()),
                                   types));
-  // The runtime has checked that what is written overlaps nothing else.
+  // The runtime has checked that what is written overlaps nothing else. But
+  // `noalias` would also let accesses move across a barrier.
+  bool isShared = llvm::any_of(collect<BarrierOp>(kernel),
+                               std::mem_fn(&BarrierOp::getGlobal));
   for (auto [i, type] : llvm::enumerate(types))
-    if (type == pointer)
+    if (type == pointer &&
+        (!isShared ||
+         getArrayType(abi.fields[i].argument).getAccess() == Access::In))
       function.setArgAttr(i, LLVM::LLVMDialect::getNoAliasAttrName(),
                           builder.getUnitAttr());
   builder.setInsertionPointToStart(function.addEntryBlock(builder));
@@ -141,6 +150,45 @@ void FunctionBuilder::lower(BarrierOp op) {
                                 ValueRange());
   LLVM::FenceOp::create(builder, loc, LLVM::AtomicOrdering::acquire,
                         "workgroup");
+}
+
+Value FunctionBuilder::lower(ShuffleOp op) {
+  Location loc = op.getLoc();
+  Type word = builder.getI32Type();
+  auto number = [&](int64_t value) {
+    return createInteger(builder, loc, word, value);
+  };
+  auto call = [&](StringRef name, ValueRange operands) {
+    return LLVM::CallIntrinsicOp::create(builder, loc, word,
+                                         builder.getStringAttr(name), operands)
+        .getResult(0);
+  };
+  Value bits = number(static_cast<int64_t>(op.getBits()));
+  if (target.family == Target::Family::Nvidia)
+    return call("llvm.nvvm.shfl.sync.bfly.i32",
+                {number(-1), op.getValue(), bits,
+                 number(target.machine.subgroupSize - 1)});
+  // The other lane is named by a byte address, which wraps at the wave's end.
+  Value other = arith::XOrIOp::create(
+      builder, loc, call("llvm.amdgcn.workitem.id.x", {}), bits);
+  return call(
+      "llvm.amdgcn.ds.bpermute",
+      {arith::ShLIOp::create(builder, loc, other, number(2)), op.getValue()});
+}
+
+void FunctionBuilder::lower(AtomicOp op) {
+  using LLVM::AtomicBinOp;
+  StringRef scope = target.family == Target::Family::Amd      ? "agent"
+                    : target.family == Target::Family::Nvidia ? "device"
+                                                              : "";
+  LLVM::AtomicRMWOp::create(builder, op.getLoc(),
+                            StringSwitch<AtomicBinOp>(op.getFold())
+                                .Case("add", AtomicBinOp::add)
+                                .Case("min", AtomicBinOp::min)
+                                .Default(AtomicBinOp::max),
+                            getAddress(op.getArray(), op.getOffset()),
+                            op.getValue(), LLVM::AtomicOrdering::monotonic,
+                            scope);
 }
 
 Value FunctionBuilder::lower(ScratchOp op) {
@@ -217,6 +265,18 @@ Value FunctionBuilder::lower(ReadOp op) {
                                     zero, alignment);
 }
 
+/// `address`, or where there is a mask that is off, one that nothing reads.
+Value FunctionBuilder::divert(Value address, Value mask) {
+  if (!mask)
+    return address;
+  Location loc = address.getLoc();
+  Value sink = LLVM::GEPOp::create(
+      builder, loc, address.getType(), builder.getI8Type(),
+      function.getArguments().back(),
+      ArrayRef<LLVM::GEPArg>{static_cast<int32_t>(abi.sinkOffset)});
+  return LLVM::SelectOp::create(builder, loc, mask, address, sink);
+}
+
 void FunctionBuilder::lower(WriteOp op) {
   Location loc = op.getLoc();
   Value value = op.getValue(),
@@ -226,15 +286,16 @@ void FunctionBuilder::lower(WriteOp op) {
     LLVM::masked_scatter::create(builder, loc, value, address,
                                  getMask(op.getMask(), value.getType(), loc),
                                  alignment);
-  else if (op.getMask())
+  else if (op.getMask() && getWidth(value.getType()) != 0)
     LLVM::MaskedStoreOp::create(builder, loc, value, address, op.getMask(),
                                 alignment);
   else
-    LLVM::StoreOp::create(builder, loc, value, address, alignment);
+    LLVM::StoreOp::create(builder, loc, value, divert(address, op.getMask()),
+                          alignment);
 }
 
 void FunctionBuilder::build(KernelOp kernel) {
-  declare(kernel.getLoc());
+  declare(kernel);
   IRMapping mapping;
   for (auto [field, value] : llvm::zip(abi.fields, function.getArguments())) {
     if (field.kind == Kind::Address)
@@ -256,9 +317,10 @@ void FunctionBuilder::build(KernelOp kernel) {
     TypeSwitch<Operation *>(op)
         .Case<ScratchOp, SharedOp>(
             [&](auto array) { pointers[array] = lower(array); })
-        .Case<BlockIdOp, ThreadIdOp, StrideOp, ReadOp>(
+        .Case<BlockIdOp, ThreadIdOp, StrideOp, ReadOp, ShuffleOp>(
             [&](auto value) { value.replaceAllUsesWith(lower(value)); })
-        .Case<WriteOp, BarrierOp>([&](auto effect) { lower(effect); });
+        .Case<WriteOp, AtomicOp, BarrierOp>(
+            [&](auto effect) { lower(effect); });
     lowered.push_back(op);
   });
   for (Operation *op : llvm::reverse(lowered))

@@ -68,7 +68,10 @@ private:
   void translateElementwise(Operation *op);
   void translate(scf::IfOp op);
   void translate(scf::ForOp op);
+  void translate(scf::WhileOp op);
   void translate(BarrierOp op);
+  void translate(AtomicOp op);
+  Values translate(ShuffleOp op);
   void translate(WriteOp op);
   Values translate(ReadOp op);
   Values translate(BlockIdOp op);
@@ -209,6 +212,27 @@ void Translator::translate(scf::ForOp op) {
   bind(op.getResults(), load(carried));
 }
 
+/// Flatten leaves the whole body before the test.
+void Translator::translate(scf::WhileOp op) {
+  Values carried = declare(op.getResultTypes());
+  store(carried, get(op.getInits()));
+  createLoop([&] {
+    bind(op.getBeforeArguments(), load(carried));
+    translate(*op.getBeforeBody());
+    store(carried, get(op.getConditionOp().getArgs()));
+    return getScalar(op.getConditionOp().getCondition());
+  });
+  bind(op.getResults(), load(carried));
+}
+
+Values Translator::translate(ShuffleOp op) {
+  builder.require(schema::Feature::SubgroupShuffle);
+  Type word = builder.getI32Type();
+  return {spirv::GroupNonUniformShuffleXorOp::create(
+      builder, word, spirv::Scope::Subgroup, getScalar(op.getValue()),
+      builder.constant(word, static_cast<int64_t>(op.getBits())))};
+}
+
 void Translator::translate(BarrierOp op) {
   using enum spirv::MemorySemantics;
   spirv::ControlBarrierOp::create(builder, spirv::Scope::Workgroup,
@@ -243,6 +267,12 @@ Values Translator::translate(ReadOp op) {
 void Translator::translate(WriteOp op) {
   arrays[op.getArray()]->write(getPlace(op.getOffset(), op.getAlignment()),
                                get(op.getValue()));
+}
+
+void Translator::translate(AtomicOp op) {
+  arrays[op.getArray()]->accumulate(
+      getPlace(op.getOffset(), getArrayType(op.getArray()).getElementBytes()),
+      op.getFold(), getScalar(op.getValue()));
 }
 
 Value Translator::getId(spirv::BuiltIn builtIn) {
@@ -341,10 +371,11 @@ void Translator::translateOp(Operation *op) {
         if (!array->use_empty())
           arrays[array] = SpirvArray::declare(builder, array);
       })
-      .Case<scf::IfOp, scf::ForOp, BarrierOp, WriteOp>(
+      .Case<scf::IfOp, scf::ForOp, scf::WhileOp, BarrierOp, WriteOp, AtomicOp>(
           [&](auto statement) { translate(statement); })
-      .Case<ReadOp, BlockIdOp, arith::ConstantOp, vector::BroadcastOp,
-            vector::ExtractOp, vector::ShuffleOp, vector::ReductionOp>(
+      .Case<ReadOp, BlockIdOp, ShuffleOp, arith::ConstantOp,
+            vector::BroadcastOp, vector::ExtractOp, vector::ShuffleOp,
+            vector::ReductionOp>(
           [&](auto value) { bind(results, translate(value)); })
       .Case<vector::FromElementsOp, vector::ToElementsOp>(
           [&](Operation *) { bind(results, get(op->getOperands())); })

@@ -38,6 +38,8 @@ void makeEntry(llvm::Module &module, const Abi &abi, const Target &target) {
   if (target.family == Target::Family::Nvidia) {
     function->setCallingConv(llvm::CallingConv::PTX_Kernel);
     function->addFnAttr("nvvm.reqntid", threads);
+    if (abi.residentBlocks != 0)
+      function->addFnAttr("nvvm.minctasm", std::to_string(abi.residentBlocks));
   } else if (target.family == Target::Family::Amd) {
     function->setCallingConv(llvm::CallingConv::AMDGPU_KERNEL);
     function->addFnAttr("amdgpu-flat-work-group-size", threads + "," + threads);

@@ -64,7 +64,8 @@ static bool clobbers(Operation *op, Value array) {
   return op
       ->walk([&](Operation *inner) {
         auto write = dyn_cast<WriteOp>(inner);
-        return isa<BarrierOp>(inner) || (write && write.getArray() == array)
+        return isa<BarrierOp, AtomicOp>(inner) ||
+                       (write && write.getArray() == array)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })

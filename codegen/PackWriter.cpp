@@ -186,6 +186,7 @@ static void describeLaunch(const Variant &variant, schema::VariantT &entry) {
                                   field.axis, field.offset);
   entry.parameter_bytes = abi.bytes;
   entry.threads = abi.threads;
+  entry.subgroup_size = variant.recipe.schedule.subgroup;
   entry.fast_memory_bytes = abi.fastMemoryBytes;
   SmallVector<IndexExpr, 2> grid =
       (*kernel.getOps<GridOp>().begin()).getIndices();

@@ -34,7 +34,11 @@ OwningOpRef<KernelOp> getSpecialized(KernelOp kernel, const Recipe &recipe) {
 
 static bool usesReal(KernelOp kernel) {
   bool found = false;
-  auto look = [&](Type type) { type.walk([&](RealType) { found = true; }); };
+  auto look = [&](Type type) {
+    type.walk([&](Type part) {
+      found |= isa<RealType>(part) || part.isInteger(BitsType::kWidth);
+    });
+  };
   llvm::for_each(kernel.getBody()->getArgumentTypes(), look);
   for (ChoiceAttr choice : kernel.getChoices().getAsRange<ChoiceAttr>())
     llvm::for_each(choice.getTypes().getAsValueRange<TypeAttr>(), look);
@@ -92,22 +96,31 @@ static std::optional<std::vector<Sizes>> listTunables(KernelOp kernel) {
   return all;
 }
 
-/// The values that the fast cases give to sizes of scratch. Those have to be
-/// constant, so the general variant is compiled for each.
-static std::vector<Sizes> listScratchSizes(KernelOp kernel) {
+/// The values that the fast cases give to sizes that have to be constant: those
+/// of scratch, and any at all where loops must be unrolled. The general variant
+/// is compiled for each.
+static std::vector<Sizes> listConstantSizes(KernelOp kernel) {
+  bool unrolls = llvm::any_of(collect<LoopOp>(kernel),
+                              [](LoopOp loop) { return loop.getUnrolled(); });
+  auto mustBeConstant = [&](Value size) {
+    return unrolls ||
+           llvm::any_of(collect<ScratchOp>(kernel), [&](ScratchOp scratch) {
+             return llvm::any_of(scratch.getIndices(),
+                                 [&](auto &e) { return e.uses(size); });
+           });
+  };
   std::vector<Sizes> all;
   for (FastAttr fastCase : getFastCases(kernel)) {
     Sizes sizes;
     for (BlockArgument size : kernel.getBody()->getArguments())
-      for (ScratchOp scratch : collect<ScratchOp>(kernel))
-        if (llvm::any_of(scratch.getIndices(),
-                         [&](auto &e) { return e.uses(size); }))
-          if (std::optional<int64_t> value =
-                  getFixedSize(size, Recipe{.fastCase = fastCase}))
-            sizes[getName(size).str()] = *value;
+      if (std::optional<int64_t> value =
+              getFixedSize(size, Recipe{.fastCase = fastCase});
+          value && mustBeConstant(size))
+        sizes[getName(size).str()] = *value;
     if (!llvm::is_contained(all, sizes))
       all.push_back(sizes);
   }
+  all.resize(std::max<size_t>(all.size(), 1));
   return all;
 }
 
@@ -230,14 +243,16 @@ LogicalResult Planner::planFast(FastAttr fastCase) {
 }
 
 LogicalResult Planner::planGeneral() {
-  for (const Sizes &fixed : listScratchSizes(kernel))
+  // Later sizes may need more scratch than some targets have.
+  Variant::Origin origin = Variant::Origin::Required;
+  for (const Sizes &fixed : listConstantSizes(kernel))
     for (const Sizes &values : tunables) {
       Recipe recipe = getRecipe({}, fixed, values);
       OwningOpRef<KernelOp> specialized = getSpecialized(kernel, recipe);
       if (!specialized)
         return failure();
       add(recipe, getGeneralSchedule(Structure(*specialized), target.machine),
-          Variant::Origin::Required);
+          std::exchange(origin, Variant::Origin::Proposed));
     }
   return success();
 }

@@ -19,7 +19,8 @@ uint32_t SpirvBuilder::getFeatures() const {
   auto need = [&](Type type, schema::Feature feature) {
     return laneTypes.contains(type) ? llvm::to_underlying(feature) : 0;
   };
-  return need(types.getF64Type(), schema::Feature::Float64) |
+  return llvm::to_underlying(required) |
+         need(types.getF64Type(), schema::Feature::Float64) |
          need(types.getI16Type(), schema::Feature::Int16) |
          need(types.getI8Type(), schema::Feature::Int8);
 }
@@ -46,6 +47,10 @@ spirv::ModuleOp SpirvBuilder::finish() {
     capabilities.append({Int16, StorageBuffer16BitAccess});
   if (laneTypes.contains(getI8Type()))
     capabilities.append({Int8, StorageBuffer8BitAccess});
+  if ((required & schema::Feature::SubgroupShuffle) != schema::Feature::NONE)
+    capabilities.append({GroupNonUniform, GroupNonUniformShuffle});
+  if ((required & schema::Feature::Int64Atomics) != schema::Feature::NONE)
+    capabilities.push_back(Int64Atomics);
   module->setVceTripleAttr(
       VerCapExtAttr::get(Version::V_1_5, capabilities, {}, getContext()));
   return *module;

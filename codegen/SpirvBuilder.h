@@ -16,8 +16,10 @@ public:
 
   /// Ends the function, and makes it the entry point.
   spirv::ModuleOp finish();
-  /// The schema's Feature bits for the types in use.
+  /// The schema's Feature bits for the types in use, and those required.
   uint32_t getFeatures() const;
+
+  void require(schema::Feature feature) { required |= feature; }
 
   /// The type of one lane of a portable type.
   Type getLaneType(Type type);
@@ -54,6 +56,7 @@ private:
   SmallVector<Attribute> globals;
   DenseMap<spirv::BuiltIn, spirv::GlobalVariableOp> builtIns;
   DenseSet<Type> laneTypes;
+  schema::Feature required = schema::Feature::NONE;
 
   spirv::GlobalVariableOp addGlobal(Type type, spirv::StorageClass storage);
 };

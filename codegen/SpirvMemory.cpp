@@ -135,6 +135,23 @@ void SpirvArray::write(const SpirvPlace &place, ArrayRef<Value> scalars) {
   }
 }
 
+void SpirvArray::accumulate(const SpirvPlace &place, StringRef fold,
+                            Value term) {
+  if (scalar.isInteger(64))
+    builder.require(schema::Feature::Int64Atomics);
+  Value pointer = point(place, 0, 1);
+  auto create = [&]<typename OpT>() {
+    OpT::create(builder, scalar, pointer, spirv::Scope::Device,
+                spirv::MemorySemantics::None, term);
+  };
+  if (fold == "add")
+    create.template operator()<spirv::AtomicIAddOp>();
+  else if (fold == "min")
+    create.template operator()<spirv::AtomicSMinOp>();
+  else
+    create.template operator()<spirv::AtomicSMaxOp>();
+}
+
 namespace {
 /// Reached by arithmetic on its address, since an access chain's index may not
 /// be negative.
@@ -145,7 +162,7 @@ public:
     auto barriers = collect<BarrierOp>(array.getOwner()->getParentOp());
     // The runtime has checked that what is written overlaps nothing else. That
     // is not Restrict, though, for each access makes a pointer of its own.
-    if (llvm::none_of(array.getUsers(), llvm::IsaPred<WriteOp>))
+    if (llvm::none_of(array.getUsers(), llvm::IsaPred<WriteOp, AtomicOp>))
       decorations = {Decoration::NonWritable, Decoration::Restrict};
     else if (llvm::any_of(barriers, std::mem_fn(&BarrierOp::getGlobal)))
       decorations = {Decoration::Coherent};

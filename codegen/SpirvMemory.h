@@ -34,6 +34,9 @@ public:
   Values read(const SpirvPlace &place, int64_t count);
   void write(const SpirvPlace &place, ArrayRef<Value> scalars);
 
+  /// Folds an integer into an element, atomically.
+  void accumulate(const SpirvPlace &place, StringRef fold, Value term);
+
 protected:
   SpirvArray(SpirvBuilder &builder, Value array);
 

@@ -25,6 +25,7 @@ static constexpr int64_t kCpuStack = 1 << 20, kGpuStack = 16 << 10;
 static Target describeCpu(StringRef name, StringRef triple, StringRef cpu,
                           int64_t vectorBytes, int64_t registers) {
   Machine machine{.hasFma = name != "x86-64-v2",
+                  .hasScatter = name == "x86-64-v4",
                   .vectorBytes = vectorBytes,
                   .registers = registers,
                   .fastMemoryBytes =
@@ -102,6 +103,7 @@ llvm::Expected<Target> Target::lookUp(StringRef name) {
     // The emitter keeps lavapipe from making a guarded read by tying its
     // address to the thread's number, which must then not be a constant.
     machine.minThreads = 2;
+    machine.subgroupsDiffer = true;
     return Target{name.str(), Family::Vulkan, machine};
   }
   return llvm::createStringError(

@@ -1,7 +1,9 @@
 add_library(dspk_dialect STATIC
   Dialect.cpp
+  FoldSyntax.cpp
   Formulas.cpp
   IndexExpr.cpp
+  NumberSyntax.cpp
   Ops.cpp
   OpsSyntax.cpp
   SignatureSyntax.cpp

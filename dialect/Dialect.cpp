@@ -34,6 +34,12 @@ const llvm::fltSemantics &RealType::getFloatSemantics() const {
   return APFloat::IEEEdouble();
 }
 
+Type BitsType::parse(AsmParser &parser) {
+  return parser.getBuilder().getIntegerType(kWidth);
+}
+
+void BitsType::print(AsmPrinter &) const {}
+
 unsigned ArrayType::getElementBytes() const {
   return getElement().getIntOrFloatBitWidth() / 8 * getParts();
 }

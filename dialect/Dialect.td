@@ -34,10 +34,19 @@ def Dspk_Edge : Dspk_Enum<"Edge", "what a load gives outside its array", [
   I32EnumAttrCase<"Zero", 0, "zero">,
   I32EnumAttrCase<"Clamp", 1, "clamp">]>;
 
-def Dspk_Fold : Dspk_Enum<"Fold", "an associative operation", [
-  I32EnumAttrCase<"Add", 0, "add">,
-  I32EnumAttrCase<"Min", 1, "min">,
-  I32EnumAttrCase<"Max", 2, "max">]>;
+def Dspk_Order : Dspk_Enum<"Order", "a comparison", [
+  I32EnumAttrCase<"Less", 0, "lt">,
+  I32EnumAttrCase<"LessOrEqual", 1, "le">,
+  I32EnumAttrCase<"Equal", 2, "eq">,
+  I32EnumAttrCase<"NotEqual", 3, "ne">,
+  I32EnumAttrCase<"GreaterOrEqual", 4, "ge">,
+  I32EnumAttrCase<"Greater", 5, "gt">]>;
+
+def Dspk_Limit : Dspk_Enum<"Limit", "a special value of a type", [
+  I32EnumAttrCase<"Min", 0, "min">,
+  I32EnumAttrCase<"Max", 1, "max">,
+  I32EnumAttrCase<"Epsilon", 2, "epsilon">,
+  I32EnumAttrCase<"Tiny", 3, "tiny">]>;
 
 def Dspk_Level : Dspk_Enum<"Level", "what runs the iterations of an axis", [
   I32EnumAttrCase<"Blocks", 0, "blocks">,
@@ -54,6 +63,16 @@ def Dspk_RealType : Dspk_Type<"Real", "real", [
     VectorElementTypeInterface,
     DeclareTypeInterfaceMethods<FloatTypeInterface>]> {
   let summary = "f32 or f64, chosen when a kernel is compiled";
+}
+
+def Dspk_BitsType : Dspk_Type<"Bits", "bits"> {
+  let summary = "the integer as wide as `real`";
+  let description = [{
+    `arith` takes only built-in integers. So this is just a spelling, of an
+    integer of a width that no kernel has.
+  }];
+  let hasCustomAssemblyFormat = 1;
+  let extraClassDeclaration = [{ static constexpr unsigned kWidth = 65; }];
 }
 
 def Dspk_GenericType : Dspk_Type<"Generic", "generic"> {

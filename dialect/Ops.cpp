@@ -13,6 +13,18 @@ Type withWidth(Type scalar, int64_t width) {
   return width ? VectorType::get(width, scalar) : scalar;
 }
 
+bool isSimpleFold(StringRef fold) {
+  return fold == "add" || fold == "min" || fold == "max";
+}
+
+Type getKeyType(Type number) {
+  return IntegerType::get(number.getContext(),
+                          isa<RealType>(number) ? BitsType::kWidth
+                          : number.isIntOrFloat()
+                              ? number.getIntOrFloatBitWidth()
+                              : 64);
+}
+
 ParameterAttr getParameter(BlockArgument argument) {
   Operation *routine = argument.getOwner()->getParentOp();
   auto parameters = routine->getAttrOfType<ArrayAttr>("parameters");
@@ -51,7 +63,8 @@ StringRef getName(Value value) {
     names = op->getAttrOfType<ArrayAttr>("sizes");
     position -= op->getAttrOfType<ArrayAttr>("parameters").size();
   }
-  if (!names || position >= names.size())
+  if (!names || position >= names.size() ||
+      argument.getParentRegion() != &op->getRegion(0))
     return {};
   return cast<StringAttr>(names[position]);
 }
@@ -61,7 +74,8 @@ std::optional<IndexExpr> getIterationCount(Value index) {
   if (!argument)
     return std::nullopt;
   Operation *op = argument.getOwner()->getParentOp();
-  if (!isa_and_present<ParallelOp, LoopOp, ReduceOp>(op))
+  if (!isa_and_present<ParallelOp, LoopOp, ReduceOp>(op) ||
+      argument.getParentRegion() != &op->getRegion(0))
     return std::nullopt;
   SmallVector<IndexExpr, 2> counts = getFormulas(op).indices;
   if (argument.getArgNumber() >= counts.size())
@@ -99,13 +113,19 @@ void LoopOp::build(OpBuilder &builder, OperationState &state, StringRef name,
   addBody(builder, state, name, count, TypeRange(initial));
 }
 
-void ReduceOp::build(OpBuilder &builder, OperationState &state, Type type,
-                     Fold fold, Level level, StringRef name,
+void ReduceOp::build(OpBuilder &builder, OperationState &state, TypeRange types,
+                     StringRef fold, Level level, StringRef name,
                      const IndexExpr &count) {
-  state.addTypes(type);
-  state.addAttribute("fold", FoldAttr::get(state.getContext(), fold));
+  state.addTypes(types);
+  state.addAttribute("fold", builder.getStringAttr(fold));
   state.addAttribute("level", LevelAttr::get(state.getContext(), level));
   addBody(builder, state, name, count);
+  state.addRegion();
+}
+
+void WhereOp::build(OpBuilder &, OperationState &state,
+                    ArrayRef<IndexExpr> conditions) {
+  addFormulas(state, {{}, SmallVector<IndexExpr, 2>(conditions)});
 }
 
 void IndexOp::build(OpBuilder &builder, OperationState &state,
@@ -185,6 +205,19 @@ void ReadOp::getEffects(Effects &effects) {
 
 void StoreOp::getEffects(Effects &effects) {
   effects.emplace_back(MemoryEffects::Write::get(), &(*this)->getOpOperand(0));
+}
+
+static void addUpdate(OpOperand &array, Effects &effects) {
+  effects.emplace_back(MemoryEffects::Read::get(), &array);
+  effects.emplace_back(MemoryEffects::Write::get(), &array);
+}
+
+void AccumulateOp::getEffects(Effects &effects) {
+  addUpdate((*this)->getOpOperand(0), effects);
+}
+
+void AtomicOp::getEffects(Effects &effects) {
+  addUpdate(getArrayMutable(), effects);
 }
 
 void WriteOp::getEffects(Effects &effects) {

@@ -36,6 +36,12 @@ bool isShapeSize(Value value);
 /// How many values `index` takes, if it is a loop's index.
 std::optional<IndexExpr> getIterationCount(Value index);
 
+/// Whether `fold` is `add`, `min` or `max`, which take each value alone.
+bool isSimpleFold(StringRef fold);
+
+/// The type of the keys of `number`.
+Type getKeyType(Type number);
+
 /// The lanes of a vector type; 0 for a scalar.
 int64_t getWidth(Type type);
 /// A vector of `scalar`, or `scalar` itself for a width of 0.

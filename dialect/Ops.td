@@ -43,12 +43,14 @@ class Dspk_Routine<string mnemonic, dag attrs>
 
 def Dspk_KernelOp : Dspk_Routine<"kernel", (ins
     TypedArrayAttrBase<Dspk_ChoiceAttr, "choices">:$choices,
-    TypedArrayAttrBase<Dspk_FastAttr, "fast cases">:$cases)> {
+    TypedArrayAttrBase<Dspk_FastAttr, "fast cases">:$cases,
+    UnitAttr:$plain)> {
   let summary = "one launch";
   let description = [{
     Arrays are `in`, `out` or `inout`, with shapes over named sizes. Scalars
     may have a default. Each `fast` clause names the axis of stride 1 of some
-    arrays (the last axis of the others) and may fix sizes.
+    arrays (the last axis of the others) and may fix sizes. A `plain` kernel has
+    no fast case.
 
     ```mlir
     dspk.kernel @scale<count: i16 | u16>(%x: in count[%T, %C],
@@ -118,19 +120,30 @@ def Dspk_ParallelOp : Dspk_IndexedOp<"parallel",
   let description = [{
     `dspk.parallel (%t < %T, %c < %C) { ... }`
 
-    Tiling gives each a level: `dspk.parallel lanes (%t < 32) { ... }`.
+    One inside another is a team, whose iterations share the outer one's
+    scratch. Tiling gives the others a level: `dspk.parallel lanes (%t < 32) { ... }`.
   }];
   let regions = (region SizedRegion<1>:$region);
   let builders = [OpBuilder<(ins "std::optional<Level>":$level,
     "ArrayRef<StringRef>":$names, "ArrayRef<IndexExpr>":$counts)>];
 }
 
+def Dspk_WhereOp : Dspk_IndexedOp<"where"> {
+  let summary = "holds the `where` of the `parallel` or `reduce` around it";
+  let builders = [OpBuilder<(ins "ArrayRef<IndexExpr>":$conditions)>];
+}
+
 def Dspk_LoopOp : Dspk_IndexedOp<"loop", [Dspk_Body, RecursiveMemoryEffects],
-    (ins StrArrayAttr:$names, OptionalAttr<Dspk_Fold>:$fold,
+    (ins StrArrayAttr:$names, OptionalAttr<DenseI64ArrayAttr>:$flags,
+         UnitAttr:$unrolled, OptionalAttr<StrAttr>:$fold,
          DefaultValuedAttr<I64Attr, "1">:$unroll, UnitAttr:$roll)> {
   let summary = "ordered, counted iterations with carried values";
   let description = [{
     `%last = dspk.loop (%i < %N) carry (%sum = %zero) { ... dspk.yield %next }`
+
+    With `while (%go)` it ends once that carried `i1` is false; `flags` has its
+    position. Passes may list several, and then it runs while any is true in any
+    lane. An `unrolled` loop is replaced by copies of its body.
 
     The compiler marks a loop that was a reduction with `fold`, since that one
     may be reordered. `unroll` and `roll` are requests to the jam pass.
@@ -147,24 +160,12 @@ def Dspk_LoopOp : Dspk_IndexedOp<"loop", [Dspk_Body, RecursiveMemoryEffects],
       return getBody()->getArguments().drop_front();
     }
     Operation *getYield() { return getBody()->getTerminator(); }
+    /// Takes the `flags` and `fold` of a loop with the same carried values.
+    void inheritMeaning(LoopOp original) {
+      setFlagsAttr(original.getFlagsAttr());
+      setFoldAttr(original.getFoldAttr());
+    }
   }];
-}
-
-def Dspk_ReduceOp : Dspk_IndexedOp<"reduce",
-    [Dspk_Body, RecursiveMemoryEffects],
-    (ins StrArrayAttr:$names, Dspk_Fold:$fold,
-         OptionalAttr<Dspk_Level>:$level)> {
-  let summary = "an associative fold, in an order that the schedule chooses";
-  let description = [{
-    `%sum = dspk.reduce add (%i < %N, %j < %M) { ... dspk.yield %term }`
-
-    `min` and `max` propagate NaN. With no terms the result is the fold's
-    identity.
-  }];
-  let results = (outs AnyType:$result);
-  let regions = (region SizedRegion<1>:$region);
-  let builders = [OpBuilder<(ins "Type":$type, "Fold":$fold, "Level":$level,
-                                 "StringRef":$name, "const IndexExpr &":$count)>];
 }
 
 def Dspk_IndexOp : Dspk_IndexedOp<"index", [Pure]> {
@@ -219,15 +220,17 @@ def Dspk_StoreOp : Dspk_IndexedOp<"store",
 }
 
 def Dspk_ScratchOp : Dspk_IndexedOp<"scratch", [MemoryEffects<[MemAlloc]>],
-    (ins UnitAttr:$exact, DefaultValuedAttr<I64Attr, "0">:$laneAxes,
+    (ins UnitAttr:$exact, UnitAttr:$shared, UnitAttr:$alternates,
+         DefaultValuedAttr<I64Attr, "0">:$laneAxes,
          OptionalAttr<I64Attr>:$offset)> {
   let summary = "a small array, private to the enclosing iteration";
   let description = [{
     `%state = dspk.scratch real[%S, 2]`
 
     Its shape must be constant once tunables and fixed sizes are known, and it
-    starts undefined. On the compiler's own scratch, `exact` says that every
-    access is in range, `laneAxes` counts leading axes that only a lane's own
+    starts undefined. On the compiler's own scratch, `exact` says that every access is in range,
+    `shared` that a block's threads all use it, `alternates` that it is written
+    in another half than the one being read, `laneAxes` counts leading axes that only a lane's own
     coordinates index, and `offset` is a place in the block's fast memory.
   }];
   let results = (outs Res<Dspk_ArrayType, "", [MemAlloc]>:$result);
@@ -252,6 +255,51 @@ def Dspk_CastOp : Dspk_Op<"cast", [Pure]> {
   let results = (outs AnyType:$result);
   let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
+}
+
+class Dspk_NumberOp<string mnemonic, list<Trait> traits = []>
+    : Dspk_Op<mnemonic, !listconcat([Pure], traits)> {
+  let results = (outs AnyType:$result);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+}
+
+def Dspk_KeyOp : Dspk_NumberOp<"key"> {
+  let summary = "an unsigned integer that orders as the number does, and back";
+  let description = [{
+    `%k = dspk.key %v`, and `%v = dspk.key %k to real`
+
+    Both zeros have one key, and every NaN has the largest. A key is as wide as
+    its number; that of a generic type is extended with zeros to `i64`.
+  }];
+  let arguments = (ins AnyType:$value, UnitAttr:$inverse);
+}
+
+def Dspk_LimitOp : Dspk_NumberOp<"limit"> {
+  let summary = "a special value of a type";
+  let description = [{
+    `%infinity = dspk.limit max : real`
+
+    `min` and `max` are infinite for a float. `epsilon` is the step after 1 and
+    `tiny` the least normal number; both are 1 for an integer.
+  }];
+  let arguments = (ins Dspk_Limit:$which);
+}
+
+def Dspk_CompareOp : Dspk_NumberOp<"compare"> {
+  let summary = "compares two numbers of any one type";
+  let description = [{
+    `%above = dspk.compare gt %v, %threshold`
+
+    Only `ne` holds for NaN.
+  }];
+  let arguments = (ins Dspk_Order:$order, AnyType:$lhs, AnyType:$rhs);
+}
+
+def Dspk_CombineOp : Dspk_NumberOp<"combine"> {
+  let summary = "`add`, `min` or `max` of two numbers of any one type";
+  let description = [{ `%sum = dspk.combine add %a, %b` }];
+  let arguments = (ins StrAttr:$fold, AnyType:$lhs, AnyType:$rhs);
 }
 
 #endif // DSPK_DIALECT_OPS_TD

@@ -4,37 +4,13 @@
 
 namespace dspk::compiler {
 
-using Arguments = SmallVector<OpAsmParser::Argument>;
-
-/// An enum's keyword, if one stands here, as the attribute `name`.
-template <typename AttrT>
-static ParseResult parseOptionalEnum(OpAsmParser &parser, OperationState &state,
-                                     StringRef name,
-                                     ArrayRef<StringRef> keywords) {
-  StringRef keyword;
-  if (parser.parseOptionalKeyword(&keyword, keywords))
-    return failure();
-  using Enum = decltype(AttrT().getValue());
-  if (std::optional<Enum> value = symbolizeEnum<Enum>(keyword))
-    state.addAttribute(name, AttrT::get(parser.getContext(), *value));
-  return success();
-}
-
-static void parseLevel(OpAsmParser &parser, OperationState &state) {
+void parseLevel(OpAsmParser &parser, OperationState &state) {
   (void)parseOptionalEnum<LevelAttr>(
       parser, state, "level", {"blocks", "lanes", "registers", "vector"});
 }
 
-static ParseResult parseFold(OpAsmParser &parser, OperationState &state) {
-  if (parseOptionalEnum<FoldAttr>(parser, state, "fold", {"add", "min", "max"}))
-    return parser.emitError(parser.getCurrentLocation(),
-                            "expected add, min or max");
-  return success();
-}
-
-/// `(` %i `<` count, ... `)`
-static ParseResult parseAxes(OpAsmParser &parser, OperationState &state,
-                             Arguments &arguments, Formulas &formulas) {
+ParseResult parseAxes(OpAsmParser &parser, OperationState &state,
+                      Arguments &arguments, Formulas &formulas) {
   SmallVector<StringRef> names;
   auto parseAxis = [&]() -> ParseResult {
     OpAsmParser::Argument &index = arguments.emplace_back();
@@ -50,7 +26,7 @@ static ParseResult parseAxes(OpAsmParser &parser, OperationState &state,
   return success();
 }
 
-static void printAxes(OpAsmPrinter &printer, Operation *op) {
+void printAxes(OpAsmPrinter &printer, Operation *op) {
   printer << " (";
   Formulas formulas = getFormulasAsWritten(op);
   llvm::interleaveComma(
@@ -59,6 +35,45 @@ static void printAxes(OpAsmPrinter &printer, Operation *op) {
         printExpr(printer, axis.value());
       });
   printer << ")";
+}
+
+ParseResult parseBodyWhere(OpAsmParser &parser, OperationState &state,
+                           ArrayRef<OpAsmParser::Argument> axes,
+                           function_ref<ParseResult()> parseClauses) {
+  // The axes exist only once the body is parsed, so others stand in for them.
+  Block standIns;
+  for (const OpAsmParser::Argument &axis : axes)
+    standIns.addArgument(axis.type, state.location);
+  ExprParser exprs(
+      parser, [&](const OpAsmParser::UnresolvedOperand &name) -> Value {
+        for (auto [axis, standIn] : llvm::zip(axes, standIns.getArguments()))
+          if (axis.ssaName.name == name.name)
+            return standIn;
+        return lookUp(parser, name);
+      });
+  SmallVector<IndexExpr> conditions;
+  if (exprs.parseWhere(conditions) || (parseClauses && parseClauses()) ||
+      parseBody(parser, state, axes))
+    return failure();
+  if (conditions.empty())
+    return success();
+  Block *body = &state.regions.back()->front();
+  OpBuilder builder(parser.getContext());
+  builder.setInsertionPointToStart(body);
+  WhereOp::create(builder, state.location, conditions);
+  for (auto [standIn, axis] :
+       llvm::zip(standIns.getArguments(), body->getArguments()))
+    standIn.replaceAllUsesWith(axis);
+  return success();
+}
+
+ParseResult WhereOp::parse(OpAsmParser &parser, OperationState &state) {
+  return RequireOp::parse(parser, state);
+}
+
+void WhereOp::print(OpAsmPrinter &printer) {
+  printer << " ";
+  printConditions(printer, getFormulasAsWritten(*this).conditions);
 }
 
 /// The result's type: `scalar`, unless a vector type follows.
@@ -78,35 +93,10 @@ ParseResult ParallelOp::parse(OpAsmParser &parser, OperationState &state) {
   if (parseAxes(parser, state, arguments, formulas))
     return failure();
   addFormulas(state, formulas);
-  return parseBody(parser, state, arguments);
+  return parseBodyWhere(parser, state, arguments);
 }
 
 void ParallelOp::print(OpAsmPrinter &printer) {
-  if (std::optional<Level> level = getLevel())
-    printer << " " << stringifyLevel(*level);
-  printAxes(printer, *this);
-  printBody(printer, getRegion());
-}
-
-ParseResult ReduceOp::parse(OpAsmParser &parser, OperationState &state) {
-  Arguments arguments;
-  Formulas formulas;
-  if (parseFold(parser, state))
-    return failure();
-  parseLevel(parser, state);
-  if (parseAxes(parser, state, arguments, formulas) ||
-      parseBody(parser, state, arguments))
-    return failure();
-  addFormulas(state, formulas);
-  Operation &last = state.regions.front()->back().back();
-  if (last.getNumOperands() != 1)
-    return parser.emitError(parser.getNameLoc(), "must yield one term");
-  state.addTypes(last.getOperand(0).getType());
-  return success();
-}
-
-void ReduceOp::print(OpAsmPrinter &printer) {
-  printer << " " << stringifyFold(getFold());
   if (std::optional<Level> level = getLevel())
     printer << " " << stringifyLevel(*level);
   printAxes(printer, *this);
@@ -133,6 +123,27 @@ ParseResult LoopOp::parse(OpAsmParser &parser, OperationState &state) {
   if (succeeded(parser.parseOptionalKeyword("carry")) &&
       parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseCarried))
     return failure();
+  if (succeeded(parser.parseOptionalKeyword("while"))) {
+    SmallVector<int64_t> flags;
+    auto parseFlag = [&]() -> ParseResult {
+      OpAsmParser::UnresolvedOperand flag;
+      if (parser.parseOperand(flag))
+        return failure();
+      auto carried = ArrayRef(arguments).take_back(state.types.size());
+      const auto *found = llvm::find_if(carried, [&](const auto &argument) {
+        return argument.ssaName.name == flag.name;
+      });
+      if (found == carried.end())
+        return parser.emitError(flag.location, "expected a carried value");
+      flags.push_back(found - carried.begin());
+      return success();
+    };
+    if (parser.parseCommaSeparatedList(AsmParser::Delimiter::Paren, parseFlag))
+      return failure();
+    state.addAttribute("flags", builder.getDenseI64ArrayAttr(flags));
+  }
+  if (succeeded(parser.parseOptionalKeyword("unrolled")))
+    state.addAttribute("unrolled", builder.getUnitAttr());
   if (succeeded(parser.parseOptionalKeyword("fold")) &&
       parseFold(parser, state))
     return failure();
@@ -158,8 +169,16 @@ void LoopOp::print(OpAsmPrinter &printer) {
         });
     printer << ")";
   }
-  if (std::optional<Fold> fold = getFold())
-    printer << " fold " << stringifyFold(*fold);
+  if (std::optional<ArrayRef<int64_t>> flags = getFlags()) {
+    printer << " while (";
+    llvm::interleaveComma(*flags, printer,
+                          [&](int64_t flag) { printer << getCarried()[flag]; });
+    printer << ")";
+  }
+  if (getUnrolled())
+    printer << " unrolled";
+  if (std::optional<StringRef> fold = getFold())
+    printer << " fold " << *fold;
   if (getUnroll() != 1)
     printer << " unroll " << getUnroll();
   if (getRoll())
@@ -269,6 +288,17 @@ void StoreOp::print(OpAsmPrinter &printer) {
   printWhere(printer, formulas.conditions);
 }
 
+ParseResult AccumulateOp::parse(OpAsmParser &parser, OperationState &state) {
+  return failure(parseFold(parser, state) || StoreOp::parse(parser, state));
+}
+
+void AccumulateOp::print(OpAsmPrinter &printer) {
+  Formulas formulas = getFormulasAsWritten(*this);
+  printer << " " << getFold() << " " << getValue() << ", " << getArray();
+  printIndices(printer, formulas.indices);
+  printWhere(printer, formulas.conditions);
+}
+
 ParseResult IndexOp::parse(OpAsmParser &parser, OperationState &state) {
   IndexExpr expr;
   Type type = parser.getBuilder().getIndexType();
@@ -355,16 +385,6 @@ void ScratchOp::print(OpAsmPrinter &printer) {
   if (getLaneAxes() == 0)
     elided.push_back("laneAxes");
   printer.printOptionalAttrDict((*this)->getAttrs(), elided);
-}
-
-ParseResult CastOp::parse(OpAsmParser &parser, OperationState &state) {
-  return failure(parseValue(parser, state.operands.emplace_back()) ||
-                 parser.parseKeyword("to") ||
-                 parseScalarType(parser, state.types.emplace_back()));
-}
-
-void CastOp::print(OpAsmPrinter &printer) {
-  printer << " " << getValue() << " to " << getScalarTypeName(getType());
 }
 
 // Every argument is held as a formula; one that is no index is a lone value.

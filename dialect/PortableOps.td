@@ -4,7 +4,7 @@
 #ifndef DSPK_DIALECT_PORTABLEOPS_TD
 #define DSPK_DIALECT_PORTABLEOPS_TD
 
-include "dialect/Ops.td"
+include "dialect/FoldOps.td"
 
 def Dspk_GridOp : Dspk_IndexedOp<"grid", [HasParent<"KernelOp">],
     (ins I64Attr:$threads)> {
@@ -35,6 +35,14 @@ def Dspk_BarrierOp : Dspk_Op<"barrier"> {
   }];
   let arguments = (ins UnitAttr:$global);
   let assemblyFormat = "(`global` $global^)? attr-dict";
+}
+
+def Dspk_ShuffleOp : Dspk_Op<"shuffle"> {
+  let summary = "the value of the thread whose number differs in these bits";
+  let description = [{ Both are in one subgroup, all of which takes part. }];
+  let arguments = (ins I32:$value, I64Attr:$bits);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$value `xor` $bits attr-dict";
 }
 
 def Dspk_SharedOp : Dspk_Op<"shared", [Pure, HasParent<"KernelOp">]> {
@@ -77,12 +85,24 @@ def Dspk_ReadOp : Dspk_Op<"read",
 def Dspk_WriteOp : Dspk_Op<"write",
     [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "the converse of `read`";
+  let description = [{ A CPU may mask a scalar too, which takes no branch. }];
   let arguments = (ins AnyType:$value, Dspk_ArrayType:$array, AnyType:$offset,
                        Optional<AnyType>:$mask, I64Attr:$alignment);
   let assemblyFormat = [{
     $value `,` custom<Untyped>($array, type($array))
     `` `[` custom<Untyped>($offset, type($offset)) `]`
     (`mask` $mask^ `:` type($mask))? `align` $alignment attr-dict `:` type($value)
+  }];
+}
+
+def Dspk_AtomicOp : Dspk_Op<"atomic",
+    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "folds an integer into an element, in no order but indivisibly";
+  let arguments = (ins StrAttr:$fold, AnyType:$value, Dspk_ArrayType:$array,
+                       Index:$offset);
+  let assemblyFormat = [{
+    $fold $value `,` custom<Untyped>($array, type($array)) `` `[` $offset `]`
+    attr-dict `:` type($value)
   }];
 }
 

@@ -222,6 +222,8 @@ ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &state) {
           [&] { return parseChoice(parser, choices); }) ||
       signature.parseParameters())
     return failure();
+  if (succeeded(parser.parseOptionalKeyword("plain")))
+    state.addAttribute("plain", parser.getBuilder().getUnitAttr());
   while (succeeded(parser.parseOptionalKeyword("fast")))
     if (parseCase(parser, cases))
       return failure();
@@ -245,6 +247,8 @@ void KernelOp::print(OpAsmPrinter &printer) {
     printer << ">";
   }
   printParameters(printer, getBody(), getParameters().size());
+  if (getPlain())
+    printer << " plain";
   for (FastAttr fast : getCases().getAsRange<FastAttr>()) {
     printer << " fast " << fast.getCaseName() << "(";
     llvm::ListSeparator comma;

@@ -12,8 +12,8 @@ static constexpr size_t kMaxExprTerms = 256;
 /// MLIR's parser resolves a name only against a stated type. But when the type
 /// is wrong its error carries the right one, so ask with a type that no value
 /// has.
-static Value lookUp(OpAsmParser &parser,
-                    const OpAsmParser::UnresolvedOperand &operand) {
+Value lookUp(OpAsmParser &parser,
+             const OpAsmParser::UnresolvedOperand &operand) {
   Type none = parser.getBuilder().getNoneType();
   Type actual;
   SmallVector<Value, 1> values;
@@ -304,6 +304,8 @@ std::string getScalarTypeName(Type type, bool complex) {
     return "real";
   if (auto generic = dyn_cast<GenericType>(type))
     return generic.getTypeName().str();
+  if (type.isInteger(BitsType::kWidth))
+    return "!dspk.bits";
   if (type.isUnsignedInteger())
     return "u" + std::to_string(type.getIntOrFloatBitWidth());
   return llvm::formatv("{0}", type);

@@ -7,6 +7,12 @@
 
 namespace dspk::compiler {
 
+using Arguments = SmallVector<OpAsmParser::Argument>;
+
+/// The value of a name that is already defined; else null, after an error.
+Value lookUp(OpAsmParser &parser,
+             const OpAsmParser::UnresolvedOperand &operand);
+
 /// Parses a value that is already defined, so that its type need not be given.
 ParseResult parseValue(OpAsmParser &parser, Value &value);
 
@@ -56,6 +62,35 @@ std::string getScalarTypeName(Type type, bool complex = false);
 ParseResult parseBody(OpAsmParser &parser, OperationState &state,
                       ArrayRef<OpAsmParser::Argument> arguments);
 void printBody(OpAsmPrinter &printer, Region &region);
+
+/// `(` %i `<` count, ... `)`
+ParseResult parseAxes(OpAsmParser &parser, OperationState &state,
+                      Arguments &arguments, Formulas &formulas);
+void printAxes(OpAsmPrinter &printer, Operation *op);
+
+/// An optional `where` over `axes`, any further clauses, and a body.
+ParseResult parseBodyWhere(OpAsmParser &parser, OperationState &state,
+                           ArrayRef<OpAsmParser::Argument> axes,
+                           function_ref<ParseResult()> parseClauses = {});
+
+/// A fold's name, as the attribute `fold`.
+ParseResult parseFold(OpAsmParser &parser, OperationState &state);
+
+/// The attribute `level`, if one stands here.
+void parseLevel(OpAsmParser &parser, OperationState &state);
+
+/// An enum's keyword, if one stands here, as the attribute `name`.
+template <typename AttrT>
+ParseResult parseOptionalEnum(OpAsmParser &parser, OperationState &state,
+                              StringRef name, ArrayRef<StringRef> keywords) {
+  StringRef keyword;
+  if (parser.parseOptionalKeyword(&keyword, keywords))
+    return failure();
+  using Enum = decltype(AttrT().getValue());
+  if (std::optional<Enum> value = symbolizeEnum<Enum>(keyword))
+    state.addAttribute(name, AttrT::get(parser.getContext(), *value));
+  return success();
+}
 
 /// Prints the body's arguments under the names that the source gave them.
 void nameArguments(Region &region, OpAsmSetValueNameFn setName);

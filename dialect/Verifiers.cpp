@@ -7,7 +7,7 @@ namespace dspk::compiler {
 static bool isElementType(Type type) {
   return isa<RealType, GenericType, Float32Type, Float64Type>(type) ||
          type.isInteger(8) || type.isInteger(16) || type.isInteger(32) ||
-         type.isInteger(64);
+         type.isInteger(64) || type.isInteger(BitsType::kWidth);
 }
 
 static bool isScalarType(Type type) {
@@ -98,6 +98,7 @@ LogicalResult KernelOp::verify() {
     for (Attribute option : choice.getTypes()) {
       auto type = dyn_cast<TypeAttr>(option);
       if (!type || !isElementType(type.getValue()) ||
+          type.getValue().isInteger(BitsType::kWidth) ||
           isa<GenericType>(type.getValue()))
         return emitOpError("lists a type for '")
                << choice.getTypeName() << "' that no array can hold";
@@ -115,6 +116,8 @@ LogicalResult KernelOp::verify() {
       return emitOpError("cannot take i1; pass an integer");
   }
 
+  if (getPlain() && !getCases().empty())
+    return emitOpError("is plain, so has no fast case");
   llvm::StringSet<> names = {"general"};
   for (FastAttr fast : getCases().getAsRange<FastAttr>()) {
     if (!names.insert(fast.getCaseName()).second)
@@ -174,8 +177,16 @@ LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return success();
 }
 
+static LogicalResult verifyYield(Block &body, TypeRange types) {
+  if (llvm::equal(body.back().getOperandTypes(), types))
+    return success();
+  return body.back().emitError("must yield ")
+         << types.size() << " values here, of the types (" << types << ")";
+}
+
 /// Checks a body that takes its indices and then `carried`.
-static LogicalResult verifyBody(Operation *op, size_t axes, TypeRange carried) {
+static LogicalResult verifyBody(Operation *op, size_t axes, TypeRange carried,
+                                TypeRange yielded) {
   if (failed(verifyIndices(op, axes)))
     return failure();
   Block &body = op->getRegion(0).front();
@@ -183,23 +194,80 @@ static LogicalResult verifyBody(Operation *op, size_t axes, TypeRange carried) {
   llvm::append_range(expected, carried);
   if (!llvm::equal(body.getArgumentTypes(), expected))
     return op->emitOpError("has a body with the wrong arguments");
-  if (!llvm::equal(body.back().getOperandTypes(), op->getResultTypes()))
-    return body.back().emitError("must yield ")
-           << op->getNumResults() << " values here, of the types ("
-           << op->getResultTypes() << ")";
-  return success();
+  return verifyYield(body, yielded);
 }
 
 LogicalResult ParallelOp::verify() {
-  return verifyBody(*this, getNames().size(), {});
+  return verifyBody(*this, getNames().size(), {}, {});
+}
+
+LogicalResult WhereOp::verify() {
+  if (!isa<ParallelOp, ReduceOp>((*this)->getParentOp()))
+    return emitOpError("belongs to a dspk.parallel or dspk.reduce");
+  return verifyIndices(*this, 0);
+}
+
+/// Checks the operation of a reduction or scan of `terms`.
+static LogicalResult verifyFold(Operation *op, std::optional<StringRef> fold,
+                                Region &combiner, TypeRange identity,
+                                TypeRange terms) {
+  bool simple = fold && isSimpleFold(*fold);
+  for (Type term : terms)
+    if (Type type = getElementTypeOrSelf(term);
+        !isScalarType(type) || (simple && type.isInteger(1)))
+      return op->emitOpError("cannot fold ") << term;
+  if (fold && !simple && !fold->starts_with("combiner"))
+    return op->emitOpError("has no fold '")
+           << *fold << "'; expected add, min or max";
+  if (fold.has_value() != combiner.empty())
+    return op->emitOpError("needs either a fold or a combiner region");
+  if (fold)
+    return success();
+  if (!llvm::equal(identity, terms) ||
+      combiner.getNumArguments() != 2 * terms.size())
+    return op->emitOpError("needs an identity of the types (") << terms << ")";
+  return verifyYield(combiner.front(), terms);
+}
+
+/// `argmin`, `argmax` and `smallest`.
+static LogicalResult verifySelection(ReduceOp reduce) {
+  TypeRange terms = reduce.getBody()->back().getOperandTypes();
+  if (reduce.getNames().size() != 1 || terms.size() != 1 ||
+      !isElementType(terms.front()))
+    return reduce.emitOpError("selects along one axis, by one number");
+  if (reduce.getFold() != "smallest")
+    return verifyBody(reduce, 1, {}, terms);
+  SmallVector<Type> elements;
+  for (Type type : getPlainOperands(reduce).getTypes())
+    if (auto list = dyn_cast<ArrayType>(type);
+        list && list.getRank() == 1 && !list.getComplex() &&
+        list.getAccess() == Access::Scratch)
+      elements.push_back(list.getElement());
+  if (elements.size() != 2 || elements[0] != terms.front() ||
+      !(elements[1].isSignlessInteger(32) || elements[1].isSignlessInteger(64)))
+    return reduce.emitOpError("needs two scratch vectors: one of its terms' "
+                              "type, and one of i32 or i64");
+  return verifyBody(reduce, 1, {}, terms);
 }
 
 LogicalResult ReduceOp::verify() {
   if (getNames().empty())
     return emitOpError("needs an axis");
-  if (!isScalarType(getType()) || getType().isInteger(1))
-    return emitOpError("cannot fold ") << getType();
-  return verifyBody(*this, getNames().size(), {});
+  if (getFold() == "argmin" || getFold() == "argmax" || getFold() == "smallest")
+    return verifySelection(*this);
+  if (failed(verifyFold(*this, getFold(), getCombiner(),
+                        getPlainOperands(*this).getTypes(), getResultTypes())))
+    return failure();
+  return verifyBody(*this, getNames().size(), {}, getResultTypes());
+}
+
+LogicalResult ScanOp::verify() {
+  if (getInputs().size() < getNumResults() ||
+      !llvm::equal(getTerms().getTypes(), getResultTypes()))
+    return emitOpError("gives the types of its terms");
+  return verifyFold(*this, getFold(), getCombiner(),
+                    getInputs().drop_front(getNumResults()).getTypes(),
+                    getResultTypes());
 }
 
 LogicalResult LoopOp::verify() {
@@ -208,7 +276,11 @@ LogicalResult LoopOp::verify() {
   if (!llvm::equal(getInitial().getTypes(), getResultTypes()) ||
       llvm::any_of(getResultTypes(), llvm::IsaPred<ArrayType>))
     return emitOpError("can only carry numbers");
-  return verifyBody(*this, 1, getResultTypes());
+  for (int64_t flag : getFlags().value_or(ArrayRef<int64_t>()))
+    if (flag < 0 || flag >= getNumResults() ||
+        !getElementTypeOrSelf(getType(flag)).isInteger(1))
+      return emitOpError("needs a carried i1 after 'while'");
+  return verifyBody(*this, 1, getResultTypes(), getResultTypes());
 }
 
 LogicalResult IndexOp::verify() {
@@ -258,6 +330,22 @@ LogicalResult StoreOp::verify() {
   return success();
 }
 
+LogicalResult AccumulateOp::verify() {
+  if (getPlainOperands(*this).size() != 2)
+    return emitOpError("needs one value and an array");
+  if (failed(verifyAccess(*this, getValue().getType())))
+    return failure();
+  if (!isSimpleFold(getFold()))
+    return emitOpError("expected add, min or max");
+  ArrayType array = getArrayType(getArray());
+  if (array.getAccess() == Access::In)
+    return emitOpError("writes %") << getName(getArray()) << ", which is 'in'";
+  Type type = array.getElement();
+  if (!type.isSignlessInteger() || type.getIntOrFloatBitWidth() < 32)
+    return emitOpError("takes i32 or i64, whose result no order changes");
+  return success();
+}
+
 LogicalResult ScratchOp::verify() {
   if (failed(verifyArrayType(*this, getType())))
     return failure();
@@ -269,6 +357,39 @@ LogicalResult CastOp::verify() {
       getType().isInteger(1))
     return emitOpError("converts one number to another");
   return success();
+}
+
+LogicalResult KeyOp::verify() {
+  Type number = getValue().getType(), key = getType();
+  if (getInverse())
+    std::swap(number, key);
+  if (!isElementType(number))
+    return emitOpError("needs a number that an array can hold");
+  if (key != getKeyType(number) && !key.isSignlessInteger(64))
+    return emitOpError("needs a key of type ")
+           << getScalarTypeName(getKeyType(number));
+  return success();
+}
+
+LogicalResult LimitOp::verify() {
+  return isElementType(getType())
+             ? success()
+             : emitOpError("needs a type that an array can hold");
+}
+
+static LogicalResult verifyPair(Operation *op) {
+  Type type = op->getOperand(0).getType();
+  if (type != op->getOperand(1).getType() ||
+      !(isElementType(type) || type.isIndex()))
+    return op->emitOpError("needs two numbers of one type");
+  return success();
+}
+
+LogicalResult CompareOp::verify() { return verifyPair(*this); }
+
+LogicalResult CombineOp::verify() {
+  return isSimpleFold(getFold()) ? verifyPair(*this)
+                                 : emitOpError("expected add, min or max");
 }
 
 } // namespace dspk::compiler

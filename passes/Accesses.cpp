@@ -70,7 +70,7 @@ struct Column {
 
 static std::optional<Column> asColumn(Operation &op) {
   Value array = getAccessedArray(&op);
-  if (!array || getAccessWidth(&op) == 0 ||
+  if (!array || isa<AccumulateOp>(op) || getAccessWidth(&op) == 0 ||
       getArrayType(array).getUnitAxis() < 0)
     return std::nullopt;
   Formulas formulas = getFormulas(&op);

@@ -1,34 +1,46 @@
 add_library(dspk_passes STATIC
   Accesses.cpp
   Arithmetic.cpp
+  Barriers.cpp
   Casts.cpp
+  Dealing.cpp
   Elementary.cpp
   ElementaryConstants.cpp
   Estimate.cpp
   Expand.cpp
   Flatten.cpp
+  Fold.cpp
   Footprint.cpp
   Guard.cpp
   Inline.cpp
   Jam.cpp
   Loops.cpp
   Map.cpp
+  Nesting.cpp
+  Numbers.cpp
   Numerics.cpp
   Panel.cpp
   Partition.cpp
   Pipeline.cpp
+  Prefetch.cpp
   Promote.cpp
   Propose.cpp
   Ranges.cpp
+  Reductions.cpp
   Rewriting.cpp
   Schedule.cpp
   ScheduleChecks.cpp
-  ScheduleSpace.cpp
   Simplify.cpp
+  Smallest.cpp
   Specialize.cpp
+  Split.cpp
   Stage.cpp
   Structure.cpp
+  Team.cpp
+  TeamEstimate.cpp
+  TeamSpace.cpp
   Tile.cpp
+  TileSpace.cpp
   Variance.cpp
   Vectorize.cpp)
 dspk_use_mlir(dspk_passes)

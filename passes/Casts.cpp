@@ -12,6 +12,12 @@ Type getSignless(Type type) {
                  : type;
 }
 
+Type getStoredType(Type type, unsigned indexBits) {
+  if (type.isIndex() || type.isInteger(1))
+    return IntegerType::get(type.getContext(), type.isIndex() ? indexBits : 32);
+  return type;
+}
+
 static bool isUnsigned(Type type) {
   return type.isUnsignedInteger() || type.isInteger(1);
 }

@@ -10,6 +10,9 @@ namespace dspk::compiler {
 /// The signless integer type of the same width; any other type itself.
 Type getSignless(Type type);
 
+/// What memory holds in place of `type`, since it has no indices or booleans.
+Type getStoredType(Type type, unsigned indexBits = 64);
+
 /// What `dspk.cast` does to a signless `value` that stands for type `from`.
 /// A number that no index of `indexBits` holds saturates, so that it stays out
 /// of every array.

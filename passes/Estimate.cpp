@@ -1,54 +1,20 @@
 // The model counts what one lane's tile issues in each loop, after equal loads
-// have merged, and what one block moves through memory. Its constants are round
-// figures for recent x86 cores and NVIDIA multiprocessors; only their ratios
-// matter, and the tuner has the last word.
+// have merged, and what one block moves through memory.
 
 #include "passes/Estimate.h"
 
+#include "passes/Costs.h"
 #include "passes/Panel.h"
+#include "passes/TeamEstimate.h"
 
 #include <numeric>
 
 namespace dspk::compiler {
 
-namespace cpu {
-constexpr double kArithmeticPerCycle = 2, kLoadsPerCycle = 2,
-                 kIssuePerCycle = 4;
-/// From one step of a carried value to the next.
-constexpr double kLatency = 4;
-/// Load slots for each element of a gather, and for a row at an unknown stride,
-/// which costs an address and often a cache conflict.
-constexpr double kGatherSlots = 2.5, kStridedRowSlots = 5;
-/// The same for a whole vector of a square that is transposed in registers.
-constexpr double kTransposeSlots = 6;
-constexpr double kBytesPerCycle = 8;
-/// What starting a run of consecutive bytes costs, in bytes: the prefetcher
-/// needs a few lines to follow it.
-constexpr double kRunStartBytes = 384;
-constexpr double kBlockCycles = 200;
-} // namespace cpu
-
-namespace gpu {
-constexpr double kIssuePerCycle = 4, kLineBytes = 128, kSectorBytes = 32;
-/// A multiprocessor's share of the memory's and the L2 cache's bandwidth.
-constexpr double kBytesPerCycle = 13, kCachedBytesPerCycle = 32;
-constexpr double kMemoryLatency = 500, kSharedLatency = 30, kBarrierCycles = 40;
-/// Instructions for a global access with its address and guard.
-constexpr double kGlobalAccessWork = 4;
-/// Registers that addresses and counters take.
-constexpr double kSpareRegisters = 24;
-constexpr double kRegisterFile = 65536, kSharedBytes = 200'000,
-                 kMaxResident = 2048, kMaxBlocks = 32;
-/// Instructions that a thread spends finding its place.
-constexpr double kSetUpWork = 60;
-} // namespace gpu
-
-/// Instructions that count and close a loop.
-static constexpr double kLoopWork = 2;
-/// The part of the lesser costs that the greatest fails to hide.
-static constexpr double kUnhidden = 0.25;
+/// What a step of a peeled rest costs, in rounds of the unrolled loop.
+static constexpr double kRestRounds = 4;
 /// The loop counts between which the formulas for the runtime are fitted.
-static constexpr double kShortCount = 16, kLongCount = 1024;
+static constexpr double kShortCount = 16, kLongCount = 1024, kLongTeam = 8192;
 
 namespace {
 using Access = Structure::Access;
@@ -94,7 +60,7 @@ private:
   SmallVector<size_t, 4> laneOrder;
   std::optional<size_t> vectorAxis, outermostTile;
   double lanes = 1, points = 1, width = 1;
-  double largestPanel = 0;
+  double largestPanel = 0, prefetched = 0;
   double memoryCycles = 0, stagedBytes = 0, copies = 0, copyPhases = 0;
 };
 } // namespace
@@ -260,7 +226,11 @@ Counts Model::countLoop(int loop) const {
                               static_cast<double>(axes[loop].phases) *
                               getTrips(structure.axes[loop].parent);
   // What is left over after the unrolled iterations takes about two more.
-  double rounds = getTrips(loop) / steps + (steps > 1 ? starts : 0);
+  bool peels = !isTop && axes[loop].peel;
+  double rounds = getTrips(loop) / steps + (steps > 1 && !peels ? starts : 0);
+  // A peeled rest is half a chunk on average, and reads memory step by step.
+  if (peels)
+    rounds += static_cast<double>(axes[loop].chunk) / 2 * kRestRounds;
   Counts counts;
   counts.arithmetic =
       static_cast<double>(isTop ? structure.work : structure.axes[loop].work) *
@@ -273,7 +243,7 @@ Counts Model::countLoop(int loop) const {
         countDistinct(access, steps, rolled) * getTrips(loop) / steps;
     if (rolled)
       distinct += countDistinct(access, 1, false) * starts;
-    else if (steps > 1)
+    else if (steps > 1 && !peels)
       distinct += countDistinct(access, 1, false) * starts / 2;
     bool global = !isStaged(access);
     counts.arithmetic +=
@@ -350,6 +320,8 @@ void Model::addMemory(const Access &access) {
     return;
   stagedBytes += perChunk * static_cast<double>(structure.scalarBytes) *
                  (access.work ? 1 : access.type.getParts());
+  if (schedule.prefetch && !access.isStore)
+    prefetched += perChunk;
   largestPanel = std::max(largestPanel, perChunk);
   double moved = machine.isGpu || getChunks(access.loop) > 1
                      ? perChunk * getChunks(access.loop)
@@ -362,13 +334,6 @@ void Model::addMemory(const Access &access) {
            ? (access.getUnitStep(*vectorAxis) == Structure::kFar ? 2 : width)
            : 1);
   copyPhases = std::max(copyPhases, getChunks(access.loop));
-}
-
-static double overlap(std::initializer_list<double> costs) {
-  double greatest = std::max(costs);
-  return greatest +
-         kUnhidden *
-             (std::accumulate(costs.begin(), costs.end(), 0.0) - greatest);
 }
 
 Estimate Model::finishCpu(const Counts &lane) {
@@ -390,8 +355,11 @@ Estimate Model::finishGpu(const Counts &lane, double registers) {
   double work = gpu::kSetUpWork + lane.arithmetic * width * doubles +
                 lane.accesses + copied * gpu::kGlobalAccessWork / 2;
   double warps = std::ceil(lanes / static_cast<double>(machine.subgroupSize));
-  double latency = 2 * work + lane.chain +
-                   copyPhases * (gpu::kMemoryLatency + 2 * gpu::kBarrierCycles);
+  double latency =
+      2 * work + lane.chain +
+      (schedule.prefetch
+           ? gpu::kMemoryLatency + copyPhases * gpu::kBarrierCycles
+           : copyPhases * (gpu::kMemoryLatency + 2 * gpu::kBarrierCycles));
   double resident = std::floor(std::min(
       {gpu::kRegisterFile / (registers * lanes), gpu::kMaxBlocks,
        gpu::kSharedBytes / (stagedBytes + 1), gpu::kMaxResident / lanes}));
@@ -421,10 +389,11 @@ Estimate Model::run() {
   }
   llvm::for_each(structure.accesses,
                  [&](const Access &access) { addMemory(access); });
+  stagedBytes += prefetched * static_cast<double>(structure.scalarBytes);
   if (machine.isGpu)
-    registers =
-        registers * width * static_cast<double>(structure.scalarBytes) / 4 +
-        gpu::kSpareRegisters;
+    registers = (registers * width + prefetched / lanes) *
+                    static_cast<double>(structure.scalarBytes) / 4 +
+                gpu::kSpareRegisters;
   auto available = static_cast<double>(machine.registers);
   Estimate estimate = machine.isGpu
                           ? finishGpu(lane, std::min(registers, available))
@@ -436,6 +405,8 @@ Estimate Model::run() {
 
 Estimate estimateBlock(const Structure &structure, const Schedule &schedule,
                        const Machine &machine, ArrayRef<double> extents) {
+  if (dealsOut(structure, schedule))
+    return estimateTeams(structure, schedule, machine, extents);
   return Model(structure, schedule, machine, extents).run();
 }
 
@@ -478,7 +449,8 @@ std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
       continue;
     int64_t limit = schedule.get(axis.name).limit;
     extent = limit != 0 ? std::max(static_cast<double>(limit), 2 * kShortCount)
-                        : kLongCount;
+             : dealsOut(structure, schedule) ? kLongTeam
+                                             : kLongCount;
     Estimate longer = estimateBlock(structure, schedule, machine, extents);
     double gap = std::exchange(extent, kShortCount) - kShortCount;
     IndexExpr beyond = max(axis.extent, static_cast<int64_t>(kShortCount) / 2) -

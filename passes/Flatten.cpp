@@ -1,4 +1,5 @@
 #include "passes/Arithmetic.h"
+#include "passes/Fold.h"
 #include "passes/Passes.h"
 #include "passes/Ranges.h"
 #include "passes/Rewriting.h"
@@ -17,9 +18,7 @@ class AccessLowering {
 public:
   AccessLowering(Operation *op, const Machine &machine);
   Values run() {
-    auto store = dyn_cast<StoreOp>(op);
-    return lower(getFormulas(op), width,
-                 store ? Values(store.getValues()) : Values());
+    return lower(getFormulas(op), width, getPlainOperands(op).drop_front());
   }
 
 private:
@@ -39,6 +38,8 @@ private:
   Values lowerVector(const Formulas &formulas, const Values &stored);
   Values transfer(const Offset &offset, int64_t lanes, Value mask,
                   const Values &stored);
+  void accumulate(const Offset &offset, Value term);
+  bool isUnpredictable(const Formulas &formulas) const;
   Values gatherOrScatter(const Formulas &formulas, const Values &stored);
   Values laneByLane(const Formulas &formulas, const Values &stored);
   Value interleave(const Values &parts);
@@ -134,9 +135,37 @@ Values AccessLowering::deinterleave(Value whole, int64_t lanes) {
   return parts;
 }
 
+void AccessLowering::accumulate(const Offset &offset, Value term) {
+  StringRef fold = cast<AccumulateOp>(op).getFold();
+  auto scratch = array.getDefiningOp<ScratchOp>();
+  Value start = computeOffset(offset, 0);
+  if (!scratch || (machine.isGpu && scratch.getShared())) {
+    AtomicOp::create(builder, loc, fold, term, array, start);
+    return;
+  }
+  Value held = ReadOp::create(builder, loc, term.getType(), array, start,
+                              Value(), type.getElementBytes());
+  WriteOp::create(builder, loc,
+                  Fold(op, fold).apply(builder, loc, held, term).front(), array,
+                  start, Value(), type.getElementBytes());
+}
+
+/// Whether data decides a store, so that a CPU had better not branch on it.
+bool AccessLowering::isUnpredictable(const Formulas &formulas) const {
+  return !machine.isGpu && isa<StoreOp>(op) && !type.getComplex() &&
+         formulas.contains([](const Atom &leaf) {
+           return leaf.getValue() &&
+                  getElementTypeOrSelf(leaf.getValue()).isInteger(1);
+         });
+}
+
 /// Reads or writes consecutive elements.
 Values AccessLowering::transfer(const Offset &offset, int64_t lanes, Value mask,
                                 const Values &stored) {
+  if (isa<AccumulateOp>(op)) {
+    accumulate(offset, stored.front());
+    return {};
+  }
   Value start = computeOffset(offset, 0);
   if (mask)
     mask = interleave(Values(type.getParts(), mask));
@@ -194,6 +223,13 @@ Values AccessLowering::laneByLane(const Formulas &formulas,
 /// Every condition left differs between the lanes.
 Values AccessLowering::lowerVector(const Formulas &formulas,
                                    const Values &stored) {
+  if (isa<AccumulateOp>(op)) {
+    Value any = builder.createOrFold<vector::ReductionOp>(
+        loc, vector::CombiningKind::OR,
+        arithmetic.test(formulas.conditions, width));
+    return createIf(builder, loc, any, {},
+                    [&] { return laneByLane(formulas, stored); });
+  }
   Offset offset = getOffset(formulas.indices);
   offset.known = offset.known - Atom::lane();
   bool contiguous =
@@ -201,7 +237,9 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
         return variesByLane(s.first);
       });
   if (!machine.isGpu && !contiguous)
-    return gatherOrScatter(formulas, stored);
+    return isUnpredictable(formulas) && !machine.hasScatter
+               ? laneByLane(formulas, stored)
+               : gatherOrScatter(formulas, stored);
   if (machine.isGpu &&
       (!contiguous || getAlignment(offset) < width * type.getElementBytes()))
     return laneByLane(formulas, stored);
@@ -222,6 +260,9 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
 
 Values AccessLowering::lower(Formulas formulas, int64_t lanes,
                              const Values &stored) {
+  if (lanes == 0 && !formulas.conditions.empty() && isUnpredictable(formulas))
+    return transfer(getOffset(formulas.indices), 0,
+                    arithmetic.test(formulas.conditions), stored);
   SmallVector<IndexExpr> uniform;
   for (const IndexExpr &condition : std::exchange(formulas.conditions, {}))
     if (variesByLane(condition))
@@ -240,7 +281,50 @@ Values AccessLowering::lower(Formulas formulas, int64_t lanes,
   return createIf(builder, loc, arithmetic.test(uniform), zeros, access);
 }
 
+/// The test comes last, which is the form that every emitter wants.
+static void lowerLoopWithExit(LoopOp loop, ArrayRef<int64_t> flags) {
+  OpBuilder builder(loop);
+  Location loc = loop.getLoc();
+  Arithmetic arithmetic(builder, loc);
+  Value count = arithmetic.compute(loop.getCount());
+  auto goesOn = [&](ValueRange state) {
+    Value any = createInteger(builder, loc, builder.getI1Type(), 0);
+    for (int64_t position : flags) {
+      Value flag = state[position + 1];
+      if (getWidth(flag.getType()) != 0)
+        flag = vector::ReductionOp::create(builder, loc,
+                                           vector::CombiningKind::OR, flag);
+      any = arith::OrIOp::create(builder, loc, any, flag);
+    }
+    Value inRange = arith::CmpIOp::create(
+        builder, loc, arith::CmpIPredicate::slt, state[0], count);
+    return arith::AndIOp::create(builder, loc, any, inRange);
+  };
+  Values initial = {arithmetic.compute(0)};
+  llvm::append_range(initial, loop.getInitial());
+  replaceOp(loop,
+            createIf(builder, loc, goesOn(initial), loop.getInitial(), [&] {
+              auto repeat = scf::WhileOp::create(
+                  builder, loc, ValueRange(initial).getTypes(), initial,
+                  nullptr, [](OpBuilder &after, Location at, ValueRange state) {
+                    scf::YieldOp::create(after, at, state);
+                  });
+              Operation *yield = loop.getYield();
+              repeat.getBefore().takeBody(loop.getRegion());
+              OpBuilder::InsertionGuard guard(builder);
+              builder.setInsertionPoint(yield);
+              Values next = {arithmetic.compute(
+                  IndexExpr(Atom(repeat.getBeforeArguments().front())) + 1)};
+              llvm::append_range(next, yield->getOperands());
+              scf::ConditionOp::create(builder, loc, goesOn(next), next);
+              yield->erase();
+              return Values(repeat.getResults().drop_front());
+            }));
+}
+
 static void lowerLoop(LoopOp loop) {
+  if (std::optional<ArrayRef<int64_t>> flags = loop.getFlags())
+    return lowerLoopWithExit(loop, *flags);
   OpBuilder builder(loop);
   Location loc = loop.getLoc();
   Arithmetic arithmetic(builder, loc);

@@ -6,6 +6,7 @@
 #include "passes/Loops.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
+#include "passes/Team.h"
 #include "passes/Variance.h"
 
 namespace dspk::compiler {
@@ -13,8 +14,9 @@ namespace dspk::compiler {
 namespace {
 class Jammer {
 public:
-  explicit Jammer(ParallelOp tile)
-      : tile(tile), variance(tile), builder(tile) {}
+  /// `tile` is a `parallel` or a `reduce`.
+  Jammer(Operation *tile, const Recipe &recipe)
+      : tile(tile), recipe(recipe), variance(tile), builder(tile) {}
   void run();
 
 private:
@@ -25,8 +27,11 @@ private:
   Values jamBody(Block &body);
   void jamLoop(LoopOp loop);
   void jamBranch(scf::IfOp branch);
+  void jamPrefix(PrefixOp prefix);
+  Values foldCopies(const Fold &fold, ValueRange all, size_t count);
 
-  ParallelOp tile;
+  Operation *tile;
+  const Recipe &recipe;
   Variance variance;
   OpBuilder builder;
   std::vector<IRMapping> copies;
@@ -57,6 +62,14 @@ void Jammer::jamLoop(LoopOp loop) {
                                scatter(loop.getCarried(), carried);
                                return jamBody(*loop.getBody());
                              });
+  if (std::optional<ArrayRef<int64_t>> own = loop.getFlags()) {
+    SmallVector<int64_t> flags;
+    for (int64_t first = 0; first < shared.getNumResults();
+         first += loop.getNumResults())
+      for (int64_t flag : *own)
+        flags.push_back(first + flag);
+    shared.setFlags(flags);
+  }
   shared.setUnroll(loop.getUnroll());
   shared.setRoll(loop.getRoll());
   scatter(loop.getResults(), shared.getResults());
@@ -77,6 +90,41 @@ void Jammer::jamBranch(scf::IfOp branch) {
               }));
 }
 
+/// The fold of the copies' lists of `count` values, as a balanced tree.
+Values Jammer::foldCopies(const Fold &fold, ValueRange all, size_t count) {
+  if (all.size() == count)
+    return all;
+  size_t half = all.size() / count / 2 * count;
+  Values earlier = foldCopies(fold, all.take_front(half), count);
+  return fold.apply(builder, tile->getLoc(), earlier,
+                    foldCopies(fold, all.drop_front(half), count));
+}
+
+/// Scans the copies, then the team's lanes, and adds the round to the state.
+void Jammer::jamPrefix(PrefixOp prefix) {
+  Location loc = prefix.getLoc();
+  Fold fold(prefix, prefix.getFold());
+  size_t count = prefix.getNumResults();
+  Values terms = gather(prefix.getTerms());
+  std::vector<Values> through = {Values(ArrayRef(terms).take_front(count))};
+  for (size_t i = 1; i < copies.size(); ++i)
+    through.push_back(fold.apply(builder, loc, through.back(),
+                                 ArrayRef(terms).slice(i * count, count)));
+
+  Values base =
+      loadState(builder, loc, prefix.getState(), prefix.getResultTypes());
+  Team team(prefix);
+  auto [before, total] =
+      team.exchange(builder, loc, fold, through.back(), recipe);
+  storeState(builder, loc, prefix.getState(),
+             fold.apply(builder, loc, base, total));
+  if (team.getSize() > 1)
+    base = fold.apply(builder, loc, base, before);
+  for (auto [i, copy] : llvm::enumerate(copies))
+    copy.map(prefix.getResults(),
+             i == 0 ? base : fold.apply(builder, loc, base, through[i - 1]));
+}
+
 Values Jammer::jamBody(Block &body) {
   // Between shared ops, one copy ends before the next begins. Its temporaries
   // then die early, which a CPU's few registers need.
@@ -88,6 +136,11 @@ Values Jammer::jamBody(Block &body) {
     run.clear();
   };
   for (Operation &op : body.without_terminator()) {
+    if (auto prefix = dyn_cast<PrefixOp>(op)) {
+      flush();
+      jamPrefix(prefix);
+      continue;
+    }
     if (!isa<LoopOp, scf::IfOp>(op) || variance.diverges(&op)) {
       if (isa<LoopOp>(op) && copies.size() > 1)
         op.emitRemark("not jammed: its count differs within the tile");
@@ -107,35 +160,47 @@ Values Jammer::jamBody(Block &body) {
 void Jammer::run() {
   copies.emplace_back();
   for (auto [index, count] :
-       llvm::zip(tile.getBody()->getArguments(), tile.getIndices()))
+       llvm::zip(getAxes(tile), getFormulas(tile).indices))
     for (const IRMapping &outer : std::exchange(copies, {}))
       for (int64_t i = 0; i < count.getOffset(); ++i)
         copies.emplace_back(outer).map(
-            index, IndexOp::create(builder, tile.getLoc(), i));
-  jamBody(*tile.getBody());
-  tile.erase();
+            index, IndexOp::create(builder, tile->getLoc(), i));
+  Values yielded = jamBody(tile->getRegion(0).front());
+  if (auto reduce = dyn_cast<ReduceOp>(tile))
+    reduce.replaceAllUsesWith(
+        foldCopies(Fold(reduce, reduce.getFold().value_or("")), yielded,
+                   reduce.getNumResults()));
+  tile->erase();
 }
 
 /// Whether a load moves along one axis with both `loop` and the tile.
-static bool slides(LoopOp loop, ParallelOp tile) {
+static bool slides(LoopOp loop, Operation *tile) {
   return llvm::any_of(loop.getOps<LoadOp>(), [&](LoadOp load) {
     return llvm::any_of(load.getIndices(), [&](const IndexExpr &index) {
       return index.uses(loop.getIndex()) &&
-             llvm::any_of(tile.getBody()->getArguments(),
+             llvm::any_of(getAxes(tile),
                           [&](Value axis) { return index.uses(axis); });
     });
   });
 }
 
+static bool isTile(Operation *op) {
+  auto level = op->getAttrOfType<LevelAttr>("level");
+  return level && level.getValue() == Level::Registers;
+}
+
 LogicalResult jam(KernelOp kernel, const Recipe &recipe) {
-  for (ParallelOp tile : collectLevel(kernel, Level::Registers)) {
+  for (Operation *tile :
+       llvm::filter_to_vector(collect<Operation *>(kernel), isTile)) {
     // Unrolled first, a point takes all its steps before the next point, so
     // only the few loads that neighbours share are live at once.
     for (LoopOp loop : collect<LoopOp>(tile))
       if (!loop.getRoll() && slides(loop, tile))
         unrollLoop(loop);
-    Jammer(tile).run();
+    Jammer(tile, recipe).run();
   }
+  for (CombinerOp combiner : collect<CombinerOp>(kernel))
+    combiner.erase();
   simplify(kernel);
   for (LoopOp loop : collect<LoopOp>(kernel))
     if (loop.getRoll())

@@ -23,17 +23,17 @@ void unrollLoop(LoopOp loop) {
   Values values = loop.getInitial();
   IndexExpr start = 0, count = floorDiv(total, step);
   while (true) {
-    values = createLoop(builder, loop.getLoc(), getName(loop.getIndex()), count,
-                        values,
-                        [&](const IndexExpr &index, ValueRange initial) {
-                          Values carried = initial;
-                          for (int64_t i = 0; i < step; ++i)
-                            carried = cloneIteration(builder, loop,
-                                                     start + index * step + i,
-                                                     carried);
-                          return carried;
-                        })
-                 .getResults();
+    LoopOp part =
+        createLoop(builder, loop.getLoc(), getName(loop.getIndex()), count,
+                   values, [&](const IndexExpr &index, ValueRange initial) {
+                     Values carried = initial;
+                     for (int64_t i = 0; i < step; ++i)
+                       carried = cloneIteration(
+                           builder, loop, start + index * step + i, carried);
+                     return carried;
+                   });
+    part.setFlagsAttr(loop.getFlagsAttr());
+    values = part.getResults();
     if (step == 1)
       break;
     int64_t smaller = getLargestDivisor(step);
@@ -115,17 +115,6 @@ private:
 };
 } // namespace
 
-/// Clones what `value` is computed from, as far as it is in `body`.
-static Value cloneSlice(OpBuilder &builder, Value value, Block *body,
-                        IRMapping &mapping) {
-  if (!mapping.contains(value) && value.getParentBlock() == body) {
-    for (Value operand : value.getDefiningOp()->getOperands())
-      cloneSlice(builder, operand, body, mapping);
-    builder.clone(*value.getDefiningOp(), mapping);
-  }
-  return mapping.lookupOrDefault(value);
-}
-
 void rollWindow(LoopOp loop) {
   Window window(loop);
   Values rolled = window.getCarried();
@@ -141,7 +130,10 @@ void rollWindow(LoopOp loop) {
     first.map(loop.getIndex(), IndexOp::create(builder, loc, 0));
     Values initial = loop.getInitial();
     for (Value value : rolled)
-      initial.push_back(cloneSlice(builder, value, loop.getBody(), first));
+      initial.push_back(cloneSlice(
+          builder, value,
+          [&](Value v) { return v.getParentBlock() == loop.getBody(); },
+          first));
     LoopOp rolling =
         createLoop(builder, loc, getName(loop.getIndex()), loop.getCount(),
                    initial, [&](const IndexExpr &index, ValueRange carried) {
@@ -160,6 +152,7 @@ void rollWindow(LoopOp loop) {
                      }
                      return yielded;
                    });
+    rolling.setFlagsAttr(loop.getFlagsAttr());
     rolling.setUnroll(loop.getUnroll());
     return Values(rolling.getResults().take_front(loop.getNumResults()));
   };

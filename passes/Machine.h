@@ -10,6 +10,7 @@ namespace dspk::compiler {
 struct Machine {
   bool isGpu = false;
   bool hasFma = true;
+  bool hasScatter = false;
   /// A CPU's vector register, or a GPU thread's widest access.
   int64_t vectorBytes = 16;
   /// A CPU's vector registers, or a GPU thread's 32-bit ones.
@@ -20,6 +21,7 @@ struct Machine {
   int64_t privateMemoryBytes = 0;
   /// The threads that a GPU runs in step; a guess where devices differ.
   int64_t subgroupSize = 1;
+  bool subgroupsDiffer = false;
   /// A GPU block with fewer lanes gets idle threads.
   int64_t minThreads = 1;
   int64_t maxThreads = 1;

@@ -1,3 +1,4 @@
+#include "passes/Barriers.h"
 #include "passes/Passes.h"
 #include "passes/Ranges.h"
 #include "passes/Rewriting.h"
@@ -26,65 +27,6 @@ static void runIteration(ParallelOp parallel, Value number) {
   inlineBody(parallel, indices);
 }
 
-namespace {
-/// The arrays that threads may have touched since the last barrier.
-struct Touched {
-  llvm::SmallSetVector<Value, 8> read, written;
-
-  void add(const Touched &other) {
-    read.insert_range(other.read);
-    written.insert_range(other.written);
-  }
-};
-} // namespace
-
-static Touched getTouched(Operation *phase) {
-  Touched touched;
-  phase->walk([&](Operation *op) {
-    Value array = getAccessedArray(op);
-    if (!array || getArrayType(array).getAccess() == Access::In)
-      return;
-    auto scratch = array.getDefiningOp<ScratchOp>();
-    if (scratch && (!scratch.getExact() || phase->isAncestor(scratch)))
-      return; // Private to a thread.
-    (isa<LoadOp>(op) ? touched.read : touched.written).insert(array);
-  });
-  return touched;
-}
-
-/// Puts a barrier before each phase that depends on one since the last barrier.
-static void insertBarriers(Block &block, Touched &pending) {
-  for (Operation &op : llvm::make_early_inc_range(block)) {
-    if (auto loop = dyn_cast<LoopOp>(op)) {
-      // The second round sees what the previous iteration left.
-      for (int round = 0; round < 2; ++round) {
-        Touched inside = pending;
-        insertBarriers(*loop.getBody(), inside);
-        pending.add(inside);
-      }
-    } else if (isa<BarrierOp>(op)) {
-      pending = {};
-    } else if (isa<ParallelOp>(op)) {
-      Touched next = getTouched(&op);
-      auto isWritten = [&](Value a) { return pending.written.contains(a); };
-      auto isUsed = [&](Value a) {
-        return isWritten(a) || pending.read.contains(a);
-      };
-      // A point's own elements of the kernel's arrays stay with one thread.
-      auto isShared = [](Value a) { return !isa<BlockArgument>(a); };
-      if (llvm::any_of(next.read,
-                       [&](Value a) { return isShared(a) && isWritten(a); }) ||
-          llvm::any_of(next.written,
-                       [&](Value a) { return isShared(a) && isUsed(a); })) {
-        OpBuilder builder(&op);
-        BarrierOp::create(builder, op.getLoc());
-        pending = {};
-      }
-      pending.add(next);
-    }
-  }
-}
-
 /// Leaves a thread only its own part of scratch that holds a part for each
 /// lane.
 static void privatize(ScratchOp scratch) {
@@ -110,8 +52,11 @@ static int64_t mapToThreads(ParallelOp blocks, const Machine &machine) {
   int64_t threads = machine.minThreads;
   for (ParallelOp phase : phases)
     threads = std::max(threads, countLanes(phase));
-  Touched pending;
-  insertBarriers(*blocks.getBody(), pending);
+  // A point's own elements of the kernel's arrays stay with one thread.
+  insertBarriers(*blocks.getBody(), llvm::IsaPred<ParallelOp>, [](Value array) {
+    auto scratch = array.getDefiningOp<ScratchOp>();
+    return scratch && scratch.getShared();
+  });
 
   OpBuilder builder(blocks);
   Value thread =
@@ -135,7 +80,7 @@ static LogicalResult placeScratch(ParallelOp blocks, ArrayRef<ScratchOp> all,
                                   const Machine &machine) {
   int64_t bytes = 0;
   for (ScratchOp scratch : all) {
-    if (machine.isGpu && !scratch.getExact()) {
+    if (machine.isGpu && !scratch.getShared()) {
       privatize(scratch);
       continue;
     }

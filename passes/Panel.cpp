@@ -140,6 +140,7 @@ void Panel::allocate(Type element, bool complex) {
   auto scratch =
       ScratchOp::create(builder, phase.getLoc(), element, complex, shape);
   scratch.setExact(true);
+  scratch.setShared(true);
   array = scratch;
 }
 

@@ -79,6 +79,8 @@ LogicalResult partition(KernelOp kernel, const Recipe &recipe) {
   for (ParallelOp tile : collectLevel(kernel, Level::Registers)) {
     if (recipe.schedule.guarded)
       tile.emitRemark("not partitioned: the schedule is 'guarded'");
+    else if (!collect<PrefixOp>(tile).empty())
+      tile.emitRemark("not partitioned: it scans");
     else
       partitionTile(tile, recipe.machine);
   }

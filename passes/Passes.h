@@ -37,13 +37,17 @@ std::optional<int64_t> getFixedSize(BlockArgument size, const Recipe &recipe);
 /// Replaces calls by the bodies of their functions.
 LogicalResult inlineCalls(KernelOp kernel, const Recipe &recipe);
 
-/// Fixes types, sizes and layout. Leaves one `parallel` that holds loops, with
-/// short constant ones unrolled and multiply-adds contracted.
+/// Fixes types, sizes and layout. Leaves one `parallel` of loops and teams,
+/// with short constant ones unrolled and multiply-adds contracted.
 LogicalResult specialize(KernelOp kernel, const Recipe &recipe);
 
 /// Splits parallel axes into blocks, lanes, registers and a vector, and loops
 /// into chunks. A block becomes a sequence of phases, each a `parallel lanes`.
 LogicalResult tile(KernelOp kernel, const Recipe &recipe);
+
+/// Deals teams and reductions to lanes, registers and a vector. Where threads
+/// then work together, it shares their scratch and places their barriers.
+LogicalResult split(KernelOp kernel, const Recipe &recipe);
 
 /// Passes the schedule's arrays through fast memory, in phases of their own.
 LogicalResult stage(KernelOp kernel, const Recipe &recipe);

@@ -11,6 +11,7 @@ ArrayRef<NamedPass> getPipeline() {
       {"specialize", specialize},
       // Tiles overshoot their axes, and staging reads whole boxes...
       {"tile", tile},
+      {"split", split},
       {"stage", stage},
       // ...so bounds are proved only now, of the accesses that will happen.
       {"guard", guard},

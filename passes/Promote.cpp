@@ -37,6 +37,8 @@ LogicalResult Promoter::analyze() {
     return failure();
   };
   for (Operation *access : scratch->getUsers()) {
+    if (isa<AccumulateOp>(access))
+      return decline("it accumulates");
     SmallVector<IndexExpr, 2> indices = getFormulas(access).indices;
     Type accessed = isa<LoadOp>(access) ? access->getResult(0).getType()
                                         : access->getOperand(1).getType();

@@ -4,7 +4,9 @@
 #include "passes/Propose.h"
 
 #include "passes/Estimate.h"
-#include "passes/ScheduleSpace.h"
+#include "passes/TeamEstimate.h"
+#include "passes/TeamSpace.h"
+#include "passes/TileSpace.h"
 
 #include <random>
 
@@ -26,11 +28,26 @@ static constexpr double kLargeProblem = 1 << 24, kSmallProblem = 1 << 19,
                         kNarrowAxis = 2;
 static constexpr double kTypicalCount = 60, kLongCount = 600, kShortCount = 12;
 
+/// The counts of teams and dealt reductions in imagined problems.
+static constexpr double kLongTeam = 4096, kShortTeam = 200;
+
+/// The lanes of a team in the general variant. It may have no subgroups to
+/// count on, and then every lane reads what all the others exchange.
+static constexpr int64_t kGeneralTeam = 64;
+
 Schedule getGeneralSchedule(const Structure &structure,
                             const Machine &machine) {
   Schedule schedule;
   schedule.guarded = true;
   schedule.wide = machine.isGpu;
+  if (structure.hasTeams) {
+    if (!machine.isGpu)
+      return schedule;
+    Schedule together = schedule;
+    together.subgroup = machine.subgroupsDiffer ? 0 : machine.subgroupSize;
+    if (TeamSpace::addLanes(structure, kGeneralTeam, together))
+      return together;
+  }
   // Square enough to use whole cache lines in either layout.
   size_t count = structure.parallelAxes;
   if (count >= 2)
@@ -56,25 +73,31 @@ public:
 private:
   const Structure &structure;
   const Machine &machine;
-  ScheduleSpace space;
+  std::unique_ptr<ScheduleSpace> space;
   std::vector<ScheduleSpace::Point> sampled;
 };
 } // namespace
 
 Search::Search(const Structure &structure, const Machine &machine,
                size_t samples)
-    : structure(structure), machine(machine), space(structure, machine) {
+    : structure(structure), machine(machine) {
+  if (TeamSpace::suits(structure))
+    space = std::make_unique<TeamSpace>(structure, machine);
+  else
+    space = std::make_unique<TileSpace>(structure, machine);
   std::mt19937 random; // NOLINT: builds must be reproducible.
   for (size_t draws = samples * kDrawsPerSample;
        draws > 0 && sampled.size() < samples; --draws) {
     ScheduleSpace::Point point;
     // Long lists lean to their first value, as most large products do not fit.
-    for (const std::vector<int64_t> &values : space.getChoices()) {
+    for (const std::vector<int64_t> &values : space->getChoices()) {
       size_t draw = random() % values.size();
       point.push_back(
-          values[values.size() > 10 && random() % 3 == 0 ? 0 : draw]);
+          values[(values.size() > 10 || structure.hasTeams) && random() % 3 == 0
+                     ? 0
+                     : draw]);
     }
-    if (space.get(point))
+    if (space->get(point))
       sampled.push_back(std::move(point));
   }
 }
@@ -93,7 +116,7 @@ Search::Ranked Search::rank(const Problem &problem, size_t starts,
   auto getCost = [&](const ScheduleSpace::Point &point) {
     auto [entry, isNew] = costs.try_emplace(point, INFINITY);
     if (isNew)
-      if (std::optional<Schedule> schedule = space.get(point);
+      if (std::optional<Schedule> schedule = space->get(point);
           schedule && allowed(*schedule))
         entry->second = getCycles(structure, *schedule, machine, problem);
     return entry->second;
@@ -105,7 +128,7 @@ Search::Ranked Search::rank(const Problem &problem, size_t starts,
   best.resize(std::min(best.size(), starts));
   for (auto &[cost, point] : best)
     for (bool improved = true; std::exchange(improved, false);)
-      for (auto [choice, values] : llvm::enumerate(space.getChoices()))
+      for (auto [choice, values] : llvm::enumerate(space->getChoices()))
         for (int64_t value : values) {
           ScheduleSpace::Point other = point;
           other[choice] = value;
@@ -118,7 +141,7 @@ Search::Ranked Search::rank(const Problem &problem, size_t starts,
   Ranked ranked;
   for (const auto &[point, cost] : costs)
     if (std::isfinite(cost))
-      ranked.emplace_back(cost, space.get(point).value_or(Schedule()));
+      ranked.emplace_back(cost, space->get(point).value_or(Schedule()));
   llvm::stable_sort(ranked, llvm::less_first());
   return ranked;
 }
@@ -156,9 +179,31 @@ static std::vector<double> imagine(const Structure &structure, double points,
   return extents;
 }
 
-std::vector<Schedule> proposeSchedules(const Structure &structure,
-                                       const Machine &machine,
-                                       ArrayRef<Schedule> known, size_t most) {
+/// Large launches whose teams and reductions count `count`. In each, one
+/// parallel axis has all the iterations.
+static Problem imagineTeams(const Structure &structure, double count) {
+  Problem problem(std::max<size_t>(structure.parallelAxes, 1));
+  for (auto [longest, extents] : llvm::enumerate(problem))
+    for (auto [i, axis] : llvm::enumerate(structure.axes)) {
+      double extent = axis.isParallel
+                          ? (i == longest ? kLargeProblem / count : 1)
+                      : structure.canSpread(i) ? count
+                                               : kShortCount;
+      if (std::optional<int64_t> fixed = axis.extent.getConstant())
+        extent = std::max(static_cast<double>(*fixed), 1.0);
+      extents.push_back(axis.most != 0
+                            ? std::min(extent, static_cast<double>(axis.most))
+                            : extent);
+    }
+  return problem;
+}
+
+/// The problems that a kernel's variants are to serve, the commonest first.
+static std::vector<Problem> imagineProblems(const Structure &structure) {
+  if (TeamSpace::suits(structure))
+    return {imagineTeams(structure, kLongTeam),
+            imagineTeams(structure, kShortTeam)};
+
   auto anyShape = [&](double points, double count) {
     Problem problem;
     for (size_t axis = 0; axis < std::max<size_t>(structure.parallelAxes, 1);
@@ -179,6 +224,13 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
   problems.push_back(anyShape(kSmallProblem, kLongCount));
   problems.push_back(anyShape(kLargeProblem, kShortCount));
 
+  return problems;
+}
+
+std::vector<Schedule> proposeSchedules(const Structure &structure,
+                                       const Machine &machine,
+                                       ArrayRef<Schedule> known, size_t most) {
+  std::vector<Problem> problems = imagineProblems(structure);
   Search search(structure, machine, kSamples);
   std::vector<Schedule> proposed;
   for (const Problem &problem : problems) {
@@ -213,15 +265,18 @@ static constexpr std::pair<Likeness, double> kRepeatPenalties[] = {
     {Likeness::Body, 0.25}, {Likeness::Tiles, 0.06}, {Likeness::Style, 0.04}};
 
 /// The same text for schedules that are alike.
-static std::string describe(Schedule schedule, Likeness likeness) {
+static std::string describe(Schedule schedule, Likeness likeness,
+                            bool keepsLanes) {
   schedule.guarded = false;
   schedule.aligned.clear();
+  schedule.prefetch &= likeness == Likeness::Body;
   if (likeness == Likeness::Tiles)
     schedule.staged.clear();
   for (AxisSchedule &axis : schedule.axes) {
-    axis.lanes = 1;
+    axis.lanes = keepsLanes && likeness != Likeness::Style ? axis.lanes : 1;
     axis.chunk = axis.limit = 0;
     axis.spread = false;
+    axis.peel &= likeness == Likeness::Body;
     if (likeness != Likeness::Body)
       axis.unroll = 1;
     if (likeness == Likeness::Style)
@@ -242,7 +297,8 @@ std::vector<Schedule> searchSchedules(const Structure &structure,
   for (auto [likeness, penalty] : kRepeatPenalties) {
     llvm::StringMap<int> seen;
     for (auto &[cost, schedule] : ranked)
-      cost *= 1 + penalty * seen[describe(schedule, likeness)]++;
+      cost *= 1 + penalty * seen[describe(schedule, likeness,
+                                          dealsOut(structure, schedule))]++;
     llvm::stable_sort(ranked, llvm::less_first());
   }
   std::vector<Schedule> found;

@@ -52,6 +52,20 @@ static bool isBoolean(Value value) {
   return value && getElementTypeOrSelf(value).isInteger(1);
 }
 
+/// The least that a launch may give a size, if anything bounds it.
+static std::optional<int64_t> getLeast(Value size) {
+  if (isShapeSize(size))
+    return 0;
+  if (!isa<KernelOp>(size.getParentRegion()->getParentOp()))
+    return std::nullopt;
+  for (RequireOp require : size.getParentBlock()->getOps<RequireOp>())
+    for (const IndexExpr &condition : require.getConditions())
+      if (std::optional<int64_t> least =
+              (IndexExpr(Atom(size)) - condition).getConstant())
+        return least;
+  return std::nullopt;
+}
+
 namespace {
 /// Eliminates the leaves that satisfy `inside`.
 struct Bounder {
@@ -78,8 +92,8 @@ struct Bounder {
                                      : isBoolean(value) ? IndexExpr(2)
                                      : width ? std::nullopt
                                              : getIterationCount(value);
-    if (side == Side::Lower && (count || isShapeSize(value)))
-      return 0;
+    if (side == Side::Lower)
+      return count ? 0 : getLeast(value);
     return count ? std::optional(*count - 1) : std::nullopt;
   }
 
@@ -147,7 +161,9 @@ struct Prover {
         return with(factor > 0 ? 0 : 1);
       if (std::optional<IndexExpr> count = getIterationCount(value))
         return with(factor > 0 ? 0 : *count - 1);
-      return factor > 0 && isShapeSize(value) && with(0);
+      std::optional<int64_t> least =
+          factor > 0 ? getLeast(value) : std::nullopt;
+      return least && with(*least);
     }
     if (!atom.isCompound())
       return factor > 0 && with(0);

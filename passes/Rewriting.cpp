@@ -17,8 +17,13 @@ int64_t countLanes(ParallelOp phase) {
   return lanes;
 }
 
+bool isTeam(Operation *op) {
+  auto parallel = dyn_cast<ParallelOp>(op);
+  return parallel && !parallel.getLevel() && op->getParentOfType<ParallelOp>();
+}
+
 Value getAccessedArray(Operation *op) {
-  return isa<LoadOp, StoreOp>(op) ? op->getOperand(0) : Value();
+  return isa<LoadOp>(op) || isWrite(op) ? op->getOperand(0) : Value();
 }
 
 int64_t getAccessWidth(Operation *access) {
@@ -45,9 +50,28 @@ void addConditions(Operation *op, ArrayRef<IndexExpr> conditions) {
   setFormulas(op, formulas);
 }
 
+void confineCount(Operation *op, ArrayRef<IndexExpr> conditions) {
+  if (!isa<LoopOp>(op) && !isTeam(op))
+    return;
+  OpBuilder builder(op);
+  setFormulas(op, getFormulas(op).map([&](const IndexExpr &count) {
+    return count.contains(isComputed)
+               ? count * Atom(TestOp::create(builder, op->getLoc(), conditions))
+               : count;
+  }));
+}
+
+SmallVector<IndexExpr> getWhere(Operation *op) {
+  SmallVector<IndexExpr> conditions;
+  for (WhereOp where : op->getRegion(0).getOps<WhereOp>())
+    llvm::append_range(conditions, where.getConditions());
+  return conditions;
+}
+
 Values cloneBody(OpBuilder &builder, Block &body, IRMapping &mapping) {
   for (Operation &op : body.without_terminator())
-    builder.clone(op, mapping);
+    if (!isa<WhereOp>(op))
+      builder.clone(op, mapping);
   return llvm::map_to_vector(body.getTerminator()->getOperands(), [&](Value v) {
     return mapping.lookupOrDefault(v);
   });
@@ -68,6 +92,25 @@ Values cloneIteration(OpBuilder &builder, LoopOp loop, const IndexExpr &index,
   mapping.map(loop.getIndex(), IndexOp::create(builder, loop.getLoc(), index));
   mapping.map(loop.getCarried(), carried);
   return cloneBody(builder, *loop.getBody(), mapping);
+}
+
+LoopOp cloneRange(OpBuilder &builder, LoopOp loop, const IndexExpr &first,
+                  int64_t step, const IndexExpr &count, ValueRange initial) {
+  LoopOp part = createLoop(
+      builder, loop.getLoc(), getName(loop.getIndex()), count, initial,
+      [&](const IndexExpr &index, ValueRange carried) {
+        return cloneIteration(builder, loop, index * step + first, carried);
+      });
+  part.inheritMeaning(loop);
+  part.setUnroll(loop.getUnroll());
+  part.setRoll(loop.getRoll());
+  return part;
+}
+
+LoopOp cloneStrided(OpBuilder &builder, LoopOp loop, const IndexExpr &first,
+                    int64_t step, ValueRange initial) {
+  return cloneRange(builder, loop, first, step,
+                    ceilDiv(loop.getCount() - first, step), initial);
 }
 
 Values createIfElse(OpBuilder &builder, Location loc, Value condition,
@@ -175,39 +218,22 @@ Value broadcast(OpBuilder &builder, Value value, int64_t width) {
       value.getLoc(), withWidth(value.getType(), width), value);
 }
 
-Value createIdentity(OpBuilder &builder, Location loc, Fold fold, Type type) {
-  if (fold == Fold::Add)
-    return createConstant(builder, loc, type, 0);
-  Type scalar = getElementTypeOrSelf(type);
-  if (isa<FloatType>(scalar))
-    return createConstant(builder, loc, type,
-                          fold == Fold::Min ? INFINITY : -INFINITY);
-  unsigned bits = scalar.getIntOrFloatBitWidth();
-  return createInteger(builder, loc, type,
-                       fold == Fold::Min ? llvm::maxIntN(bits)
-                                         : llvm::minIntN(bits));
+Values createSelects(OpBuilder &builder, Location loc, Value condition,
+                     ValueRange then, ValueRange otherwise) {
+  Values chosen;
+  for (auto [a, b] : llvm::zip(then, otherwise))
+    chosen.push_back(arith::SelectOp::create(builder, loc, condition, a, b));
+  return chosen;
 }
 
-template <typename FloatOp, typename IntOp>
-static Value createEither(OpBuilder &builder, Location loc, Value lhs,
-                          Value rhs) {
-  if (isa<FloatType>(getElementTypeOrSelf(lhs)))
-    return FloatOp::create(builder, loc, lhs, rhs);
-  return IntOp::create(builder, loc, lhs, rhs);
-}
-
-Value createFold(OpBuilder &builder, Location loc, Fold fold, Value lhs,
-                 Value rhs) {
-  using namespace arith;
-  switch (fold) {
-  case Fold::Add:
-    return createEither<AddFOp, AddIOp>(builder, loc, lhs, rhs);
-  case Fold::Min:
-    return createEither<MinimumFOp, MinSIOp>(builder, loc, lhs, rhs);
-  case Fold::Max:
-    return createEither<MaximumFOp, MaxSIOp>(builder, loc, lhs, rhs);
+Value cloneSlice(OpBuilder &builder, Value value,
+                 function_ref<bool(Value)> isInside, IRMapping &mapping) {
+  if (!mapping.contains(value) && isInside(value)) {
+    for (Value operand : value.getDefiningOp()->getOperands())
+      cloneSlice(builder, operand, isInside, mapping);
+    builder.clone(*value.getDefiningOp(), mapping);
   }
-  llvm_unreachable("unknown fold");
+  return mapping.lookupOrDefault(value);
 }
 
 } // namespace dspk::compiler

@@ -23,7 +23,13 @@ SmallVector<ParallelOp> collectLevel(Operation *root, Level level);
 /// The iterations of a phase with constant counts.
 int64_t countLanes(ParallelOp phase);
 
-/// The array that `op` loads or stores; null for any other op.
+/// Whether `op` is a `parallel` that its author nested in another.
+bool isTeam(Operation *op);
+
+/// Whether `op` stores or accumulates.
+inline bool isWrite(Operation *op) { return isa<StoreOp, AccumulateOp>(op); }
+
+/// The array that `op` loads or writes; null for any other op.
 Value getAccessedArray(Operation *op);
 
 /// The lanes of a load or store; 0 for a scalar one.
@@ -38,7 +44,14 @@ bool isRepeatable(Operation *op);
 /// Makes `op` also depend on `conditions`.
 void addConditions(Operation *op, ArrayRef<IndexExpr> conditions);
 
-/// Clones `body` without its terminator, and gives what it yields.
+/// Keeps the iterations of a loop or team from running where `conditions` fail,
+/// if data counts them: a count from memory that nothing wrote could be huge.
+void confineCount(Operation *op, ArrayRef<IndexExpr> conditions);
+
+/// The conditions of the `where` of a `parallel` or `reduce`.
+SmallVector<IndexExpr> getWhere(Operation *op);
+
+/// Clones `body` without its `where` and terminator, and gives what it yields.
 Values cloneBody(OpBuilder &builder, Block &body, IRMapping &mapping);
 
 /// A loop whose body `fill` makes from the index and the carried values.
@@ -50,6 +63,14 @@ LoopOp createLoop(
 /// One iteration of `loop`'s body, cloned.
 Values cloneIteration(OpBuilder &builder, LoopOp loop, const IndexExpr &index,
                       ValueRange carried, IRMapping mapping = {});
+
+/// `count` iterations of `loop`, `step` apart from `first` on, as a new loop.
+LoopOp cloneRange(OpBuilder &builder, LoopOp loop, const IndexExpr &first,
+                  int64_t step, const IndexExpr &count, ValueRange initial);
+
+/// The same, to the end of `loop`.
+LoopOp cloneStrided(OpBuilder &builder, LoopOp loop, const IndexExpr &first,
+                    int64_t step, ValueRange initial);
 
 /// Runs what `fill` makes only if `condition` holds; else gives `otherwise`.
 Values createIf(OpBuilder &builder, Location loc, Value condition,
@@ -81,9 +102,13 @@ Value createInteger(OpBuilder &builder, Location loc, Type type, int64_t value);
 /// `value` as a vector of `width`, unless it is one or the width is 0.
 Value broadcast(OpBuilder &builder, Value value, int64_t width);
 
-Value createIdentity(OpBuilder &builder, Location loc, Fold fold, Type type);
-Value createFold(OpBuilder &builder, Location loc, Fold fold, Value lhs,
-                 Value rhs);
+/// `then` where `condition` holds, and else `otherwise`.
+Values createSelects(OpBuilder &builder, Location loc, Value condition,
+                     ValueRange then, ValueRange otherwise);
+
+/// Clones what `value` is computed from, as far as `isInside` says.
+Value cloneSlice(OpBuilder &builder, Value value,
+                 function_ref<bool(Value)> isInside, IRMapping &mapping);
 
 /// Normalises formulas, folds constants, merges equal ops and removes dead
 /// ones. It adds no kind of op, so the emitters' input stays small.

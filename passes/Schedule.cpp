@@ -14,13 +14,19 @@ static constexpr std::pair<StringLiteral, int64_t AxisSchedule::*> kNumbers[] =
      {"unroll", &AxisSchedule::unroll}};
 
 static constexpr std::pair<StringLiteral, bool AxisSchedule::*> kFlags[] = {
-    {"spread", &AxisSchedule::spread}, {"roll", &AxisSchedule::roll}};
+    {"spread", &AxisSchedule::spread},
+    {"roll", &AxisSchedule::roll},
+    {"peel", &AxisSchedule::peel}};
 
 static constexpr std::pair<StringLiteral, std::vector<std::string> Schedule::*>
     kLists[] = {{"stage", &Schedule::staged}, {"align", &Schedule::aligned}};
 
 static constexpr std::pair<StringLiteral, bool Schedule::*> kSwitches[] = {
-    {"guarded", &Schedule::guarded}, {"wide", &Schedule::wide}};
+    {"guarded", &Schedule::guarded},
+    {"wide", &Schedule::wide},
+    {"prefetch", &Schedule::prefetch}};
+static constexpr std::pair<StringLiteral, int64_t Schedule::*> kSettings[] = {
+    {"subgroup", &Schedule::subgroup}, {"resident", &Schedule::resident}};
 
 /// The member that `table` has under `key`, or null.
 template <typename Table>
@@ -30,38 +36,46 @@ static auto findMember(const Table &table, StringRef key) {
   return entry == std::end(table) ? nullptr : entry->second;
 }
 
-AxisSchedule Schedule::get(StringRef name) const {
-  for (const AxisSchedule &axis : axes)
+int Schedule::find(StringRef name) const {
+  for (auto [position, axis] : llvm::enumerate(axes))
     if (axis.name == name)
-      return axis;
-  return {name.str()};
+      return static_cast<int>(position);
+  return -1;
+}
+
+AxisSchedule Schedule::get(StringRef name) const {
+  int position = find(name);
+  return position < 0 ? AxisSchedule{name.str()} : axes[position];
 }
 
 AxisSchedule &Schedule::edit(StringRef name) {
-  for (AxisSchedule &axis : axes)
-    if (axis.name == name)
-      return axis;
-  return axes.emplace_back(AxisSchedule{name.str()});
+  int position = find(name);
+  return position < 0 ? axes.emplace_back(AxisSchedule{name.str()})
+                      : axes[position];
 }
 
 static llvm::Error reject(const Twine &message) {
   return llvm::createStringError("bad schedule: " + message);
 }
 
+/// The number of `KEY=NUMBER`.
+static llvm::Error parseNumber(StringRef option, int64_t &number) {
+  if (option.split('=').second.getAsInteger(10, number) || number < 1 ||
+      number > kMaxFactor)
+    return reject("'" + option + "' needs a number from 1 to " +
+                  Twine(kMaxFactor));
+  return llvm::Error::success();
+}
+
 static llvm::Error parseOption(StringRef option, AxisSchedule &axis) {
-  auto [key, digits] = option.split('=');
   if (auto flag = findMember(kFlags, option)) {
     axis.*flag = true;
     return llvm::Error::success();
   }
-  auto number = findMember(kNumbers, key);
+  auto number = findMember(kNumbers, option.split('=').first);
   if (!number)
     return reject("an axis has no option '" + option + "'");
-  if (digits.getAsInteger(10, axis.*number) || axis.*number < 1 ||
-      axis.*number > kMaxFactor)
-    return reject("'" + option + "' needs a number from 1 to " +
-                  Twine(kMaxFactor));
-  return llvm::Error::success();
+  return parseNumber(option, axis.*number);
 }
 
 /// One `name(words)`.
@@ -102,6 +116,9 @@ llvm::Expected<Schedule> Schedule::parse(StringRef text) {
       text = rest;
     } else if (auto flag = findMember(kSwitches, name)) {
       schedule.*flag = true;
+    } else if (auto setting = findMember(kSettings, name.split('=').first)) {
+      if (llvm::Error error = parseNumber(name, schedule.*setting))
+        return error;
     } else if (name != "none") {
       return reject("expected NAME(OPTIONS) at '" + name + text.take_front(8) +
                     "'");
@@ -134,6 +151,9 @@ std::string Schedule::str() const {
   for (auto [key, flag] : kSwitches)
     if (this->*flag)
       parts.push_back(key.str());
+  for (auto [key, setting] : kSettings)
+    if (this->*setting != 0)
+      parts.push_back(llvm::formatv("{0}={1}", key, this->*setting));
   return parts.empty() ? "none" : llvm::join(parts, " ");
 }
 

@@ -14,20 +14,27 @@
 
 namespace dspk::compiler {
 
+/// Ends the name of what is left of a loop after its whole chunks.
+inline constexpr llvm::StringLiteral kRestSuffix = ".rest";
+
 /// What happens to the axes of one name. The defaults leave an axis alone.
 struct AxisSchedule {
   std::string name;
 
-  /// A parallel axis runs in blocks of lanes * tile * vector iterations.
+  /// A parallel axis runs in blocks of lanes * tile * vector iterations, and a
+  /// team or a reduction in rounds of as many.
   int64_t lanes = 1;
   int64_t tile = 1;
-  /// On a parallel or a reduced axis.
+
   int64_t vector = 1;
   /// A lane's tile is strided across the lanes instead of consecutive.
   bool spread = false;
 
   /// A loop runs this many iterations for the whole block before the next.
   int64_t chunk = 0;
+  /// Only whole chunks run so, with a constant count. The rest follows
+  /// unstaged.
+  bool peel = false;
   /// The variant takes only launches where the loop is at most this long.
   int64_t limit = 0;
   /// A reduction takes k = phases * q + p, with p outermost.
@@ -37,6 +44,13 @@ struct AxisSchedule {
   bool roll = false;
 
   int64_t getBlockSize() const { return lanes * tile * vector; }
+  /// The iteration that an element of a register of a lane has in a block.
+  template <typename Index>
+  Index locate(const Index &block, const Index &lane, const Index &reg,
+               const Index &element) const {
+    return block * getBlockSize() +
+           (spread ? reg * lanes + lane : lane * tile + reg) * vector + element;
+  }
   bool operator==(const AxisSchedule &) const = default;
 };
 
@@ -54,7 +68,16 @@ struct Schedule {
   bool guarded = false;
   /// Indices have 64 bits on a GPU too.
   bool wide = false;
+  /// A GPU fetches the next chunk's panels while it computes with this one's.
+  bool prefetch = false;
+  /// The variant needs subgroups of this size, and teams shuffle within them.
+  int64_t subgroup = 0;
+  /// A GPU's threads get few enough registers for this many blocks to share a
+  /// multiprocessor.
+  int64_t resident = 0;
 
+  /// The position of `name` among the axes, or -1.
+  int find(llvm::StringRef name) const;
   /// The entry for `name`, or one that leaves it alone.
   AxisSchedule get(llvm::StringRef name) const;
   /// The entry for `name`, added last if there is none.

@@ -1,6 +1,6 @@
 #include "passes/ScheduleChecks.h"
 
-#include "passes/Rewriting.h"
+#include "passes/Team.h"
 
 namespace dspk::compiler {
 
@@ -21,7 +21,9 @@ bool canLimit(LoopOp loop) {
 }
 
 bool canChunk(LoopOp loop, ParallelOp parallel) {
-  return loop->getParentOp() == parallel && canLimit(loop);
+  return loop->getParentOp() == parallel &&
+         !loop.getCount().contains(
+             [](const Atom &leaf) { return isa<OpResult>(leaf.getValue()); });
 }
 
 static InFlightDiagnostic reject(Operation *op, StringRef name) {
@@ -29,26 +31,97 @@ static InFlightDiagnostic reject(Operation *op, StringRef name) {
 }
 
 static LogicalResult checkLoop(LoopOp loop, ParallelOp parallel,
-                               const AxisSchedule &axis) {
-  StringRef name = axis.name;
-  if (axis.lanes > 1 || axis.tile > 1 || axis.spread)
+                               const Schedule &schedule) {
+  StringRef name = getName(loop.getIndex());
+  AxisSchedule axis = schedule.get(name);
+  std::optional<StringRef> fold = loop.getFold();
+  if ((axis.lanes > 1 || axis.tile > 1 || axis.spread) && !fold)
     return reject(loop, name) << "has lanes or a tile, but it is not parallel";
-  if ((axis.vector > 1 || axis.phases > 1) && !loop.getFold())
+  bool reorders = axis.getBlockSize() > 1 || axis.phases > 1;
+  if (reorders && !fold)
     return reject(loop, name) << "reorders it, but it is not a reduction";
-  if (axis.vector > 1 && axis.phases > 1)
-    return reject(loop, name) << "has both a vector and phases";
-  if (axis.vector > 1)
-    for (LoopOp inner : collect<LoopOp>(loop))
-      if (inner != loop && getName(inner.getIndex()) == name)
-        return reject(loop, name) << "would nest one vector in another";
-  bool effects = !collect<StoreOp>(loop).empty();
-  if ((axis.vector > 1 || axis.phases > 1) && effects)
+  if (reorders && !isDealable(loop))
     return reject(loop, name) << "reorders it, but it stores";
+  if (axis.phases > 1 && axis.getBlockSize() > 1)
+    return reject(loop, name)
+           << "has both a vector and phases, or lanes or a tile and phases";
+  if (axis.phases > 1 && !Fold(loop, fold.value_or("")).commutes())
+    return reject(loop, name)
+           << "has phases, but its combiner is not commutative";
   if (axis.chunk && !canChunk(loop, parallel))
     return reject(loop, name) << "has chunks, which need a loop directly in "
-                                 "dspk.parallel that counts by sizes alone";
+                                 "dspk.parallel that no data counts";
+  for (Value index : getAxes(parallel))
+    if (axis.chunk && loop.getCount().uses(index) &&
+        schedule.get(getName(index)).getBlockSize() > 1)
+      return reject(loop, name) << "has chunks, but its count differs along '"
+                                << getName(index) << "' within a block";
   if (axis.limit && !canLimit(loop))
     return reject(loop, name) << "has a limit, but sizes alone do not count it";
+  return success();
+}
+
+static bool hasVector(Operation *op, const Schedule &schedule) {
+  return isa<LoopOp, ParallelOp>(op) &&
+         llvm::any_of(getAxes(op), [&](Value index) {
+           return schedule.get(getName(index)).vector > 1;
+         });
+}
+
+/// Checks a loop or `parallel` against those around it.
+static LogicalResult checkNesting(Operation *op, const Schedule &schedule,
+                                  int64_t teamSize) {
+  bool inVector = false, inPhase = false;
+  for (Operation *outer = op->getParentOp(); outer;
+       outer = outer->getParentOp()) {
+    inVector |= hasVector(outer, schedule);
+    inPhase |= isDealt(outer, schedule);
+  }
+  bool scans = !op->getRegion(0).getOps<ScanOp>().empty();
+  for (Value index : getAxes(op)) {
+    AxisSchedule axis = schedule.get(getName(index));
+    StringRef name = axis.name;
+    if (inVector && (axis.vector > 1 || (scans && axis.tile > 1)))
+      return reject(op, name)
+             << "would nest one vector in another, or a scan's tile in one";
+    inVector |= axis.vector > 1;
+    if (inPhase && axis.lanes > 1)
+      return reject(op, name)
+             << "has lanes, but stands in what is dealt out already";
+    if (scans && (axis.spread || axis.lanes != teamSize))
+      return reject(op, name) << "scans, so needs all " << teamSize
+                              << " lanes of the team, and no 'spread'";
+    if (isa<ParallelOp>(op) && (axis.chunk || axis.limit || axis.phases > 1 ||
+                                axis.roll || (axis.unroll > 1 && !isTeam(op))))
+      return reject(op, name) << "is for a loop, but it is parallel";
+    if (teamSize > 1 && (axis.chunk || (isa<KernelOp>(op->getParentOp()) &&
+                                        axis.getBlockSize() > axis.lanes)))
+      return reject(op, name)
+             << "has chunks, a tile or a vector around a team with lanes";
+  }
+  return success();
+}
+
+static LogicalResult checkTeams(ParallelOp parallel, const Recipe &recipe,
+                                int64_t teamSize, int64_t threads) {
+  const Machine &machine = recipe.machine;
+  int64_t subgroup = recipe.schedule.subgroup;
+  if ((teamSize > 1 || subgroup != 0) && !machine.isGpu)
+    return parallel.emitError(
+        "only a GPU has subgroups, and lanes for a team or a reduction");
+  if (!llvm::isPowerOf2_64(teamSize))
+    return parallel.emitError("the schedule has teams of ")
+           << teamSize << " lanes, which is no power of two";
+  if (teamSize > 1 && !recipe.schedule.staged.empty())
+    return parallel.emitError("the schedule stages arrays for teams with "
+                              "lanes; those share scratch instead");
+  if (subgroup != 0 &&
+      (machine.subgroupsDiffer ? !llvm::isPowerOf2_64(subgroup)
+                               : subgroup != machine.subgroupSize))
+    return parallel.emitError("the target has no subgroups of ") << subgroup;
+  if (subgroup != 0 && threads % subgroup != 0)
+    return parallel.emitError("the schedule's ")
+           << threads << " lanes are not whole subgroups";
   return success();
 }
 
@@ -77,8 +150,11 @@ static int64_t countUnrolled(Operation *op, const Schedule &schedule) {
   for (Region &region : op->getRegions())
     for (Operation &nested : region.getOps())
       most = std::max(most, countUnrolled(&nested, schedule));
-  if (auto loop = dyn_cast<LoopOp>(op))
-    most *= schedule.get(getName(loop.getIndex())).unroll;
+  if (isa<LoopOp>(op) || isTeam(op))
+    for (Value index : getAxes(op)) {
+      AxisSchedule axis = schedule.get(getName(index));
+      most = std::min(most * axis.unroll * axis.tile, kMaxCopies + 1);
+    }
   return std::min(most, kMaxCopies + 1);
 }
 
@@ -90,14 +166,11 @@ LogicalResult checkSchedule(ParallelOp parallel, const Recipe &recipe) {
   if (failed(checkNames(parallel->getParentOfType<KernelOp>(), schedule)))
     return failure();
 
-  llvm::StringSet<> known;
-  int64_t threads = 1, points = 1, copies = countUnrolled(parallel, schedule);
-  for (Value index : parallel.getBody()->getArguments()) {
+  int64_t teamSize = getTeamSize(parallel, schedule);
+  int64_t threads = teamSize, points = 1,
+          copies = countUnrolled(parallel, schedule);
+  for (Value index : getAxes(parallel)) {
     AxisSchedule axis = schedule.get(getName(index));
-    known.insert(axis.name);
-    if (axis.chunk || axis.limit || axis.phases > 1 || axis.unroll > 1 ||
-        axis.roll)
-      return reject(parallel, axis.name) << "is for a loop, but it is parallel";
     if (llvm::MulOverflow(points, axis.getBlockSize(), points) ||
         points > kMaxBlockPoints)
       return reject(parallel, axis.name)
@@ -113,14 +186,18 @@ LogicalResult checkSchedule(ParallelOp parallel, const Recipe &recipe) {
                "the schedule's tiles and unrolling make more than ")
            << kMaxCopies << " copies";
 
-  for (LoopOp loop : collect<LoopOp>(parallel)) {
-    AxisSchedule axis = schedule.get(getName(loop.getIndex()));
-    known.insert(axis.name);
-    if (failed(checkLoop(loop, parallel, axis)))
+  llvm::StringSet<> known;
+  for (Operation *op : collect<Operation *>(parallel)) {
+    if (!isa<LoopOp, ParallelOp>(op))
+      continue;
+    for (Value index : getAxes(op))
+      known.insert(getName(index));
+    auto loop = dyn_cast<LoopOp>(op);
+    if ((loop && failed(checkLoop(loop, parallel, schedule))) ||
+        failed(checkNesting(op, schedule, teamSize)))
       return failure();
   }
 
-  bool vectorized = false;
   int64_t widest = machine.isGpu ? kMaxGpuVector : kMaxCpuVector;
   for (const AxisSchedule &axis : schedule.axes) {
     if (!known.contains(axis.name))
@@ -129,10 +206,8 @@ LogicalResult checkSchedule(ParallelOp parallel, const Recipe &recipe) {
     if (axis.vector > widest || !llvm::isPowerOf2_64(axis.vector))
       return reject(parallel, axis.name)
              << "needs a vector that is a power of two up to " << widest;
-    if (axis.vector > 1 && std::exchange(vectorized, true))
-      return reject(parallel, axis.name) << "has a second vector";
   }
-  return success();
+  return checkTeams(parallel, recipe, teamSize, threads);
 }
 
 } // namespace dspk::compiler

@@ -7,8 +7,8 @@
 
 namespace dspk::compiler {
 
-/// Whether `loop` can run in chunks: it stands directly in `parallel`, and all
-/// iterations of that give it the same count.
+/// Whether `loop` can run in chunks: it stands directly in `parallel`, and no
+/// data decides its count.
 bool canChunk(LoopOp loop, ParallelOp parallel);
 
 /// Whether the kernel's sizes alone decide the count of `loop`.

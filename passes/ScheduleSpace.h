@@ -14,27 +14,29 @@ public:
   /// The value taken for each choice.
   using Point = std::vector<int64_t>;
 
-  ScheduleSpace(const Structure &structure, const Machine &machine);
+  virtual ~ScheduleSpace() = default;
 
   /// The values that each choice offers.
   ArrayRef<std::vector<int64_t>> getChoices() const { return choices; }
-  /// The schedule at `point`, unless its choices conflict.
-  std::optional<Schedule> get(const Point &point) const;
 
-private:
-  size_t addChoice(std::vector<int64_t> values);
-  bool addParallelAxes(const Point &point, Schedule &schedule) const;
-  bool addLoops(const Point &point, Schedule &schedule) const;
-  bool addArrays(const Point &point, Schedule &schedule) const;
-  /// A parallel axis along which an access in `loop` slides.
-  std::optional<size_t> findSliding(size_t loop) const;
+  /// The schedule at `point`, unless its choices conflict.
+  virtual std::optional<Schedule> get(const Point &point) const = 0;
+
+protected:
+  ScheduleSpace(const Structure &structure, const Machine &machine)
+      : structure(structure), machine(machine) {}
+
+  /// Gives the choice's position in a point.
+  size_t addChoice(std::vector<int64_t> values) {
+    choices.push_back(std::move(values));
+    return choices.size() - 1;
+  }
 
   const Structure &structure;
   const Machine &machine;
+
+private:
   std::vector<std::vector<int64_t>> choices;
-  // Positions in `choices`.
-  size_t fastest, width, unroll, roll, phases, bound, guarded, aligned;
-  std::vector<size_t> tiles, lanes, staged;
 };
 
 } // namespace dspk::compiler

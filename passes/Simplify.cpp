@@ -30,7 +30,7 @@ static void foldFormulas(Operation *op) {
                 return createConstant(builder, op->getLoc(), type, constant);
               }));
   };
-  if (isa<LoadOp, StoreOp, TestOp>(op) && neverHolds(op))
+  if ((getAccessedArray(op) || isa<TestOp>(op)) && neverHolds(op))
     return replaceBy(0);
   if (auto test = dyn_cast<TestOp>(op); test && test.getConditions().empty())
     return replaceBy(1);
@@ -84,7 +84,7 @@ void simplify(KernelOp kernel) {
 
 void pruneConditions(KernelOp kernel) {
   kernel.walk([](Operation *op) {
-    if (!isa<LoadOp, StoreOp, TestOp>(op))
+    if (!getAccessedArray(op) && !isa<TestOp>(op))
       return;
     Formulas formulas = getFormulas(op);
     if (formulas.conditions.empty())

@@ -1,6 +1,8 @@
-#include "passes/Casts.h"
+#include "passes/Nesting.h"
+#include "passes/Numbers.h"
 #include "passes/Passes.h"
-#include "passes/Ranges.h"
+#include "passes/Reductions.h"
+
 #include "passes/Rewriting.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
@@ -11,12 +13,15 @@ namespace dspk::compiler {
 /// more scratch into registers, but hides the loop from the schedule.
 static constexpr int64_t kMaxUnrolledCount = 16;
 static constexpr int64_t kMaxUnrolledOps = 1024;
+/// The same for a loop that asks for it. More takes minutes to compile.
+static constexpr int64_t kMaxRequestedOps = 1 << 16;
+
 /// One iteration's scratch. It lives on a stack, once for each point of a tile.
 static constexpr int64_t kMaxScratchElements = 1 << 16;
 
 SmallVector<FastAttr> getFastCases(KernelOp kernel) {
   MLIRContext *context = kernel.getContext();
-  if (kernel.getCases().empty())
+  if (kernel.getCases().empty() && !kernel.getPlain())
     return {FastAttr::get(context, "row_major", DictionaryAttr::get(context))};
   return llvm::to_vector(kernel.getCases().getAsRange<FastAttr>());
 }
@@ -37,7 +42,9 @@ std::optional<int64_t> getFixedSize(BlockArgument size, const Recipe &recipe) {
 static LogicalResult chooseTypes(KernelOp kernel, const Recipe &recipe) {
   MLIRContext *context = kernel.getContext();
   auto real = cast<FloatType>(recipe.types.front());
-  DenseMap<Type, Type> chosen = {{RealType::get(context), real}};
+  DenseMap<Type, Type> chosen = {
+      {RealType::get(context), real},
+      {getKeyType(RealType::get(context)), getKeyType(real)}};
   for (auto [choice, type] :
        llvm::zip(kernel.getChoices().getAsRange<ChoiceAttr>(),
                  llvm::drop_begin(recipe.types)))
@@ -57,6 +64,12 @@ static LogicalResult chooseTypes(KernelOp kernel, const Recipe &recipe) {
     if (!isa<RealType>(value.getType()))
       return std::nullopt;
     return FloatAttr::get(real, value.getValueAsDouble());
+  });
+  replacer.addReplacement([&](IntegerAttr value) -> std::optional<Attribute> {
+    if (!value.getType().isInteger(BitsType::kWidth))
+      return std::nullopt;
+    return IntegerAttr::get(getKeyType(real),
+                            value.getValue().trunc(real.getWidth()));
   });
   WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     replacer.replaceElementsIn(op, /*replaceAttrs=*/true, /*replaceLocs=*/false,
@@ -105,37 +118,13 @@ static void fixSizesAndLayout(KernelOp kernel, const Recipe &recipe) {
   kernel.setCasesAttr(builder.getArrayAttr({}));
 }
 
-/// Makes every value signless. Only casts tell unsigned numbers from signed.
-static LogicalResult lowerCasts(KernelOp kernel, const Recipe &recipe) {
-  for (ReduceOp reduce : collect<ReduceOp>(kernel))
-    if (reduce.getType().isUnsignedInteger() || reduce.getType().isIndex())
-      return reduce.emitOpError("folds floats and signed integers; cast first");
-
-  SmallVector<std::tuple<Operation *, Type, Type>> casts;
-  kernel.walk([&](Operation *op) {
-    if (isa<CastOp, arith::IndexCastOp>(op))
-      casts.emplace_back(op, op->getOperand(0).getType(),
-                         op->getResult(0).getType());
-  });
-  auto dropSigns = [](ValueRange values) {
-    for (Value value : values)
-      value.setType(getSignless(value.getType()));
-  };
-  kernel.walk([&](Operation *op) { dropSigns(op->getResults()); });
-  kernel.walk([&](Block *block) { dropSigns(block->getArguments()); });
-  for (auto [op, from, to] : casts) {
-    OpBuilder builder(op);
-    replaceOp(op, createCast(builder, op->getLoc(), op->getOperand(0), from, to,
-                             recipe.getIndexBits()));
-  }
-  return success();
-}
-
 static LogicalResult checkOps(KernelOp kernel) {
   WalkResult result = kernel.getBody()->walk([](Operation *op) -> WalkResult {
     bool allowed =
         isa<ParallelOp, LoopOp, ReduceOp, LoadOp, StoreOp, ScratchOp, IndexOp,
-            TestOp, CastOp, RequireOp, YieldOp, scf::IfOp, scf::YieldOp>(op) ||
+            TestOp, CastOp, RequireOp, YieldOp, WhereOp, ScanOp, AccumulateOp,
+            KeyOp, LimitOp, CompareOp, CombineOp, scf::IfOp, scf::YieldOp>(
+            op) ||
         isa_and_present<arith::ArithDialect, math::MathDialect>(
             op->getDialect());
     if (!allowed)
@@ -150,6 +139,7 @@ static LogicalResult checkOps(KernelOp kernel) {
                << type << ", which kernels do not have";
     auto isLane = [](const Atom &leaf) { return !leaf.getValue(); };
     if (op->hasAttr("level") || op->hasAttr("exact") || op->hasAttr("offset") ||
+        op->hasAttr("shared") ||
         (op->hasTrait<HasFormulas>() && getFormulas(op).contains(isLane)))
       return op->emitOpError("is already scheduled");
     return WalkResult::advance();
@@ -157,80 +147,73 @@ static LogicalResult checkOps(KernelOp kernel) {
   return failure(result.wasInterrupted());
 }
 
-/// Leaves the body one `parallel`. What stood before it moves inside.
-static LogicalResult nestInParallel(KernelOp kernel) {
-  Block *body = kernel.getBody();
-  SmallVector<ParallelOp> parallels = collect<ParallelOp>(kernel);
-  if (parallels.size() > 1)
-    return parallels.front().emitOpError("must be its kernel's only one");
-  bool serial = parallels.empty();
-  if (serial) {
-    auto builder = OpBuilder::atBlockTerminator(body);
-    parallels.push_back(ParallelOp::create(builder, kernel.getLoc(),
-                                           std::nullopt, ArrayRef<StringRef>(),
-                                           ArrayRef<IndexExpr>()));
-  }
-  ParallelOp parallel = parallels.front();
-  if (parallel->getBlock() != body)
-    return parallel.emitOpError("must stand directly in its kernel");
-  Formulas counts = getFormulas(parallel);
-  if (counts.contains(isComputed))
-    return parallel.emitOpError("must count by the kernel's sizes alone");
-  setFormulas(parallel, counts);
-  if (Operation *next = parallel->getNextNode(); !isa<YieldOp>(next))
-    return next->emitOpError("stands after the kernel's dspk.parallel");
-
-  for (RequireOp require : collect<RequireOp>(kernel)) {
-    if (getFormulas(require).contains(isComputed))
-      return require.emitOpError("must compare the kernel's sizes alone");
-    setFormulas(require, getFormulas(require));
-    require->moveBefore(&body->front());
-  }
-  for (Operation *op = parallel->getPrevNode(); op && !isa<RequireOp>(op);
-       op = parallel->getPrevNode()) {
-    if (!serial && !isMemoryEffectFree(op))
-      return op->emitOpError("must be inside the kernel's dspk.parallel, or "
-                             "only read 'in' arrays");
-    op->moveBefore(&parallel.getBody()->front());
-  }
-  return success();
-}
-
-/// A reduction becomes a loop for each axis, marked as free to reorder.
-static void lowerReduction(ReduceOp reduce) {
-  OpBuilder builder(reduce);
-  Location loc = reduce.getLoc();
-  Block *body = reduce.getBody();
-  IRMapping mapping;
-  std::function<Value(unsigned, Value)> nest = [&](unsigned axis, Value sum) {
-    if (axis == body->getNumArguments())
-      return createFold(builder, loc, reduce.getFold(), sum,
-                        cloneBody(builder, *body, mapping).front());
-    Value index = body->getArgument(axis);
-    LoopOp loop =
-        createLoop(builder, loc, getName(index), reduce.getIndices()[axis], sum,
-                   [&](const IndexExpr &i, ValueRange carried) {
-                     mapping.map(index, i.getValue());
-                     return Values{nest(axis + 1, carried.front())};
-                   });
-    loop.setFold(reduce.getFold());
-    return Value(loop.getResult(0));
-  };
-  replaceOp(reduce, nest(0, createIdentity(builder, loc, reduce.getFold(),
-                                           reduce.getType())));
-}
-
-static void unrollIfConstant(LoopOp loop) {
-  std::optional<int64_t> count = loop.getCount().getConstant();
-  int64_t ops = 0;
-  loop.getBody()->walk([&](Operation *) { ++ops; });
-  if (!count || *count > kMaxUnrolledCount || *count * ops > kMaxUnrolledOps)
+/// Makes the body of a loop with `while` a branch, so that no pass has to keep
+/// the exit to be right.
+static void branchOnFlag(LoopOp loop) {
+  std::optional<ArrayRef<int64_t>> flags = loop.getFlags();
+  if (!flags)
     return;
+  OpBuilder builder(loop);
+  Location loc = loop.getLoc();
+  LoopOp guarded = createLoop(
+      builder, loc, getName(loop.getIndex()), loop.getCount(),
+      loop.getInitial(), [&](const IndexExpr &index, ValueRange carried) {
+        Value runs = createInteger(builder, loc, builder.getI1Type(), 0);
+        for (int64_t flag : *flags)
+          runs = arith::OrIOp::create(builder, loc, runs, carried[flag]);
+        return createIf(builder, loc, runs, carried, [&] {
+          return cloneIteration(builder, loop, index, carried);
+        });
+      });
+  guarded.inheritMeaning(loop);
+  guarded.setUnrolled(loop.getUnrolled());
+  replaceOp(loop, guarded.getResults());
+}
+
+static int64_t countOps(Operation *root) {
+  return std::ssize(collect<Operation *>(root));
+}
+
+/// Tells whether it did.
+static bool unrollIfConstant(LoopOp loop, const Schedule &schedule) {
+  std::optional<int64_t> count = loop.getCount().getConstant();
+  if (!count)
+    return false;
+  int64_t ops = countOps(loop) - 1;
+  bool isDealt = loop.getFold() &&
+                 schedule.get(getName(loop.getIndex())).getBlockSize() > 1;
+  if (loop.getUnrolled()
+          ? *count > kMaxRequestedOps / ops
+          : *count > kMaxUnrolledCount || *count * ops > kMaxUnrolledOps ||
+                isDealt || !collect<ParallelOp>(loop).empty())
+    return false;
   OpBuilder builder(loop);
   Values carried = loop.getInitial();
   for (int64_t i = 0; i < *count; ++i)
     carried = cloneIteration(builder, loop, i, carried);
   replaceOp(loop, carried);
+  return true;
+}
+
+static LogicalResult unrollLoops(KernelOp kernel, const Schedule &schedule) {
+  for (LoopOp loop : collect<LoopOp>(kernel))
+    unrollIfConstant(loop, schedule);
+  // The count of a loop that asks may be known only once an outer one is gone.
+  while (true) {
+    simplify(kernel);
+    auto asking =
+        llvm::filter_to_vector(collect<LoopOp>(kernel),
+                               [](LoopOp loop) { return loop.getUnrolled(); });
+    if (asking.empty())
+      return success();
+    if (countOps(kernel) > kMaxRequestedOps ||
+        llvm::count_if(asking, [&](LoopOp loop) {
+          return unrollIfConstant(loop, schedule);
+        }) == 0)
+      return asking.back().emitOpError(
+                 "is 'unrolled', which needs a constant count and at most ")
+             << kMaxRequestedOps << " ops";
+  }
 }
 
 /// Fuses a sum with a product that nothing else uses.
@@ -268,24 +251,24 @@ static LogicalResult checkScratch(ScratchOp scratch) {
 }
 
 LogicalResult specialize(KernelOp kernel, const Recipe &recipe) {
-  if (failed(chooseTypes(kernel, recipe)) || failed(checkOps(kernel)))
+  if (failed(chooseTypes(kernel, recipe)) || failed(checkOps(kernel)) ||
+      failed(checkFoldTypes(kernel)))
     return failure();
   fixSizesAndLayout(kernel, recipe);
-  if (failed(lowerCasts(kernel, recipe)) || failed(nestInParallel(kernel)))
+  lowerNumberOps(kernel, recipe.getIndexBits());
+  if (failed(nestInParallel(kernel)))
     return failure();
-  for (ReduceOp reduce : collect<ReduceOp>(kernel))
-    lowerReduction(reduce);
+  for (ScratchOp scratch : collect<ScratchOp>(kernel))
+    if (failed(checkScratch(scratch)))
+      return failure();
+  llvm::for_each(collect<LoopOp>(kernel), branchOnFlag);
+  if (failed(lowerFolds(kernel, recipe)))
+    return failure();
   kernel.walk([](Operation *op) {
     if (isa<arith::AddFOp, arith::SubFOp>(op))
       contract(op);
   });
-  for (LoopOp loop : collect<LoopOp>(kernel))
-    unrollIfConstant(loop);
-  for (ScratchOp scratch : collect<ScratchOp>(kernel))
-    if (failed(checkScratch(scratch)))
-      return failure();
-  simplify(kernel);
-  return success();
+  return unrollLoops(kernel, recipe.schedule);
 }
 
 } // namespace dspk::compiler

@@ -4,9 +4,16 @@
 #include "passes/Footprint.h"
 #include "passes/Panel.h"
 #include "passes/Passes.h"
+#include "passes/Prefetch.h"
 #include "passes/Ranges.h"
 
 namespace dspk::compiler {
+
+static bool isInRest(Operation *op) {
+  auto loop = op->getParentOfType<LoopOp>();
+  return loop &&
+         (getName(loop.getIndex()).ends_with(kRestSuffix) || isInRest(loop));
+}
 
 static void decline(Operation *access, const Twine &why) {
   access->emitRemark("%") << getName(getAccessedArray(access))
@@ -58,7 +65,8 @@ static Values growExpression(LoadOp load, const Footprint &footprint) {
   return load.getResults();
 }
 
-static void stageLoad(LoadOp load, ParallelOp phase, const Machine &machine) {
+static void stageLoad(LoadOp load, ParallelOp phase, const Machine &machine,
+                      SmallVectorImpl<ParallelOp> &fills) {
   if (getArrayType(load.getArray()).getAccess() != Access::In)
     return decline(load, "the kernel may write it");
   Footprint footprint(phase);
@@ -80,6 +88,7 @@ static void stageLoad(LoadOp load, ParallelOp phase, const Machine &machine) {
   });
   addConditions(clones.lookup(load.getOperation()), point.place.conditions);
   StoreOp::create(builder, loc, values, panel->getArray(), point.place);
+  fills.push_back(cast<ParallelOp>(phase->getPrevNode()));
 
   builder.setInsertionPoint(staged.front().getDefiningOp());
   auto fast = LoadOp::create(builder, loc, panel->getArray(),
@@ -119,7 +128,8 @@ static bool fillsBox(StoreOp store, ParallelOp phase,
 static void stageStore(StoreOp store, ParallelOp phase,
                        const Machine &machine) {
   Value array = store.getArray();
-  if (!array.hasOneUse())
+  // What is left after whole chunks comes later, so may store as it likes.
+  if (llvm::count_if(array.getUsers(), std::not_fn(isInRest)) != 1)
     return decline(store, "the kernel accesses it elsewhere too");
   Formulas formulas = getFormulas(store);
   Footprint footprint(phase);
@@ -155,16 +165,23 @@ static void stageStore(StoreOp store, ParallelOp phase,
 }
 
 LogicalResult stage(KernelOp kernel, const Recipe &recipe) {
+  SmallVector<ParallelOp> fills;
   for (ParallelOp phase : collectLevel(kernel, Level::Lanes))
     for (Operation *access : collect<Operation *>(phase)) {
       Value array = getAccessedArray(access);
       if (!array || !llvm::is_contained(recipe.schedule.staged, getName(array)))
         continue;
+      if (isInRest(access))
+        continue;
       if (auto load = dyn_cast<LoadOp>(access))
-        stageLoad(load, phase, recipe.machine);
+        stageLoad(load, phase, recipe.machine, fills);
+      else if (auto store = dyn_cast<StoreOp>(access))
+        stageStore(store, phase, recipe.machine);
       else
-        stageStore(cast<StoreOp>(access), phase, recipe.machine);
+        decline(access, "it accumulates");
     }
+  if (recipe.schedule.prefetch)
+    prefetchPanels(kernel, fills, recipe.machine);
   simplify(kernel);
   return success();
 }

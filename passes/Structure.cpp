@@ -2,8 +2,9 @@
 
 #include "passes/Guard.h"
 #include "passes/Ranges.h"
-#include "passes/Rewriting.h"
 #include "passes/ScheduleChecks.h"
+#include "passes/Team.h"
+#include "passes/Variance.h"
 
 namespace dspk::compiler {
 
@@ -70,10 +71,54 @@ static int64_t getWork(Operation *op) {
   return slow ? kSlowOpWork : 1;
 }
 
-static IndexExpr getExtent(LoopOp loop, ParallelOp parallel) {
-  std::optional<IndexExpr> most =
-      getBound(loop.getCount(), Side::Upper, parallel);
+static IndexExpr getExtent(const IndexExpr &count, ParallelOp parallel) {
+  std::optional<IndexExpr> most = getBound(count, Side::Upper, parallel);
   return most && !most->contains(isComputed) ? *most : kUnknownCount;
+}
+
+bool Structure::canSpread(size_t axis) const {
+  if (axes[axis].team != kTop)
+    return true;
+  for (int outer = axes[axis].parent; outer != kTop; outer = axes[outer].parent)
+    if (axes[outer].team != kTop)
+      return false;
+  return axes[axis].isFold;
+}
+
+/// Whether the iterations of `parallel` could part ways before a team, a
+/// reduction or anything else that may need a barrier.
+static bool divergesAroundPhase(ParallelOp parallel) {
+  Variance variance(parallel);
+  return parallel
+      .walk<WalkOrder::PreOrder>([&](Operation *op) {
+        Value array = getAccessedArray(op);
+        if (!isDealable(op) &&
+            (!array || getArrayType(array).getAccess() == Access::In))
+          return WalkResult::advance();
+        bool scans = !array && !op->getRegion(0).getOps<ScanOp>().empty();
+        for (Operation *outer = scans ? op : op->getParentOp();
+             outer != parallel; outer = outer->getParentOp())
+          if (variance.diverges(outer))
+            return WalkResult::interrupt();
+        return WalkResult::skip();
+      })
+      .wasInterrupted();
+}
+
+/// The innermost loop or team around `op`; null if there is none.
+static Operation *getLoopAround(Operation *op) {
+  do
+    op = op->getParentOp();
+  while (op && !isa<LoopOp>(op) && !isTeam(op));
+  return op;
+}
+
+static bool staysInMemory(Value scratch) {
+  return llvm::any_of(scratch.getUsers(), [](Operation *access) {
+    return llvm::any_of(
+        getFormulas(access).indices,
+        [](const IndexExpr &index) { return !index.getConstant(); });
+  });
 }
 
 Structure::Structure(KernelOp kernel)
@@ -88,23 +133,43 @@ Structure::Structure(KernelOp kernel)
         {.name = getName(index).str(), .extent = extent, .isParallel = true});
   parallelAxes = axes.size();
 
+  teamsDiverge = divergesAroundPhase(parallel);
   auto findLoop = [&](Operation *op) {
-    auto loop = op->getParentOfType<LoopOp>();
-    return loop ? static_cast<int>(llvm::find(indices, loop.getIndex()) -
+    Operation *loop = getLoopAround(op);
+    return loop ? static_cast<int>(llvm::find(indices, getAxes(loop).back()) -
                                    indices.begin())
                 : kTop;
   };
-  parallel.walk<WalkOrder::PreOrder>([&](LoopOp loop) {
-    axes.push_back({.name = getName(loop.getIndex()).str(),
-                    .extent = getExtent(loop, parallel),
-                    .isFold = loop.getFold() && collect<StoreOp>(loop).empty(),
-                    .canChunk = canChunk(loop, parallel),
-                    .canLimit = canLimit(loop),
-                    .parent = findLoop(loop),
-                    .carried = loop.getNumResults()});
-    for (size_t i = 0; i < parallelAxes; ++i)
-      axes[i].steersLoop |= getStep(loop.getCount(), indices[i]) != 0;
-    indices.push_back(loop.getIndex());
+  parallel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    auto loop = dyn_cast<LoopOp>(op);
+    if (!loop && !isTeam(op))
+      return;
+    hasTeams |= !loop;
+    int first = static_cast<int>(axes.size()), parent = findLoop(op);
+    for (auto [index, count] :
+         llvm::zip(getAxes(op), getFormulas(op).indices)) {
+      Axis axis{.name = getName(index).str(),
+                .extent = getExtent(count, parallel),
+                .isFold = loop && isDealable(loop),
+                .canChunk = loop && canChunk(loop, parallel),
+                .canLimit = loop && canLimit(loop),
+                .parent = std::exchange(parent, static_cast<int>(axes.size())),
+                .carried = op->getNumResults(),
+                .most = std::max<int64_t>(
+                    getConstantBound(count, Side::Upper).value_or(0), 0),
+                .team = loop ? kTop : first,
+                .scans = !op->getRegion(0).getOps<ScanOp>().empty(),
+                .commutes =
+                    !loop ||
+                    Fold(op, loop.getFold().value_or("add")).commutes()};
+      for (size_t i = 0; i < parallelAxes; ++i)
+        if (getStep(count, indices[i]) != 0) {
+          axes[i].steersLoop = true;
+          axis.steeredBy.push_back(i);
+        }
+      axes.push_back(std::move(axis));
+      indices.push_back(index);
+    }
   });
 
   // The access that each value is computed from, within its block, if only one.
@@ -113,15 +178,19 @@ Structure::Structure(KernelOp kernel)
     for (Type type : op->getResultTypes())
       if (type.isIntOrFloat() && type.getIntOrFloatBitWidth() == 64)
         scalarBytes = 8;
-    if (auto memory = dyn_cast<ScratchOp>(op))
+    if (auto memory = dyn_cast<ScratchOp>(op)) {
       scratch += llvm::product_of(memory.getConstantShape()) *
                  memory.getType().getParts();
+      if (op->getParentOfType<ParallelOp>() == parallel)
+        sharedBytes += memory.getBytes();
+    }
     if (Value array = getAccessedArray(op);
-        isa_and_present<BlockArgument>(array)) {
+        array && (isa<BlockArgument>(array) || staysInMemory(array))) {
       ArrayType type = getArrayType(array);
       Access access{.array = getName(array).str(),
                     .type = type,
-                    .isStore = isa<StoreOp>(op),
+                    .isStore = isWrite(op),
+                    .accumulates = isa<AccumulateOp>(op),
                     .canStage = array.hasOneUse() &&
                                 (isa<StoreOp>(op) ||
                                  type.getAccess() == compiler::Access::In),
@@ -131,6 +200,8 @@ Structure::Structure(KernelOp kernel)
         for (Value index : indices)
           steps.push_back(getStep(expr, index));
       }
+      if (!isa<BlockArgument>(array))
+        return scratchAccesses.push_back(std::move(access));
       for (Value result : op->getResults())
         origins[result] = accesses.size();
       accesses.push_back(std::move(access));

@@ -26,12 +26,20 @@ struct Structure {
     int64_t carried = 0;
     /// Arithmetic ops for each iteration, without those of its accesses.
     int64_t work = 0;
+
+    /// A constant bound on its extent, or 0.
+    int64_t most = 0;
+    /// The parallel axes that its count depends on.
+    std::vector<size_t> steeredBy;
+    /// The first axis of the team that it is an axis of, if any.
+    int team = kTop;
+    bool scans = false, commutes = true;
   };
 
   struct Access {
     std::string array;
     ArrayType type;
-    bool isStore = false;
+    bool isStore = false, accumulates = false;
     /// Whether the stage pass can take it.
     bool canStage = false;
     /// The loop around it.
@@ -50,11 +58,17 @@ struct Structure {
 
   explicit Structure(KernelOp kernel);
 
-  /// The parallel axes, then the loops with outer ones first.
+  /// Whether lanes could share the iterations of `axis`: it is a team's, or a
+  /// reduction outside all teams.
+  bool canSpread(size_t axis) const;
+
+  /// The parallel axes, then those of loops and teams with outer ones first.
   std::vector<Axis> axes;
   size_t parallelAxes = 0;
   /// Of the kernel's arrays, not of scratch.
   std::vector<Access> accesses;
+  /// Of scratch that is too large, or too freely indexed, for registers.
+  std::vector<Access> scratchAccesses;
   /// Arithmetic ops outside all loops.
   int64_t work = 0;
   /// The elements of one iteration's scratch.
@@ -62,6 +76,11 @@ struct Structure {
   /// The widest number that the kernel computes with.
   int64_t scalarBytes = 4;
   bool needsWideIndices = false;
+  bool hasTeams = false;
+  /// Whether teams could go different ways around a phase.
+  bool teamsDiverge = false;
+  /// The scratch outside all teams, which their members share.
+  int64_t sharedBytes = 0;
 };
 
 } // namespace dspk::compiler

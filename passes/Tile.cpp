@@ -14,6 +14,7 @@
 #include "passes/Ranges.h"
 #include "passes/Rewriting.h"
 #include "passes/ScheduleChecks.h"
+#include "passes/Team.h"
 
 namespace dspk::compiler {
 
@@ -44,15 +45,20 @@ private:
   void provideOperands(Operation *op);
   void adapt(Operation *clone);
   void cloneIntoPhase(Operation &op);
+  void runPart(LoopOp loop, StringRef name, const IndexExpr &start,
+               const IndexExpr &count);
   void runInChunks(LoopOp loop);
 
   ParallelOp parallel;
   const Schedule &schedule;
   OpBuilder builder;
   Location loc;
+  int64_t teamSize;
   std::vector<Axis> axes;
   SmallVector<StringRef> names;
   Block *blockBody = nullptr;
+  /// What `where` needs of a block for any of its points to run.
+  SmallVector<IndexExpr> blockRuns;
 
   /// Which piece of the body, between cuts, each op is in.
   DenseMap<Operation *, unsigned> pieces;
@@ -69,31 +75,23 @@ private:
 
 Tiler::Tiler(ParallelOp parallel, const Schedule &schedule)
     : parallel(parallel), schedule(schedule), builder(parallel),
-      loc(parallel.getLoc()) {
+      loc(parallel.getLoc()), teamSize(getTeamSize(parallel, schedule)) {
   for (auto [index, extent] :
        llvm::zip(parallel.getBody()->getArguments(), parallel.getIndices()))
     axes.push_back({index, extent, schedule.get(getName(index))});
-  auto position = [&](const Axis &axis) {
-    auto found = llvm::find(schedule.axes, axis.schedule);
-    return found == schedule.axes.end() ? -1 : found - schedule.axes.begin();
-  };
   llvm::stable_sort(axes, [&](const Axis &a, const Axis &b) {
-    return position(a) < position(b);
+    return schedule.find(a.schedule.name) < schedule.find(b.schedule.name);
   });
+  if (teamSize > 1)
+    axes.push_back(
+        {Value(), teamSize, {.name = kMemberAxis.str(), .lanes = teamSize}});
   for (const Axis &axis : axes)
-    names.push_back(getName(axis.index));
+    names.push_back(axis.schedule.name);
 }
 
 bool Tiler::isChunked(Operation &op) const {
   auto loop = dyn_cast<LoopOp>(op);
   return loop && schedule.get(getName(loop.getIndex())).chunk != 0;
-}
-
-/// Scratch holds neither indices nor booleans, so those wait as integers.
-static Type getSlotType(Type type) {
-  if (type.isIndex() || type.isInteger(1))
-    return IntegerType::get(type.getContext(), type.isIndex() ? 64 : 32);
-  return type;
 }
 
 /// Scratch with an array of `shape` for each point of the block.
@@ -129,7 +127,7 @@ Formulas Tiler::addPoint(Formulas access) const {
 void Tiler::save(Value slot, Value value) {
   Type type = value.getType();
   StoreOp::create(builder, loc,
-                  createCast(builder, loc, value, type, getSlotType(type)),
+                  createCast(builder, loc, value, type, getStoredType(type)),
                   slot, addPoint({}));
 }
 
@@ -145,7 +143,7 @@ void Tiler::keepIfNeeded(Value value) {
       slots.contains(value))
     return;
   if (!isRepeatable(op))
-    slots[value] = createSlot(getSlotType(value.getType()), false, {});
+    slots[value] = createSlot(getStoredType(value.getType()), false, {});
   else
     for (Value operand : op->getOperands())
       keepIfNeeded(operand);
@@ -186,31 +184,38 @@ void Tiler::enterPhase() {
       counts.emplace_back(axis.schedule.*count);
     return enterParallel(builder, loc, level, names, counts);
   };
-  auto locate = [](const Axis &axis, const IndexExpr &lane,
-                   const IndexExpr &reg, const IndexExpr &element) {
-    const AxisSchedule &s = axis.schedule;
-    IndexExpr group = s.spread ? reg * s.lanes + lane : lane * s.tile + reg;
-    return axis.block * s.getBlockSize() + group * s.vector + element;
-  };
-
   lanes = enter(Level::Lanes, &AxisSchedule::lanes);
-  SmallVector<IndexExpr> hasWork;
-  for (auto [axis, lane] : llvm::zip(axes, lanes))
-    if (lane != 0)
-      hasWork.push_back(lessThan(locate(axis, lane, 0, 0), axis.extent));
-  auto branch =
-      scf::IfOp::create(builder, loc, TestOp::create(builder, loc, hasWork));
-  builder.setInsertionPoint(branch.thenYield());
+  Operation *phase = builder.getBlock()->getParentOp();
+  auto hasWork = TestOp::create(builder, loc, ArrayRef<IndexExpr>());
+  builder.setInsertionPoint(
+      scf::IfOp::create(builder, loc, hasWork).thenYield());
   registers = enter(Level::Registers, &AxisSchedule::tile);
+  Operation *tile = builder.getBlock()->getParentOp();
   vector = enter(Level::Vector, &AxisSchedule::vector);
 
   mapping.clear();
   inRange.clear();
   for (auto [axis, lane, reg, element] :
        llvm::zip(axes, lanes, registers, vector)) {
-    IndexExpr index = locate(axis, lane, reg, element);
+    if (!axis.index)
+      continue;
+    IndexExpr index = axis.schedule.locate(axis.block, lane, reg, element);
     mapping.map(axis.index, IndexOp::create(builder, loc, index));
     inRange.push_back(lessThan(index, axis.extent));
+    // Teams must all reach their barriers.
+    if (lane != 0 && teamSize == 1)
+      addConditions(hasWork,
+                    lessThan(axis.schedule.locate(axis.block, lane, IndexExpr(),
+                                                  IndexExpr()),
+                             axis.extent));
+  }
+  for (const IndexExpr &written : getWhere(parallel)) {
+    const IndexExpr &condition = inRange.emplace_back(written.remap(mapping));
+    addCondition(blockRuns,
+                 getBound(condition, Side::Upper, phase).value_or(0));
+    if (teamSize == 1)
+      addConditions(hasWork,
+                    getBound(condition, Side::Upper, tile).value_or(0));
   }
 }
 
@@ -244,16 +249,10 @@ void Tiler::adapt(Operation *clone) {
     if (Value slot = widenedScratch.lookup(array)) {
       op->setOperand(0, slot);
       setFormulas(op, addPoint(getFormulas(op)));
-    } else if (isa<StoreOp>(op) && isa<BlockArgument>(array)) {
+    } else if (isWrite(op) && isa<BlockArgument>(array)) {
       addConditions(op, inRange);
-    } else if (auto loop = dyn_cast<LoopOp>(op)) {
-      // A count from memory that nothing wrote could be huge.
-      if (!loop.getCount().contains(isComputed))
-        return;
-      OpBuilder before(loop);
-      Atom counts(TestOp::create(before, loc, inRange));
-      setFormulas(loop, {{loop.getCount() * counts}, {}});
     }
+    confineCount(op, inRange);
   });
 }
 
@@ -265,36 +264,50 @@ void Tiler::cloneIntoPhase(Operation &op) {
       save(slot, mapping.lookup(result));
 }
 
+/// `count` iterations of a chunked loop in the current phase.
+void Tiler::runPart(LoopOp loop, StringRef name, const IndexExpr &start,
+                    const IndexExpr &count) {
+  for (Operation &op : *loop.getBody())
+    provideOperands(&op);
+  Values carried;
+  for (Value result : loop.getResults())
+    carried.push_back(restore(slots[result], result.getType()));
+  LoopOp part = createLoop(builder, loop.getLoc(), name, count, carried,
+                           [&](const IndexExpr &index, ValueRange values) {
+                             return cloneIteration(builder, loop, start + index,
+                                                   values, mapping);
+                           });
+  part.inheritMeaning(loop);
+  adapt(part);
+  for (auto [result, value] : llvm::zip(loop.getResults(), part.getResults()))
+    save(slots[result], value);
+}
+
 void Tiler::runInChunks(LoopOp loop) {
   for (auto [initial, result] : llvm::zip(loop.getInitial(), loop.getResults()))
     save(slots[result], lookUp(initial));
 
   StringRef name = getName(loop.getIndex());
   int64_t chunk = schedule.get(name).chunk;
+  bool peels = schedule.get(name).peel;
   IndexExpr count = loop.getCount();
+  for (const Axis &axis : axes)
+    count = count.replace(Atom(axis.index), axis.block);
   builder.setInsertionPoint(blockBody->getTerminator());
   auto chunks = LoopOp::create(builder, loc, (name + ".chunk").str(),
-                               ceilDiv(count, chunk), ValueRange());
+                               peels ? floorDiv(max(count, 0), chunk)
+                                     : ceilDiv(count, chunk),
+                               ValueRange());
   builder.setInsertionPoint(chunks.getYield());
-  enterPhase();
-  for (Operation &op : *loop.getBody())
-    provideOperands(&op);
-  Values carried;
-  for (Value result : loop.getResults())
-    carried.push_back(restore(slots[result], result.getType()));
   IndexExpr start = IndexExpr(Atom(chunks.getIndex())) * chunk;
-  LoopOp part = createLoop(
-      builder, loop.getLoc(), name, min(chunk, count - start), carried,
-      [&](const IndexExpr &index, ValueRange values) {
-        return cloneIteration(builder, loop, start + index, values, mapping);
-      });
-  part.setFold(loop.getFold());
-  adapt(part);
-  for (auto [result, value] : llvm::zip(loop.getResults(), part.getResults()))
-    save(slots[result], value);
+  enterPhase();
+  runPart(loop, name, start, peels ? chunk : min(chunk, count - start));
 
   builder.setInsertionPoint(blockBody->getTerminator());
   enterPhase();
+  if (peels)
+    runPart(loop, (name + kRestSuffix).str(), chunks.getCount() * chunk,
+            count - chunks.getCount() * chunk);
 }
 
 void Tiler::run() {
@@ -304,51 +317,21 @@ void Tiler::run() {
   for (auto [axis, block] : llvm::zip(
            axes, enterParallel(builder, loc, Level::Blocks, names, counts)))
     axis.block = block;
-  blockBody = builder.getBlock();
+  auto runs = TestOp::create(builder, loc, ArrayRef<IndexExpr>());
+  blockBody = scf::IfOp::create(builder, loc, runs).thenBlock();
+  builder.setInsertionPointToStart(blockBody);
 
   planSlots();
   enterPhase();
   for (Operation &op : parallel.getBody()->without_terminator()) {
     if (isChunked(op))
       runInChunks(cast<LoopOp>(op));
-    else if (!isa<ScratchOp>(op) || widenedScratch.empty())
+    else if (!isa<WhereOp>(op) &&
+             (!isa<ScratchOp>(op) || widenedScratch.empty()))
       cloneIntoPhase(op);
   }
+  addConditions(runs, blockRuns);
   parallel.erase();
-}
-
-/// The iterations `first`, `first + step` and so on of `loop`.
-static LoopOp createStrided(OpBuilder &builder, LoopOp loop,
-                            const IndexExpr &first, int64_t step,
-                            ValueRange initial) {
-  LoopOp strided = createLoop(
-      builder, loop.getLoc(), getName(loop.getIndex()),
-      ceilDiv(loop.getCount() - first, step), initial,
-      [&](const IndexExpr &index, ValueRange carried) {
-        return cloneIteration(builder, loop, index * step + first, carried);
-      });
-  strided.setFold(loop.getFold());
-  strided.setUnroll(loop.getUnroll());
-  strided.setRoll(loop.getRoll());
-  return strided;
-}
-
-/// Each element of the vector folds every `width`th term.
-static void splitOverVector(LoopOp loop, Fold fold, int64_t width) {
-  OpBuilder builder(loop);
-  Location loc = loop.getLoc();
-  Type type = loop.getType(0);
-  auto reduce = ReduceOp::create(builder, loc, type, fold, Level::Vector,
-                                 getName(loop.getIndex()), width);
-  Value total =
-      createFold(builder, loc, fold, loop.getInitial().front(), reduce);
-  Operation *yield = reduce.getBody()->getTerminator();
-  builder.setInsertionPoint(yield);
-  yield->setOperands(
-      createStrided(builder, loop, Atom(reduce.getBody()->getArgument(0)),
-                    width, createIdentity(builder, loc, fold, type))
-          .getResults());
-  replaceOp(loop, total);
 }
 
 static void splitIntoPhases(LoopOp loop, int64_t phases) {
@@ -358,7 +341,7 @@ static void splitIntoPhases(LoopOp loop, int64_t phases) {
       phases, loop.getInitial(),
       [&](const IndexExpr &phase, ValueRange carried) {
         return Values(
-            createStrided(builder, loop, phase, phases, carried).getResults());
+            cloneStrided(builder, loop, phase, phases, carried).getResults());
       });
   replaceOp(loop, outer.getResults());
 }
@@ -366,9 +349,7 @@ static void splitIntoPhases(LoopOp loop, int64_t phases) {
 static void scheduleLoop(LoopOp loop, const AxisSchedule &axis) {
   loop.setUnroll(axis.unroll);
   loop.setRoll(axis.roll);
-  if (std::optional<Fold> fold = loop.getFold(); fold && axis.vector > 1)
-    splitOverVector(loop, *fold, axis.vector);
-  else if (axis.phases > 1)
+  if (axis.phases > 1)
     splitIntoPhases(loop, axis.phases);
 }
 

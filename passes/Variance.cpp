@@ -2,9 +2,9 @@
 
 namespace dspk::compiler {
 
-Variance::Variance(Operation *scope) {
+Variance::Variance(Operation *scope, ValueRange indices) {
   Block &body = scope->getRegion(0).front();
-  mark(body.getArguments());
+  mark(indices);
   // Carried values feed back, so repeat until nothing is added.
   for (size_t known = 0;
        std::exchange(known, varying.size()) != varying.size();)
@@ -23,8 +23,8 @@ bool Variance::diverges(Operation *op) const {
 
 void Variance::visit(Operation *op) {
   if (op->getNumRegions() == 0) {
-    // Each iteration has scratch of its own.
-    if (isa<ScratchOp>(op) || anyVaries(op->getOperands()))
+    // Each iteration has scratch, and a prefix, of its own.
+    if (isa<ScratchOp, PrefixOp>(op) || anyVaries(op->getOperands()))
       mark(op->getResults());
     return;
   }
@@ -32,13 +32,17 @@ void Variance::visit(Operation *op) {
   for (auto [i, result] : llvm::enumerate(op->getResults())) {
     bool differs = diverges(op) || (loop && varies(loop.getInitial()[i]));
     for (Region &region : op->getRegions())
-      differs |= varies(region.front().getTerminator()->getOperand(i));
+      differs |= !region.empty() &&
+                 varies(region.front().getTerminator()->getOperand(i));
     if (!differs)
       continue;
     mark(result);
     if (loop)
       mark(loop.getCarried()[i]);
   }
+  // A combiner may mix any of its values.
+  if (isa<ReduceOp>(op) && anyVaries(op->getResults()))
+    mark(op->getResults());
 }
 
 } // namespace dspk::compiler

@@ -10,7 +10,10 @@ namespace dspk::compiler {
 class Variance {
 public:
   /// Follows the indices of `scope` through its body.
-  explicit Variance(Operation *scope);
+  explicit Variance(Operation *scope)
+      : Variance(scope, scope->getRegion(0).getArguments()) {}
+  /// Follows only some of them.
+  Variance(Operation *scope, ValueRange indices);
 
   bool varies(Value value) const { return varying.contains(value); }
   bool anyVaries(ValueRange values) const;

@@ -3,6 +3,7 @@
 // differs between lanes runs for all of them, under conditions that are added
 // to every access inside.
 
+#include "passes/Fold.h"
 #include "passes/Passes.h"
 #include "passes/Ranges.h"
 #include "passes/Rewriting.h"
@@ -35,6 +36,8 @@ private:
   void widen(Operation &op);
   void widenAccess(Operation &op);
   void widenLoop(LoopOp loop);
+  void widenTile(Operation &tile);
+  void widenPrefix(PrefixOp prefix);
   void widenBranch(scf::IfOp branch);
   Values runMasked(Location loc, const Conditions &conditions,
                    ValueRange otherwise, function_ref<Values()> fill);
@@ -83,10 +86,13 @@ void Vectorizer::widenAccess(Operation &op) {
     formulas.indices.emplace_back(Atom::lane());
   for (const IndexExpr &condition : mask)
     addCondition(formulas.conditions, condition);
-  if (auto store = dyn_cast<StoreOp>(op)) {
-    Values values = llvm::map_to_vector(store.getValues(),
-                                        [&](Value v) { return getVector(v); });
-    StoreOp::create(builder, op.getLoc(), values, array, formulas);
+  if (isWrite(&op)) {
+    Values operands = {array};
+    for (Value value : getPlainOperands(&op).drop_front())
+      operands.push_back(getVector(value));
+    Operation *wide = builder.clone(op, mapping);
+    wide->setOperands(0, operands.size(), operands);
+    setFormulas(wide, formulas);
   } else {
     mapping.map(op.getResults(),
                 LoadOp::create(builder, op.getLoc(), array, formulas, width)
@@ -107,10 +113,7 @@ Values Vectorizer::runMasked(Location loc, const Conditions &conditions,
   Value any =
       vector::ReductionOp::create(builder, loc, CombiningKind::OR, active);
   Values results = createIf(builder, loc, any, otherwise, [&] {
-    Values values = fill();
-    for (auto [value, old] : llvm::zip(values, otherwise))
-      value = arith::SelectOp::create(builder, loc, active, value, old);
-    return values;
+    return createSelects(builder, loc, active, fill(), otherwise);
   });
   mask = outer;
   return results;
@@ -167,10 +170,15 @@ void Vectorizer::widenLoop(LoopOp loop) {
   bool diverges = variance.diverges(loop);
   IndexExpr common =
       diverges ? max(getExtreme(loc, count, Side::Lower), 0) : count;
-  LoopOp wide =
-      createLoop(builder, loc, name, common,
-                 getLike(loop.getInitial(), loop.getResults()), iterate);
-  wide.setFold(loop.getFold());
+  Values initial = getLike(loop.getInitial(), loop.getResults());
+  // Idle lanes would never clear their flags.
+  for (int64_t flag : loop.getFlags().value_or(ArrayRef<int64_t>()))
+    if (variance.varies(loop.getResult(flag)))
+      initial[flag] =
+          arith::AndIOp::create(builder, loc, initial[flag],
+                                TestOp::create(builder, loc, mask, width));
+  LoopOp wide = createLoop(builder, loc, name, common, initial, iterate);
+  wide.inheritMeaning(loop);
   wide.setUnroll(loop.getUnroll());
   wide.setRoll(loop.getRoll());
   if (diverges) {
@@ -183,8 +191,44 @@ void Vectorizer::widenLoop(LoopOp loop) {
           return runMasked(loc, {lessThan(common + index, count)}, carried,
                            [&] { return iterate(common + index, carried); });
         });
+    wide.setFlagsAttr(loop.getFlagsAttr());
   }
   mapping.map(loop.getResults(), wide.getResults());
+}
+
+/// The register tile of a team or a reduction inside the vector.
+void Vectorizer::widenTile(Operation &tile) {
+  Operation *wide = builder.cloneWithoutRegions(tile, mapping);
+  for (auto [result, type] :
+       llvm::zip(wide->getResults(), getTypes(tile.getResults())))
+    result.setType(type);
+  OpBuilder::InsertionGuard guard(builder);
+  Block &body = tile.getRegion(0).front();
+  Block *wideBody = builder.createBlock(&wide->getRegion(0));
+  for (Value index : body.getArguments())
+    mapping.map(index, wideBody->addArgument(index.getType(), index.getLoc()));
+  YieldOp::create(builder, tile.getLoc(), widenBody(body, tile.getResults()));
+}
+
+/// Scans the lanes, and leaves their total to the levels outside.
+void Vectorizer::widenPrefix(PrefixOp prefix) {
+  Location loc = prefix.getLoc();
+  Fold fold(prefix, prefix.getFold());
+  Values through = fold.scanLanes(
+      builder, loc, llvm::map_to_vector(prefix.getTerms(), [&](Value v) {
+        return getVector(v);
+      }));
+  Values total = llvm::map_to_vector(through, [&](Value v) -> Value {
+    return vector::ExtractOp::create(builder, loc, v, width - 1);
+  });
+  auto outer = PrefixOp::create(builder, loc, prefix.getResultTypes(), total,
+                                prefix.getState(), fold.getName());
+  Values base = llvm::map_to_vector(outer.getResults(), [&](Value v) {
+    return broadcast(builder, v, width);
+  });
+  mapping.map(prefix.getResults(),
+              fold.apply(builder, loc, base,
+                         fold.shiftLanes(builder, loc, through, 1)));
 }
 
 void Vectorizer::widen(Operation &op) {
@@ -193,7 +237,11 @@ void Vectorizer::widen(Operation &op) {
     return widenLoop(loop);
   if (auto branch = dyn_cast<scf::IfOp>(op))
     return widenBranch(branch);
-  if (!isa<StoreOp>(op) && !variance.anyVaries(op.getResults())) {
+  if (isa<ParallelOp, ReduceOp>(op))
+    return widenTile(op);
+  if (auto prefix = dyn_cast<PrefixOp>(op))
+    return widenPrefix(prefix);
+  if (!isWrite(&op) && !variance.anyVaries(op.getResults())) {
     builder.clone(op, mapping);
   } else if (getAccessedArray(&op)) {
     widenAccess(op);
@@ -218,25 +266,6 @@ void Vectorizer::widen(Operation &op) {
   }
 }
 
-/// Folds the two halves of a vector together until one lane is left. The order
-/// is fixed here, so that every target rounds alike.
-static Value foldLanes(OpBuilder &builder, Location loc, Fold fold,
-                       Value value) {
-  int64_t width = getWidth(value.getType());
-  for (; width > 2; width /= 2) {
-    auto half = [&](int64_t first) {
-      return vector::ShuffleOp::create(
-          builder, loc, value, value,
-          llvm::to_vector(llvm::seq(first, first + width / 2)));
-    };
-    Value low = half(0), high = half(width / 2);
-    value = createFold(builder, loc, fold, low, high);
-  }
-  Value first = vector::ExtractOp::create(builder, loc, value, 0);
-  return createFold(builder, loc, fold, first,
-                    vector::ExtractOp::create(builder, loc, value, 1));
-}
-
 void Vectorizer::run() {
   Location loc = scope->getLoc();
   Block &body = scope->getRegion(0).front();
@@ -245,8 +274,11 @@ void Vectorizer::run() {
   widenBody(body, {});
   if (auto reduce = dyn_cast<ReduceOp>(scope))
     reduce.replaceAllUsesWith(
-        foldLanes(builder, loc, reduce.getFold(),
-                  getVector(body.getTerminator()->getOperand(0))));
+        Fold(reduce, reduce.getFold().value_or(""))
+            .reduceLanes(
+                builder, loc,
+                llvm::map_to_vector(body.getTerminator()->getOperands(),
+                                    [&](Value v) { return getVector(v); })));
   scope->erase();
 }
 

@@ -36,6 +36,7 @@ enum Feature : uint32_t {
   kInt16 = 2,
   kInt8 = 4,
   kSubgroupShuffle = 8,
+  kInt64Atomics = 16,
 };
 
 /// What a variant needs of a device; see Variant in Pack.fbs.

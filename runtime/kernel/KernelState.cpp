@@ -17,7 +17,8 @@ static_assert(kSame<ElementType::C128, schema::ElementType::MAX>);
 static_assert(kSame<Access::Value, schema::Access::MAX>);
 static_assert(kSame<SizeKind::Tunable, schema::SizeKind::MAX>);
 static_assert(
-    kSame<driver::kSubgroupShuffle, schema::Feature::SubgroupShuffle>);
+    kSame<driver::kSubgroupShuffle, schema::Feature::SubgroupShuffle> &&
+    kSame<driver::kInt64Atomics, schema::Feature::Int64Atomics>);
 
 /// Far more than any variant's code; a larger claim is damage.
 static constexpr uint64_t kMaxCodeBytes = 1 << 30;

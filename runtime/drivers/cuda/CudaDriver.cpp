@@ -108,7 +108,8 @@ public:
         cuda.attribute(card, Attribute::MaxSharedMemoryPerBlock);
     limits.minSubgroupSize = limits.maxSubgroupSize =
         cuda.attribute(card, Attribute::WarpSize);
-    limits.features = kFloat64 | kInt16 | kInt8 | kSubgroupShuffle;
+    limits.features =
+        kFloat64 | kInt16 | kInt8 | kSubgroupShuffle | kInt64Atomics;
   }
 
   Status enter(int &) const noexcept override {

@@ -16,6 +16,8 @@ static const char *describeFeature(uint32_t feature) {
     return "8-bit integers";
   case kSubgroupShuffle:
     return "subgroup shuffles";
+  case kInt64Atomics:
+    return "64-bit atomics";
   default:
     return "a feature unknown to this version of dspk";
   }

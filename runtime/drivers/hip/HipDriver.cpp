@@ -76,7 +76,8 @@ public:
     limits.threads = properties.maxThreadsPerBlock;
     limits.fastMemoryBytes = properties.sharedMemPerBlock;
     limits.minSubgroupSize = limits.maxSubgroupSize = properties.warpSize;
-    limits.features = kFloat64 | kInt16 | kInt8 | kSubgroupShuffle;
+    limits.features =
+        kFloat64 | kInt16 | kInt8 | kSubgroupShuffle | kInt64Atomics;
     maxGrid = properties.maxGridSize[0];
   }
 

@@ -126,6 +126,9 @@ private:
       limits.features |= kInt8;
     if (v11.subgroupSupportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT)
       limits.features |= kSubgroupShuffle;
+    if (features.v12.shaderBufferInt64Atomics &&
+        features.v12.shaderSharedInt64Atomics)
+      limits.features |= kInt64Atomics;
   }
 
   void readSubgroupRange() {

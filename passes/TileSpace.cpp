@@ -1,4 +1,4 @@
-#include "passes/ScheduleSpace.h"
+#include "passes/TileSpace.h"
 
 namespace dspk::compiler {
 
@@ -10,17 +10,15 @@ static constexpr int64_t kMinThreads = 64, kMaxThreads = 256;
 static constexpr int64_t kMinPoints = 64, kMaxPoints = 1 << 17;
 /// A tile's points times the unrolling. More only lengthens compilation.
 static constexpr int64_t kMaxCpuCopies = 256, kMaxGpuCopies = 1024;
+/// The same times the arithmetic of the loop's body.
+static constexpr int64_t kMaxCopiedWork = 1024;
+
 /// Stands for the sliding tile's size as an unroll factor, with which a rolling
 /// window needs no moves.
 static constexpr int64_t kByTile = 0;
 
-size_t ScheduleSpace::addChoice(std::vector<int64_t> values) {
-  choices.push_back(std::move(values));
-  return choices.size() - 1;
-}
-
-ScheduleSpace::ScheduleSpace(const Structure &structure, const Machine &machine)
-    : structure(structure), machine(machine) {
+TileSpace::TileSpace(const Structure &structure, const Machine &machine)
+    : ScheduleSpace(structure, machine) {
   using List = std::vector<int64_t>;
   bool gpu = machine.isGpu,
        loops = structure.axes.size() > structure.parallelAxes;
@@ -29,7 +27,7 @@ ScheduleSpace::ScheduleSpace(const Structure &structure, const Machine &machine)
     bool innermost = llvm::none_of(structure.axes, [i = i](const auto &other) {
       return std::cmp_equal(other.parent, i);
     });
-    if (axis.isParallel || (!gpu && axis.isFold && innermost))
+    if (axis.isParallel || (!gpu && axis.isFold && axis.commutes && innermost))
       candidates.push_back(static_cast<int64_t>(i));
   }
   fastest = addChoice(candidates.empty() ? List{-1} : candidates);
@@ -47,6 +45,8 @@ ScheduleSpace::ScheduleSpace(const Structure &structure, const Machine &machine)
                            : List{0, 4, 16, 64, 256, 512, -64, -512});
   guarded = addChoice(gpu ? List{0, 1} : List{0});
   aligned = addChoice(gpu ? List{0, 1} : List{0});
+  peel = addChoice(loops ? List{0, 1} : List{0});
+  prefetch = addChoice(gpu && loops ? List{0, 1} : List{0});
   for (size_t i = 0; i < structure.parallelAxes; ++i) {
     // Odd tiles keep the threads of a GPU in different banks.
     tiles.push_back(addChoice(
@@ -64,7 +64,7 @@ ScheduleSpace::ScheduleSpace(const Structure &structure, const Machine &machine)
   }
 }
 
-std::optional<size_t> ScheduleSpace::findSliding(size_t loop) const {
+std::optional<size_t> TileSpace::findSliding(size_t loop) const {
   for (const Structure::Access &access : structure.accesses)
     for (size_t i = 0; i < structure.parallelAxes; ++i)
       if (std::cmp_equal(access.loop, loop) && !access.isStore &&
@@ -73,8 +73,7 @@ std::optional<size_t> ScheduleSpace::findSliding(size_t loop) const {
   return std::nullopt;
 }
 
-bool ScheduleSpace::addParallelAxes(const Point &point,
-                                    Schedule &schedule) const {
+bool TileSpace::addParallelAxes(const Point &point, Schedule &schedule) const {
   SmallVector<size_t> order =
       llvm::to_vector(llvm::seq<size_t>(structure.parallelAxes));
   std::stable_partition(order.begin(), order.end(), [&](size_t i) {
@@ -113,7 +112,7 @@ bool ScheduleSpace::addParallelAxes(const Point &point,
               : kMinPoints <= points * point[width] && points <= kMaxPoints);
 }
 
-bool ScheduleSpace::addLoops(const Point &point, Schedule &schedule) const {
+bool TileSpace::addLoops(const Point &point, Schedule &schedule) const {
   int64_t copies = 1;
   for (size_t choice : tiles)
     copies *= point[choice];
@@ -129,11 +128,15 @@ bool ScheduleSpace::addLoops(const Point &point, Schedule &schedule) const {
       return std::cmp_equal(other.parent, i);
     });
     AxisSchedule axis = schedule.get(loop.name);
-    if (point[bound] > 0 && allNamesakes(&Structure::Axis::canChunk))
+    bool isAlike = llvm::all_of(loop.steeredBy, [&](size_t axis) {
+      return schedule.get(structure.axes[axis].name).getBlockSize() == 1;
+    });
+    if (point[bound] > 0 && isAlike && allNamesakes(&Structure::Axis::canChunk))
       axis.chunk = point[bound];
     else if (point[bound] < 0 && allNamesakes(&Structure::Axis::canLimit) &&
              !loop.extent.getConstant())
       axis.limit = -point[bound];
+    axis.peel = point[peel] != 0 && axis.chunk != 0;
     bounded |= axis.chunk != 0 || axis.limit != 0;
 
     std::optional<size_t> sliding = findSliding(i);
@@ -148,7 +151,7 @@ bool ScheduleSpace::addLoops(const Point &point, Schedule &schedule) const {
         return false;
       axis.vector = point[width];
     } else if (point[phases] != 0 && window > 1 &&
-               std::cmp_equal(*sliding, point[fastest]) &&
+               std::cmp_equal(*sliding, point[fastest]) && loop.commutes &&
                allNamesakes(&Structure::Axis::isFold)) {
       // Then a step of the loop moves a load by one whole vector of the tile.
       axis.phases = point[width];
@@ -156,16 +159,19 @@ bool ScheduleSpace::addLoops(const Point &point, Schedule &schedule) const {
     }
     if (copies * axis.unroll * (machine.isGpu ? point[width] : 1) >
             (machine.isGpu ? kMaxGpuCopies : kMaxCpuCopies) ||
+        (axis.unroll > 1 &&
+         copies * axis.unroll * loop.work > kMaxCopiedWork) ||
         (bounded && axis.unroll * axis.phases > std::abs(point[bound])))
       return false;
     if (axis != AxisSchedule{loop.name})
       schedule.edit(loop.name) = axis;
   }
-  return rolls == (point[roll] != 0) && phased == (point[phases] != 0) &&
+  return (point[peel] == 0 || point[bound] > 0) &&
+         rolls == (point[roll] != 0) && phased == (point[phases] != 0) &&
          bounded == (point[bound] != 0);
 }
 
-bool ScheduleSpace::addArrays(const Point &point, Schedule &schedule) const {
+bool TileSpace::addArrays(const Point &point, Schedule &schedule) const {
   bool stagesLoop = false;
   for (auto [access, choice] : llvm::zip(structure.accesses, staged)) {
     if (point[choice] != 0) {
@@ -185,13 +191,16 @@ bool ScheduleSpace::addArrays(const Point &point, Schedule &schedule) const {
   }
   if (schedule.aligned.empty() != (point[aligned] == 0))
     return false;
+  schedule.prefetch = point[prefetch] != 0;
+  if (schedule.prefetch && (!stagesLoop || point[bound] <= 0))
+    return false;
   // Without staging, only a CPU's cache gains from chunks, and nothing from a
   // limit.
   return stagesLoop || point[bound] == 0 ||
          (!machine.isGpu && point[bound] > 0);
 }
 
-std::optional<Schedule> ScheduleSpace::get(const Point &point) const {
+std::optional<Schedule> TileSpace::get(const Point &point) const {
   Schedule schedule;
   schedule.guarded = point[guarded] != 0;
   schedule.wide = machine.isGpu && structure.needsWideIndices;

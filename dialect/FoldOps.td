@@ -1,0 +1,95 @@
+// The language's associative folds. Each names its operation: `add`, `min` or
+// `max`, or else brings a region that combines two lists of values.
+
+#ifndef DSPK_DIALECT_FOLDOPS_TD
+#define DSPK_DIALECT_FOLDOPS_TD
+
+include "dialect/Ops.td"
+
+def Dspk_ReduceOp : Dspk_IndexedOp<"reduce", [Dspk_Body, RecursiveMemoryEffects],
+    (ins StrArrayAttr:$names, OptionalAttr<StrAttr>:$fold,
+         UnitAttr:$commutative, OptionalAttr<Dspk_Level>:$level)> {
+  let summary = "an associative fold, in an order that the schedule chooses";
+  let description = [{
+    ```mlir
+    %sum = dspk.reduce add (%i < %N, %j < %M) where (%j <= %i) { ... }
+    %least, %at = dspk.reduce argmin (%i < %N) { ... }
+    dspk.reduce smallest (%i < %N) into %values, %indices { ... }
+    %low, %high = dspk.reduce (%i < %N) { ... dspk.yield %v, %v }
+        combine commutative (%a, %b) with (%c, %d) identity (%big, %small) { ... }
+    ```
+
+    `min` and `max` propagate NaN. With no terms the result is the fold's
+    identity. `argmin`, `argmax` and `smallest` skip NaN, prefer the lower
+    index, and give -1 for what they do not find.
+  }];
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combiner);
+  let builders = [OpBuilder<(ins "TypeRange":$types, "StringRef":$fold,
+                                 "Level":$level, "StringRef":$name,
+                                 "const IndexExpr &":$count)>];
+}
+
+def Dspk_ScanOp : Dspk_Op<"scan", [SingleBlockImplicitTerminator<"YieldOp">]> {
+  let summary = "the fold of a team's terms up to this iteration";
+  let description = [{
+    `%place = dspk.scan exclusive add %count`
+
+    It stands directly in a team of one axis. The operands are the terms, and
+    then the identity of a combiner region.
+  }];
+  let arguments = (ins Variadic<AnyType>:$inputs, OptionalAttr<StrAttr>:$fold,
+                       UnitAttr:$commutative, UnitAttr:$exclusive);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region MaxSizedRegion<1>:$combiner);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    OperandRange getTerms() { return getInputs().take_front(getNumResults()); }
+  }];
+}
+
+def Dspk_AccumulateOp : Dspk_IndexedOp<"accumulate",
+    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>], (ins StrAttr:$fold)> {
+  let summary = "folds an integer into an element that iterations may share";
+  let description = [{
+    `dspk.accumulate add %one, %counts[%bin] where (%i < %N)`
+
+    Nothing happens where the conditions fail or the index is out of range.
+  }];
+  let skipDefaultBuilders = 0;
+  let extraClassDeclaration = [{
+    Value getArray() { return getOperand(0); }
+    Value getValue() { return getOperand(1); }
+  }];
+}
+
+def Dspk_CombinerOp : Dspk_Op<"combiner",
+    [SingleBlockImplicitTerminator<"YieldOp">, IsolatedFromAbove,
+     HasParent<"KernelOp">]> {
+  let summary = "a combiner region, which the compiler has given a name";
+  let description = [{
+    It yields the combined values, and then the identity.
+  }];
+  let arguments = (ins StrAttr:$fold, UnitAttr:$commutative);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = "$fold (`commutative` $commutative^)? $region attr-dict";
+}
+
+def Dspk_PrefixOp : Dspk_Op<"prefix", [SameVariadicOperandSize]> {
+  let summary = "one round of an exclusive scan, as the compiler has dealt it";
+  let description = [{
+    The terms of the vector, the register tile and the lanes around it follow
+    one another. `state` has a scratch of rank 0 for each, with the fold of the
+    earlier rounds.
+  }];
+  let arguments = (ins Variadic<AnyType>:$terms, Variadic<Dspk_ArrayType>:$state,
+                       StrAttr:$fold);
+  let results = (outs Variadic<AnyType>:$results);
+  let assemblyFormat = [{
+    $fold $terms `after` $state attr-dict `:` type($terms) `after`
+    qualified(type($state)) `->` type($results)
+  }];
+}
+
+#endif // DSPK_DIALECT_FOLDOPS_TD
