@@ -99,8 +99,8 @@ dspk.kernel @k(%n: index) {
 // -----
 
 dspk.kernel @k(%n: index) {
-  // expected-error @below {{expected add, min or max}}
-  %r = dspk.reduce mul (%i < %n) {}
+  // expected-error @below {{has no fold 'mul'; expected add, min or max}}
+  %r = dspk.reduce mul (%i < %n) { dspk.yield %i }
 }
 
 // -----

@@ -23,10 +23,9 @@
 // NO-ARRAY: :[[#@LINE+2]]:1: error: the schedule names 'N', which is no array
 // NO-SIZE: :[[#@LINE+1]]:1: error: the schedule sets 'x', which is no size
 dspk.kernel @k(%x: in real[%N], %y: out real[%N, %N]) {
-  // UNROLLED-PARALLEL: :[[#@LINE+8]]:3: error: the schedule of 'i' is for a loop
-  // NO-AXIS: :[[#@LINE+7]]:3: error: the schedule of 'q' has no axis
-  // WIDTH: :[[#@LINE+6]]:3: error: {{.*}} a power of two up to [[MOST]]{{$}}
-  // SECOND: :[[#@LINE+5]]:3: error: the schedule of 'r' has a second vector
+  // UNROLLED-PARALLEL: :[[#@LINE+7]]:3: error: the schedule of 'i' is for a loop
+  // NO-AXIS: :[[#@LINE+6]]:3: error: the schedule of 'q' has no axis
+  // WIDTH: :[[#@LINE+5]]:3: error: {{.*}} a power of two up to [[MOST]]{{$}}
   // THREADS: :[[#@LINE+4]]:3: error: {{.*}} 2048 lanes, but the target runs 1024
   // COPIES: :[[#@LINE+3]]:3: error: {{.*}} make more than 8192 copies
   // POINTS: :[[#@LINE+2]]:3: error: {{.*}} a block of more than 16777216 points
@@ -36,6 +35,7 @@ dspk.kernel @k(%x: in real[%N], %y: out real[%N, %N]) {
     // ORDERED: :[[#@LINE+1]]:5: error: {{.*}} but it is not a reduction
     dspk.loop (%k < %N) {
       %v = dspk.load %x[%k]
+      // SECOND: :[[#@LINE+4]]:14: error: {{.*}} would nest one vector in another
       // BOTH: :[[#@LINE+3]]:14: error: {{.*}} has both a vector and phases
       // CHUNK: :[[#@LINE+2]]:14: error: {{.*}} has chunks, which need a loop directly
       // LIMIT: :[[#@LINE+1]]:14: error: {{.*}} but sizes alone do not count it
