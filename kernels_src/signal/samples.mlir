@@ -1,11 +1,20 @@
 // Preparing the samples that other kernels take.
 
 // Converter counts as numbers.
-dspk.kernel @counts_to_real<count: i16 | u16>(%x: in count[%M, %N],
-                                              %y: out real[%M, %N]) {
+dspk.kernel @counts_to_real<count: i16 | u16 | i32>(%x: in count[%M, %N],
+                                                    %y: out real[%M, %N]) {
   dspk.parallel (%m < %M, %n < %N) {
     %count = dspk.load %x[%m, %n]
     %value = dspk.cast %count to real
+    dspk.store %value, %y[%m, %n]
+  }
+}
+
+dspk.kernel @change_precision<source: f32 | f64>(%x: in source[%M, %N],
+                                                 %y: out real[%M, %N]) {
+  dspk.parallel (%m < %M, %n < %N) {
+    %given = dspk.load %x[%m, %n]
+    %value = dspk.cast %given to real
     dspk.store %value, %y[%m, %n]
   }
 }

@@ -32,16 +32,19 @@ Array allocateLike(Stream &stream, const View &model, ElementType type) {
                                     : Dims());
 }
 
+void convert(Stream &stream, const View &x, const View &y) {
+  bool flip = isColumnMajor(x);
+  (isInteger(x.type()) ? kernels::countsToReal : kernels::changePrecision)(
+      stream, flip ? x.transpose() : x, flip ? y.transpose() : y);
+}
+
 RealSamples::RealSamples(Stream &stream, const View &x, ElementType type)
     : samples(x) {
   if (x.type() == type)
     return;
   storage = allocateLike(stream, x, type);
   samples = storage;
-  if (isColumnMajor(x))
-    kernels::countsToReal(stream, x.transpose(), samples.transpose());
-  else
-    kernels::countsToReal(stream, x, samples);
+  convert(stream, x, samples);
 }
 
 Array upload(Stream &stream, std::span<const double> values, ElementType type,

@@ -22,6 +22,9 @@ void checkTypes(std::string_view call, const View &x, ElementType result);
 /// A dense matrix of the shape and memory order of `model`.
 Array allocateLike(Stream &stream, const View &model, ElementType type);
 
+/// From a matrix of I16, U16, I32, F32 or F64 to one of F32 or F64.
+void convert(Stream &stream, const View &x, const View &y);
+
 /// A matrix as `type`: itself, or a converted copy if it holds counts.
 class RealSamples {
 public:

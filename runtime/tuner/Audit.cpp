@@ -77,6 +77,7 @@ void Audit::rank(const KernelState &kernel, std::vector<Fit> &fits) {
     std::lock_guard lock(mutex);
     eligible.insert(describe(kernel, fit.variant));
   }
+  options.resize(std::min(options.size(), depth));
   std::swap(fits.front(), fits[choose(options)]);
 }
 

@@ -24,7 +24,8 @@ public:
   /// The audit whose round is open, or null.
   static Audit *current();
 
-  Audit() = default;
+  /// Of each launch's eligible variants, it tries only the first `depth`.
+  explicit Audit(size_t depth = SIZE_MAX) : depth(std::max<size_t>(depth, 1)) {}
   Audit(const Audit &) = delete;
   ~Audit();
 
@@ -65,6 +66,7 @@ private:
   size_t choose(std::span<const std::string> options);
   bool hasUntried(std::string_view prefix) const;
 
+  size_t depth;
   std::mutex mutex;
   /// Whether an earlier round took each option met so far. An option is named
   /// by a path, which starts with the plans around it.

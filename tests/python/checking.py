@@ -1,5 +1,7 @@
 """Runs a call through all its variants and plans, on awkwardly placed arrays."""
 
+import functools
+import os
 from collections import defaultdict
 
 import numpy as np
@@ -87,6 +89,17 @@ class Placed:
         return np.array_equal(after, self.before)
 
 
+@functools.cache
+def _depth(device):
+    """How many variants to try. lavapipe takes a second or two to compile each."""
+    limit = os.environ.get("DSPK_TEST_SOFTWARE_VARIANTS")
+    if limit and device != "cpu":
+        (info,) = (info for info in dspk.devices() if info.name == device)
+        if info.software:
+            return int(limit)
+    return 1 << 32
+
+
 def _as_tuple(value):
     return tuple(value) if isinstance(value, tuple) else (value,)
 
@@ -142,7 +155,7 @@ def check(
             placed.append(Placed(poison, layout, device, written=True))
             options["out"] = placed[-1].array
 
-        audit, more = _native.Audit(), True
+        audit, more = _native.Audit(_depth(device)), True
         while more:
             if out is not None:
                 placed[-1].reset()

@@ -15,6 +15,13 @@ _cache = tempfile.TemporaryDirectory(prefix="dspk-test-")
 os.environ.setdefault("DSPK_CACHE_DIR", _cache.name)
 os.environ.setdefault("DSPK_TUNE", "off")
 
+# Nearly all of lavapipe's time goes to compiling shaders. Mesa's cache does not
+# tell vector widths apart, so each has its own.
+if _width := os.environ.get("LP_NATIVE_VECTOR_WIDTH"):
+    _shaders = os.path.expanduser(f"~/.cache/dspk-test-shaders-{_width}")
+    os.environ.update(MESA_SHADER_CACHE_DIR=_shaders, MESA_SHADER_CACHE_DISABLE="false")
+os.environ.setdefault("GALLIVM_PERF", "nopt")
+
 import checking
 import dspk
 import kernel_coverage

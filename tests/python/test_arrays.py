@@ -30,6 +30,25 @@ def test_arrays_come_back_unchanged(device, rng, dtype):
         assert_array_equal(array.numpy(), x)
 
 
+@pytest.mark.parametrize(("source", "target"), ["df", "id", "fF", "DF", "Bf", "fi"])
+def test_types_are_converted(check, rng, source, target):
+    x = rng.uniform(0, 250, (3, 151, 149))
+    x = (x + 1j * x[::-1] if source == "D" else x).astype(source)
+    check(
+        lambda x: dspk.asarray(x, target),
+        x.astype(target),
+        x,
+        dtype=target,
+        layouts=["transposed", "strided"],
+    )
+
+
+def test_small_arrays_are_converted(device):
+    for x in (np.array(2.5), np.ones((0, 3)), np.arange(3.0)):
+        converted = dspk.asarray(dspk.asarray(x, device=device), np.float32)
+        assert_array_equal(converted, x.astype(np.float32), strict=True)
+
+
 def test_indexing_is_numpys(rng):
     def item(length):
         if length and rng.random() < 0.25:

@@ -23,6 +23,17 @@ def test_an_audit_reaches_every_variant_of_every_plan():
     assert min(map(kernels.count, ["moving_power_direct", "moving_power_chunked"])) > 1
 
 
+def test_a_shallow_audit_still_reaches_every_plan():
+    z = dspk.zeros((100, 64), np.complex64, "cpu")
+    audit, more, kernels = _native.Audit(1), True, []
+    while more:
+        audit.begin_round()
+        dspk.signal.moving_power(z, 5, axis=0)
+        more = audit.end_round()
+        kernels += [kernel for kernel, _ in audit.launched]
+    assert sorted(kernels) == ["moving_power_chunked", "moving_power_direct"]
+
+
 def test_unwritten_memory_is_noticed(check, device):
     dspk.zeros(X.shape, X.dtype, device)
     with pytest.raises(AssertionError, match="inf"):

@@ -26,11 +26,36 @@ class SupportsDLPack(Protocol):
 ArrayLike: TypeAlias = npt.ArrayLike | SupportsDLPack
 DType: TypeAlias = np.dtype[Any]
 
+# Host arrays of fewer elements, such as taps, are converted by NumPy. It starts
+# sooner than a kernel, but uses one thread.
+_FEW = 1 << 16
+
 
 def convert(array: Array, dtype: npt.DTypeLike) -> Array:
     """A copy of another type, where the array lies."""
-    converted = from_numpy(array.numpy().astype(dtype))
-    return _native.move_to(array._stream, converted)
+    stream, target = array._stream, np.dtype(dtype)
+    source = array.dtype
+    has_kernel = target.char in "fdFD" and source.char in (
+        "hHifdFD" if target.kind == "c" else "hHifd"
+    )
+    if (
+        not has_kernel
+        or array.size == 0
+        or (array.device == "cpu" and array.size < _FEW)
+    ):
+        return _native.move_to(stream, from_numpy(array.numpy().astype(target)))
+
+    # The result keeps the order of the axes in memory.
+    order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
+    ordered = array.transpose(order)
+    x = ordered.reshape(-1, *(ordered.shape[-1:] or (1,)))
+    y = _native.empty(stream, x.shape, target)
+    if source.kind == "c":
+        _native.convert(stream, x.imag, y.imag)
+    elif target.kind == "c":
+        stream.zero(y)
+    _native.convert(stream, x.real, y.real)
+    return y.reshape(ordered.shape).transpose(np.argsort(order))
 
 
 class Call:

@@ -146,6 +146,7 @@ static void bindAudit(nb::module_ &module) {
   using detail::Audit;
   nb::class_<Audit>(module, "Audit")
       .def(nb::init())
+      .def(nb::init<size_t>())
       .def("begin_round", &Audit::beginRound)
       .def("end_round", &Audit::endRound)
       .def_ro("eligible", &Audit::eligible)
