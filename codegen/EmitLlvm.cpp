@@ -4,6 +4,7 @@
 #include "codegen/EmitLlvm.h"
 
 #include "codegen/LlvmEntry.h"
+#include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -59,6 +60,7 @@ private:
   Value getMask(Value mask, Type accessed, Location loc);
 
   Value divert(Value address, Value mask);
+  void prefetch(Operation *access, Value array, Value address);
   Value lower(ScratchOp op);
   Value lower(SharedOp op);
   Value lower(BlockIdOp op);
@@ -248,11 +250,26 @@ Value FunctionBuilder::getMask(Value mask, Type accessed, Location loc) {
                              1);
 }
 
+void FunctionBuilder::prefetch(Operation *access, Value array, Value address) {
+  auto axis = access->getAttrOfType<IntegerAttr>(kAheadHint);
+  if (!axis || getWidth(address.getType()) != 0)
+    return;
+  Location loc = access->getLoc();
+  Type element = LLVM::LLVMArrayType::get(
+      builder.getI8Type(), getArrayType(array).getElementBytes());
+  Value next =
+      LLVM::GEPOp::create(builder, loc, address.getType(), element, address,
+                          getField(Kind::Stride, array, axis.getInt()));
+  // Into the second level, so that it evicts nothing in use.
+  LLVM::Prefetch::create(builder, loc, next, /*rw=*/0, /*hint=*/2, /*cache=*/1);
+}
+
 Value FunctionBuilder::lower(ReadOp op) {
   Location loc = op.getLoc();
   Type type = op.getType();
   Value address = getAddress(op.getArray(), op.getOffset());
   auto alignment = static_cast<unsigned>(op.getAlignment());
+  prefetch(op, op.getArray(), address);
   bool gathers = getWidth(address.getType()) != 0;
   if (!gathers && !op.getMask())
     return LLVM::LoadOp::create(builder, loc, type, address, alignment);
@@ -282,6 +299,7 @@ void FunctionBuilder::lower(WriteOp op) {
   Value value = op.getValue(),
         address = getAddress(op.getArray(), op.getOffset());
   auto alignment = static_cast<unsigned>(op.getAlignment());
+  prefetch(op, op.getArray(), address);
   if (getWidth(address.getType()) != 0)
     LLVM::masked_scatter::create(builder, loc, value, address,
                                  getMask(op.getMask(), value.getType(), loc),

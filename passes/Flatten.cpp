@@ -363,6 +363,22 @@ static LogicalResult hoistScratch(KernelOp kernel, const Machine &machine) {
   return success();
 }
 
+/// Marks the reads and writes of `array` with the axis whose next row is
+/// wanted.
+static void hintNextRow(Value array) {
+  ArrayType type = getArrayType(array);
+  int last = static_cast<int>(type.getRank()) - 1,
+      axis = type.getUnitAxis() == last ? last - 1 : last;
+  bool moves = llvm::any_of(array.getUsers(), [&](Operation *user) {
+    auto stride = dyn_cast<StrideOp>(user);
+    return stride && std::cmp_equal(stride.getAxis(), axis);
+  });
+  for (Operation *access : array.getUsers())
+    if (moves && isa<ReadOp, WriteOp>(access))
+      access->setDiscardableAttr(kAheadHint,
+                                 Builder(access).getI64IntegerAttr(axis));
+}
+
 LogicalResult flatten(KernelOp kernel, const Recipe &recipe) {
   if (!collect<ParallelOp>(kernel).empty() ||
       !collect<ReduceOp>(kernel).empty())
@@ -387,6 +403,10 @@ LogicalResult flatten(KernelOp kernel, const Recipe &recipe) {
   if (failed(hoistScratch(kernel, recipe.machine)))
     return failure();
   simplify(kernel);
+  for (Value array : kernel.getBody()->getArguments())
+    if (!recipe.machine.isGpu &&
+        llvm::is_contained(recipe.schedule.ahead, getName(array)))
+      hintNextRow(array);
   return success();
 }
 

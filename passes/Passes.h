@@ -71,6 +71,9 @@ LogicalResult map(KernelOp kernel, const Recipe &recipe);
 /// Turns private scratch with constant indices into values.
 LogicalResult promote(KernelOp kernel, const Recipe &recipe);
 
+/// On a read or write: an axis, one step along which memory is soon wanted.
+inline constexpr StringLiteral kAheadHint = "dspk.ahead";
+
 /// Turns formulas into arithmetic, and accesses into flat reads and writes.
 LogicalResult flatten(KernelOp kernel, const Recipe &recipe);
 

@@ -19,7 +19,9 @@ static constexpr std::pair<StringLiteral, bool AxisSchedule::*> kFlags[] = {
     {"peel", &AxisSchedule::peel}};
 
 static constexpr std::pair<StringLiteral, std::vector<std::string> Schedule::*>
-    kLists[] = {{"stage", &Schedule::staged}, {"align", &Schedule::aligned}};
+    kLists[] = {{"stage", &Schedule::staged},
+                {"align", &Schedule::aligned},
+                {"ahead", &Schedule::ahead}};
 
 static constexpr std::pair<StringLiteral, bool Schedule::*> kSwitches[] = {
     {"guarded", &Schedule::guarded},

@@ -62,6 +62,8 @@ struct Schedule {
   std::vector<std::string> staged;
   /// The arrays whose rows the variant needs aligned to a GPU's widest access.
   std::vector<std::string> aligned;
+  /// The arrays of which a CPU asks for the next row while it works on one.
+  std::vector<std::string> ahead;
   /// The values of tunables.
   std::map<std::string, int64_t> values;
   /// Every tile keeps its guards: less code, and no slow edge.

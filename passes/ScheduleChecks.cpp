@@ -132,8 +132,8 @@ static LogicalResult checkNames(KernelOp kernel, const Schedule &schedule) {
              isa<ArrayType>(argument.getType()) == array;
     });
   };
-  for (const auto &name :
-       llvm::concat<const std::string>(schedule.staged, schedule.aligned))
+  for (const auto &name : llvm::concat<const std::string>(
+           schedule.staged, schedule.aligned, schedule.ahead))
     if (!hasArgument(name, true))
       return kernel.emitError("the schedule names '")
              << name << "', which is no array";

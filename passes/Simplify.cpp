@@ -9,33 +9,36 @@
 
 namespace dspk::compiler {
 
-static void normalize(Operation *op) {
+static Formulas normalize(Operation *op) {
   Formulas formulas = getFormulas(op);
   for (const IndexExpr &condition : std::exchange(formulas.conditions, {}))
     addCondition(formulas.conditions, condition);
   setFormulas(op, formulas);
+  return formulas;
 }
 
-static bool neverHolds(Operation *op) {
-  return llvm::any_of(getFormulas(op).conditions, [](const IndexExpr &c) {
+static bool neverHolds(ArrayRef<IndexExpr> conditions) {
+  return llvm::any_of(conditions, [](const IndexExpr &c) {
     return c.getConstant().value_or(0) < 0;
   });
 }
 
 /// Removes `op` if its constant formulas decide what it does.
-static void foldFormulas(Operation *op) {
+static void foldFormulas(Operation *op, const Formulas &formulas) {
   OpBuilder builder(op);
   auto replaceBy = [&](double constant) {
     replaceOp(op, llvm::map_to_vector(op->getResultTypes(), [&](Type type) {
                 return createConstant(builder, op->getLoc(), type, constant);
               }));
   };
-  if ((getAccessedArray(op) || isa<TestOp>(op)) && neverHolds(op))
+  if ((getAccessedArray(op) || isa<TestOp>(op)) &&
+      neverHolds(formulas.conditions))
     return replaceBy(0);
-  if (auto test = dyn_cast<TestOp>(op); test && test.getConditions().empty())
+  if (isa<TestOp>(op) && formulas.conditions.empty())
     return replaceBy(1);
   auto loop = dyn_cast<LoopOp>(op);
-  std::optional<int64_t> count = loop ? loop.getCount().getConstant() : 2;
+  std::optional<int64_t> count =
+      loop ? formulas.indices.front().getConstant() : 2;
   if (count && *count <= 0)
     return replaceOp(loop, loop.getInitial());
   if (count == 1) {
@@ -57,26 +60,25 @@ static void foldBranch(scf::IfOp branch) {
 }
 
 void simplify(KernelOp kernel) {
-  auto normalizeAll = [&] {
-    kernel.walk([](Operation *op) {
-      if (op->hasTrait<HasFormulas>())
-        normalize(op);
-    });
-  };
-  normalizeAll();
   kernel.walk([](Operation *op) {
     if (op->hasTrait<HasFormulas>())
-      foldFormulas(op);
+      foldFormulas(op, normalize(op));
     else if (auto branch = dyn_cast<scf::IfOp>(op))
       foldBranch(branch);
   });
   // With no patterns, the driver only folds and removes dead ops.
+  bool changed = false;
   (void)applyPatternsGreedily(
       kernel, FrozenRewritePatternSet(),
       GreedyRewriteConfig()
           .setUseTopDownTraversal()
-          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled));
-  normalizeAll();
+          .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled),
+      &changed);
+  if (changed)
+    kernel.walk([](Operation *op) {
+      if (op->hasTrait<HasFormulas>())
+        normalize(op);
+    });
   IRRewriter rewriter(kernel.getContext());
   DominanceInfo dominance(kernel);
   eliminateCommonSubExpressions(rewriter, dominance, kernel);

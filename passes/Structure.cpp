@@ -174,6 +174,7 @@ Structure::Structure(KernelOp kernel)
 
   // The access that each value is computed from, within its block, if only one.
   DenseMap<Value, size_t> origins;
+  DenseSet<Value> inMemory;
   parallel.walk([&](Operation *op) {
     for (Type type : op->getResultTypes())
       if (type.isIntOrFloat() && type.getIntOrFloatBitWidth() == 64)
@@ -181,11 +182,13 @@ Structure::Structure(KernelOp kernel)
     if (auto memory = dyn_cast<ScratchOp>(op)) {
       scratch += llvm::product_of(memory.getConstantShape()) *
                  memory.getType().getParts();
+      if (staysInMemory(memory))
+        inMemory.insert(memory);
       if (op->getParentOfType<ParallelOp>() == parallel)
         sharedBytes += memory.getBytes();
     }
     if (Value array = getAccessedArray(op);
-        array && (isa<BlockArgument>(array) || staysInMemory(array))) {
+        array && (isa<BlockArgument>(array) || inMemory.contains(array))) {
       ArrayType type = getArrayType(array);
       Access access{.array = getName(array).str(),
                     .type = type,

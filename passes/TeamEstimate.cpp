@@ -18,6 +18,8 @@ static constexpr int64_t kSquareAccesses = 8;
 static constexpr double kDivergence = 1.5;
 /// What each doubling of a CPU's task costs, in cores that get none.
 static constexpr double kCoarseness = 0.02;
+/// The most that can be fetched ahead and still be in cache when it is wanted.
+static constexpr double kMaxRowBytes = 256 << 10;
 /// A guess at a GPU thread's registers: these, and as many for each copy.
 static constexpr double kBaseRegisters = 32, kRegistersPerCopy = 2;
 
@@ -93,7 +95,8 @@ double TeamModel::getCpuSlots(const Access &access,
     return other.loop == access.loop && other.isStore == access.isStore &&
            other.steps == access.steps;
   };
-  if (llvm::count_if(llvm::concat<const Access>(structure.accesses,
+  if (*context.vector >= structure.parallelAxes &&
+      llvm::count_if(llvm::concat<const Access>(structure.accesses,
                                                 structure.scratchAccesses),
                      isSibling) >= kSquareAccesses)
     return cpu::kTransposeSlots * parts;
@@ -230,10 +233,15 @@ Estimate TeamModel::run() {
          bytes = points * countBytes();
   auto scratch = static_cast<double>(structure.sharedBytes);
   if (!machine.isGpu) {
-    double cycles =
-        cpu::kBlockCycles + bytes / cpu::kBytesPerCycle +
+    double compute =
         teams * overlap({thread.issue / cpu::kArithmeticPerCycle,
                          thread.slots / cpu::kLoadsPerCycle, thread.chain});
+    double memory = bytes / cpu::kBytesPerCycle;
+    double cycles =
+        cpu::kBlockCycles + (schedule.ahead.empty() ? compute + memory
+                             : bytes / points <= kMaxRowBytes
+                                 ? overlap({compute, memory})
+                                 : compute + 2 * memory);
     // Lanes that part ways wait for the slowest.
     if (context.vector && structure.teamsDiverge)
       cycles *= kDivergence;

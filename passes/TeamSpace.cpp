@@ -9,7 +9,7 @@ static constexpr int kTop = Structure::kTop;
 
 /// The operations in a body times its tile. More only spills, and lengthens
 /// compilation.
-static constexpr int64_t kMaxTiledWork = 400;
+static constexpr int64_t kMaxTiledWork = 320;
 
 static bool allNamesakes(const Structure &structure, StringRef name,
                          function_ref<bool(size_t)> property) {
@@ -24,6 +24,16 @@ static bool isInside(const Structure &structure, int axis, size_t outer) {
   return axis != kTop;
 }
 
+/// The operations in the body of `axis`.
+static int64_t getWork(const Structure &structure, size_t axis) {
+  int64_t work = structure.axes[axis].work;
+  for (const auto &access : llvm::concat<const Structure::Access>(
+           structure.accesses, structure.scratchAccesses))
+    if (std::cmp_equal(access.loop, axis))
+      work += access.work + 1;
+  return work;
+}
+
 /// How many accesses to the kernel's arrays `axis` runs along, less those that
 /// it runs across.
 static int64_t getContiguity(const Structure &structure, size_t axis) {
@@ -32,6 +42,15 @@ static int64_t getContiguity(const Structure &structure, size_t axis) {
     if (access.uses(axis))
       score += std::abs(access.getUnitStep(axis)) == 1 ? 1 : -1;
   return score;
+}
+
+/// Whether each iteration of the last parallel axis works through the next row.
+static bool isRowByRow(const Structure &structure,
+                       const Structure::Access &access) {
+  size_t rank = access.steps.size();
+  return rank >= 2 && structure.parallelAxes > 0 && access.loop != kTop &&
+         std::cmp_equal(access.type.getUnitAxis(), rank - 1) &&
+         access.steps[rank - 2][structure.parallelAxes - 1] == 1;
 }
 
 bool TeamSpace::suits(const Structure &structure) {
@@ -72,6 +91,7 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
   outerVector =
       addChoice(gpu || structure.parallelAxes == 0 ? List{1} : List{1, width});
   unroll = addChoice({1, 4});
+  ahead = addChoice(gpu ? List{0} : List{0, 1});
   aligned = addChoice(gpu ? List{0, 1} : List{0});
 
   for (size_t i = structure.parallelAxes; i < structure.axes.size(); ++i) {
@@ -179,25 +199,26 @@ bool TeamSpace::addInnerAxes(const Point &point, Schedule &schedule) const {
     const Axis &axis = structure.axes[i];
     AxisSchedule own = schedule.get(axis.name);
     int64_t copies = own.tile * (machine.isGpu ? own.vector : 1);
+    int64_t work = getWork(structure, i);
     bool inVector = point[outerVector] > 1;
     for (int outer = axis.parent; outer != kTop;
          outer = structure.axes[outer].parent) {
       AxisSchedule around = schedule.get(structure.axes[outer].name);
       inVector |= around.vector > 1;
-      copies *= around.tile;
+      copies *= around.tile * (machine.isGpu ? around.vector : 1);
       if (own.lanes > 1 && around.getBlockSize() > 1 &&
           (axis.team == kTop || axis.team != structure.axes[outer].team))
         return false;
     }
     if ((inVector && (own.vector > 1 || (axis.scans && own.tile > 1))) ||
-        (copies > 1 && copies * axis.work > kMaxTiledWork && own.tile > 1))
+        (copies > 1 && copies * work > kMaxTiledWork))
       return false;
     bool isInnermost = llvm::none_of(structure.axes, [&](const Axis &other) {
       return std::cmp_equal(other.parent, i);
     });
     if (point[unroll] > 1 && isInnermost && axis.team == kTop &&
         own.getBlockSize() == 1 &&
-        copies * point[unroll] * axis.work <= kMaxTiledWork) {
+        copies * point[unroll] * work <= kMaxTiledWork) {
       schedule.edit(axis.name).unroll = point[unroll];
       unrolls = true;
     }
@@ -214,6 +235,13 @@ std::optional<Schedule> TeamSpace::get(const Point &point) const {
   Schedule schedule;
   schedule.wide = machine.isGpu && structure.needsWideIndices;
   if (!addParallelAxes(point, schedule) || !addInnerAxes(point, schedule))
+    return std::nullopt;
+  for (const Structure::Access &access : structure.accesses)
+    if (point[ahead] != 0 && isRowByRow(structure, access) &&
+        !llvm::is_contained(schedule.ahead, access.array))
+      schedule.ahead.push_back(access.array);
+  if (schedule.ahead.empty() != (point[ahead] == 0) ||
+      (point[ahead] != 0 && point[outerVector] > 1))
     return std::nullopt;
   bool exchanges = llvm::any_of(structure.axes, [&](const Axis &axis) {
     return (axis.scans || axis.isFold) && schedule.get(axis.name).lanes > 1;

@@ -32,7 +32,7 @@ private:
 
   int64_t width;
   // Positions of choices.
-  size_t size, threads, fastest, outerVector, unroll, aligned;
+  size_t size, threads, fastest, outerVector, unroll, aligned, ahead;
   std::vector<Inner> inner;
 };
 
