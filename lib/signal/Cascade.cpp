@@ -41,7 +41,7 @@ static constexpr size_t kTransitionsKept = 64;
 
 /// The lanes that the plans give each worker, the untuned choice first. More
 /// hide more latency, and leave more states to carry.
-static constexpr int64_t kCpuLanes[] = {16, 8, 64};
+static constexpr int64_t kCpuLanes[] = {16, 8, 64, 384};
 static constexpr int64_t kGpuLanes[] = {768, 384, 1536, 128};
 
 /// The sections in the next pass, when `left` remain.
