@@ -10,8 +10,8 @@
 // each section in turn.
 //
 // The filter is linear, so the blocks need not wait for each other. `iir_ends`
-// runs each from rest, `iir_carry` finds from that the state in which each
-// really starts, and `iir_filter` runs each from there.
+// runs all but the first from rest, `iir_carry` finds from that the state in
+// which each really ends, and `iir_filter` runs the next from there.
 //
 // The fast cases fix the count of sections, which keeps them in registers.
 // `backward` is 0 or 1: a view cannot reverse an axis of stride 1 and stay fast.
@@ -55,8 +55,10 @@ dspk.func @flush(%state: inout real[10], %S: index, %i: index, %tiny: real) {
   }
 }
 
-// The state in which each block ends, if it starts from rest.
+// The state in which each block ends, if the first starts from `before` and the
+// others from rest.
 dspk.kernel @iir_ends(%x: in real[%B, %L, %C], %k: in real[%S, 5],
+                      %before: in real[2 * %S, %C],
                       %ends: out real[%B, 2 * %S, %C],
                       %backward: index = 0, %tiny: real = 0.0)
     fast time_major_3(%x: 2, %S = 3, %backward = 0)
@@ -68,9 +70,9 @@ dspk.kernel @iir_ends(%x: in real[%B, %L, %C], %k: in real[%S, 5],
   dspk.require (%S <= 5)
   dspk.parallel (%b < %B, %c < %C) {
     %state = dspk.scratch real[10]
-    %zero = arith.constant 0.0 : !dspk.real
     dspk.loop (%n < 2 * %S) {
-      dspk.store %zero, %state[%n]
+      %value = dspk.load %before[%n, %c] where (%b == 0)
+      dspk.store %value, %state[%n]
     }
     dspk.loop (%i < %L) {
       %in = dspk.load %x[%b, %i + %backward * (%L - 1 - 2 * %i), %c]
@@ -84,10 +86,12 @@ dspk.kernel @iir_ends(%x: in real[%B, %L, %C], %k: in real[%S, 5],
   }
 }
 
-// Filters each block from its state in `starts`. `end` is the last one's after.
+// Filters the first block from `before`, and each other from the row of `ends`
+// of the block before it. `after` is the state that follows the last.
 dspk.kernel @iir_filter(%x: in real[%B, %L, %C], %k: in real[%S, 5],
-                        %starts: in real[%B, 2 * %S, %C],
-                        %y: out real[%B, %L, %C], %end: out real[2 * %S, %C],
+                        %before: in real[2 * %S, %C],
+                        %ends: in real[%B - 1, 2 * %S, %C],
+                        %y: out real[%B, %L, %C], %after: out real[2 * %S, %C],
                         %backward: index = 0, %tiny: real = 0.0)
     fast time_major_3(%x: 2, %y: 2, %S = 3, %backward = 0)
     fast time_major_5(%x: 2, %y: 2, %S = 5, %backward = 0)
@@ -99,7 +103,9 @@ dspk.kernel @iir_filter(%x: in real[%B, %L, %C], %k: in real[%S, 5],
   dspk.parallel (%b < %B, %c < %C) {
     %state = dspk.scratch real[10]
     dspk.loop (%n < 2 * %S) {
-      %value = dspk.load %starts[%b, %n, %c]
+      %given = dspk.load %before[%n, %c] where (%b == 0)
+      %carried = dspk.load %ends[%b - 1, %n, %c] edge zero
+      %value = arith.addf %given, %carried : !dspk.real
       dspk.store %value, %state[%n]
     }
     dspk.loop (%i < %L) {
@@ -111,49 +117,50 @@ dspk.kernel @iir_filter(%x: in real[%B, %L, %C], %k: in real[%S, 5],
     }
     dspk.loop (%n < 2 * %S) {
       %value = dspk.load %state[%n]
-      dspk.store %value, %end[%n, %c] where (%b == %B - 1)
+      dspk.store %value, %after[%n, %c] where (%b == %B - 1)
     }
   }
 }
 
-// Carries a state through each group of R blocks: a block multiplies it by
-// `transition`, and adds its row of `ends`. A group enters with its row of
-// `entries`, and leaves with its row of `exits`. Rows that an array lacks are
-// zero, or not stored.
-dspk.kernel @iir_carry(%ends: in real[%E, %N, %C], %transition: in real[%N, %N],
-                       %entries: in real[%F, %N, %C],
-                       %starts: out real[%B, %N, %C],
-                       %exits: out real[%X, %N, %C], %G: index, %R: index)
+// Multiplies `state` by `transition`, and adds a row of `ends`.
+dspk.func @advance(%transition: in real[%N, %N], %ends: in real[%B, %N, %C],
+                   %b: index, %c: index, %state: inout real[10]) {
+  %next = dspk.scratch real[10]
+  dspk.loop (%n < %N) {
+    %own = dspk.load %ends[%b, %n, %c] edge zero
+    %sum = dspk.loop (%m < %N) carry (%partial = %own) {
+      %weight = dspk.load %transition[%n, %m]
+      %value = dspk.load %state[%m]
+      %more = math.fma %weight, %value, %partial : !dspk.real
+      dspk.yield %more
+    }
+    dspk.store %sum, %next[%n]
+  }
+  dspk.loop (%n < %N) {
+    %value = dspk.load %next[%n]
+    dspk.store %value, %state[%n]
+  }
+}
+
+// One level of a scan. If each row of `ends` accounts for the last `span`
+// blocks, and `transition` takes a state through as many, then each row of
+// `longer` accounts for four times as many.
+dspk.kernel @iir_carry(%ends: in real[%B, %N, %C], %transition: in real[%N, %N],
+                       %longer: out real[%B, %N, %C], %span: index = 1)
     fast sections_3(%N = 6) fast sections_5(%N = 10) {
   dspk.require (%N <= 10)
-  dspk.parallel (%g < %G, %c < %C) {
+  dspk.parallel (%b < %B, %c < %C) {
     %state = dspk.scratch real[10]
-    %next = dspk.scratch real[10]
     dspk.loop (%n < %N) {
-      %value = dspk.load %entries[%g, %n, %c] edge zero
+      %value = dspk.load %ends[%b - 3 * %span, %n, %c] edge zero
       dspk.store %value, %state[%n]
     }
-    dspk.loop (%r < %R) {
-      dspk.loop (%n < %N) {
-        %own = dspk.load %ends[%g * %R + %r, %n, %c] edge zero
-        %sum = dspk.loop (%m < %N) carry (%partial = %own) {
-          %weight = dspk.load %transition[%n, %m]
-          %value = dspk.load %state[%m]
-          %more = math.fma %weight, %value, %partial : !dspk.real
-          dspk.yield %more
-        }
-        dspk.store %sum, %next[%n]
-      }
-      dspk.loop (%n < %N) {
-        %before = dspk.load %state[%n]
-        dspk.store %before, %starts[%g * %R + %r, %n, %c]
-        %after = dspk.load %next[%n]
-        dspk.store %after, %state[%n]
-      }
-    }
+    dspk.call @advance(%transition, %ends, %b - 2 * %span, %c, %state)
+    dspk.call @advance(%transition, %ends, %b - %span, %c, %state)
+    dspk.call @advance(%transition, %ends, %b, %c, %state)
     dspk.loop (%n < %N) {
       %value = dspk.load %state[%n]
-      dspk.store %value, %exits[%g, %n, %c]
+      dspk.store %value, %longer[%b, %n, %c]
     }
   }
 }

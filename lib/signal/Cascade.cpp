@@ -1,6 +1,6 @@
 // A plan is a number of lanes, which are blocks of time times channels. One
 // block takes one pass over the signal. More take two, and between them a
-// carry of the states, whose levels form a tree.
+// scan of their states, with a launch for each level.
 
 #include "lib/signal/Cascade.h"
 
@@ -29,9 +29,8 @@ enum Column : int64_t {
 
 /// Shorter blocks give a short signal more lanes, and more states to carry.
 static constexpr int64_t kShortestBlock = 64;
-/// The blocks of a group in the carry. More make fewer levels, each a launch
-/// or two, and a longer chain within each.
-static constexpr int64_t kLargestGroup = 32;
+/// The factor by which each launch of iir_carry lengthens its span.
+static constexpr int64_t kRadix = 4;
 /// Block lengths that are tried for one that leaves no remainder, which would
 /// take a launch of its own. More stray further from the plan's lanes.
 static constexpr int64_t kLengthsTried = 8;
@@ -118,17 +117,19 @@ View Cascade::coefficientsOf(const Pass &pass) const {
       .slice(1, 0, kSteady);
 }
 
-View Cascade::transitionOf(const Pass &pass, int64_t length) {
-  std::pair key(pass.first, length);
+/// The matrices for 1, kRadix, kRadix^2 and so on blocks, in one upload.
+View Cascade::transitionsOf(const Pass &pass, int64_t length, int64_t levels) {
+  std::tuple key(pass.first, length, levels);
   if (auto found = transitions.find(key); found != transitions.end())
     return found->second;
-  std::vector<double> matrix =
-      transition(std::span(sections).subspan(pass.first, pass.count), length);
-  for (double &element : matrix)
+  std::vector<double> matrices =
+      transitionPowers(std::span(sections).subspan(pass.first, pass.count),
+                       length, kRadix, levels);
+  for (double &element : matrices)
     if (std::abs(element) < tinyOf(type))
       element = 0;
-  return transitions[key] =
-             upload(stream, matrix, type, {2 * pass.count, 2 * pass.count});
+  return transitions[key] = upload(stream, matrices, type,
+                                   {levels, 2 * pass.count, 2 * pass.count});
 }
 
 /// Whether the kernels should step backward through views that run forward.
@@ -140,60 +141,52 @@ static View blocksOf(const View &signal, int64_t length, bool backward) {
   return backward ? blocks.reverse(1) : blocks;
 }
 
-void Cascade::filterBlocks(const Pass &pass, int64_t length,
-                           const View &starts) {
+void Cascade::filterBlocks(const Pass &pass, int64_t length, const View &ends) {
   bool backward = isBackward(pass.x);
-  kernels::iirFilter(
-      stream, blocksOf(pass.x, length, backward), coefficientsOf(pass), starts,
-      blocksOf(pass.y, length, backward), pass.after, backward, tinyOf(type));
+  kernels::iirFilter(stream, blocksOf(pass.x, length, backward),
+                     coefficientsOf(pass), pass.before, ends,
+                     blocksOf(pass.y, length, backward), pass.after, backward,
+                     tinyOf(type));
 }
 
-/// The states in which blocks of `length` start, from those in which they would
-/// end from rest. Groups of them are the blocks of the level above.
-Array Cascade::carry(const Pass &pass, const View &ends, int64_t length) {
-  int64_t blocks = ends.shape()[0];
-  double levels = std::ceil(std::log2(blocks) / std::log2(kLargestGroup));
-  int64_t size =
-      levels <= 1
-          ? blocks
-          : static_cast<int64_t>(std::ceil(std::pow(blocks, 1 / levels)));
-  int64_t groups = ceilDiv(blocks, size);
-  View matrix = transitionOf(pass, length);
-  Array starts(stream, type, ends.shape());
-  View none = starts.view().slice(0, 0, 0);
+/// The state in which each block but the last ends, and a spare row.
+Array Cascade::findEnds(const Pass &pass, int64_t length) {
+  bool backward = isBackward(pass.x);
+  View blocks = blocksOf(pass.x, length, backward);
+  Dims shape = {blocks.shape()[0], 2 * pass.count, blocks.shape()[2]};
+  int64_t needed = shape[0] - 1, levels = 0;
+  for (int64_t span = 1; span < needed; span *= kRadix)
+    ++levels;
+  View matrices = levels == 0 ? View() : transitionsOf(pass, length, levels);
 
-  Array entries;
-  if (groups > 1) {
-    Array exits(stream, type, {groups, ends.shape()[1], ends.shape()[2]});
-    kernels::iirCarry(stream, ends, matrix, none, none, exits, groups, size);
-    entries = carry(pass, exits, length * size);
+  // The last block is run too, since it fills the same vectors.
+  Array ends(stream, type, shape), longer(stream, type, shape);
+  kernels::iirEnds(stream, blocks, coefficientsOf(pass), pass.before, ends,
+                   backward, tinyOf(type));
+  for (int64_t level = 0, span = 1; level < levels; ++level, span *= kRadix) {
+    kernels::iirCarry(stream, ends, matrices.select(0, level), longer, span);
+    std::swap(ends, longer);
   }
-  kernels::iirCarry(stream, ends, matrix,
-                    groups > 1 ? entries.view() : pass.before.insertAxis(0),
-                    starts, none, groups, size);
-  return starts;
+  return ends;
 }
 
 void Cascade::runInBlocks(const Pass &pass, int64_t length) {
   int64_t samples = pass.x.shape()[0], blocks = samples / length;
   if (blocks < 2)
-    return filterBlocks(pass, samples, pass.before.insertAxis(0));
+    return filterBlocks(pass, samples, pass.before.insertAxis(0, 0));
 
-  bool backward = isBackward(pass.x);
-  Array ends(stream, type, {blocks, 2 * pass.count, pass.x.shape()[1]});
-  kernels::iirEnds(stream, blocksOf(pass.x, length, backward),
-                   coefficientsOf(pass), ends, backward, tinyOf(type));
-  Array starts = carry(pass, ends, length);
+  Array all = findEnds(pass, length);
+  View ends = all.view().slice(0, 0, blocks - 1);
   int64_t whole = blocks * length;
   if (whole == samples)
-    return filterBlocks(pass, length, starts);
+    return filterBlocks(pass, length, ends);
 
   Array between(stream, type, pass.after.shape());
   Pass most = pass, rest = pass;
   most.after = rest.before = between;
   rest.x = pass.x.slice(0, whole, samples);
   rest.y = pass.y.slice(0, whole, samples);
-  filterBlocks(most, length, starts);
+  filterBlocks(most, length, ends);
   runInBlocks(rest, samples - whole);
 }
 

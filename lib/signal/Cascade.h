@@ -8,6 +8,7 @@
 #include "lib/signal/Sections.h"
 
 #include <map>
+#include <tuple>
 
 namespace dspk::signal::detail {
 
@@ -44,10 +45,10 @@ private:
   Array mapState(const View &from, int64_t column);
   void runBest(const Pass &pass);
   void runInBlocks(const Pass &pass, int64_t length);
-  void filterBlocks(const Pass &pass, int64_t length, const View &starts);
-  Array carry(const Pass &pass, const View &ends, int64_t length);
+  void filterBlocks(const Pass &pass, int64_t length, const View &ends);
+  Array findEnds(const Pass &pass, int64_t length);
   View coefficientsOf(const Pass &pass) const;
-  View transitionOf(const Pass &pass, int64_t length);
+  View transitionsOf(const Pass &pass, int64_t length, int64_t levels);
 
   std::string_view call;
   Stream stream;
@@ -57,8 +58,8 @@ private:
   int64_t given;
   /// A row for each section.
   Array table;
-  /// By first section and samples.
-  std::map<std::pair<int64_t, int64_t>, Array> transitions;
+  /// By first section, length of block and levels.
+  std::map<std::tuple<int64_t, int64_t, int64_t>, Array> transitions;
 };
 
 } // namespace dspk::signal::detail

@@ -125,9 +125,9 @@ static double step(std::span<const DeltaSection> sections, double x,
   return x;
 }
 
-std::vector<double> detail::transition(std::span<const DeltaSection> sections,
-                                       int64_t samples) {
-  size_t n = 2 * sections.size();
+/// A square matrix of side `n` to a positive power.
+static std::vector<double> raise(const std::vector<double> &matrix, size_t n,
+                                 int64_t exponent) {
   auto multiply = [n](const auto &left, const auto &right) {
     std::vector<double> product(n * n);
     for (size_t i = 0; i < n; ++i)
@@ -136,18 +136,29 @@ std::vector<double> detail::transition(std::span<const DeltaSection> sections,
           product[i * n + j] += left[i * n + k] * right[k * n + j];
     return product;
   };
-  std::vector<double> result(n * n), power(n * n);
+  if (exponent == 1)
+    return matrix;
+  std::vector<double> even = raise(multiply(matrix, matrix), n, exponent / 2);
+  return exponent % 2 == 0 ? even : multiply(even, matrix);
+}
+
+std::vector<double>
+detail::transitionPowers(std::span<const DeltaSection> sections,
+                         int64_t samples, int64_t radix, int64_t count) {
+  size_t n = 2 * sections.size();
+  std::vector<double> matrix(n * n), all;
   for (size_t j = 0; j < n; ++j) {
     std::vector<double> state(n);
-    result[j * n + j] = state[j] = 1;
+    state[j] = 1;
     signal::step(sections, 0, state);
     for (size_t i = 0; i < n; ++i)
-      power[i * n + j] = state[i];
+      matrix[i * n + j] = state[i];
   }
-  for (; samples != 0; samples /= 2, power = multiply(power, power))
-    if (samples % 2 != 0)
-      result = multiply(result, power);
-  return result;
+  for (int64_t i = 0; i < count; ++i) {
+    matrix = raise(matrix, n, i == 0 ? samples : radix);
+    all.insert(all.end(), matrix.begin(), matrix.end());
+  }
+  return all;
 }
 
 std::vector<std::array<double, 2>>

@@ -35,9 +35,11 @@ void requireSteadyState(std::string_view call,
 std::vector<std::array<double, 2>>
 steadyState(std::span<const DeltaSection> sections);
 
-/// The row-major matrix that takes the cascade's state through `samples` zeros.
-std::vector<double> transition(std::span<const DeltaSection> sections,
-                               int64_t samples);
+/// `count` row-major matrices. The first takes the cascade's state through
+/// `samples` zeros, and each other through `radix` times more.
+std::vector<double> transitionPowers(std::span<const DeltaSection> sections,
+                                     int64_t samples, int64_t radix,
+                                     int64_t count);
 
 } // namespace dspk::signal::detail
 
