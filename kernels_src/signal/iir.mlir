@@ -168,7 +168,7 @@ dspk.kernel @iir_carry(%ends: in real[%B, %N, %C], %transition: in real[%N, %N],
 // Multiplies each section's J values by its matrix. This turns one form of
 // state into another, or a sample into its steady state.
 dspk.kernel @iir_map_state(%from: in real[%F, %J, %C], %map: in real[%S, 2, %J],
-                           %to: out real[%S, 2, %C]) {
+                           %to: out real[%S, 2, %C]) plain {
   dspk.parallel (%s < %S, %n < 2, %c < %C) {
     %sum = dspk.reduce add (%j < %J) {
       %weight = dspk.load %map[%s, %n, %j]

@@ -19,8 +19,7 @@ dspk.func @term(%x: in real[%T, %C], %t: index, %c: index, %mode: index) -> real
 
 dspk.func @nothing(%mode: index) -> real {
   %zero = arith.constant 0.0 : !dspk.real
-  %lowest = arith.constant 0xFFF0000000000000 : f64
-  %least = dspk.cast %lowest to real
+  %least = dspk.limit min : real
   %sums = dspk.test (%mode <= 1)
   %identity = arith.select %sums, %zero, %least : !dspk.real
   dspk.yield %identity
@@ -98,16 +97,13 @@ dspk.kernel @moving_chunked(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
 // before `from`, sort last.
 dspk.func @sortable(%x: in real[%T, %C], %t: index, %from: index,
                     %c: index) -> real, index {
-  %highest = arith.constant 0x7FF0000000000000 : f64
-  %infinity = dspk.cast %highest to real
+  %infinity = dspk.limit max : real
   %sample = dspk.load %x[%t, %c] edge zero where (%t >= %from)
   %isNan = arith.cmpf uno, %sample, %sample : !dspk.real
   %early = dspk.test (%t < %from)
   %isLast = arith.ori %isNan, %early : i1
   %value = arith.select %isLast, %infinity, %sample : !dspk.real
-  %none = dspk.index 0
-  %one = dspk.index 1
-  %count = arith.select %isNan, %one, %none : index
+  %count = dspk.index %isNan
   dspk.yield %value, %count
 }
 
@@ -120,9 +116,8 @@ dspk.kernel @moving_median(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
   dspk.require (1 <= %W)
   dspk.parallel (%b < %B, %c < %C) {
     %first = dspk.index %b * %L
-    %highest = arith.constant 0x7FF0000000000000 : f64
-    %infinity = dspk.cast %highest to real
-    %lowest = arith.negf %infinity : !dspk.real
+    %infinity = dspk.limit max : real
+    %lowest = dspk.limit min : real
     dspk.loop (%n < %W) {
       dspk.store %infinity, %sorted[%b, %n, %c]
     }

@@ -34,7 +34,7 @@ dspk.func @weighted(%x: in real[%T, %C], %t: index, %c: index,
 // `apart` from each other. `mode` is a dspk::signal::Extension. Each is a
 // sample of the signal, perhaps negated, plus multiples of its first and last.
 dspk.kernel @extend_signal(%x: in real[%T, %C], %y: out real[%P, %N, %C],
-                           %mode: index, %first: index, %apart: index) {
+                           %mode: index, %first: index, %apart: index) plain {
   dspk.require (1 <= %T)
   dspk.parallel (%p < %P, %n < %N, %c < %C) {
     %t = dspk.index %first + %p * %apart + %n
