@@ -66,6 +66,14 @@ endforeach()
 configure_file(Library.cpp.in Library.cpp @ONLY)
 
 add_library(dspk_library STATIC
+  pipeline/Apply.cpp
+  pipeline/Chain.cpp
+  pipeline/Conveyor.cpp
+  pipeline/PipelineFile.cpp
+  pipeline/Recursive.cpp
+  pipeline/Sliding.cpp
+  pipeline/Spatial.cpp
+  pipeline/Step.cpp
   signal/Cascade.cpp
   signal/Channels.cpp
   signal/Fir.cpp

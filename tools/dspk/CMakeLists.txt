@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # A library, so that the wheel holds the kernels once for `import dspk` and for
 # the command.
@@ -7,7 +8,7 @@ list(FILTER sources EXCLUDE REGEX "/Program.cpp$")
 add_library(dspk_commands STATIC ${sources})
 target_compile_definitions(dspk_commands PRIVATE DSPK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dspk_commands PUBLIC dspk_conformance dspk::dspk
-                                    PRIVATE CLI11::CLI11)
+                                    PRIVATE CLI11::CLI11 ZLIB::ZLIB)
 
 add_executable(dspk Program.cpp)
 target_link_libraries(dspk PRIVATE dspk_commands)

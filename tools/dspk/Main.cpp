@@ -1,8 +1,8 @@
 // dspk: the command line of the runtime and the library.
 
 #include "tools/dspk/Commands.h"
+#include "tools/dspk/Process.h"
 #include "tools/dspk/Progress.h"
-#include "tools/dspk/Recordings.h"
 
 #include <CLI/CLI.hpp>
 
@@ -115,6 +115,77 @@ static void addConvert(CLI::App &app) {
   convert->callback([options] { convertFile(*options); });
 }
 
+static void addStages(CLI::App &process, ProcessOptions &options) {
+  process.option_defaults()->group("Stages, which run in the order given");
+  for (const StageFlag &flag : stageFlags()) {
+    auto add = [&options, flag](const std::string &value) {
+      options.stages.emplace_back(flag.name, value);
+    };
+    CLI::Option *option =
+        *flag.value
+            ? process
+                  .add_option_function<std::string>(flag.name, add, flag.help)
+                  ->type_name(flag.value)
+            : process.add_flag_callback(flag.name, std::bind_front(add, ""),
+                                        flag.help);
+    option->trigger_on_parse();
+  }
+  process
+      .add_option("--pipeline", options.pipelineFile,
+                  "Take the stages from a JSON file instead")
+      ->type_name("FILE");
+
+  process.option_defaults()->group("Settings of the stages");
+  process.add_option("--order", options.order,
+                     "Of the Butterworth filters; default: 5");
+  process.add_flag("--causal", options.causal,
+                   "Filter forward only; default: with zero phase");
+  process.add_flag("--by-shank", options.byShank,
+                   "Give each shank its own reference");
+  process.add_option("--neighbors", options.neighbors,
+                     "Whiten each channel among its nearest; default: all");
+  process.option_defaults()->group("Options");
+}
+
+static void addProcess(CLI::App &app) {
+  auto options = std::make_shared<ProcessOptions>();
+  CLI::App *process = app.add_subcommand(
+      "process", "Filter, reference, whiten or resample a recording");
+  addOutput(*process, "-o,--output", options->output);
+  addStages(*process, *options);
+  addInput(*process, options->input);
+  process
+      ->add_option("--select", options->select,
+                   "Channels, as in 0-31,40; default: all but sync")
+      ->type_name("LIST");
+  addSwitch(*process, "scale", options->scale,
+            "Apply the gains first, giving microvolts; default: yes");
+  addType(*process, "--precision", options->precision,
+          "Compute in float32 or float64");
+  process
+      ->add_option("--plot", options->plot,
+                   "Draw traces and spectra, before and after: .svg or .png")
+      ->type_name("FILE");
+  process
+      ->add_option("--save-pipeline", options->savedPipeline,
+                   "Write the stages, as fitted, for --pipeline")
+      ->type_name("FILE");
+  process->add_option("--device", options->device,
+                      std::string(kDeviceHelp) +
+                          "; default: a GPU, else the CPU");
+  process
+      ->add_option("--window", options->window,
+                   "How much is read at once; it does not change the result")
+      ->type_name("SAMPLES");
+  process->footer(
+      "Examples:\n"
+      "  dspk process run.ap.bin -o spikes.npy --bandpass 300,6000 "
+      "--reference median --whiten\n"
+      "  dspk process run.ap.bin -o lfp.npy --resample 2500 --notch 50 "
+      "--plot lfp.png");
+  process->callback([options] { processFile(*options); });
+}
+
 static void addRun(CLI::App &app) {
   auto options = std::make_shared<RunOptions>();
   CLI::App *run = app.add_subcommand("run", "Run a kernel on .npy files");
@@ -171,6 +242,7 @@ int dspk::cli::runCommandLine(int argc, const char *const *argv) try {
       ->callback(listDevices);
   addInfo(app);
   addConvert(app);
+  addProcess(app);
   addRun(app);
   addCache(app);
   addSelftest(app);

@@ -19,6 +19,7 @@ from ._devices import (
 )
 from ._native import Array, __version__
 from ._packs import CompileError, Kernel, Pack, compile, load
+from ._pipeline import LivePipeline, Pipeline
 from ._recording import Probe, Recording, open, read_probe
 
 __all__ = [
@@ -27,7 +28,9 @@ __all__ = [
     "DeviceInfo",
     "Event",
     "Kernel",
+    "LivePipeline",
     "Pack",
+    "Pipeline",
     "Probe",
     "Recording",
     "__version__",

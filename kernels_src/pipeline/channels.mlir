@@ -1,0 +1,41 @@
+// What a pipeline does to each channel of a time-major window on its own.
+
+// Picks columns of stored samples, and turns them into physical values.
+dspk.kernel @scale_channels<stored: i16 | u16 | real>(
+    %x: in stored[%T, %N], %columns: in i32[%C], %gain: in real[%C],
+    %offset: in real[%C], %y: out real[%T, %C]) {
+  dspk.parallel (%t < %T, %c < %C) {
+    %number = dspk.load %columns[%c]
+    %column = dspk.cast %number to index
+    %count = dspk.load %x[%t, %column] edge clamp
+    %raw = dspk.cast %count to real
+    %scale = dspk.load %gain[%c]
+    %shift = dspk.load %offset[%c]
+    %value = math.fma %raw, %scale, %shift : !dspk.real
+    dspk.store %value, %y[%t, %c]
+  }
+}
+
+// Correlates each channel with taps of its own, where they overlap fully.
+dspk.kernel @filter_channels(%x: in real[%T, %C], %h: in real[%K, %C],
+                             %y: out real[%T - %K + 1, %C]) {
+  dspk.parallel (%t < %T - %K + 1, %c < %C) {
+    %sum = dspk.reduce add (%k < %K) {
+      %tap = dspk.load %h[%k, %c]
+      %sample = dspk.load %x[%t + %k, %c]
+      %term = arith.mulf %tap, %sample : !dspk.real
+      dspk.yield %term
+    }
+    dspk.store %sum, %y[%t, %c]
+  }
+}
+
+dspk.kernel @subtract_levels(%x: in real[%T, %C], %levels: in real[%C],
+                             %y: out real[%T, %C]) {
+  dspk.parallel (%t < %T, %c < %C) {
+    %sample = dspk.load %x[%t, %c]
+    %level = dspk.load %levels[%c]
+    %rest = arith.subf %sample, %level : !dspk.real
+    dspk.store %rest, %y[%t, %c]
+  }
+}

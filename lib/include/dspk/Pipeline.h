@@ -1,0 +1,187 @@
+// Chains of filters that run on a device, over recordings of any length or over
+// live blocks.
+//
+// A pipeline gives what its stages would give, one after another, on the whole
+// signal at once. How that signal is cut into windows, or which range of the
+// result is asked for, changes it by less than 1e-5 of its peak.
+
+#ifndef DSPK_PIPELINE_H
+#define DSPK_PIPELINE_H
+
+#include "dspk/FilterDesign.h"
+#include "dspk/Io.h"
+#include "dspk/Moving.h"
+#include "dspk/Stream.h"
+
+#include <variant>
+
+namespace dspk::pipeline {
+
+/// How a recursive filter is run.
+enum class Phase {
+  /// Forward and then backward, as scipy.signal.sosfiltfilt.
+  Zero,
+  /// Forward from rest, as scipy.signal.sosfilt.
+  Causal,
+  /// Forward, as if the first sample had always been there.
+  CausalSteady,
+};
+
+enum class Family { Butterworth, Bessel, Chebyshev };
+
+/// A recursive filter, designed for the rate of its input.
+struct Filter {
+  signal::BandType band = signal::BandType::BandPass;
+  /// In Hz: one, or two for a band-pass or band-stop filter.
+  std::vector<double> edges;
+  int order = 5;
+  Phase phase = Phase::Zero;
+  Family family = Family::Butterworth;
+  /// Of a Chebyshev filter's pass band, in decibels.
+  double ripple = 0.5;
+};
+
+struct Notch {
+  /// In Hz.
+  double frequency = 0;
+  /// The frequency over the notch's width.
+  double quality = 30;
+  Phase phase = Phase::Zero;
+};
+
+/// A recursive filter of your own design.
+struct Sos {
+  std::vector<signal::Section> sections;
+  Phase phase = Phase::Zero;
+};
+
+/// A convolution that keeps the length: centred, or causal.
+struct Fir {
+  std::vector<double> taps;
+  bool causal = false;
+};
+
+/// Undoes each channel's sampling delay, by band-limited interpolation.
+struct Align {
+  /// In samples. By default the recording's own.
+  std::vector<double> delays;
+};
+
+enum class Centre {
+  Average,
+  Median,
+  /// Of an even count, the lower of the middle two.
+  LowerMedian,
+};
+
+/// Subtracts from each sample the centre of its group of channels.
+struct Reference {
+  Centre centre = Centre::Median;
+  /// A label for each channel. By default they are all one group.
+  std::vector<int64_t> groups;
+  /// Takes the shanks as the labels.
+  bool byShank = false;
+};
+
+/// Decorrelates the channels and gives each a variance of 1, by the symmetric
+/// matrix that is fitted to evenly spaced windows of the stage's input.
+struct Whiten {
+  /// If given, each channel is whitened among so many of the nearest on the
+  /// probe, itself included.
+  std::optional<int64_t> neighbors;
+  /// Added to the covariance's eigenvalues, as a fraction of their mean.
+  double epsilon = 1e-6;
+  int64_t windows = 20;
+  int64_t windowSamples = 10000;
+};
+
+/// Makes a channel from each row of weights, which has one for every channel.
+struct Matrix {
+  std::vector<std::vector<double>> weights;
+};
+
+/// As scipy.signal.resample_poly. Give `rate`, or else `up` and `down`.
+struct Resample {
+  /// In Hz. If no ratio of small numbers gives it exactly, the simplest one
+  /// that comes within 0.01% is taken, and the result has its true rate.
+  std::optional<double> rate;
+  int64_t up = 1;
+  int64_t down = 1;
+};
+
+/// A statistic of the window that is centred on each sample, as scipy.ndimage's
+/// filters with mode "nearest".
+struct Moving {
+  signal::Statistic statistic = signal::Statistic::Mean;
+  /// In samples.
+  int64_t window = 1;
+};
+
+struct Scale {
+  double factor = 1;
+};
+
+using Stage = std::variant<Filter, Notch, Sos, Fir, Align, Reference, Whiten,
+                           Matrix, Resample, Moving, Scale>;
+
+/// Plain data, which holds nothing of a recording or a device.
+struct Pipeline {
+  std::vector<Stage> stages;
+  /// The input's columns to take. By default, its signal channels.
+  std::vector<int64_t> channels;
+  /// Whether the input's gains and offsets are applied first.
+  bool applyGains = true;
+  /// F32 or F64, to compute in. By default F64 only for an input of 64 bits.
+  std::optional<ElementType> type;
+
+  static Pipeline fromJson(std::string_view text);
+  static Pipeline load(const std::filesystem::path &path);
+  std::string toJson() const;
+  void save(const std::filesystem::path &path) const;
+};
+
+struct RunOptions {
+  /// By default, Device::preferred().
+  std::optional<Device> device;
+  /// The input samples that are read and uploaded at once; by default, some
+  /// megabytes.
+  std::optional<int64_t> window;
+};
+
+/// The pipeline with a Matrix in place of each Whiten, fitted to `input`.
+Pipeline fit(Pipeline pipeline, const io::Reader &input,
+             const RunOptions &options = {});
+
+/// The pipeline's result on `input`, which is computed as it is read. This fits
+/// what is still to be fitted.
+std::shared_ptr<io::Reader> apply(const Pipeline &pipeline,
+                                  std::shared_ptr<const io::Reader> input,
+                                  const RunOptions &options = {});
+
+/// Runs a fitted pipeline over a signal that arrives in blocks of any lengths.
+class Live {
+public:
+  /// `input.samples` does not matter. Work is queued on `stream`.
+  Live(const Pipeline &pipeline, const io::RecordingInfo &input, Stream stream);
+  Live(Live &&other) noexcept;
+  Live &operator=(Live &&other) noexcept;
+  ~Live();
+
+  /// Describes the result.
+  const io::RecordingInfo &info() const;
+
+  /// Takes [samples, channels] of the input's type, on the host or the device.
+  /// Returns, on the device, the next samples of the result: fewer, or none,
+  /// while a stage waits for what comes later.
+  [[nodiscard]] Array push(const View &block);
+  /// Ends the signal, and returns the rest of the result.
+  [[nodiscard]] Array finish();
+
+private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
+} // namespace dspk::pipeline
+
+#endif // DSPK_PIPELINE_H

@@ -1,0 +1,157 @@
+#include "lib/pipeline/Conveyor.h"
+
+#include "lib/io/Elements.h"
+#include "runtime/support/Diagnostics.h"
+
+#include <bit>
+#include <future>
+#include <utility>
+
+namespace dspk::pipeline::detail {
+namespace {
+
+// A window's size at its widest. Larger ones spread the cost of launches and of
+// margins; smaller ones stay in a CPU's cache, and take less pinned memory.
+constexpr double kCpuWindowBytes = 8 << 20;
+constexpr double kGpuWindowBytes = 16 << 20;
+
+// Blocks in flight on each side, each with a thread. One thread copies a few
+// gigabytes a second, and a GPU takes several times that.
+constexpr size_t kCpuSlots = 2;
+constexpr size_t kGpuSlots = 6;
+
+/// Runs `work` on another thread, unless the process is limited to one. The
+/// future waits for it when destroyed, so work never outlives what it uses.
+template <typename Work>
+std::shared_future<void> inBackground(Work work) {
+  return std::async(threadLimit() > 1 ? std::launch::async
+                                      : std::launch::deferred,
+                    std::move(work));
+}
+
+/// Waits for the task, if there is one, and throws what it threw.
+void complete(std::shared_future<void> &task) {
+  if (task.valid())
+    std::exchange(task, {}).get();
+}
+
+} // namespace
+
+Conveyor::Conveyor(Device device)
+    : device(device), uploads(device), compute(device), downloads(device) {
+  for (size_t i = 0; i < (device.isCpu() ? kCpuSlots : kGpuSlots); ++i) {
+    inbound.emplace_back(device);
+    outbound.emplace_back(device);
+  }
+}
+
+int64_t Conveyor::windowFor(const Chain &chain, Device device,
+                            std::optional<int64_t> requested) {
+  if (requested && *requested < 1)
+    dspk::detail::reject("a window must have at least 1 sample, not {}",
+                         *requested);
+  double bytes = device.isCpu() ? kCpuWindowBytes : kGpuWindowBytes;
+  return requested.value_or(std::bit_floor(
+      static_cast<uint64_t>(std::max(bytes / chain.widestBytes, 1.0))));
+}
+
+View Conveyor::hostView(Slot &slot, ElementType type, const Dims &shape) {
+  size_t bytes = shape[0] * shape[1] * sizeOf(type);
+  if (slot.host.bytes() < bytes)
+    slot.host =
+        device.isCpu() ? Buffer(device, bytes) : Buffer::pinned(device, bytes);
+  return slot.host.view(type, shape);
+}
+
+void Conveyor::runOnDevice(const Job &job, const Emit &emit) {
+  const Chain &chain = job.chain;
+  Run run(chain, compute, job.outputs, emit);
+  auto [begin, end] = run.inputs();
+  int64_t window = std::min(job.window, end - begin);
+  int64_t windows = (end - begin + window - 1) / window;
+  auto shapeOf = [&](int64_t index) {
+    return Dims{std::min(window, end - begin - index * window),
+                chain.storedChannels};
+  };
+
+  int64_t slots = std::ssize(inbound);
+  std::vector<std::shared_future<void>> reads(slots);
+  auto startReading = [&](int64_t index) {
+    if (index >= windows)
+      return;
+    Slot &slot = inbound[index % slots];
+    View host = hostView(slot, chain.uploadType, shapeOf(index));
+    reads[index % slots] =
+        inBackground([&job, &slot, host, first = begin + index * window] {
+          slot.copied.synchronize();
+          if (host.type() == job.chain.storedType)
+            job.input.read(first, host);
+          else
+            io::detail::convertElements(job.input.read(first, host.shape()[0]),
+                                        host);
+        });
+  };
+  for (int64_t index = 0; index < slots; ++index)
+    startReading(index);
+
+  for (int64_t index = 0; index < windows; ++index) {
+    Slot &slot = inbound[index % slots];
+    complete(reads[index % slots]);
+    View stored = slot.host.view(chain.uploadType, shapeOf(index));
+    if (device.isCpu()) {
+      run.push(stored);
+      startReading(index + slots);
+    } else {
+      if (slot.remote.bytes() < slot.host.bytes())
+        slot.remote = Buffer(device, slot.host.bytes());
+      View remote = slot.remote.view(stored.type(), stored.shape());
+      uploads.wait(slot.used);
+      uploads.copy(stored, remote);
+      uploads.signal(slot.copied);
+      startReading(index + slots);
+      compute.wait(slot.copied);
+      run.push(remote);
+      compute.signal(slot.used);
+    }
+    if (index + 1 == windows)
+      run.finish();
+    if (int64_t total = job.outputs.end - job.outputs.begin; job.progress)
+      job.progress(static_cast<int64_t>((index + 1.0) / windows * total),
+                   total);
+  }
+}
+
+void Conveyor::runToHost(const Job &job, Order order, const Deliver &deliver) {
+  std::vector<std::shared_future<void>> deliveries(outbound.size());
+  size_t next = 0;
+  int64_t offset = 0;
+  runOnDevice(job, [&](const Block &block) {
+    size_t last = (next + outbound.size() - 1) % outbound.size();
+    Slot &slot = outbound[next];
+    complete(deliveries[next]);
+    View host = block;
+    if (!device.isCpu()) {
+      host = hostView(slot, host.type(), host.shape());
+      compute.signal(slot.used);
+      downloads.wait(slot.used);
+      downloads.copy(block, host);
+      downloads.signal(slot.copied);
+    }
+    // The task holds the block, or its next user would wait for the download.
+    deliveries[next] =
+        inBackground([&deliver, &slot, host, offset, held = block,
+                      earlier = order == Order::Sequential
+                                    ? deliveries[last]
+                                    : std::shared_future<void>()]() mutable {
+          slot.copied.synchronize();
+          complete(earlier);
+          deliver(offset, host);
+        });
+    offset += block.samples();
+    next = (next + 1) % outbound.size();
+  });
+  for (size_t i = 0; i < outbound.size(); ++i)
+    complete(deliveries[(next + i) % outbound.size()]);
+}
+
+} // namespace dspk::pipeline::detail

@@ -1,0 +1,264 @@
+// The stages that are recursive filters.
+
+#include "lib/pipeline/Step.h"
+
+#include "channels.dspk.h"
+#include "dspk/Iir.h"
+#include "lib/signal/Samples.h"
+
+#include <cmath>
+#include <deque>
+#include <utility>
+
+namespace dspk::pipeline::detail {
+namespace {
+
+using signal::IirFilter;
+using signal::Start;
+using Sections = std::vector<signal::Section>;
+
+// The share of the impulse response that may lie beyond a margin: less makes
+// seams smaller, and margins longer. What comes before a range may hold far
+// more than the filter passes. What comes after a window has been through it
+// once already, and that margin is held in memory.
+constexpr double kToleranceBefore = 1e-8;
+constexpr double kToleranceAfter = 1e-6;
+/// Both are smaller by this factor in float64.
+constexpr double kDoubleFactor = 1e-7;
+
+/// A backward pass waits for this fraction of the margin in new samples: more
+/// repeats less work, but adds memory and latency.
+constexpr int64_t kMarginsPerBatch = 4;
+
+/// A filter that takes more samples to settle runs in float64, at about three
+/// times the cost: in float32 its state would stall on steps too small to add.
+constexpr int64_t kLongestSingleResponse = 2048;
+
+struct Design {
+  Sections sections;
+  /// The type that the state needs.
+  ElementType type;
+  /// Whether it passes nothing of a constant.
+  bool blocksLevel;
+};
+
+enum class Direction { Forward, Backward };
+
+/// One direction of a filter. How a signal is cut changes where it is rounded,
+/// so rounding must stay far below the output's peak, even under an offset that
+/// is thousands of times that.
+class Pass {
+public:
+  Pass(Stream &stream, const Design &design, Start start, Direction direction)
+      : stream(stream), filter(stream, design.sections, design.type, start),
+        type(design.type), direction(direction),
+        removesLevel(design.blocksLevel && start == Start::Steady &&
+                     direction == Direction::Forward &&
+                     type == ElementType::F32) {}
+
+  void reset() { filter.reset(); }
+
+  void apply(const View &x, const View &y) {
+    if (x.type() != type) {
+      Array wide(stream, type, x.shape()), filtered(stream, type, x.shape());
+      signal::detail::convert(stream, x, wide);
+      apply(wide, filtered);
+      signal::detail::convert(stream, filtered, y);
+    } else if (direction == Direction::Backward) {
+      filter.apply(x.reverse(0), y.reverse(0));
+    } else if (removesLevel) {
+      if (!levels)
+        levels = Array::copyOf(stream, x.select(0, 0));
+      Array centred(stream, type, x.shape());
+      kernels::subtractLevels(stream, x, *levels, centred);
+      filter.apply(centred, y);
+    } else {
+      filter.apply(x, y);
+    }
+  }
+
+private:
+  Stream &stream;
+  IirFilter filter;
+  ElementType type;
+  Direction direction;
+  /// From a steady start, taking the first sample off all changes nothing else.
+  bool removesLevel;
+  std::optional<Array> levels;
+};
+
+/// Emits nothing for the margin after the samples that it has seen. The forward
+/// pass carries its state, so only the backward one runs over that margin, from
+/// a steady state that has been forgotten by the margin's other end.
+class ZeroPhaseOperator : public Operator {
+public:
+  ZeroPhaseOperator(const Context &context, const Design &design,
+                    int64_t margin)
+      : stream(context.stream),
+        forward(stream, design, Start::Steady, Direction::Forward),
+        backward(stream, design, Start::Steady, Direction::Backward),
+        padding(signal::sosfiltfiltPadding(design.sections)), margin(margin) {}
+
+  void push(const Block &block, const Emit &emit) override {
+    bool suffices = started && block.samples() > padding;
+    recent = suffices || recent.samples() == 0
+                 ? block
+                 : Block::join(stream, std::array{recent.view(), block.view()});
+    if (started)
+      hold(block);
+    else if (recent.samples() > padding)
+      begin();
+    if (started)
+      recent = recent.slice(recent.samples() - padding - 1, recent.samples());
+    if (held > margin + margin / kMarginsPerBatch)
+      release(margin, emit);
+  }
+
+  void finish(const Emit &emit) override {
+    if (!started) {
+      padding = recent.samples() - 1;
+      begin();
+    }
+    if (padding > 0)
+      hold(reflect(recent.samples()).view().select(0, 0));
+    release(padding, emit);
+  }
+
+private:
+  /// SciPy's padding, from `first` on in the terms of `recent`.
+  Array reflect(int64_t first) {
+    return signal::detail::extend(stream, recent, signal::Extension::Odd,
+                                  {first, padding});
+  }
+
+  void begin() {
+    if (padding > 0)
+      forward.apply(reflect(-padding).view().select(0, 0),
+                    Block::like(stream, recent, padding));
+    hold(recent);
+    started = true;
+  }
+
+  void hold(const View &samples) {
+    Block filtered = Block::like(stream, samples, samples.shape()[0]);
+    forward.apply(samples, filtered);
+    held += filtered.samples();
+    longest = std::max(longest, filtered.samples());
+    pending.push_back(std::move(filtered));
+  }
+
+  /// Removes up to `count` samples from the end of the last block.
+  static Block takeLast(std::deque<Block> &blocks, int64_t count) {
+    Block last = std::move(blocks.back());
+    blocks.pop_back();
+    int64_t rest = std::max<int64_t>(last.samples() - count, 0);
+    if (rest > 0)
+      blocks.push_back(last.slice(0, rest));
+    return last.slice(rest, last.samples());
+  }
+
+  /// Emits all but the last `keep` samples.
+  void release(int64_t keep, const Emit &emit) {
+    std::deque<Block> ready = std::exchange(pending, {});
+    backward.reset();
+    for (int64_t left = keep; left > 0; left -= pending.front().samples()) {
+      const Block &part = pending.emplace_front(takeLast(ready, left));
+      backward.apply(part, Block::like(stream, part, part.samples()));
+    }
+
+    // Each output takes the place of its inputs, and is no longer than one.
+    std::deque<Block> outputs;
+    for (int64_t left = std::exchange(held, keep) - keep; left > 0;) {
+      int64_t end = std::min(left, longest);
+      left -= end;
+      const Block &output =
+          outputs.emplace_front(Block::like(stream, ready.back(), end));
+      while (end > 0) {
+        Block part = takeLast(ready, end);
+        backward.apply(part, output.slice(end - part.samples(), end));
+        end -= part.samples();
+      }
+    }
+    for (; !outputs.empty(); outputs.pop_front())
+      emit(outputs.front());
+  }
+
+  Stream &stream;
+  Pass forward;
+  Pass backward;
+  int64_t padding;
+  int64_t margin;
+
+  /// The last inputs, enough to reflect.
+  Block recent;
+  bool started = false;
+  /// Filtered forward, `held` samples in all.
+  std::deque<Block> pending;
+  int64_t held = 0;
+  int64_t longest = 0;
+};
+
+std::unique_ptr<Operator> startCausal(const Context &context,
+                                      const Design &design, Phase phase) {
+  // Amid a signal, a steady start spares the margin an offset's transient.
+  bool steady = phase == Phase::CausalSteady || context.firstInput > 0;
+  auto filter = std::make_shared<Pass>(context.stream, design,
+                                       steady ? Start::Steady : Start::Rest,
+                                       Direction::Forward);
+  return mapBlocks([filter, &stream = context.stream](const Block &block) {
+    Block filtered = Block::like(stream, block, block.samples());
+    filter->apply(block, filtered);
+    return filtered;
+  });
+}
+
+bool hasZeroAtOne(const signal::Section &section) {
+  constexpr double kRounding = 1e-15;
+  const auto &b = section.b;
+  return std::abs(b[0] + b[1] + b[2]) <= kRounding * std::abs(b[0]);
+}
+
+Step planSections(const Sections &sections, Phase phase, ElementType type) {
+  double factor = type == ElementType::F64 ? kDoubleFactor : 1;
+  int64_t before = signal::settlingLength(sections, factor * kToleranceBefore);
+  Design design{sections,
+                before > kLongestSingleResponse ? ElementType::F64 : type,
+                std::ranges::any_of(sections, hasZeroAtOne)};
+  if (phase != Phase::Zero)
+    return {[=](const Context &context) {
+              return startCausal(context, design, phase);
+            },
+            before};
+  // A range must be long enough for the padding that the whole signal gets.
+  int64_t padding = signal::sosfiltfiltPadding(sections);
+  int64_t after = std::max(
+      signal::settlingLength(sections, factor * kToleranceAfter), padding);
+  return {[=](const Context &context) {
+            return std::make_unique<ZeroPhaseOperator>(context, design, after);
+          },
+          std::max(before, padding), after};
+}
+
+} // namespace
+
+Step plan(const Filter &stage, io::RecordingInfo &info) {
+  signal::Band band{stage.band, stage.edges, rateOf(info)};
+  return planSections(stage.family == Family::Butterworth
+                          ? signal::butter(stage.order, band)
+                      : stage.family == Family::Bessel
+                          ? signal::bessel(stage.order, band)
+                          : signal::cheby1(stage.order, stage.ripple, band),
+                      stage.phase, info.type);
+}
+
+Step plan(const Notch &stage, io::RecordingInfo &info) {
+  return planSections(
+      {signal::iirNotch(stage.frequency, stage.quality, rateOf(info))},
+      stage.phase, info.type);
+}
+
+Step plan(const Sos &stage, io::RecordingInfo &info) {
+  return planSections(stage.sections, stage.phase, info.type);
+}
+
+} // namespace dspk::pipeline::detail

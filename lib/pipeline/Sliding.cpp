@@ -1,0 +1,266 @@
+// The stages whose outputs each depend on a window of inputs.
+
+#include "lib/pipeline/Step.h"
+
+#include "channels.dspk.h"
+#include "lib/signal/Samples.h"
+#include "runtime/support/Diagnostics.h"
+
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+namespace dspk::pipeline::detail {
+namespace {
+
+using dspk::detail::reject;
+using signal::Extension;
+using signal::Polyphase;
+
+// Align's interpolator is a sinc in a Kaiser window. More reach keeps it exact
+// nearer to the Nyquist frequency, at more cost; these err by 1e-4 up to 0.42
+// of the sampling rate.
+constexpr int64_t kSincReach = 18;
+constexpr double kSincBeta = 9;
+/// Each sample of delay between channels adds a tap to all of them.
+constexpr double kMaxDelay = 1024;
+/// A margin is held in memory, and copied with every block.
+constexpr int64_t kMaxWindow = 1 << 24;
+
+/// The largest factor in a ratio that gives a rate exactly: more would serve
+/// odder rates, with filters of 20 times as many taps.
+constexpr int64_t kMaxExactFactor = 10000;
+/// Otherwise the rate may be so far off. A probe's calibrated clock is.
+constexpr double kRateTolerance = 1e-4;
+
+/// Computes an output for every whole window of `x`.
+using WindowFunction = std::function<void(const View &x, const View &y)>;
+
+/// Extends the signal at its ends, and carries the overlap between blocks.
+class SlidingOperator : public Operator {
+public:
+  SlidingOperator(Stream &stream, int64_t before, int64_t after,
+                  Extension extension, WindowFunction function)
+      : stream(stream), before(before), after(after), extension(extension),
+        function(std::move(function)) {}
+
+  void push(const Block &block, const Emit &emit) override {
+    if (history.view().rank() != 2)
+      history = pad(block.slice(0, 1), before);
+    advance(block, emit);
+  }
+
+  void finish(const Emit &emit) override {
+    if (after > 0)
+      advance(
+          pad(history.slice(history.samples() - 1, history.samples()), after),
+          emit);
+  }
+
+private:
+  Block pad(const View &edge, int64_t count) {
+    Block padding = Block::like(stream, edge, count);
+    if (extension == Extension::Zero)
+      stream.zero(padding);
+    else
+      stream.copy(edge.select(0, 0).insertAxis(0, count), padding);
+    return padding;
+  }
+
+  void advance(const Block &block, const Emit &emit) {
+    history = Block::join(stream, std::array{history.view(), block.view()});
+    int64_t count = history.samples() - before - after;
+    if (count <= 0)
+      return;
+    Block output = Block::like(stream, block, count);
+    function(history, output);
+    history = history.slice(count, history.samples());
+    emit(output);
+  }
+
+  Stream &stream;
+  int64_t before;
+  int64_t after;
+  Extension extension;
+  WindowFunction function;
+  Block history;
+};
+
+Step planSliding(int64_t before, int64_t after, Extension extension,
+                 std::function<WindowFunction(const Context &)> prepare) {
+  return {[=](const Context &context) {
+            return std::make_unique<SlidingOperator>(
+                context.stream, before, after, extension, prepare(context));
+          },
+          before, after};
+}
+
+class ResampleOperator : public Operator {
+public:
+  ResampleOperator(const Context &context, const Polyphase &filter)
+      : stream(context.stream), resampler(stream, filter, context.type),
+        firstInput(context.firstInput), nextOutput(context.firstOutput) {}
+
+  void push(const Block &block, const Emit &emit) override {
+    history = Block::join(stream, std::array{history.view(), block.view()});
+    // Output m has the input (m down + delay) / up as its newest.
+    const Polyphase &filter = resampler.filter();
+    int64_t end = firstInput + history.samples();
+    advance(
+        signal::detail::ceilDiv(
+            std::max<int64_t>(end * filter.up - filter.delay, 0), filter.down),
+        emit);
+  }
+
+  void finish(const Emit &emit) override {
+    advance(resampler.filter().outputLength(firstInput + history.samples()),
+            emit);
+  }
+
+private:
+  void advance(int64_t end, const Emit &emit) {
+    if (end <= nextOutput)
+      return;
+    Block output = Block::like(stream, history, end - nextOutput);
+    resampler.apply(history, output,
+                    {.firstInput = firstInput, .firstOutput = nextOutput});
+    nextOutput = end;
+    int64_t needed = resampler.filter().inputsFor({end, end + 1}).begin;
+    int64_t spent =
+        std::clamp<int64_t>(needed - firstInput, 0, history.samples());
+    history = history.slice(spent, history.samples());
+    firstInput += spent;
+    emit(output);
+  }
+
+  Stream &stream;
+  signal::Resampler resampler;
+  Block history;
+  int64_t firstInput;
+  int64_t nextOutput;
+};
+
+/// Up and down, among the convergents of the ratio's continued fraction.
+std::pair<int64_t, int64_t> simplestFraction(double ratio) {
+  constexpr double kRounding = 1e-12;
+  std::optional<std::pair<int64_t, int64_t>> close;
+  double up = 1, down = 0, lastUp = 0, lastDown = 1;
+  for (double rest = ratio;;) {
+    double term = std::floor(rest);
+    lastUp = std::exchange(up, term * up + lastUp);
+    lastDown = std::exchange(down, term * down + lastDown);
+    if (!(std::max(up, down) <= (close ? kMaxExactFactor : kMaxWindow)))
+      break;
+    double error = std::abs(up / down / ratio - 1);
+    if (error < kRounding || (!close && error < kRateTolerance))
+      close.emplace(up, down);
+    if (error < kRounding)
+      break;
+    rest = 1 / (rest - term);
+  }
+  if (!close)
+    reject("it cannot change the rate by a factor of {}", ratio);
+  return *close;
+}
+
+/// The weight of a sample that is `distance` from the point to interpolate.
+double interpolationWeight(double distance) {
+  if (std::abs(distance) >= kSincReach)
+    return 0;
+  double angle = std::numbers::pi * distance;
+  double place = distance / kSincReach;
+  return (angle == 0 ? 1 : std::sin(angle) / angle) *
+         std::cyl_bessel_i(0, kSincBeta * std::sqrt(1 - place * place));
+}
+
+} // namespace
+
+Step plan(const Fir &stage, io::RecordingInfo &) {
+  int64_t length = std::ssize(stage.taps);
+  if (length == 0)
+    reject("it needs at least one tap");
+  requireFinite("taps", stage.taps);
+  int64_t after = stage.causal ? 0 : (length - 1) / 2;
+  auto prepare = [taps = stage.taps](const Context &context) {
+    return [taps = upload(context, taps, {std::ssize(taps)}),
+            &stream = context.stream](const View &x, const View &y) {
+      signal::fir(stream, x, *taps, y, {.mode = signal::Mode::Valid});
+    };
+  };
+  return planSliding(length - 1 - after, after, Extension::Zero, prepare);
+}
+
+Step plan(const Align &stage, io::RecordingInfo &info) {
+  std::vector<double> delays = std::exchange(info.delays, {});
+  if (!stage.delays.empty())
+    delays = stage.delays;
+  if (delays.empty())
+    reject("its input does not give sampling delays; give 'delays'");
+  int64_t channels = info.channels;
+  if (std::ssize(delays) != channels)
+    reject("it has {} delays for {} channels", delays.size(), channels);
+  requireFinite("delays", delays);
+  auto [least, most] = std::ranges::minmax(delays);
+  if (std::max(-least, most) > kMaxDelay)
+    reject("a delay may be at most {} samples", kMaxDelay);
+
+  // A channel that was sampled late is interpolated that much earlier.
+  int64_t before = std::max<int64_t>(kSincReach - 1 + std::ceil(most), 0);
+  int64_t after = std::max<int64_t>(kSincReach - 1 - std::floor(least), 0);
+  int64_t length = before + 1 + after;
+  std::vector<double> taps(length * channels);
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    auto tap = [&](int64_t k) -> double & {
+      return taps[k * channels + channel];
+    };
+    double sum = 0;
+    for (int64_t k = 0; k < length; ++k)
+      sum += tap(k) = interpolationWeight(k - before + delays[channel]);
+    for (int64_t k = 0; k < length; ++k)
+      tap(k) /= sum;
+  }
+  auto prepare = [=](const Context &context) {
+    return [taps = upload(context, taps, {length, channels}),
+            &stream = context.stream](const View &x, const View &y) {
+      kernels::filterChannels(stream, x, *taps, y);
+    };
+  };
+  return planSliding(before, after, Extension::Edge, prepare);
+}
+
+Step plan(const Moving &stage, io::RecordingInfo &) {
+  if (stage.window < 1 || stage.window > kMaxWindow)
+    reject("its window is {} samples, but must be from 1 to {}", stage.window,
+           kMaxWindow);
+  auto prepare = [stage](const Context &context) {
+    return [stage, &stream = context.stream](const View &x, const View &y) {
+      signal::moving(stream, stage.statistic, x, stage.window, y);
+    };
+  };
+  return planSliding(stage.window / 2, (stage.window - 1) / 2, Extension::Edge,
+                     prepare);
+}
+
+Step plan(const Resample &stage, io::RecordingInfo &info) {
+  std::pair ratio(stage.up, stage.down);
+  if (stage.rate) {
+    if (stage.up != 1 || stage.down != 1)
+      reject("give 'rate', or 'up' and 'down', but not both");
+    if (!(*stage.rate > 0))
+      reject("its rate must be positive, not {}", *stage.rate);
+    ratio = simplestFraction(*stage.rate / rateOf(info));
+  }
+  Polyphase filter = Polyphase::design(ratio.first, ratio.second);
+  info.samples = filter.outputLength(info.samples);
+  if (info.rate)
+    info.rate = *info.rate * filter.up / filter.down;
+  for (double &delay : info.delays)
+    delay = delay * filter.up / filter.down;
+  return {.start =
+              [filter](const Context &context) {
+                return std::make_unique<ResampleOperator>(context, filter);
+              },
+          .resampling = filter};
+}
+
+} // namespace dspk::pipeline::detail

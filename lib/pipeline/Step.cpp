@@ -1,0 +1,63 @@
+#include "lib/pipeline/Step.h"
+
+#include "lib/signal/Samples.h"
+#include "runtime/support/Diagnostics.h"
+
+#include <cmath>
+
+namespace dspk::pipeline::detail {
+namespace {
+
+using dspk::detail::reject;
+
+class MapOperator : public Operator {
+public:
+  explicit MapOperator(std::function<Block(const Block &)> map)
+      : map(std::move(map)) {}
+
+  void push(const Block &block, const Emit &emit) override { emit(map(block)); }
+
+private:
+  std::function<Block(const Block &)> map;
+};
+
+} // namespace
+
+Block Block::join(Stream &stream, std::span<const View> parts) {
+  int64_t samples = 0;
+  for (const View &part : parts)
+    samples += part.shape()[0];
+  Block joined = like(stream, parts.back(), samples);
+  int64_t end = 0;
+  for (const View &part : parts)
+    if (int64_t count = part.shape()[0]) {
+      end += count;
+      stream.copy(part, joined.slice(end - count, end));
+    }
+  return joined;
+}
+
+std::unique_ptr<Operator> mapBlocks(std::function<Block(const Block &)> map) {
+  return std::make_unique<MapOperator>(std::move(map));
+}
+
+std::shared_ptr<const Array> upload(const Context &context,
+                                    std::span<const double> values,
+                                    const Dims &shape) {
+  return std::make_shared<Array>(
+      signal::detail::upload(context.stream, values, context.type, shape));
+}
+
+double rateOf(const io::RecordingInfo &info) {
+  if (!info.rate)
+    reject("it needs the input's sampling rate; give 'rate'");
+  return *info.rate;
+}
+
+void requireFinite(std::string_view name, std::span<const double> values) {
+  for (double value : values)
+    if (!std::isfinite(value))
+      reject("'{}' holds {}", name, value);
+}
+
+} // namespace dspk::pipeline::detail

@@ -1,0 +1,112 @@
+// What the engine knows of a stage.
+//
+// A stage filters a whole signal that it is given in blocks, and treats the
+// first and last of them as that signal's ends. To compute a range, the engine
+// gives it a margin on each side, wide enough that those ends do not matter.
+
+#ifndef DSPK_LIB_PIPELINE_STEP_H
+#define DSPK_LIB_PIPELINE_STEP_H
+
+#include "dspk/Pipeline.h"
+#include "dspk/Resample.h"
+
+namespace dspk::pipeline::detail {
+
+using Range = signal::Polyphase::Range;
+
+/// Consecutive samples of a signal, as a row-major matrix on the device. Blocks
+/// come from the device's pool, so a steady run allocates nothing.
+class Block {
+public:
+  Block() = default;
+  Block(Stream &stream, ElementType type, int64_t samples, int64_t channels)
+      : storage(std::make_shared<Array>(stream, type, Dims{samples, channels})),
+        rows(storage->view()) {}
+  /// Uninitialised, with the type and channels of `model`.
+  static Block like(Stream &stream, const View &model, int64_t samples) {
+    return {stream, model.type(), samples, model.shape()[1]};
+  }
+  /// A copy of the parts, one after another. The last must be a matrix.
+  static Block join(Stream &stream, std::span<const View> parts);
+
+  const View &view() const { return rows; }
+  operator const View &() const { return rows; }
+  int64_t samples() const { return rows.shape()[0]; }
+
+  /// It shares the memory.
+  Block slice(int64_t begin, int64_t end) const {
+    Block part = *this;
+    part.rows = rows.slice(0, begin, end);
+    return part;
+  }
+
+private:
+  std::shared_ptr<const Array> storage;
+  View rows;
+};
+
+using Emit = std::function<void(const Block &block)>;
+
+/// One run of a stage. It never waits for the device.
+class Operator {
+public:
+  virtual ~Operator() = default;
+  /// Takes the next samples, at least one, and emits those that are now known.
+  virtual void push(const Block &block, const Emit &emit) = 0;
+  /// Emits the rest. It follows at least one push.
+  virtual void finish(const Emit &emit) {}
+};
+
+/// Where a run of a stage takes place.
+struct Context {
+  Stream &stream;
+  ElementType type;
+  /// The index in the whole signal of the first sample that is pushed.
+  int64_t firstInput;
+  /// That of the first to emit: the same, unless the stage changes the rate.
+  int64_t firstOutput;
+};
+
+/// A stage, made ready for one kind of input.
+struct Step {
+  std::function<std::unique_ptr<Operator>(const Context &context)> start;
+  /// The inputs before and after its own on which an output depends.
+  int64_t before = 0;
+  int64_t after = 0;
+  /// If the stage changes the rate, this gives its margins instead.
+  std::optional<signal::Polyphase> resampling;
+};
+
+// Each checks a stage against its input, which `info` describes, and changes
+// that to describe its output.
+
+Step plan(const Filter &stage, io::RecordingInfo &info);
+Step plan(const Notch &stage, io::RecordingInfo &info);
+Step plan(const Sos &stage, io::RecordingInfo &info);
+Step plan(const Fir &stage, io::RecordingInfo &info);
+Step plan(const Align &stage, io::RecordingInfo &info);
+Step plan(const Reference &stage, io::RecordingInfo &info);
+Step plan(const Whiten &stage, io::RecordingInfo &info);
+Step plan(const Matrix &stage, io::RecordingInfo &info);
+Step plan(const Resample &stage, io::RecordingInfo &info);
+Step plan(const Moving &stage, io::RecordingInfo &info);
+Step plan(const Scale &stage, io::RecordingInfo &info);
+
+/// An operator whose every output depends on one sample of each channel.
+std::unique_ptr<Operator> mapBlocks(std::function<Block(const Block &)> map);
+
+/// Constants on the device, in the type that is computed in.
+std::shared_ptr<const Array> upload(const Context &context,
+                                    std::span<const double> values,
+                                    const Dims &shape);
+
+/// Throws if it is not known.
+double rateOf(const io::RecordingInfo &info);
+void requireFinite(std::string_view name, std::span<const double> values);
+
+/// As a pipeline file calls it.
+std::string_view nameOf(const Stage &stage);
+
+} // namespace dspk::pipeline::detail
+
+#endif // DSPK_LIB_PIPELINE_STEP_H

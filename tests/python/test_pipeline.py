@@ -1,0 +1,359 @@
+"""Pipelines against SciPy on the whole signal: by window, by range and live."""
+
+import itertools
+import pickle
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy import ndimage, signal
+
+import dspk
+from checking import relative_error
+from dspk import Pipeline, Recording, _native
+from dspk._devices import stream_of
+
+RATE = 30000
+TOLERANCE = 1e-5
+BAND = signal.butter(5, [300, 6000], "bandpass", fs=RATE, output="sos")
+LOW = signal.butter(3, 900, fs=RATE, output="sos")
+TAPS = np.array([0.1, -0.3, 0.9, 0.5, 0.2, -0.4])
+
+
+def from_steady_state(sos, x):
+    return signal.sosfilt(sos, x, 0, signal.sosfilt_zi(sos)[..., None] * x[0])[0]
+
+
+def zero_phase(design, *arguments):
+    sos = design(*arguments, fs=RATE, output="sos")
+    return lambda x: signal.sosfiltfilt(sos, x, 0)
+
+
+def nearest(function, window):
+    return lambda x: function(x, (window, 1), mode="nearest")
+
+
+START = Pipeline()
+CASES = {
+    "none": (START, lambda x: x),
+    "bandpass": (START.bandpass(300, 6000), lambda x: signal.sosfiltfilt(BAND, x, 0)),
+    "causal": (
+        START.bandpass(300, 6000, phase="causal"),
+        lambda x: signal.sosfilt(BAND, x, 0),
+    ),
+    "steady": (
+        START.sos(LOW, phase="causal_steady"),
+        lambda x: from_steady_state(LOW, x),
+    ),
+    "bessel": (
+        START.filter("highpass", 500, order=2, family="bessel"),
+        zero_phase(signal.bessel, 2, 500, "highpass"),
+    ),
+    "chebyshev": (
+        START.filter("bandstop", [900, 4000], order=2, family="chebyshev", ripple=1),
+        zero_phase(signal.cheby1, 2, 1, [900, 4000], "bandstop"),
+    ),
+    "notch": (
+        START.notch(1000, 5),
+        lambda x: signal.filtfilt(*signal.iirnotch(1000, 5, RATE), x, 0),
+    ),
+    "fir": (START.fir(TAPS), lambda x: signal.convolve(x, TAPS[:, None], "same")),
+    "lfilter": (START.fir(TAPS, causal=True), lambda x: signal.lfilter(TAPS, 1, x, 0)),
+    "gain": (START.fir([3]).scale(-0.5), lambda x: -1.5 * x),
+    "down": (START.resample(2500), lambda x: signal.resample_poly(x, 1, 12)),
+    "ratio": (START.resample(44100), lambda x: signal.resample_poly(x, 147, 100)),
+    "mean": (START.moving("mean", 100), nearest(ndimage.uniform_filter, 100)),
+    "median": (START.moving("median", 7), nearest(ndimage.median_filter, 7)),
+    "max": (START.moving("max", 4), nearest(ndimage.maximum_filter, 4)),
+    "chain": (
+        START.bandpass(300, 6000).resample(up=2, down=3).sos(LOW).moving("min", 3),
+        lambda x: nearest(ndimage.minimum_filter, 3)(
+            signal.sosfiltfilt(
+                LOW, signal.resample_poly(signal.sosfiltfilt(BAND, x, 0), 2, 3), 0
+            )
+        ),
+    ),
+}
+
+
+def noise(rng, samples, channels=5):
+    """Counts on an offset and a slow wave, which both dwarf the pass band."""
+    wave = 400 * np.sin(np.arange(samples)[:, None] / 500 + np.arange(channels))
+    return (rng.normal(-500, 40, (samples, channels)) + wave).astype(np.int16)
+
+
+def run_live(pipeline, recording, lengths, device="cpu"):
+    live, parts, start = pipeline.live(recording, device=device), [], 0
+    for length in itertools.cycle(lengths):
+        parts.append(live.push(recording[start : start + length]))
+        if (start := start + length) >= len(recording):
+            return np.concatenate([*parts, live.finish()])
+
+
+def assert_same_every_way(pipeline, recording, expected, windows, device="cpu"):
+    for window in windows:
+        result = pipeline(recording, device=device, window=window)
+        assert result.shape == expected.shape
+        assert relative_error(result[:], expected) < TOLERANCE, window
+    count, peak = len(expected), np.abs(expected).max()
+    for start, stop in [(0, 1), (count // 2, count * 3 // 5), (count - 1, count)]:
+        error = np.abs(result[start:stop] - expected[start:stop]).max(initial=0)
+        assert error < TOLERANCE * peak, (start, stop)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_each_stage_by_window_by_range_and_live(rng, name):
+    pipeline, reference = CASES[name]
+    counts, gains = noise(rng, 6007), rng.uniform(0.5, 2, 5)
+    recording = Recording(counts, RATE, gains=gains, offsets=7, sync_channels=[2])
+    expected = reference(np.delete(counts * gains + 7, 2, axis=1))
+    assert_same_every_way(pipeline, recording, expected, [None, 17, 1000])
+    live = run_live(pipeline, recording, [1, 0, 3, 700, 61])
+    assert relative_error(live, expected) < TOLERANCE
+
+
+@pytest.mark.parametrize("name", ["chain", "causal", "fir"])
+def test_float64_stays_float64(rng, name):
+    pipeline, reference = CASES[name]
+    x = rng.normal(size=(3001, 3))
+    result = pipeline(Recording(x, RATE))[:]
+    assert result.dtype == np.float64
+    assert relative_error(result, reference(x)) < 1e-11
+    assert relative_error(pipeline(Recording(x, RATE), window=300), result) < 1e-11
+
+
+@pytest.mark.parametrize("samples", [1, 2, 3, 34, 35, 61])
+def test_signals_shorter_than_a_margin(rng, samples):
+    x = rng.normal(size=(samples, 2)).astype(np.float32)
+    expected = signal.sosfiltfilt(BAND, x.astype(float), 0, padlen=min(33, samples - 1))
+    for window in [None, 1]:
+        result = START.bandpass(300, 6000)(Recording(x, RATE), window=window)
+        assert np.abs(result[:] - expected).max() < TOLERANCE
+        for name in ["down", "mean", "lfilter"]:
+            pipeline, reference = CASES[name]
+            result = pipeline(Recording(x, RATE), window=window)
+            assert relative_error(result, reference(x.astype(float))) < TOLERANCE
+
+
+def test_no_samples():
+    empty = Recording(np.empty((0, 3), np.int16), RATE)
+    assert CASES["chain"][0](empty)[:].shape == (0, 3)
+    assert CASES["chain"][0].live(empty).finish().shape == (0, 3)
+
+
+def test_a_slow_band_pass_has_no_seams(rng):
+    recording = Recording(noise(rng, 12 * RATE, 2), RATE)
+    pipeline = START.bandpass(5, 200)
+    expected = zero_phase(signal.butter, 5, [5, 200], "bandpass")(recording[:] * 1.0)
+    assert_same_every_way(pipeline, recording, expected, [len(recording), RATE])
+    result = pipeline(recording)
+    seconds = [result[start : start + RATE] for start in range(0, len(result), RATE)]
+    assert relative_error(np.concatenate(seconds), expected) < TOLERANCE
+
+
+@pytest.mark.parametrize("phase", ["causal", "zero"])
+def test_a_very_low_cutoff_does_not_depend_on_the_window(rng, phase):
+    recording = Recording(rng.normal(-500, 20, (40 * RATE, 2)).astype(np.int16), RATE)
+    sos = signal.butter(2, 0.5, "highpass", fs=RATE, output="sos")
+    reference = signal.sosfilt if phase == "causal" else signal.sosfiltfilt
+    expected = reference(sos, recording[:] * 1.0, 0)
+    pipeline = START.highpass(0.5, order=2, phase=phase)
+    assert_same_every_way(pipeline, recording, expected, [None, RATE])
+
+
+@pytest.mark.parametrize(
+    ("band", "edges"), [("bandpass", [300, 6000]), ("bandpass", [30, 200])]
+)
+def test_counts_around_32768(rng, band, edges):
+    counts = rng.normal(32768, 20, (RATE, 3)).astype(np.uint16)
+    expected = zero_phase(signal.butter, 5, edges, band)(counts * 1.0)
+    pipeline = START.filter(band, edges)
+    assert_same_every_way(pipeline, Recording(counts, RATE), expected, [None, 999])
+
+
+def test_align_undoes_the_delays():
+    delays = np.array([0, 1 / 13, 0.5, 12 / 13, -2.25])
+
+    def wave(t):
+        return 9 + np.sin(0.3 * t) + np.cos(2.5 * t)
+
+    time = np.arange(500)[:, None]
+    recording = Recording(wave(time + delays).astype(np.float32), delays=delays)
+    result = START.align()(recording)
+    assert result.delays is None
+    assert np.abs(result[30:-30] - wave(time[30:-30])).max() < 2e-4
+    assert_same_every_way(START.align(), recording, result[:], [7])
+
+
+@pytest.mark.parametrize("dtype", ["int16", "uint16", "float32", "float64"])
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_every_variant_that_scales(check, device, rng, dtype, precision):
+    if device != "cpu" and (dtype, precision) != ("int16", "float32"):
+        pytest.skip("other types differ only in one conversion, and compile slowly")
+    counts = rng.integers(0, 32768, (61, 70)).astype(dtype) * 2
+    gains, channels = rng.uniform(1, 2, 70), rng.permutation(70)[:67]
+    like = Recording(counts, gains=gains, offsets=-32768 * gains)
+    pipeline = Pipeline(channels=channels, dtype=precision)
+    check(
+        lambda x: pipeline.live(like, device=device).push(x),
+        ((counts - 32768.0) * gains)[:, channels],
+        counts,
+        tolerance=1e-6 if precision == "float32" else 1e-15,
+        dtype=np.dtype(precision),
+        layouts=["dense", "strided"],
+    )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_variant_that_aligns(check, device, rng, dtype):
+    if device != "cpu" and dtype != "float32":
+        pytest.skip("float64 is the same source, and compiles slowly")
+    x = rng.normal(size=(131, 35)).astype(dtype)
+    # Whole delays have an exact answer.
+    delays = np.arange(35) % 3
+    rows = np.clip(np.arange(131 - 17)[:, None] - delays, 0, None)
+    pipeline, like = START.align(delays), Recording(x)
+    check(
+        lambda block: pipeline.live(like, device=device).push(block),
+        np.take_along_axis(x, rows, 0),
+        x,
+        tolerance=1e-6 if dtype == "float32" else 1e-14,
+        layouts=["dense"],
+    )
+
+
+def test_every_variant_of_a_causal_high_pass(check, device, rng):
+    if device != "cpu" and any(
+        info.software for info in dspk.devices() if info.name == device
+    ):
+        pytest.skip("the recursive kernels take minutes to compile on this device")
+    counts = noise(rng, 131, 35)
+    sos = signal.butter(2, 0.2, "highpass", output="sos")
+    pipeline, like = START.sos(sos, phase="causal_steady"), Recording(counts)
+    check(
+        lambda block: pipeline.live(like, device=device).push(block),
+        from_steady_state(sos, counts * 1.0),
+        counts,
+        tolerance=2e-6,
+        layouts=["dense"],
+    )
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int32", "uint32", "int64"])
+def test_rare_stored_types(rng, dtype):
+    limits = np.iinfo(dtype)
+    counts = rng.integers(limits.min, limits.max, (99, 3), dtype)
+    for result in [START(counts, window=10), run_live(START, Recording(counts), [50])]:
+        assert relative_error(result, counts.astype(float)) < 1e-7
+
+
+def test_transfers_overlap_without_allocating(device, rng):
+    """More windows than there are buffers, on a device with streams of its own."""
+    pipeline, reference = CASES["fir"]
+    counts = noise(rng, 30000, 33)
+    result = pipeline(counts, device=device, window=1000)
+    assert relative_error(result, reference(counts * 1.0)) < TOLERANCE
+    before = _native.memory_stats(stream_of(device))[2]
+    assert relative_error(result, reference(counts * 1.0)) < TOLERANCE
+    # A few, since threads finish in any order; not some for each of 30 windows.
+    assert _native.memory_stats(stream_of(device))[2] - before < 10
+
+
+def test_each_sample_is_read_once(rng):
+    class Counting:
+        shape, dtype, rows = (20000, 2), np.dtype(np.int16), 0
+
+        def __getitem__(self, key):
+            self.rows += key.stop - key.start
+            return np.zeros((key.stop - key.start, 2))
+
+    source = Counting()
+    CASES["chain"][0](Recording(source, RATE), window=1000).read()
+    assert source.rows == 20000
+
+
+def test_pickling_and_threads(rng, tmp_path):
+    pipeline, reference = CASES["chain"]
+    counts = noise(rng, 9000)
+    np.save(tmp_path / "in.npy", counts)
+    assert pickle.loads(pickle.dumps(pipeline)) == pipeline
+    stored = pickle.dumps(pipeline(dspk.open(tmp_path / "in.npy", rate=RATE)))
+    assert len(stored) < 2000
+    result = pickle.loads(stored)
+    assert result.rate == 20000
+    with ThreadPoolExecutor(4) as pool:
+        parts = pool.map(lambda i: result[i : i + 500], range(0, len(result), 500))
+    assert relative_error(np.concatenate([*parts]), reference(counts * 1.0)) < TOLERANCE
+
+
+def test_a_failing_source_stops_the_run(tmp_path):
+    class Failing:
+        shape, dtype = (9000, 2), np.dtype(np.int16)
+
+        def __getitem__(self, key):
+            if key.stop > 5000:
+                raise KeyError("unplugged")
+            return np.ones((key.stop - key.start, 2))
+
+    result = START.scale(2)(Failing(), window=100)
+    with pytest.raises(KeyError, match="unplugged"):
+        result.save(tmp_path / "out.npy")
+    assert not list(tmp_path.iterdir())
+    assert (result[:4000] == 2).all()
+
+
+def test_a_calibrated_rate_takes_the_nearest_simple_ratio():
+    result = START.resample(2500)(Recording(np.zeros(1200), 30000.390639481))
+    assert (len(result), result.rate) == (100, 30000.390639481 / 12)
+    assert START.resample(400)(Recording(np.zeros(9), 1333)).rate == 400
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "cause"),
+    [
+        (START.scale(2).bandpass(300, 20000), "stage 2 (filter)"),
+        (START.resample(1000).lowpass(600), "stage 2 (filter)"),
+        (START.sos([1, 0, 0, 1, -2.5, 1]), "stage 1 (sos)"),
+        (START.fir([]), "at least one tap"),
+        (START.align(), "does not give sampling delays"),
+        (START.align([0.5]), "1 delays for 3 channels"),
+        (START.moving("mean", 0), "window is 0"),
+        (START.resample(-1), "must be positive"),
+        (Pipeline(channels=[3]), "only 0 to 2"),
+    ],
+)
+def test_stages_that_do_not_suit_the_input(pipeline, cause):
+    with pytest.raises(ValueError, match=re.escape(cause)):
+        pipeline(Recording(np.zeros((99, 3)), RATE))
+
+
+def test_misuse():
+    with pytest.raises(ValueError, match="sampling rate"):
+        START.lowpass(1)(np.zeros((9, 2)))
+    live = START.live(Recording(np.zeros((0, 2), np.int16)))
+    with pytest.raises(ValueError, match=re.escape("must be int16 [samples, 2]")):
+        live.push(np.zeros((4, 3), np.int16))
+    live.finish()
+    with pytest.raises(ValueError, match="has finished"):
+        live.push(np.zeros((4, 2), np.int16))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"version": 1', '"version": 2', "has version 2"),
+        ('"dspk-pipeline"', '"other"', "'format'"),
+        ('"order"', '"ordre"', "stage 1: 'ordre' is not one of"),
+        ('"order":5', '"order":2.5', "'order': 2.5 is not a whole number"),
+        ('"order":5', '"order":4294967301', "not a whole number"),
+        ('"zero"', '"minimum"', "is not one of zero, causal"),
+        ('"edges"', '"edge"', "'edges': it is missing"),
+        ("]\n}", "", "parse error"),
+    ],
+)
+def test_bad_pipeline_files(old, new, cause):
+    text = START.lowpass(1).to_json()
+    assert old in text
+    with pytest.raises(ValueError, match=re.escape(cause)):
+        Pipeline.from_json(text.replace(old, new))

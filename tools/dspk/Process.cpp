@@ -1,0 +1,271 @@
+#include "tools/dspk/Process.h"
+
+#include "dspk/Pipeline.h"
+#include "lib/io/Elements.h"
+#include "lib/io/OutputFile.h"
+#include "lib/io/Support.h"
+#include "runtime/support/Environment.h"
+#include "tools/dspk/Plot.h"
+#include "tools/dspk/Progress.h"
+
+#include <list>
+
+namespace dspk::cli {
+namespace {
+
+using namespace pipeline;
+using dspk::detail::parseNumber;
+using dspk::detail::reject;
+using io::detail::split;
+using signal::BandType;
+
+constexpr StageFlag kStageFlags[] = {
+    {"--align", "", "Undo a Neuropixels probe's sampling delays"},
+    {"--bandpass", "LOW,HIGH", "Butterworth filter, in Hz"},
+    {"--highpass", "HZ", "Butterworth filter"},
+    {"--lowpass", "HZ", "Butterworth filter"},
+    {"--bandstop", "LOW,HIGH", "Butterworth filter, in Hz"},
+    {"--notch", "HZ[,Q]", "Remove a band of HZ / Q; Q is 30 by default"},
+    {"--fir", "FILE", "Convolve with the taps in a .npy or .csv file"},
+    {"--reference", "KIND",
+     "Subtract the channels' average, median or lower-median"},
+    {"--whiten", "", "Decorrelate the channels, and give each a variance of 1"},
+    {"--matrix", "FILE", "Make a channel from each row of weights in a file"},
+    {"--resample", "HZ", "Change the sampling rate"},
+    {"--moving", "KIND,N", "The mean, rms, min, max or median of N samples"},
+    {"--multiply", "FACTOR", "Scale, as before --out-dtype int16"},
+};
+
+/// One of those options, as given.
+class StageParser {
+public:
+  StageParser(std::string_view flag, std::string_view value,
+              const ProcessOptions &options)
+      : flag(flag), value(value), options(options) {}
+
+  Stage parse() const {
+    if (flag == "--bandpass" || flag == "--bandstop")
+      return filter(
+          flag == "--bandpass" ? BandType::BandPass : BandType::BandStop, 2);
+    if (flag == "--highpass" || flag == "--lowpass")
+      return filter(
+          flag == "--highpass" ? BandType::HighPass : BandType::LowPass, 1);
+    if (flag == "--notch") {
+      std::vector given = numbers(value.find(',') == value.npos ? 1 : 2);
+      given.push_back(Notch().quality);
+      return Notch{given[0], given[1], phase()};
+    }
+    if (flag == "--fir")
+      return Fir{taps(), options.causal};
+    if (flag == "--align")
+      return Align();
+    if (flag == "--reference")
+      return Reference{.centre = static_cast<Centre>(choose(
+                           value, {"average", "median", "lower-median"})),
+                       .byShank = options.byShank};
+    if (flag == "--whiten")
+      return Whiten{options.neighbors};
+    if (flag == "--matrix")
+      return Matrix{rows()};
+    if (flag == "--resample")
+      return Resample{numbers(1)[0]};
+    if (flag == "--moving")
+      return moving();
+    return Scale{numbers(1)[0]};
+  }
+
+private:
+  [[noreturn]] void malformed() const {
+    const StageFlag &about =
+        *std::ranges::find(kStageFlags, flag, &StageFlag::name);
+    reject("{} takes {}, not '{}'. {}", flag, about.value, value, about.help);
+  }
+
+  std::vector<double> numbers(size_t count) const {
+    std::vector<double> list;
+    for (std::string_view word : split(value, ", "))
+      if (std::optional<double> number = parseNumber<double>(word))
+        list.push_back(*number);
+      else
+        malformed();
+    if (list.size() != count)
+      malformed();
+    return list;
+  }
+
+  /// `names` are in the order of an enumeration.
+  size_t choose(std::string_view word,
+                std::initializer_list<std::string_view> names) const {
+    const auto *found = std::ranges::find(names, word);
+    if (found == names.end())
+      malformed();
+    return found - names.begin();
+  }
+
+  Phase phase() const { return options.causal ? Phase::Causal : Phase::Zero; }
+
+  Filter filter(BandType band, size_t edges) const {
+    return {band, numbers(edges), options.order.value_or(Filter().order),
+            phase()};
+  }
+
+  Moving moving() const {
+    size_t comma = value.find(',');
+    std::optional window = parseNumber<int64_t>(value.substr(comma + 1));
+    if (!window)
+      malformed();
+    return {
+        static_cast<signal::Statistic>(choose(
+            value.substr(0, comma), {"mean", "rms", "min", "max", "median"})),
+        *window};
+  }
+
+  std::vector<std::vector<double>> rows() const {
+    auto file = io::open(value, {.warn = warn});
+    std::vector list(file->info().samples,
+                     std::vector<double>(file->info().channels));
+    Array stored = file->read(0, std::ssize(list));
+    for (size_t row = 0; row < list.size(); ++row)
+      io::detail::convertElements(stored.view().select(0, row),
+                                  View::of(list[row]));
+    return list;
+  }
+
+  std::vector<double> taps() const {
+    std::vector table = rows();
+    if (table.size() == 1)
+      return table[0];
+    std::vector<double> column;
+    for (const std::vector<double> &row : table) {
+      if (row.size() != 1)
+        reject("'{}' must hold one row or one column of taps", value);
+      column.push_back(row[0]);
+    }
+    return column;
+  }
+
+  std::string_view flag;
+  std::string_view value;
+  const ProcessOptions &options;
+};
+
+std::vector<int64_t> parseSelection(std::string_view text, int64_t channels) {
+  std::vector<int64_t> list;
+  for (std::string_view range : split(text, ",")) {
+    size_t dash = range.find('-');
+    std::optional first = parseNumber<int64_t>(range.substr(0, dash));
+    std::optional last = parseNumber<int64_t>(range.substr(dash + 1));
+    if (!first || !last || *first > *last || *last >= channels)
+      reject("--select takes channels from 0 to {}, as in 0-3,7, not '{}'",
+             channels - 1, range);
+    for (int64_t channel = *first; channel <= *last; ++channel)
+      list.push_back(channel);
+  }
+  return list;
+}
+
+template <typename... Kinds>
+bool hasStage(const Pipeline &pipeline) {
+  return std::ranges::any_of(pipeline.stages, [](const Stage &stage) {
+    return (std::holds_alternative<Kinds>(stage) || ...);
+  });
+}
+
+Pipeline buildPipeline(const ProcessOptions &options,
+                       const io::RecordingInfo &input) {
+  Pipeline pipeline;
+  for (const auto &[flag, value] : options.stages)
+    pipeline.stages.push_back(StageParser(flag, value, options).parse());
+  auto require = [](bool given, std::string_view name, bool applies,
+                    std::string_view stage) {
+    if (given && !applies)
+      reject("{} needs {} on the command line", name, stage);
+  };
+  require(options.order.has_value(), "--order", hasStage<Filter>(pipeline),
+          "a Butterworth filter");
+  require(options.causal, "--causal", hasStage<Filter, Notch, Fir>(pipeline),
+          "a filter");
+  require(options.byShank, "--by-shank", hasStage<Reference>(pipeline),
+          "--reference");
+  require(options.neighbors.has_value(), "--neighbors",
+          hasStage<Whiten>(pipeline), "--whiten");
+
+  if (!options.pipelineFile.empty()) {
+    if (!options.stages.empty())
+      reject("give --pipeline or stages such as {}, but not both",
+             options.stages[0].first);
+    pipeline = Pipeline::load(options.pipelineFile);
+  }
+  if (!options.select.empty())
+    pipeline.channels = parseSelection(options.select, input.channels);
+  pipeline.applyGains = options.scale.value_or(pipeline.applyGains);
+  if (options.precision)
+    pipeline.type = options.precision;
+  return pipeline;
+}
+
+void checkNothingIsOverwritten(const ProcessOptions &options,
+                               std::vector<std::filesystem::path> taken) {
+  taken.emplace_back(options.pipelineFile);
+  for (const auto &[flag, value] : options.stages)
+    if (flag == "--fir" || flag == "--matrix")
+      taken.emplace_back(value);
+  for (const std::string &output :
+       {options.output.path, options.plot, options.savedPipeline}) {
+    for (const std::filesystem::path &other : taken)
+      if (!output.empty() && !other.empty() &&
+          io::detail::isSameFile(output, other))
+        reject("the output '{}' would overwrite '{}'", output, other.string());
+    taken.emplace_back(output);
+  }
+}
+
+void describeInput(const Pipeline &pipeline, const io::RecordingInfo &info,
+                   const ProcessOptions &options) {
+  if (info.format == "npy" && info.channels > info.samples &&
+      options.input.open.axis == 0)
+    warn(fmt::format("the input is taken as {} samples of {} channels; if it "
+                     "is the other way round, give --axis 1",
+                     info.samples, info.channels));
+  size_t others = info.syncChannels.size() + info.auxiliaryChannels.size();
+  if (others > 0 && pipeline.channels.empty() && !options.output.quiet)
+    fmt::print("leaving out {} sync or auxiliary channel{}\n", others,
+               others == 1 ? "" : "s");
+}
+
+} // namespace
+
+std::span<const StageFlag> stageFlags() { return kStageFlags; }
+
+void processFile(const ProcessOptions &options) {
+  auto input = io::open(options.input.path, options.input.open);
+  checkNothingIsOverwritten(options, input->info().files);
+  Pipeline pipeline = buildPipeline(options, input->info());
+  describeInput(pipeline, input->info(), options);
+
+  RunOptions run{Device::open(options.device), options.window};
+  pipeline = fit(std::move(pipeline), *input, run);
+  auto result = pipeline::apply(pipeline, input, run);
+  io::ConvertOptions part = selectPart(result->info(), options.output);
+  part.clip = true;
+
+  // These are made first, so that they cannot fail once the output is in place.
+  std::list<io::detail::OutputFile> extras;
+  if (!options.savedPipeline.empty())
+    extras.emplace_back(options.savedPipeline).write(pipeline.toJson());
+  if (!options.plot.empty()) {
+    Pipeline plain = pipeline;
+    plain.stages.clear();
+    double samples = result->info().samples;
+    double middle = part.first + part.count.value_or(samples) / 2;
+    std::string image =
+        plot(*pipeline::apply(plain, input, run), *result, middle / samples,
+             io::detail::extensionOf(options.plot));
+    extras.emplace_back(options.plot).write(image);
+  }
+  writeRecording(*result, options.output, part);
+  for (io::detail::OutputFile &file : extras)
+    file.commit();
+}
+
+} // namespace dspk::cli

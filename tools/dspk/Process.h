@@ -1,0 +1,46 @@
+// dspk process
+
+#ifndef DSPK_TOOLS_DSPK_PROCESS_H
+#define DSPK_TOOLS_DSPK_PROCESS_H
+
+#include "tools/dspk/Recordings.h"
+
+namespace dspk::cli {
+
+/// An option that adds a stage.
+struct StageFlag {
+  const char *name;
+  /// What its value is called; empty if it takes none.
+  const char *value;
+  const char *help;
+};
+std::span<const StageFlag> stageFlags();
+
+struct ProcessOptions {
+  InputOptions input;
+  OutputOptions output;
+
+  /// The name of a StageFlag and its value, in the command line's order.
+  std::vector<std::pair<std::string, std::string>> stages;
+  /// These apply to every stage that has such a setting.
+  std::optional<int> order;
+  bool causal = false;
+  bool byShank = false;
+  std::optional<int64_t> neighbors;
+
+  std::string pipelineFile;
+  /// Such as "0-31,40".
+  std::string select;
+  std::optional<bool> scale;
+  std::optional<ElementType> precision;
+  std::string device = "auto";
+  std::optional<int64_t> window;
+
+  std::string savedPipeline;
+  std::string plot;
+};
+void processFile(const ProcessOptions &options);
+
+} // namespace dspk::cli
+
+#endif // DSPK_TOOLS_DSPK_PROCESS_H
