@@ -74,6 +74,13 @@ add_library(dspk_library STATIC
   pipeline/Sliding.cpp
   pipeline/Spatial.cpp
   pipeline/Step.cpp
+  primitives/Compact.cpp
+  primitives/Movement.cpp
+  primitives/Reduce.cpp
+  primitives/Rows.cpp
+  primitives/Scan.cpp
+  primitives/Select.cpp
+  primitives/Sort.cpp
   signal/Cascade.cpp
   signal/Channels.cpp
   signal/Fir.cpp

@@ -17,10 +17,22 @@ from ._devices import (
     trim_memory,
     tuning_mode,
 )
+from ._indexing import compact, flatnonzero, take, transposed
 from ._native import Array, __version__
+from ._order import (
+    argsort,
+    kth_value,
+    mad,
+    median,
+    quantile,
+    sort,
+    sort_pairs,
+    subtract_median,
+)
 from ._packs import CompileError, Kernel, Pack, compile, load
 from ._pipeline import LivePipeline, Pipeline
 from ._recording import Probe, Recording, open, read_probe
+from ._reduce import argmax, argmin, cumsum, max, mean, min, std, sum, var
 
 __all__ = [
     "Array",
@@ -34,19 +46,40 @@ __all__ = [
     "Probe",
     "Recording",
     "__version__",
+    "argmax",
+    "argmin",
+    "argsort",
     "asarray",
+    "compact",
     "compile",
+    "cumsum",
     "devices",
     "empty",
+    "flatnonzero",
+    "kth_value",
     "load",
+    "mad",
+    "max",
+    "mean",
+    "median",
+    "min",
     "open",
+    "quantile",
     "read_probe",
     "set_thread_limit",
     "set_tuning_mode",
     "signal",
+    "sort",
+    "sort_pairs",
+    "std",
+    "subtract_median",
+    "sum",
     "synchronize",
+    "take",
     "thread_limit",
+    "transposed",
     "trim_memory",
     "tuning_mode",
+    "var",
     "zeros",
 ]

@@ -1,0 +1,24 @@
+// Moving elements, of which only the width matters.
+
+dspk.kernel @transpose<word: i8 | i16 | i32 | i64>(%x: in word[%R, %C],
+                                                   %y: out word[%C, %R]) {
+  dspk.parallel (%c < %C, %r < %R) {
+    %value = dspk.load %x[%r, %c]
+    dspk.store %value, %y[%c, %r]
+  }
+}
+
+// A negative index counts from the end.
+dspk.kernel @gather_rows<word: i8 | i16 | i32 | i64>(
+    %x: in word[%N, %C], %indices: in i64[%M], %y: out word[%M, %C])
+    fast rows(%x: 1, %y: 1) fast columns(%x: 0, %y: 0) {
+  dspk.parallel (%m < %M, %c < %C) {
+    %stored = dspk.load %indices[%m]
+    %given = dspk.cast %stored to index
+    %wrapped = dspk.index %given + %N
+    %isNegative = dspk.test (%given < 0)
+    %row = arith.select %isNegative, %wrapped, %given : index
+    %value = dspk.load %x[%row, %c]
+    dspk.store %value, %y[%m, %c]
+  }
+}

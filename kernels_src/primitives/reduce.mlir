@@ -1,0 +1,103 @@
+// Reductions along rows, in chunks of 256 G elements. Each kernel leaves one
+// result a chunk, and those are reduced in turn until a row has one.
+
+dspk.kernel @sum_chunks<number: f32 | f64 | i32 | i64>(
+    %x: in number[%R, %N], %sums: out number[%R, %N ceildiv (256 * %G)],
+    %G: index) fast rows(%x: 1, %sums: 1) fast columns(%x: 0, %sums: 0) {
+  dspk.require (1 <= %G)
+  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
+    %first = dspk.index 256 * %G * %chunk
+    %sum = dspk.reduce add (%i < min(256 * %G, %N - %first)) {
+      %term = dspk.load %x[%r, %first + %i]
+      dspk.yield %term
+    }
+    dspk.store %sum, %sums[%r, %chunk]
+  }
+}
+
+// Sums of squared distances from each row's centre.
+dspk.kernel @square_chunks(
+    %x: in real[%R, %N], %centres: in real[%R],
+    %sums: out real[%R, %N ceildiv (256 * %G)], %G: index)
+    fast rows(%x: 1, %sums: 1) fast columns(%x: 0, %sums: 0) {
+  dspk.require (1 <= %G)
+  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
+    %first = dspk.index 256 * %G * %chunk
+    %centre = dspk.load %centres[%r]
+    %sum = dspk.reduce add (%i < min(256 * %G, %N - %first)) {
+      %value = dspk.load %x[%r, %first + %i]
+      %distance = arith.subf %value, %centre : !dspk.real
+      %square = arith.mulf %distance, %distance : !dspk.real
+      dspk.yield %square
+    }
+    dspk.store %sum, %sums[%r, %chunk]
+  }
+}
+
+// From sums to means, or to their square roots.
+dspk.kernel @divide_sums(%sums: inout real[%R], %count: real, %root: index = 0)
+    plain {
+  dspk.parallel (%r < %R) {
+    %sum = dspk.load %sums[%r]
+    %mean = arith.divf %sum, %count : !dspk.real
+    %rooted = math.sqrt %mean : !dspk.real
+    %takesRoot = dspk.test (%root > 0)
+    %result = arith.select %takesRoot, %rooted, %mean : !dspk.real
+    dspk.store %result, %sums[%r]
+  }
+}
+
+// The least elements, or the largest.
+dspk.kernel @extreme_chunks<number: f32 | f64 | i32 | i64>(
+    %x: in number[%R, %N], %extremes: out number[%R, %N ceildiv (256 * %G)],
+    %G: index, %largest: index)
+    fast rows(%x: 1, %extremes: 1) fast columns(%x: 0, %extremes: 0) {
+  dspk.require (1 <= %G)
+  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
+    %first = dspk.index 256 * %G * %chunk
+    %length = dspk.index min(256 * %G, %N - %first)
+    %wantsLargest = dspk.test (%largest > 0)
+    scf.if %wantsLargest {
+      %most = dspk.reduce max (%i < %length) {
+        %value = dspk.load %x[%r, %first + %i]
+        dspk.yield %value
+      }
+      dspk.store %most, %extremes[%r, %chunk]
+    } else {
+      %least = dspk.reduce min (%i < %length) {
+        %value = dspk.load %x[%r, %first + %i]
+        dspk.yield %value
+      }
+      dspk.store %least, %extremes[%r, %chunk]
+    }
+  }
+}
+
+// The first position of each row's extreme, which is NaN if any element is. A
+// chunk without it gives a position past the end of the row.
+dspk.kernel @locate_chunks<number: f32 | f64 | i32 | i64>(
+    %x: in number[%R, %N], %extremes: in number[%R],
+    %positions: out i64[%R, %N ceildiv (256 * %G)], %G: index) {
+  dspk.require (1 <= %G, %G <= 65536)
+  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
+    %first = dspk.index 256 * %G * %chunk
+    %extreme = dspk.load %extremes[%r]
+    %none = dspk.limit max : i32
+    %least = dspk.reduce min (%i < min(256 * %G, %N - %first)) {
+      %value = dspk.load %x[%r, %first + %i]
+      %equals = dspk.compare eq %value, %extreme
+      %isNan = dspk.compare ne %value, %value
+      %matches = arith.ori %equals, %isNan : i1
+      %here = dspk.cast %i to i32
+      %candidate = arith.select %matches, %here, %none : i32
+      dspk.yield %candidate
+    }
+    %start = dspk.cast %first to i64
+    %within = dspk.cast %least to i64
+    %found = arith.addi %start, %within : i64
+    %end = dspk.cast %N to i64
+    %isMissing = dspk.compare eq %least, %none
+    %position = arith.select %isMissing, %end, %found : i64
+    dspk.store %position, %positions[%r, %chunk]
+  }
+}

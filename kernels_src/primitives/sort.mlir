@@ -1,0 +1,225 @@
+// Stable sorting of rows of keys, each with a payload. Keys are bit patterns,
+// and `kind` says of what: 0 for floats, 1 for signed and 2 for unsigned
+// integers. Any array of payloads or of sorted keys may have no columns. Where
+// `payloads` has none, each key's payload is its position.
+//
+// A long row takes a pass for each digit, from the least significant: count the
+// digits of each chunk, scan the counts in the order [digit, chunk], and move
+// each chunk's elements to the offsets that this gives.
+
+// An unsigned integer that orders as the key does.
+dspk.func @order_of(%bits: !dspk.bits, %kind: index) -> !dspk.bits {
+  %sign = dspk.limit min : !dspk.bits
+  %unsigned = dspk.limit max : !dspk.bits
+  %zero = arith.constant 0 : !dspk.bits
+  %ones = arith.constant -1 : !dspk.bits
+  // As dspk.key, which takes no bit patterns.
+  %infinity = dspk.limit max : real
+  %infiniteKey = dspk.key %infinity
+  %infinite = arith.xori %infiniteKey, %sign : !dspk.bits
+  %magnitude = arith.andi %bits, %unsigned : !dspk.bits
+  %ofNegative = arith.subi %sign, %magnitude : !dspk.bits
+  %ofPositive = arith.ori %sign, %magnitude : !dspk.bits
+  %isNegative = dspk.compare lt %bits, %zero
+  %ofNumber = arith.select %isNegative, %ofNegative, %ofPositive : !dspk.bits
+  %isNan = dspk.compare gt %magnitude, %infinite
+  %ofFloat = arith.select %isNan, %ones, %ofNumber : !dspk.bits
+
+  %isSigned = dspk.test (%kind == 1)
+  %flip = arith.select %isSigned, %sign, %zero : !dspk.bits
+  %ofInteger = arith.xori %bits, %flip : !dspk.bits
+  %isFloat = dspk.test (%kind == 0)
+  %order = arith.select %isFloat, %ofFloat, %ofInteger : !dspk.bits
+  dspk.yield %order
+}
+
+// `radix` is a power of two.
+dspk.func @digit_of(%bits: !dspk.bits, %kind: index, %shift: index,
+                    %radix: index) -> index {
+  %order = dspk.call @order_of(%bits, %kind) -> !dspk.bits
+  %distance = dspk.cast %shift to !dspk.bits
+  %shifted = arith.shrui %order, %distance : !dspk.bits
+  %largest = dspk.index %radix - 1
+  %mask = dspk.cast %largest to !dspk.bits
+  %masked = arith.andi %shifted, %mask : !dspk.bits
+  %digit = dspk.cast %masked to index
+  dspk.yield %digit
+}
+
+// A short row: a key's place is the number of keys that go before it.
+dspk.kernel @sort_by_ranking<payload: i32 | i64>(
+    %keys: in !dspk.bits[%R, %N], %payloads: in payload[%R, %P],
+    %sortedKeys: out !dspk.bits[%R, %K], %sortedPayloads: out payload[%R, %Q],
+    %kind: index) {
+  dspk.parallel (%r < %R, %i < %N) {
+    %bits = dspk.load %keys[%r, %i]
+    %own = dspk.call @order_of(%bits, %kind) -> !dspk.bits
+    %count = dspk.reduce add (%j < %N) {
+      %otherBits = dspk.load %keys[%r, %j]
+      %other = dspk.call @order_of(%otherBits, %kind) -> !dspk.bits
+      %isLess = arith.cmpi ult, %other, %own : !dspk.bits
+      %isTied = dspk.compare eq %other, %own
+      %isEarlier = dspk.test (%j < %i)
+      %winsTie = arith.andi %isTied, %isEarlier : i1
+      %precedes = arith.ori %isLess, %winsTie : i1
+      %term = dspk.cast %precedes to i32
+      dspk.yield %term
+    }
+    %place = dspk.cast %count to index
+    %given = dspk.load %payloads[%r, %i] edge zero
+    %position = dspk.cast %i to payload
+    %isGiven = dspk.test (%P > 0)
+    %load = arith.select %isGiven, %given, %position : !dspk.generic<"payload">
+    dspk.store %bits, %sortedKeys[%r, %place]
+    dspk.store %load, %sortedPayloads[%r, %place]
+  }
+}
+
+// Chunks have 128 G keys, and digits D values.
+dspk.kernel @count_digits(
+    %keys: in !dspk.bits[%R, %N], %counts: out i64[%R, %D, %N ceildiv (128 * %G)],
+    %kind: index, %shift: index, %G: index) {
+  dspk.require (1 <= %G, %G <= 131072, %D <= 256, 0 <= %shift, %shift < 64)
+  dspk.parallel (%r < %R, %chunk < %N ceildiv (128 * %G)) {
+    %bins = dspk.scratch i32[256]
+    %zero = arith.constant 0 : i32
+    %one = arith.constant 1 : i32
+    %first = dspk.index 128 * %G * %chunk
+    dspk.parallel (%d < min(%D, 256)) { dspk.store %zero, %bins[%d] }
+    dspk.parallel (%i < min(128 * %G, %N - %first)) {
+      %bits = dspk.load %keys[%r, %first + %i]
+      %digit = dspk.call @digit_of(%bits, %kind, %shift, %D) -> index
+      dspk.accumulate add %one, %bins[%digit]
+    }
+    dspk.parallel (%d < min(%D, 256)) {
+      %count = dspk.load %bins[%d]
+      %wide = dspk.cast %count to i64
+      dspk.store %wide, %counts[%r, %d, %chunk]
+    }
+  }
+}
+
+// For a CPU: each chunk moves its elements one by one, by 8 bits.
+dspk.kernel @scatter_in_order<payload: i32 | i64>(
+    %keys: in !dspk.bits[%R, %N], %payloads: in payload[%R, %P],
+    %offsets: in i64[%R, 256, %N ceildiv (128 * %G)],
+    %sortedKeys: out !dspk.bits[%R, %K], %sortedPayloads: out payload[%R, %Q],
+    %kind: index, %shift: index, %G: index) {
+  dspk.require (1 <= %G, 0 <= %shift, %shift < 64)
+  dspk.parallel (%r < %R, %chunk < %N ceildiv (128 * %G)) {
+    %cursors = dspk.scratch i64[256]
+    dspk.loop (%d < 256) {
+      %offset = dspk.load %offsets[%r, %d, %chunk]
+      dspk.store %offset, %cursors[%d]
+    }
+    %first = dspk.index 128 * %G * %chunk
+    %isGiven = dspk.test (%P > 0)
+    %one = arith.constant 1 : i64
+    dspk.loop (%i < min(128 * %G, %N - %first)) {
+      %here = dspk.index %first + %i
+      %bits = dspk.load %keys[%r, %here]
+      %given = dspk.load %payloads[%r, %here] edge zero
+      %position = dspk.cast %here to payload
+      %load = arith.select %isGiven, %given, %position : !dspk.generic<"payload">
+      %digit = dspk.call @digit_of(%bits, %kind, %shift, 256) -> index
+      %cursor = dspk.load %cursors[%digit]
+      %advanced = arith.addi %cursor, %one : i64
+      dspk.store %advanced, %cursors[%digit]
+      %place = dspk.cast %cursor to index
+      dspk.store %bits, %sortedKeys[%r, %place]
+      dspk.store %load, %sortedPayloads[%r, %place]
+    }
+  }
+}
+
+// For a GPU: each chunk is sorted by 4 bits in scratch, and so leaves in runs.
+// It has 128 groups of 11 consecutive keys: an odd number spreads the groups
+// over the banks of shared memory, and more would not fit in 32 KiB.
+dspk.kernel @scatter_in_groups<payload: i32 | i64>(
+    %keys: in !dspk.bits[%R, %N], %payloads: in payload[%R, %P],
+    %offsets: in i64[%R, 16, %N ceildiv 1408],
+    %sortedKeys: out !dspk.bits[%R, %K], %sortedPayloads: out payload[%R, %Q],
+    %kind: index, %shift: index) {
+  dspk.require (0 <= %shift, %shift < 64)
+  dspk.parallel (%r < %R, %chunk < %N ceildiv 1408) {
+    %chunkKeys = dspk.scratch !dspk.bits[1408]
+    %chunkPayloads = dspk.scratch payload[1408]
+    // By [digit, group]: counts, and then the next places in the chunk.
+    %cursors = dspk.scratch i16[2048]
+    %sources = dspk.scratch i16[1408]
+    %displacements = dspk.scratch i64[16]
+    %zero = arith.constant 0 : i16
+    %one = arith.constant 1 : i16
+    %first = dspk.index 1408 * %chunk
+    %length = dspk.index min(1408, %N - %first)
+    %isGiven = dspk.test (%P > 0)
+
+    dspk.parallel (%i < %length) {
+      %here = dspk.index %first + %i
+      %bits = dspk.load %keys[%r, %here]
+      %given = dspk.load %payloads[%r, %here] edge zero
+      %position = dspk.cast %here to payload
+      %load = arith.select %isGiven, %given, %position : !dspk.generic<"payload">
+      dspk.store %bits, %chunkKeys[%i]
+      dspk.store %load, %chunkPayloads[%i]
+    }
+    dspk.parallel (%group < 128) {
+      dspk.loop (%e < 16) { dspk.store %zero, %cursors[128 * %e + %group] }
+      dspk.loop (%k < 11) {
+        %source = dspk.index 11 * %group + %k
+        %bits = dspk.load %chunkKeys[%source] where (%source < %length)
+        %digit = dspk.call @digit_of(%bits, %kind, %shift, 16) -> index
+        %count = dspk.load %cursors[128 * %digit + %group]
+        %more = arith.addi %count, %one : i16
+        dspk.store %more, %cursors[128 * %digit + %group]
+            where (%source < %length)
+      }
+    }
+    dspk.parallel (%q < 2048) {
+      %count = dspk.load %cursors[%q]
+      %wide = dspk.cast %count to i32
+      %earlier = dspk.scan exclusive add %wide
+      %start = dspk.cast %earlier to i16
+      dspk.store %start, %cursors[%q]
+    }
+    dspk.parallel (%d < 16) {
+      %offset = dspk.load %offsets[%r, %d, %chunk]
+      %start = dspk.load %cursors[128 * %d]
+      %wide = dspk.cast %start to i64
+      %displacement = arith.subi %offset, %wide : i64
+      dspk.store %displacement, %displacements[%d]
+    }
+    dspk.parallel (%group < 128) {
+      dspk.loop (%k < 11) {
+        %source = dspk.index 11 * %group + %k
+        %bits = dspk.load %chunkKeys[%source] where (%source < %length)
+        %digit = dspk.call @digit_of(%bits, %kind, %shift, 16) -> index
+        %cursor = dspk.load %cursors[128 * %digit + %group]
+        %advanced = arith.addi %cursor, %one : i16
+        dspk.store %advanced, %cursors[128 * %digit + %group]
+        %place = dspk.cast %cursor to index
+        %narrow = dspk.cast %source to i16
+        dspk.store %narrow, %sources[%place] where (%source < %length)
+      }
+    }
+    dspk.parallel (%j < %length) {
+      %stored = dspk.load %sources[%j]
+      %source = dspk.cast %stored to index
+      %bits = dspk.load %chunkKeys[%source]
+      %load = dspk.load %chunkPayloads[%source]
+      %digit = dspk.call @digit_of(%bits, %kind, %shift, 16) -> index
+      %displacement = dspk.load %displacements[%digit]
+      %offset = dspk.cast %displacement to index
+      dspk.store %bits, %sortedKeys[%r, %offset + %j]
+      dspk.store %load, %sortedPayloads[%r, %offset + %j]
+    }
+  }
+}
+
+dspk.kernel @widen_positions(%narrow: in i32[%R, %N], %wide: out i64[%R, %N]) {
+  dspk.parallel (%r < %R, %n < %N) {
+    %position = dspk.load %narrow[%r, %n]
+    %value = dspk.cast %position to i64
+    dspk.store %value, %wide[%r, %n]
+  }
+}

@@ -1,0 +1,164 @@
+#include "lib/primitives/Rows.h"
+
+#include "dspk/Movement.h"
+#include "dspk/Reduce.h"
+#include "runtime/support/Internals.h"
+
+namespace dspk::primitives::detail {
+
+using dspk::detail::Internals;
+
+/// Chunks for each CPU thread or GPU multiprocessor. More balance the load, and
+/// each has a fixed cost.
+constexpr int64_t kChunksPerThread = 4;
+constexpr int64_t kChunksPerMultiprocessor = 32;
+/// Below these, that fixed cost outweighs the work of a chunk.
+constexpr int64_t kShortestCpuChunk = 16384;
+constexpr int64_t kShortestGpuChunk = 2048;
+/// Longer ones leave a GPU partly idle during the last of them.
+constexpr int64_t kLongestGpuChunk = 16384;
+
+View rowsOf(std::string_view call, std::string_view name, const View &array,
+            size_t axis) {
+  if (array.rank() != 1 && array.rank() != 2)
+    reject("{}: '{}' has shape {}, but must be a vector or a matrix", call,
+           name, toString(array.shape()));
+  if (axis >= array.rank())
+    reject("{}: '{}' has shape {}, and so no axis {}", call, name,
+           toString(array.shape()), axis);
+  if (array.rank() == 1)
+    return array.insertAxis(0);
+  return axis == 0 ? array.transpose() : array;
+}
+
+void checkVector(std::string_view call, std::string_view name,
+                 const View &array) {
+  if (array.rank() != 1)
+    reject("{}: '{}' has shape {}, but must be a vector", call, name,
+           toString(array.shape()));
+}
+
+void checkType(std::string_view call, std::string_view name, const View &array,
+               std::initializer_list<ElementType> allowed) {
+  if (std::ranges::find(allowed, array.type()) != allowed.end())
+    return;
+  std::string list;
+  for (ElementType type : allowed)
+    list += fmt::format("{}{}", list.empty() ? "" : " or ", toString(type));
+  reject("{}: '{}' is {}, but must be {}", call, name, toString(array.type()),
+         list);
+}
+
+void checkNumbers(std::string_view call, std::string_view name,
+                  const View &array) {
+  using enum ElementType;
+  checkType(call, name, array, {F32, F64, I32, I64});
+}
+
+void checkArray(std::string_view call, std::string_view name, const View &array,
+                ElementType type, const Dims &shape) {
+  if (array.type() != type || array.shape() != shape)
+    reject("{}: '{}' is {}{}, but must be {}{}", call, name,
+           toString(array.type()), toString(array.shape()), toString(type),
+           toString(shape));
+}
+
+Dims shapeWithout(const View &array, size_t axis) {
+  return array.rank() == 1 ? Dims() : Dims{array.shape()[1 - axis]};
+}
+
+View asVector(const View &array) {
+  return array.rank() == 0 ? array.insertAxis(0) : array;
+}
+
+Array allocateAlong(Stream &stream, ElementType type, const View &model,
+                    size_t axis) {
+  return Array(stream, type, model.shape(),
+               axis == 0 ? columnMajorStrides(model.shape()) : Dims());
+}
+
+View reinterpret(const View &array, ElementType type) {
+  auto ratio = static_cast<int64_t>(sizeOf(array.type()) / sizeOf(type));
+  Dims shape = array.shape(), strides = array.strides();
+  if (ratio > 1) {
+    for (size_t axis = 0; axis < array.rank(); ++axis)
+      strides[axis] *= ratio;
+    shape.push_back(ratio);
+    strides.push_back(1);
+  }
+  View result(array.address(), type, shape, strides, array.device());
+  // The pool must still see which streams use the buffer.
+  Internals::block(result) = Internals::block(array);
+  Internals::generation(result) = Internals::generation(array);
+  return array.isReadOnly() ? result.readOnly() : result;
+}
+
+View asWords(const View &array) {
+  using enum ElementType;
+  size_t bytes = sizeOf(array.type());
+  return reinterpret(array, bytes == 1   ? I8
+                            : bytes == 2 ? I16
+                            : bytes == 4 ? I32
+                                         : I64);
+}
+
+bool isColumnMajor(const View &matrix) {
+  return matrix.shape()[0] > 1 && matrix.shape()[1] > 1 &&
+         matrix.strides()[0] == 1 && matrix.strides()[1] != 1;
+}
+
+RowMajor::RowMajor(Stream &stream, const View &matrix) : rows(matrix) {
+  if (!isColumnMajor(matrix))
+    return;
+  storage = transpose(stream, matrix.transpose());
+  rows = storage;
+}
+
+void writeRowMajor(Stream &stream, const View &matrix,
+                   const std::function<void(const View &)> &write) {
+  if (!isColumnMajor(matrix))
+    return write(matrix);
+  Array rows(stream, matrix.type(), matrix.shape());
+  write(rows);
+  transpose(stream, rows, matrix.transpose());
+}
+
+Chunks cutRows(Device device, const View &rows, int64_t longest) {
+  int64_t workers = signal::detail::countWorkers(device);
+  int64_t total = rows.elementCount(), length = rows.shape()[1];
+  int64_t wanted = longest;
+  if (!device.isCpu())
+    wanted = std::clamp(total / (workers * kChunksPerMultiprocessor),
+                        kShortestGpuChunk, kLongestGpuChunk) /
+             kShortestGpuChunk * kShortestGpuChunk;
+  else if (workers > 1)
+    wanted = std::max(total / (workers * kChunksPerThread), kShortestCpuChunk);
+  int64_t units = std::max<int64_t>(
+      1, ceilDiv(std::min({wanted, longest, length}), kChunkUnit));
+  return {units, ceilDiv(length, units * kChunkUnit)};
+}
+
+int64_t readLast(Stream &stream, const View &vector) {
+  int64_t last = 0;
+  stream.copy(vector.select(0, vector.shape()[0] - 1), View(&last, {}));
+  stream.synchronize();
+  return last;
+}
+
+template <typename Integer>
+static std::pair<int64_t, int64_t> readPair(Stream &stream, const View &pair) {
+  std::array<Integer, 2> values{};
+  stream.copy(pair, View::of(values));
+  stream.synchronize();
+  return {values[0], values[1]};
+}
+
+std::pair<int64_t, int64_t> readRange(Stream &stream, const View &vector) {
+  Array ends(stream, vector.type(), {2});
+  reduce(stream, Reduction::Min, vector, ends.view().select(0, 0));
+  reduce(stream, Reduction::Max, vector, ends.view().select(0, 1));
+  return vector.type() == ElementType::I32 ? readPair<int32_t>(stream, ends)
+                                           : readPair<int64_t>(stream, ends);
+}
+
+} // namespace dspk::primitives::detail

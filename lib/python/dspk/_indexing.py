@@ -1,0 +1,107 @@
+"""Selecting, repeating and rearranging elements.
+
+A call whose result's size depends on the data, or that checks indices, waits for
+the device.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._axes import Channels
+from ._call import ArrayLike, Call, require, require_real
+from ._lanes import along, as_indices, number_type
+from ._native import Array
+
+
+def _mask(call: Call, name: str, source: Array) -> Array:
+    if source.dtype != np.bool_:
+        raise TypeError(f"'{name}' is {source.dtype}, but must be bool")
+    return call.place(source).reshape(source.size)
+
+
+def _threshold(function: str, call: Call, above: float) -> tuple[Array, float]:
+    """The flattened data, and a threshold that its type can hold."""
+    data = call.arrays[0]
+    require_real(function, data)
+    dtype = number_type(data.dtype)
+    if dtype.kind == "f":
+        # NumPy compares a wider scalar in its own type. Rounding down does too.
+        with np.errstate(over="ignore"):
+            near = dtype.type(above)
+        if near > above:
+            near = np.nextafter(near, dtype.type(-np.inf))
+        above = float(near)
+    else:
+        if math.isnan(above) or above > np.iinfo(dtype).max:
+            above = np.iinfo(dtype).max
+        if above < np.iinfo(dtype).min:
+            raise ValueError(f"'above' is {above}, which is below every {dtype}")
+        above = int(above) if isinstance(above, int | np.integer) else math.floor(above)
+    return call.place(data, dtype).reshape(data.size), above
+
+
+def compact(
+    a: ArrayLike,
+    where: ArrayLike | None = None,
+    *,
+    above: float | None = None,
+    device: str | None = None,
+) -> Any:
+    """a[where] for a boolean array, or a[a > above] without making one."""
+    if above is not None and where is None:
+        call = Call(device, a)
+        kept = _native.compact_above(call.stream, *_threshold("compact", call, above))
+        return call.result(call.place(kept, call.arrays[0].dtype))
+    if above is not None or where is None:
+        raise TypeError("compact takes either 'where' or 'above'")
+
+    call = Call(device, a, where)
+    data, mask = call.arrays
+    if mask.shape != data.shape[: mask.ndim]:
+        raise IndexError(f"a mask of shape {mask.shape} does not fit {data.shape}")
+    rest = data.shape[mask.ndim :]
+    channels = Channels(call.place(data).reshape((mask.size, *rest)), 0)
+    kept = _native.compact(call.stream, channels.matrix, _mask(call, "where", mask), 0)
+    return call.result(channels.restore(kept.view(data.dtype)))
+
+
+def flatnonzero(
+    a: ArrayLike, *, above: float | None = None, device: str | None = None
+) -> Any:
+    """As numpy.flatnonzero of a boolean array, or of `a > above`."""
+    call = Call(device, a)
+    if above is None:
+        return call.result(_native.find(call.stream, _mask(call, "a", call.arrays[0])))
+    data, threshold = _threshold("flatnonzero", call, above)
+    return call.result(_native.find_above(call.stream, data, threshold))
+
+
+def take(
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: int | None = None,
+    out: Any = None,
+    mode: str = "raise",
+    *,
+    device: str | None = None,
+) -> Any:
+    """As numpy.take, but an index out of range raises ValueError."""
+    require("take", mode=(mode, "raise"))
+    call = Call(device, a, indices)
+    data, wanted = call.arrays
+    channels = along(call.place(data), axis)
+    flat = as_indices(call, "indices", wanted).reshape(wanted.size)
+    rows = _native.gather(call.stream, channels.matrix, flat, 0)
+    result = channels.restore(rows.view(data.dtype))
+    before, after = result.shape[: channels.axis], result.shape[channels.axis + 1 :]
+    return call.result(result.reshape((*before, *wanted.shape, *after)), out)
+
+
+def transposed(a: ArrayLike, *, device: str | None = None) -> Any:
+    """The transpose of a matrix, as a dense copy in C order."""
+    call = Call(device, a)
+    data = call.place(call.arrays[0])
+    return call.result(_native.transposed(call.stream, data).view(data.dtype))

@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+
+import dspk
+
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+
+METHODS = ("linear", "lower", "higher", "midpoint", "nearest")
+TWO_LAYOUTS = ["dense", "strided"]
+
+
+def hard_rows(rng, length, dtype=np.float32):
+    """Ordinary values, and then rows that break careless selections and sorts."""
+    info = np.finfo(dtype)
+    x = rng.normal(size=(10, length)).astype(dtype)
+    x[1] = 2.5
+    x[2] = rng.integers(-2, 3, length)
+    x[3] = rng.choice([-0.0, 0.0, -1, 1], length)
+    x[4] = rng.integers(-9, 9, length) * info.smallest_subnormal
+    x[5] = rng.choice([-np.inf, np.inf, info.max, info.min, 1], length)
+    x[6, rng.integers(length)] = np.nan
+    x[7] = rng.choice([np.nan, -np.nan, -np.inf, 3], length)
+    x[8] = rng.permutation(np.where(np.arange(length) < length // 2, -1e30, 7))
+    x[9] = 1 + rng.integers(0, 5000, length) * info.eps
+    return x
+
+
+def same_bits(expected):
+    def compare(result):
+        assert result.dtype == expected.dtype
+        assert np.ascontiguousarray(result).tobytes() == expected.tobytes()
+
+    return compare
+
+
+def numpy_mad(x):
+    return np.median(np.abs(x - np.median(x, 1, keepdims=True)), 1)
+
+
+@pytest.mark.subgroups
+@pytest.mark.parametrize("length", [384, 4098])
+def test_median_and_mad(check, rng, length):
+    x = hard_rows(rng, length)
+    wanted = np.median(x, 1), np.median(np.abs(x), 1), numpy_mad(x)
+
+    def compare(*results):
+        np.testing.assert_array_equal(results, wanted, strict=True)
+
+    check(
+        lambda x: (dspk.median(x, 1), dspk.median(x, 1, absolute=True), dspk.mad(x, 1)),
+        compare,
+        x,
+    )
+
+
+@pytest.mark.parametrize("lower", [False, True])
+@pytest.mark.parametrize("length", [384, 1026])
+def test_subtract_median(check, rng, length, lower):
+    x = hard_rows(rng, length)
+    centres = np.quantile(x, 0.5, 1, method="lower") if lower else np.median(x, 1)
+    check(
+        lambda x: dspk.subtract_median(x, lower=lower),
+        lambda y: np.testing.assert_array_equal(y, x - centres[:, None], strict=True),
+        x,
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("length", [1, 2, 3, 61, 385, 1023, 1024, 1025, 20002])
+def test_order_statistics_at_every_size(device, rng, length, dtype):
+    x = hard_rows(rng, length, dtype)
+    equal = np.testing.assert_array_equal
+    equal(dspk.median(x, 1, device=device), np.median(x, 1), strict=True)
+    equal(dspk.mad(x, 1, device=device), numpy_mad(x), strict=True)
+    for k in (0, length // 3, -1):
+        equal(dspk.kth_value(x, k, device=device), np.sort(x)[:, k], strict=True)
+    fractions = [0.0, 0.137, 0.5, 0.75, 1.0]
+    for method in METHODS:
+        wanted = [np.quantile(x, q, 1, method=method) for q in fractions]
+        result = dspk.quantile(x, fractions, 1, method=method, device=device)
+        equal(result, np.array(wanted), strict=True)
+
+
+def test_more_long_rows_than_one_batch(rng):
+    x = rng.random((4099, 1025), np.float32)
+    np.testing.assert_array_equal(dspk.mad(x, 1, device="cpu"), numpy_mad(x))
+
+
+@pytest.mark.parametrize("dtype", "hlf")
+@pytest.mark.parametrize("axis", [None, 0, 1, (0, 2)])
+def test_axes_and_types_follow_numpy(rng, axis, dtype):
+    x = rng.integers(-999, 999, (4, 6, 5)).astype(dtype)
+    equal = np.testing.assert_array_equal
+    for keepdims in (False, True):
+        options = {"axis": axis, "keepdims": keepdims}
+        equal(dspk.median(x, **options), np.median(x, **options), strict=True)
+        for q, method in ((0.3, "linear"), ([[0.1, 0.9]], "higher")):
+            wanted = np.quantile(x, q, method=method, **options)
+            equal(dspk.quantile(x, q, method=method, **options), wanted, strict=True)
+
+
+def test_large_integers_are_selected_exactly():
+    x = (1 << 60) + np.array([3, 1, 2])
+    assert dspk.kth_value(x, 1) == (1 << 60) + 2
+
+
+@pytest.mark.subgroups
+@pytest.mark.parametrize("length", [61, 2817])
+def test_argsort_is_stable(check, rng, length):
+    x = hard_rows(rng, length)
+    check(dspk.argsort, np.argsort(x, kind="stable"), x, dtype=np.int64)
+
+
+def test_sort_keeps_the_bits_of_zeros_and_nan(check, rng):
+    x = hard_rows(rng, 1409)
+    wanted = np.take_along_axis(x, np.argsort(x, kind="stable"), 1)
+    check(dspk.sort, same_bits(wanted), x, layouts=TWO_LAYOUTS)
+
+
+def test_sort_pairs_of_the_widest_types(check, rng):
+    keys = rng.integers(-(1 << 63), 1 << 63, 50)[rng.integers(0, 50, 1500)]
+    values = rng.normal(size=1500)
+    order = np.argsort(keys, kind="stable")
+    check(
+        dspk.sort_pairs, (keys[order], values[order]), keys, values, layouts=["dense"]
+    )
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 3, 256, 257, 1407, 1408, 40001])
+def test_sorts_at_every_size(device, rng, length):
+    x = hard_rows(rng, max(length, 1))[:, :length]
+    result = dspk.argsort(x, device=device)
+    np.testing.assert_array_equal(result, np.argsort(x, kind="stable"), strict=True)
+
+
+@pytest.mark.parametrize("dtype", "?bHiIlLd")
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_sorted_types_and_axes(rng, dtype, axis):
+    x = rng.integers(-(1 << 63), 1 << 63, (300, 2, 3)).astype(dtype)
+    equal = np.testing.assert_array_equal
+    equal(dspk.sort(x, axis, device="cpu"), np.sort(x, axis), strict=True)
+    equal(dspk.argsort(x, axis, device="cpu"), np.argsort(x, axis, kind="stable"))
+
+
+def test_empty_axes_and_bad_arguments():
+    assert np.isnan(dspk.median(np.zeros((2, 0)), 1)).all()
+    assert dspk.median(np.zeros((0, 2)), 1).shape == (0,)
+    x = np.ones(5)
+    with pytest.raises(ValueError, match="out of range"):
+        dspk.kth_value(x, 5)
+    with pytest.raises(ValueError, match=r"\[0, 1\]"):
+        dspk.quantile(x, np.nan)
+    with pytest.raises(ValueError, match="'method'"):
+        dspk.quantile(x, 0.5, method="hazen")
+    with pytest.raises(ValueError, match="shape"):
+        dspk.sort_pairs(x, x[1:])
