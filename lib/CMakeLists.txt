@@ -66,6 +66,11 @@ endforeach()
 configure_file(Library.cpp.in Library.cpp @ONLY)
 
 add_library(dspk_library STATIC
+  linalg/Covariance.cpp
+  linalg/Eigh.cpp
+  linalg/Matmul.cpp
+  linalg/Pca.cpp
+  linalg/Whitening.cpp
   pipeline/Apply.cpp
   pipeline/Chain.cpp
   pipeline/Conveyor.cpp

@@ -4,7 +4,7 @@ Every call takes NumPy, PyTorch, CuPy or dspk arrays, and returns the kind that
 it was given. It runs where the data lies, unless `device=` names another place.
 """
 
-from . import signal
+from . import linalg, signal
 from ._arrays import asarray, empty, zeros
 from ._devices import (
     DeviceInfo,
@@ -33,6 +33,8 @@ from ._packs import CompileError, Kernel, Pack, compile, load
 from ._pipeline import LivePipeline, Pipeline
 from ._recording import Probe, Recording, open, read_probe
 from ._reduce import argmax, argmin, cumsum, max, mean, min, std, sum, var
+from .linalg._covariance import cov
+from .linalg._matmul import matmul
 
 __all__ = [
     "Array",
@@ -52,13 +54,16 @@ __all__ = [
     "asarray",
     "compact",
     "compile",
+    "cov",
     "cumsum",
     "devices",
     "empty",
     "flatnonzero",
     "kth_value",
+    "linalg",
     "load",
     "mad",
+    "matmul",
     "max",
     "mean",
     "median",

@@ -130,11 +130,15 @@ class Call:
         """`array` as the caller's kind; or `out`, filled with it."""
         if out is not None:
             self._fill(self._target(out, array.shape, array.dtype), array)
-        for stream in self._others:
-            stream.wait_for(self.stream)
+        self.finish()
         if out is not None:
             return out
         return array if self._export is None else self._export(array)
+
+    def finish(self) -> None:
+        """Ends a call that has no result: its inputs may now be reused."""
+        for stream in self._others:
+            stream.wait_for(self.stream)
 
     def _note(self, array: Array) -> None:
         """The array's own stream must not reuse it until this call is done."""

@@ -1,0 +1,49 @@
+// From eigenpairs to whitening matrices.
+
+// The first R rows of E (L + epsilon)^(-1/2), for eigenvectors E and values L.
+// A negative value is rounding, and counts as 0.
+dspk.kernel @scale_eigenvectors(%values: in real[%B, %N],
+                                %vectors: in real[%B, %R, %N],
+                                %scaled: out real[%B, %R, %N],
+                                %epsilon: real = 1.0e-6) plain {
+  dspk.parallel (%b < %B, %r < %R, %k < %N) {
+    %zero = arith.constant 0.0 : !dspk.real
+    %value = dspk.load %values[%b, %k]
+    %variance = dspk.combine max %value, %zero
+    %padded = arith.addf %variance, %epsilon : !dspk.real
+    %deviation = math.sqrt %padded : !dspk.real
+    %element = dspk.load %vectors[%b, %r, %k]
+    %quotient = arith.divf %element, %deviation : !dspk.real
+    %varies = dspk.compare gt %padded, %zero
+    %result = arith.select %varies, %quotient, %zero : !dspk.real
+    dspk.store %result, %scaled[%b, %r, %k]
+  }
+}
+
+// The covariance of each channel's neighbours, from the lower triangle.
+dspk.kernel @gather_neighbourhoods(%covariance: in real[%C, %C],
+                                   %neighbours: in i64[%C, %K],
+                                   %blocks: out real[%C, %K, %K]) plain {
+  dspk.parallel (%c < %C, %i < %K, %j < %K) {
+    %channelI = dspk.load %neighbours[%c, %i]
+    %channelJ = dspk.load %neighbours[%c, %j]
+    %p = dspk.cast %channelI to index
+    %q = dspk.cast %channelJ to index
+    %value = dspk.load %covariance[max(%p, %q), min(%p, %q)]
+    dspk.store %value, %blocks[%c, %i, %j]
+  }
+}
+
+// Puts each channel's weights in its neighbours' columns.
+dspk.kernel @scatter_weights(%weights: in real[%C, %K],
+                             %neighbours: in i64[%C, %K],
+                             %matrix: inout real[%C, %C]) plain {
+  dspk.parallel (%c < %C) {
+    dspk.loop (%k < %K) {
+      %channel = dspk.load %neighbours[%c, %k]
+      %column = dspk.cast %channel to index
+      %weight = dspk.load %weights[%c, %k]
+      dspk.store %weight, %matrix[%c, %column]
+    }
+  }
+}

@@ -1,0 +1,36 @@
+// Eigenvalues and eigenvectors of real symmetric matrices.
+//
+// `a` is [N, N] or a batch [B, N, N], of F32 or F64. Only its lower triangle is
+// read. The calls wait for the stream, and throw ErrorCode::InvalidArgument,
+// naming the matrix, if one holds NaN or infinity or does not converge.
+
+#ifndef DSPK_EIGH_H
+#define DSPK_EIGH_H
+
+#include "dspk/Buffer.h"
+#include "dspk/Stream.h"
+
+namespace dspk::linalg {
+
+struct EighOptions {
+  /// A sweep visits each pair of rows once. Most matrices take 6 to 15.
+  int maxSweeps = 60;
+};
+
+struct Eigensystem {
+  /// [..., N], ascending.
+  Array values;
+  /// [..., N, N]. Column k belongs to value k; its sign is arbitrary.
+  Array vectors;
+};
+
+[[nodiscard]] Eigensystem eigh(Stream &stream, const View &a,
+                               const EighOptions &options = {});
+
+/// The values alone, which is faster.
+[[nodiscard]] Array eigvalsh(Stream &stream, const View &a,
+                             const EighOptions &options = {});
+
+} // namespace dspk::linalg
+
+#endif // DSPK_EIGH_H

@@ -1,0 +1,137 @@
+// Whitening matrices, from all channels or from each one's neighbours.
+
+#include "dspk/Whitening.h"
+
+#include "dspk/Eigh.h"
+#include "dspk/Matmul.h"
+#include "lib/linalg/Support.h"
+#include "whitening.dspk.h"
+
+#include <cmath>
+#include <utility>
+
+namespace dspk::linalg {
+namespace {
+
+using namespace detail;
+
+/// Returns the number of channels.
+int64_t checkProblem(const View &covariance, const WhiteningOptions &options) {
+  checkReal("whitening", "covariance", covariance.type());
+  if (covariance.rank() != 2 || covariance.shape()[0] != covariance.shape()[1])
+    reject("whitening: 'covariance' has shape {}, but must be square",
+           toString(covariance.shape()));
+  if (!std::isfinite(options.epsilon) || options.epsilon < 0)
+    reject("whitening: 'epsilon' is {}, but must be finite and not negative",
+           options.epsilon);
+  return covariance.shape()[0];
+}
+
+void checkNeighbours(const Neighbours &neighbours, int64_t channels) {
+  if (neighbours.count < 1 || neighbours.count > channels ||
+      std::ssize(neighbours.channels) != channels * neighbours.count)
+    reject("whitening: the table has {0} neighbours in rows of {1}, but must "
+           "have a row of 1 to {2} for each of {2} channels",
+           neighbours.channels.size(), neighbours.count, channels);
+  std::vector<int64_t> lastSeenIn(static_cast<size_t>(channels), -1);
+  auto next = neighbours.channels.begin();
+  for (int64_t row = 0; row < channels; ++row) {
+    if (*next != row)
+      reject("whitening: the first neighbour of channel {} is {}, but must be "
+             "itself",
+             row, *next);
+    for (int64_t k = 0; k < neighbours.count; ++k, ++next) {
+      if (*next < 0 || *next >= channels)
+        reject("whitening: channel {} has neighbour {}, but there are {} "
+               "channels",
+               row, *next, channels);
+      if (std::exchange(lastSeenIn[static_cast<size_t>(*next)], row) == row)
+        reject("whitening: channel {} has neighbour {} twice", row, *next);
+    }
+  }
+}
+
+/// Fills `rows` [B, R, N] with the first R rows of each whitening matrix.
+void whitenBatch(Stream &stream, const View &covariances, double epsilon,
+                 const View &rows) {
+  Eigensystem system = eigh(stream, covariances);
+  const View &vectors = system.vectors;
+  Array scaled(stream, rows.type(), rows.shape());
+  kernels::scaleEigenvectors(stream, system.values,
+                             vectors.slice(1, 0, rows.shape()[1]), scaled,
+                             epsilon);
+  matmul(stream, scaled, vectors.transpose(1, 2), rows);
+}
+
+double squaredDistance(const View &positions, int64_t from, int64_t to) {
+  const double *origin = positions.data<const double>();
+  const Dims &strides = positions.strides();
+  double sum = 0;
+  for (int64_t axis = 0; axis < positions.shape()[1]; ++axis) {
+    double difference = origin[from * strides[0] + axis * strides[1]] -
+                        origin[to * strides[0] + axis * strides[1]];
+    sum += difference * difference;
+  }
+  if (!std::isfinite(sum))
+    reject("nearestChannels: the distance from channel {} to {} is not finite",
+           from, to);
+  return sum;
+}
+
+} // namespace
+
+Array whitening(Stream &stream, const View &covariance,
+                const WhiteningOptions &options) {
+  checkProblem(covariance, options);
+  Array matrix(stream, covariance.type(), covariance.shape());
+  whitenBatch(stream, asBatch(covariance), options.epsilon, asBatch(matrix));
+  return matrix;
+}
+
+Neighbours nearestChannels(const View &positions, int64_t count) {
+  if (positions.rank() != 2 || positions.type() != ElementType::F64 ||
+      !positions.device().isCpu())
+    reject("nearestChannels: 'positions' is {} {}, but must be a matrix of f64 "
+           "on the CPU, with a row for each channel",
+           toString(positions.type()), toString(positions.shape()));
+  if (count < 1)
+    reject("nearestChannels: 'count' is {}, but must be at least 1", count);
+
+  int64_t channels = positions.shape()[0];
+  Neighbours table{std::min(count, channels), {}};
+  std::vector<std::pair<double, int64_t>> ranked;
+  for (int64_t from = 0; from < channels; ++from) {
+    ranked.clear();
+    // A channel precedes even those that share its position.
+    for (int64_t to = 0; to < channels; ++to)
+      ranked.emplace_back(
+          to == from ? -1 : squaredDistance(positions, from, to), to);
+    auto end = ranked.begin() + table.count;
+    std::ranges::partial_sort(ranked, end);
+    for (auto near = ranked.begin(); near != end; ++near)
+      table.channels.push_back(near->second);
+  }
+  return table;
+}
+
+Array localWhitening(Stream &stream, const View &covariance,
+                     const Neighbours &neighbours,
+                     const WhiteningOptions &options) {
+  int64_t channels = checkProblem(covariance, options);
+  Array matrix = zeros(stream, covariance.type(), covariance.shape());
+  if (channels == 0 && neighbours.channels.empty())
+    return matrix;
+  checkNeighbours(neighbours, channels);
+
+  int64_t count = neighbours.count;
+  Array table = Array::copyOf(
+      stream, View::of(neighbours.channels).reshape({channels, count}));
+  Array blocks(stream, covariance.type(), {channels, count, count});
+  Array weights(stream, covariance.type(), {channels, count});
+  kernels::gatherNeighbourhoods(stream, covariance, table, blocks);
+  whitenBatch(stream, blocks, options.epsilon, weights.view().insertAxis(1));
+  kernels::scatterWeights(stream, weights, table, matrix);
+  return matrix;
+}
+
+} // namespace dspk::linalg

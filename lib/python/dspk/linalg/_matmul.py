@@ -1,0 +1,63 @@
+"""The matrix product."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .. import _native
+from .._call import ArrayLike, Call, DType, require_real
+from .._native import Array
+
+
+def _product_type(a: Array, b: Array) -> DType:
+    require_real("matmul", a, b)
+    dtype: DType = np.promote_types(a.dtype, b.dtype)
+    if dtype.char not in "fd":
+        raise NotImplementedError(
+            f"dspk's matmul gives only float32 and float64, but NumPy's gives {dtype}"
+        )
+    return dtype
+
+
+def _as_batch(array: Array, batch: tuple[int, ...]) -> Array:
+    """[B, M, N] for the broadcast shape `batch`, or [1, M, N]."""
+    own, matrix = array.shape[:-2], array.shape[-2:]
+    if math.prod(own) == 1:
+        return array.reshape(1, *matrix)
+    if own != batch:
+        array = array[(None,) * (len(batch) - len(own))]
+        strides = [
+            0 if length == 1 else stride // array.dtype.itemsize
+            for length, stride in zip(array.shape, array.strides, strict=True)
+        ]
+        array = array._strided((*batch, *matrix), strides, 0)
+    return array.reshape(math.prod(batch), *matrix)
+
+
+def matmul(
+    x1: ArrayLike, x2: ArrayLike, /, out: Any = None, *, device: str | None = None
+) -> Any:
+    """numpy.matmul, for results of float32 or float64, and computed in that type.
+
+    Transposed and sliced matrices are not copied. A stack with several leading
+    axes is, if they are not evenly spaced.
+    """
+    call = Call(device, x1, x2)
+    a, b = call.arrays
+    dtype = _product_type(a, b)
+    if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise ValueError(f"matmul: cannot multiply {a.shape} by {b.shape}")
+    a, b = call.place(a, dtype), call.place(b, dtype)
+    if a.ndim == b.ndim == 2:
+        c = call.output(out, (a.shape[0], b.shape[1]), dtype)
+        _native.matmul(call.stream, a, b, c)
+        return call.result(c, out)
+
+    # A vector is one row on the left or one column on the right, of no axis.
+    kept = a.shape[-2:-1] + (b.shape[-1:] if b.ndim > 1 else ())
+    a, b = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    c = call.empty((math.prod(batch), a.shape[-2], b.shape[-1]), dtype)
+    _native.matmul(call.stream, _as_batch(a, batch), _as_batch(b, batch), c)
+    return call.result(c.reshape(batch + kept), out)

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+
+from checking import relative_error
+from dspk.linalg import LinAlgError, eigh, eigvalsh
+
+
+def symmetric(rng, *shape, dtype=np.float32):
+    a = rng.normal(size=(*shape, shape[-1]))
+    return (a + a.swapaxes(-1, -2)).astype(dtype)
+
+
+def decomposes(a, tolerance):
+    """Asserts what holds whatever the vectors' signs, of each matrix."""
+    exact = a.astype(np.float64)
+
+    def expect(values, vectors):
+        assert values.dtype == vectors.dtype == a.dtype
+        assert (np.diff(values) >= 0).all()
+        for index in np.ndindex(a.shape[:-2]):
+            w, v = values[index], vectors[index].astype(np.float64)
+            assert relative_error(w, np.linalg.eigvalsh(exact[index])) <= tolerance
+            assert relative_error(v.T @ v, np.eye(len(w))) <= tolerance
+            assert relative_error(exact[index] @ v, v * w) <= 4 * tolerance
+
+    return expect
+
+
+@pytest.mark.parametrize("shape", [(1,), (2,), (2, 5, 3), (9, 17), (31,), (11, 32)])
+def test_small_matrices(check, rng, shape):
+    a = symmetric(rng, *shape)
+    check(eigh, decomposes(a, 2e-6), a, layouts=["dense", "strided"])
+
+
+@pytest.mark.subgroups
+@pytest.mark.parametrize("shape", [(33,), (2, 70)])
+def test_matrices_of_several_blocks(check, rng, shape):
+    a = symmetric(rng, *shape)
+    check(eigh, decomposes(a, 4e-6), a, layouts=["reversed"])
+
+
+def test_float64(check, rng):
+    a = symmetric(rng, 37, dtype=np.float64)
+    check(eigh, decomposes(a, 1e-14), a, layouts=["dense"])
+
+
+@pytest.mark.parametrize("n", [13, 61])
+def test_awkward_spectra(device, rng, n):
+    low_rank = rng.normal(size=(n, 3))
+    plain = symmetric(rng, n)
+    a = np.array(
+        [
+            np.zeros((n, n)),
+            np.eye(n),
+            np.ones((n, n)),
+            np.eye(n, k=1) + np.eye(n, k=-1),
+            low_rank @ low_rank.T,
+            plain * 1e30,
+            plain * 1e-25,
+        ],
+        np.float32,
+    )
+    decomposes(a, 4e-6)(*eigh(a, device=device))
+
+
+@pytest.mark.parametrize("n", [20, 50])
+def test_small_eigenvalues_of_a_graded_matrix_keep_their_digits(device, rng, n):
+    scales = rng.permutation(np.logspace(0, -4, n))
+    x = rng.normal(size=(n, 20 * n)) * scales[:, None]
+    a = np.cov(x).astype(np.float32)
+    ratios = eigvalsh(a, device=device) / np.linalg.eigvalsh(a.astype(np.float64))
+    assert np.abs(ratios - 1).max() < 1e-5
+
+
+@pytest.mark.parametrize("n", [6, 40])
+@pytest.mark.parametrize("triangle", "LU")
+def test_reads_one_triangle(device, rng, n, triangle):
+    a = symmetric(rng, n)
+    expected = np.linalg.eigvalsh(a.astype(np.float64))
+    a[np.triu_indices(n, 1) if triangle == "L" else np.tril_indices(n, -1)] = np.nan
+    assert relative_error(eigvalsh(a, triangle, device=device), expected) < 2e-6
+
+
+@pytest.mark.parametrize("n", [5, 40])
+def test_failures_name_the_matrix(device, rng, n):
+    a = symmetric(rng, 3, n)
+    a[:2] = np.eye(n)
+    with pytest.raises(LinAlgError, match="matrix 2 did not converge in 1 sweeps"):
+        eigh(a, max_sweeps=1, device=device)
+    for wild, place in [(np.nan, (1, 3, 2)), (np.inf, (1, 0, 0)), (np.inf, (1, 4, 0))]:
+        spoilt = a.copy()
+        spoilt[place] = wild
+        with pytest.raises(LinAlgError, match="matrix 1 holds NaN or infinity"):
+            eigh(spoilt, device=device)
+
+
+def test_shapes_and_types_as_numpy():
+    for a in (np.ones((0, 0)), np.ones((0, 3, 3), np.float32), [[2, 1], [1, 2]]):
+        for ours, theirs in zip(eigh(a), np.linalg.eigh(a), strict=True):
+            assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+    for a in (np.ones(3), np.ones((2, 3))):
+        with pytest.raises(LinAlgError, match="last two axes"):
+            eigh(a)
+    with pytest.raises(NotImplementedError, match="real"):
+        eigh(np.eye(2, dtype=complex))

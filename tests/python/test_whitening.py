@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+
+import dspk
+from checking import relative_error
+from dspk.linalg import PcaResult, nearest_channels, pca, whitening
+
+
+def correlated(rng, channels, samples=2000):
+    x = rng.normal(size=(channels + 1, samples))
+    return (x[1:] + 0.6 * x[:-1]).astype(np.float32)
+
+
+def inverse_root(covariance, epsilon):
+    values, vectors = np.linalg.eigh(covariance.astype(np.float64))
+    return vectors / np.sqrt(values + epsilon) @ vectors.T
+
+
+@pytest.mark.parametrize("channels", [1, 7, 35])
+def test_global_whitening(check, rng, channels):
+    covariance = np.atleast_2d(np.cov(correlated(rng, channels))).astype(np.float32)
+    check(
+        lambda covariance: whitening(covariance, 0.01),
+        inverse_root(covariance, 0.01),
+        covariance,
+        tolerance=5e-6,
+        dtype=np.float32,
+        layouts=["strided"],
+    )
+
+
+@pytest.mark.parametrize(("epsilon", "gain"), [(1e-6, 1e3), (0, 0)])
+def test_a_constant_channel_gives_finite_whitening(device, rng, epsilon, gain):
+    x = correlated(rng, 9) + 1000
+    x[4] = 1234.567
+    w = whitening(dspk.cov(x, device=device), epsilon, device=device)
+    assert relative_error(w[4], gain * np.eye(9)[4]) < 1e-6
+    white = np.cov(w.astype(np.float64) @ x)
+    assert relative_error(white, np.diag(np.arange(9) != 4).astype(float)) < 2e-5
+
+
+def test_local_whitening(check, rng):
+    covariance = np.cov(correlated(rng, 41)).astype(np.float32)
+    table = nearest_channels(rng.uniform(size=(41, 2)), 9)
+    expected = np.zeros((41, 41))
+    for row, near in zip(expected, table, strict=True):
+        row[near] = inverse_root(covariance[np.ix_(near, near)], 1e-6)[0]
+    check(
+        lambda covariance: whitening(covariance, neighbors=table),
+        expected,
+        covariance,
+        tolerance=3e-6,
+        layouts=["dense", "reversed"],
+    )
+
+
+def test_nearest_channels():
+    positions = np.array([[0, 0], [0, 20], [0, 40], [0, 20]])
+    expected = [[0, 1, 3, 2], [1, 3, 0, 2], [2, 1, 3, 0], [3, 1, 0, 2]]
+    assert nearest_channels(positions, 32).tolist() == expected
+    assert nearest_channels(positions + 1e9, 2).tolist() == [e[:2] for e in expected]
+    with pytest.raises(ValueError, match="not finite"):
+        nearest_channels([[0], [np.nan]], 2)
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ([[0, 1], [1, 3], [2, 0]], "channel 1 has neighbour 3, but there are 3"),
+        ([[0, -1], [1, 0], [2, 0]], "neighbour -1"),
+        ([[0, 1], [0, 1], [2, 0]], "first neighbour of channel 1"),
+        ([[0, 1], [1, 0], [2, 2]], "neighbour 2 twice"),
+        ([[0, 1], [1, 0]], "each of 3 channels"),
+        ([[0.0], [1.0], [2.0]], "integers"),
+    ],
+)
+def test_a_bad_table_is_refused(table, message):
+    with pytest.raises(ValueError, match=message):
+        whitening(np.eye(3), neighbors=table)
+
+
+def test_refusals():
+    with pytest.raises(ValueError, match="'epsilon' is -1"):
+        whitening(np.eye(3), -1)
+    with pytest.raises(ValueError, match="must be square"):
+        whitening(np.ones((3, 2)))
+    with pytest.raises(ValueError, match="NaN"):
+        whitening(np.full((3, 3), np.nan))
+    with pytest.raises(ValueError, match="4 components"):
+        pca(np.ones((9, 3)), 4)
+    with pytest.raises(ValueError, match=r"must be f64 \[2, 3\]"):
+        pca(np.eye(3)).transform(np.ones((2, 4)))
+
+
+@pytest.mark.parametrize("centered", [True, False])
+def test_pca(check, rng, centered):
+    axes = np.linalg.qr(rng.normal(size=(11, 11)))[0]
+    x = (rng.normal(size=(501, 11)) * 0.7 ** np.arange(11) @ axes).astype(np.float32)
+    x += 1e4 * centered
+    mean = x.mean(axis=0, dtype=np.float64) * centered
+    _, singular, rows = np.linalg.svd(x - mean, full_matrices=False)
+    rows *= np.sign(rows[range(11), np.abs(rows).argmax(axis=1)])[:, None]
+    check(
+        lambda x: pca(x, 4, centered=centered),
+        (mean, rows[:4], singular[:4] ** 2 / (501 - centered)),
+        x,
+        tolerance=1e-5,
+        layouts=["dense"],
+    )
+
+
+def test_transform_centres_before_it_multiplies(check, rng):
+    x = rng.normal(1e5, size=(301, 61)).astype(np.float32)
+    components = rng.normal(size=(6, 61)).astype(np.float32)
+    mean = x.mean(axis=0)
+    check(
+        PcaResult(mean, components, None).transform,
+        (x.astype(np.float64) - mean) @ components.T,
+        x,
+        tolerance=1e-6,
+    )
