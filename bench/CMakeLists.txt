@@ -7,6 +7,8 @@ endif()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_BUILD_RPATH $ORIGIN)
+# Spares the programs the libraries for audio files, which they do not read.
+add_link_options(LINKER:--as-needed)
 
 add_executable(time-launches Launches.cpp)
 target_link_libraries(time-launches PRIVATE dspk::dspk ${CMAKE_DL_LIBS})

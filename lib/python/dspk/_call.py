@@ -55,7 +55,7 @@ def convert(array: Array, dtype: npt.DTypeLike) -> Array:
     elif target.kind == "c":
         stream.zero(y)
     _native.convert(stream, x.real, y.real)
-    return y.reshape(ordered.shape).transpose(np.argsort(order))
+    return y.reshape(ordered.shape).transpose(np.argsort(order).tolist())
 
 
 class Call:
