@@ -7,8 +7,9 @@
 namespace dspk::compiler {
 
 /// The model's schedules for one fast case. Each costs build time, pack size
-/// and tuning time, and f64 has fewer users.
-static constexpr size_t kProposals = 4, kDoubleProposals = 2;
+/// and tuning time. Types but the first have fewer users, and a kernel without
+/// loops gains little from more than a wide and a narrow schedule.
+static constexpr size_t kProposals = 4, kFewerProposals = 2;
 /// Combinations of types, or of tunables, that one kernel may have.
 static constexpr size_t kMaxCombinations = 256;
 
@@ -203,10 +204,22 @@ struct Planner {
     variants.push_back({kernel, &target, std::move(recipe), origin});
   }
 
+  size_t countProposals(KernelOp specialized) const;
   LogicalResult planFast(FastAttr fastCase);
   LogicalResult planGeneral();
 };
 } // namespace
+
+size_t Planner::countProposals(KernelOp specialized) const {
+  bool isFirst = types.front().isF32();
+  for (auto [choice, type] :
+       llvm::zip(KernelOp(kernel).getChoices().getAsRange<ChoiceAttr>(),
+                 llvm::drop_begin(types)))
+    isFirst &= type == *choice.getTypes().getAsValueRange<TypeAttr>().begin() ||
+               type.isF32();
+  size_t count = isFirst ? kProposals : kFewerProposals;
+  return collect<LoopOp>(specialized).empty() ? count / 2 : count;
+}
 
 LogicalResult Planner::planFast(FastAttr fastCase) {
   Variant sample{kernel, &target, getRecipe(fastCase, {}, tunables.front())};
@@ -230,9 +243,8 @@ LogicalResult Planner::planFast(FastAttr fastCase) {
         options.search != 0
             ? search(*specialized, target.machine, options.sizes,
                      share(options.search))
-            : proposeSchedules(
-                  Structure(*specialized), target.machine, known,
-                  share(types.front().isF64() ? kDoubleProposals : kProposals));
+            : proposeSchedules(Structure(*specialized), target.machine, known,
+                               share(countProposals(*specialized)));
     if (!schedules)
       return failure();
     for (const Schedule &schedule : *schedules)

@@ -84,7 +84,7 @@ struct Magnitudes {
     if (Value value = atom.getValue()) {
       if (std::optional<IndexExpr> count = getIterationCount(value))
         return of(*count);
-      if (isData(atom) || !isa<BlockArgument>(value))
+      if (isVariable(atom))
         return 1;
       return isShapeSize(value) ? atom : max(atom, IndexExpr(atom) * -1);
     }

@@ -38,7 +38,7 @@ static void privatize(ScratchOp scratch) {
   Value own = ScratchOp::create(
       builder, scratch.getLoc(), scratch.getType().getElement(),
       scratch.getType().getComplex(), ArrayRef(shape).drop_front(laneAxes));
-  for (Operation *access : scratch->getUsers()) {
+  for (Operation *access : llvm::to_vector(scratch->getUsers())) {
     Formulas formulas = getFormulas(access);
     formulas.indices.erase(formulas.indices.begin(),
                            formulas.indices.begin() + laneAxes);
@@ -124,6 +124,8 @@ static std::optional<IndexExpr> countIterations(Operation *op,
 
 LogicalResult map(KernelOp kernel, const Recipe &recipe) {
   SmallVector<ParallelOp> found = collectLevel(kernel, Level::Blocks);
+  if (found.empty() && collect<ParallelOp>(kernel).empty())
+    return kernel.emitOpError("has no effect: it stores nothing");
   if (found.size() != 1)
     return kernel.emitOpError("is not tiled");
   ParallelOp blocks = found.front();

@@ -26,6 +26,9 @@ static LogicalResult checkNesting(KernelOp kernel) {
     if (where->getPrevNode())
       return where.emitOpError("must come first in its body");
   for (ParallelOp parallel : collect<ParallelOp>(kernel))
+    if (isTeam(parallel) && parallel.getNames().empty())
+      return parallel.emitOpError("is a team, so needs an axis");
+  for (ParallelOp parallel : collect<ParallelOp>(kernel))
     if (isTeam(parallel) && isTeam(parallel->getParentOfType<ParallelOp>()))
       return parallel.emitOpError("stands in a team, but nesting is two deep");
   return success();

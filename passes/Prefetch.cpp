@@ -24,7 +24,7 @@ static void doublePanel(ScratchOp panel, LoopOp chunks) {
   both.setExact(true);
   both.setShared(true);
   both.setAlternates(true);
-  for (Operation *access : panel->getUsers()) {
+  for (Operation *access : llvm::to_vector(panel->getUsers())) {
     Formulas formulas = getFormulas(access);
     formulas.indices.insert(formulas.indices.begin(),
                             mod(Atom(chunks.getIndex()), 2));

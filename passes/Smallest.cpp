@@ -204,6 +204,8 @@ LogicalResult lowerSmallest(ReduceOp reduce, int64_t workers,
   IndexExpr length = getShape(reduce.getOperand(0)).front();
   if (length != getShape(reduce.getOperand(1)).front())
     return reduce.emitOpError("needs as many indices as values");
+  if (reduce.getOperand(0) == reduce.getOperand(1))
+    return reduce.emitOpError("needs two different scratch vectors");
   if (workers > kMaxListElements ||
       workers * length.getOffset() > kMaxListElements)
     return reduce.emitError(

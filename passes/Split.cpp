@@ -68,7 +68,7 @@ void Splitter::shareScratch() {
         llvm::none_of(scratch->getUsers(),
                       [&](Operation *user) { return isInPhase(user); }))
       continue;
-    for (Operation *access : scratch->getUsers())
+    for (Operation *access : llvm::to_vector(scratch->getUsers()))
       setFormulas(access, team.locate(getFormulas(access)));
     ArrayType type = scratch.getType();
     replaceOp(scratch, team.share(scratch.getLoc(), type.getElement(),

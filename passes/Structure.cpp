@@ -159,9 +159,9 @@ Structure::Structure(KernelOp kernel)
                     getConstantBound(count, Side::Upper).value_or(0), 0),
                 .team = loop ? kTop : first,
                 .scans = !op->getRegion(0).getOps<ScanOp>().empty(),
-                .commutes =
-                    !loop ||
-                    Fold(op, loop.getFold().value_or("add")).commutes()};
+                .commutes = !loop ||
+                            Fold(op, loop.getFold().value_or("add")).commutes(),
+                .exits = loop && loop.getFlags()};
       for (size_t i = 0; i < parallelAxes; ++i)
         if (getStep(count, indices[i]) != 0) {
           axes[i].steersLoop = true;

@@ -33,7 +33,7 @@ struct Structure {
     std::vector<size_t> steeredBy;
     /// The first axis of the team that it is an axis of, if any.
     int team = kTop;
-    bool scans = false, commutes = true;
+    bool scans = false, commutes = true, exits = false;
   };
 
   struct Access {

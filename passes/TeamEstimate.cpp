@@ -20,6 +20,10 @@ static constexpr double kDivergence = 1.5;
 static constexpr double kCoarseness = 0.02;
 /// The most that can be fetched ahead and still be in cache when it is wanted.
 static constexpr double kMaxRowBytes = 256 << 10;
+/// The part of a CPU's registers that carried values can have without spilling.
+static constexpr double kCarriedShare = 0.75;
+/// What each doubling of a body costs, in instruction cache and compile time.
+static constexpr double kBulkiness = 0.01;
 /// A guess at a GPU thread's registers: these, and as many for each copy.
 static constexpr double kBaseRegisters = 32, kRegistersPerCopy = 2;
 
@@ -58,6 +62,7 @@ private:
   Cost countBody(int loop, const Context &context);
   Cost countLoop(size_t loop, Context context);
   double countBytes() const;
+  double getBulk() const;
 
   const Structure &structure;
   const Schedule &schedule;
@@ -144,10 +149,15 @@ Cost TeamModel::countBody(int loop, const Context &context) {
     bool isScratch = access.type.getAccess() == compiler::Access::Scratch;
     double slots =
         gpu ? getGpuPasses(access, context) : getCpuSlots(access, context);
-    cost.slots += slots * context.copies;
-    cost.issue +=
-        static_cast<double>(access.work) * scalars +
-        context.copies * (gpu && !isScratch ? gpu::kGlobalAccessWork : 1);
+    double distinct = context.copies;
+    // Copies share a load that does not move with their tile.
+    for (int outer = loop; outer != kTop && !access.isStore;
+         outer = structure.axes[outer].parent)
+      if (!access.uses(outer))
+        distinct /= static_cast<double>(axes[outer].tile);
+    cost.slots += slots * distinct;
+    cost.issue += static_cast<double>(access.work) * scalars +
+                  distinct * (gpu && !isScratch ? gpu::kGlobalAccessWork : 1);
     // Scratch that a thread has to itself is as far away as any memory.
     if (gpu && !access.isStore)
       cost.chain =
@@ -181,6 +191,10 @@ Cost TeamModel::countLoop(size_t loop, Context context) {
 
   Cost round = countBody(static_cast<int>(loop), context);
   round.issue += 2 * kLoopWork / static_cast<double>(own.unroll);
+  if (!machine.isGpu &&
+      static_cast<double>(axis.carried) * context.copies >
+          kCarriedShare * static_cast<double>(machine.registers))
+    round.slots += 2 * cpu::kLoadsPerCycle * context.copies;
   if (!machine.isGpu && (axis.carried > 0 || axis.scans))
     round.chain += cpu::kLatency;
 
@@ -215,6 +229,15 @@ double TeamModel::countBytes() const {
   return bytes;
 }
 
+/// Keeps tiles and unrolling to the loops in which they pay.
+double TeamModel::getBulk() const {
+  double bulk = 1;
+  for (const AxisSchedule &axis : axes)
+    bulk +=
+        kBulkiness * std::log2(static_cast<double>(axis.tile * axis.unroll));
+  return bulk;
+}
+
 Estimate TeamModel::run() {
   Context context;
   double teams = 1;
@@ -245,7 +268,7 @@ Estimate TeamModel::run() {
     // Lanes that part ways wait for the slowest.
     if (context.vector && structure.teamsDiverge)
       cycles *= kDivergence;
-    cycles *= 1 + kCoarseness * std::log2(teams);
+    cycles *= (1 + kCoarseness * std::log2(teams)) * getBulk();
     return {cycles, cycles,
             points == teams ||
                 scratch * points / teams <=
@@ -266,7 +289,8 @@ Estimate TeamModel::run() {
   double cycles =
       overlap({warps * work / gpu::kIssuePerCycle, warps * thread.slots,
                (bytes + spilled) / gpu::kBytesPerCycle,
-               latency / std::max(resident, 1.0)});
+               latency / std::max(resident, 1.0)}) *
+      getBulk();
   return {cycles, latency,
           teamSize > 1
               ? shared <= static_cast<double>(machine.fastMemoryBytes)

@@ -70,16 +70,16 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
     : ScheduleSpace(structure, machine) {
   using List = std::vector<int64_t>;
   bool gpu = machine.isGpu;
-  // Indices and keys are wider, but the data decides how much a load brings.
-  int64_t bytes = 4;
-  if (!structure.accesses.empty()) {
-    ArrayType first =
-        llvm::max_element(structure.accesses, [](auto &a, auto &b) {
-          return a.loop == kTop && b.loop != kTop;
-        })->type;
-    bytes =
-        std::max<int64_t>(bytes, first.getElementBytes() / first.getParts());
+  // The numbers that it computes with, whatever its indices and counts are.
+  int64_t floats = 0, integers = 8;
+  for (const Structure::Access &access : structure.accesses) {
+    int64_t size = access.type.getElementBytes() / access.type.getParts();
+    if (isa<FloatType>(access.type.getElement()))
+      floats = std::max(floats, size);
+    else if (access.loop != kTop)
+      integers = std::min(integers, size);
   }
+  int64_t bytes = std::max<int64_t>(floats != 0 ? floats : integers, 4);
   width = machine.vectorBytes / bytes;
 
   size = addChoice(gpu ? List{1, 4, 8, 16, 32, 64, 128, 256, 512} : List{1});
@@ -216,7 +216,7 @@ bool TeamSpace::addInnerAxes(const Point &point, Schedule &schedule) const {
     bool isInnermost = llvm::none_of(structure.axes, [&](const Axis &other) {
       return std::cmp_equal(other.parent, i);
     });
-    if (point[unroll] > 1 && isInnermost && axis.team == kTop &&
+    if (point[unroll] > 1 && isInnermost && axis.team == kTop && !axis.exits &&
         own.getBlockSize() == 1 &&
         copies * point[unroll] * work <= kMaxTiledWork) {
       schedule.edit(axis.name).unroll = point[unroll];

@@ -13,6 +13,10 @@ static constexpr int64_t kMaxCpuCopies = 256, kMaxGpuCopies = 1024;
 /// The same times the arithmetic of the loop's body.
 static constexpr int64_t kMaxCopiedWork = 1024;
 
+/// The ops of a kernel without loops up to which it may have tiles. A longer
+/// one has independent work enough.
+static constexpr int64_t kMaxTiledBody = 24;
+
 /// Stands for the sliding tile's size as an unroll factor, with which a rolling
 /// window needs no moves.
 static constexpr int64_t kByTile = 0;
@@ -22,6 +26,10 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
   using List = std::vector<int64_t>;
   bool gpu = machine.isGpu,
        loops = structure.axes.size() > structure.parallelAxes;
+  int64_t work = structure.work;
+  for (const Structure::Access &access : structure.accesses)
+    work += access.work + 1;
+  bool heavy = work > kMaxTiledBody;
   List candidates;
   for (auto [i, axis] : llvm::enumerate(structure.axes)) {
     bool innermost = llvm::none_of(structure.axes, [i = i](const auto &other) {
@@ -51,8 +59,9 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
     // Odd tiles keep the threads of a GPU in different banks.
     tiles.push_back(addChoice(
         structure.axes[i].steersLoop ? List{1}
-        : gpu ? List{1, 2, 3, 4, 6, 7, 8, 9, 11, 15, 16, 24, 31, 32}
-              : List{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24}));
+        : !loops ? (heavy ? List{1} : List{1, 2, 4, gpu ? 8 : widest})
+        : gpu    ? List{1, 2, 3, 4, 6, 7, 8, 9, 11, 15, 16, 24, 31, 32}
+                 : List{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24}));
     lanes.push_back(
         addChoice(gpu ? List{1, 2, 4, 8, 16, 32, 64, 128, 256}
                       : List{1, 2, 4, 7, 8, 13, 16, 25, 32, 49, 64, 128, 256}));
@@ -106,7 +115,7 @@ bool TileSpace::addParallelAxes(const Point &point, Schedule &schedule) const {
   }
   if (order.empty())
     return true;
-  return tiled <= 2 &&
+  return tiled <= (structure.axes.size() > structure.parallelAxes ? 2 : 1) &&
          (machine.isGpu
               ? kMinThreads <= threads && threads <= kMaxThreads
               : kMinPoints <= points * point[width] && points <= kMaxPoints);
