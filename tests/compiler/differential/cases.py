@@ -16,6 +16,7 @@ from differential.schedules import Schedule
 
 # The interpreter's time grows with this.
 MAX_POINTS = 3000
+MAX_TEAM_LENGTH = 600
 SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0, 3e9, -3e9, 300.5, 2.5]
 
 
@@ -23,16 +24,27 @@ def choose_sizes(
     program: Program, schedule: Schedule, rng: random.Random, roomy: bool
 ) -> dict[str, int]:
     """Sizes around the schedule's blocks; if `roomy`, with interior tiles."""
-    sizes = {}
-    for axis, size in program.axes.items():
-        block = schedules.block_size(schedule, axis[1:])
+
+    def around(axis: str) -> int:
+        block = schedules.block_size(schedule, axis)
         large = [2 * block + 1, 2 * block + 13, 3 * block + 7]
         small = [0, 1, 2, 3, max(block - 1, 1), block, block + 1, 2 * block]
-        sizes[size] = rng.choice(large if roomy else small + large)
-    while math.prod(sizes.values()) > MAX_POINTS:
+        return rng.choice(large if roomy else small + large)
+
+    sizes = {size: around(axis[1:]) for axis, size in program.axes.items()}
+    length = 1
+    if program.cooperates:
+        lengths = [around(loop.name) for loop in program.loops] or [1]
+        length = min(max(rng.choices(lengths, k=1 + 2 * roomy)), MAX_TEAM_LENGTH)
+    while math.prod(sizes.values()) * max(length, 1) > MAX_POINTS:
         size = rng.choice([*sizes])
-        sizes[size] -= sizes[size] // 3
-    sizes["%K"] = rng.choice([5, 7, 8] if roomy else [0, 1, 2, 3, 4, 9, 16, 17, 33])
+        sizes[size] -= sizes[size] // 3 or sizes[size] // 2
+    counts = [0, 1, 2, 3, 4, 9]
+    if program.cooperates:
+        sizes["%N"] = length
+    else:
+        counts += [16, 17, 33]
+    sizes["%K"] = rng.choice([5, 7, 8] if roomy else counts)
     sizes["%J"] = rng.choice([3, 4, 5] if roomy else [0, 1, 2, 3, 7])
     sizes["%S"] = rng.randint(-2, 3)
     sizes |= {"%L": program.lengths[0]} if program.lengths else {}

@@ -1,11 +1,14 @@
 """Runs a program as written, at all of its parallel points at once."""
 
+import copy
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from differential.bounded import Number, select
+from differential import folding
+from differential.bounded import Number, select, wrap
 from differential.program import OPERATORS, ArrayInfo, Block, Expr, Program, Value
 
 
@@ -22,6 +25,20 @@ def widen(array: Any) -> Number:
     return Number(wide, np.zeros(wide.shape))
 
 
+class Inherited(dict[str, Number]):
+    """The values of an outer state, repeated for each iteration on first use."""
+
+    def __init__(self, outer: dict[str, Number], length: int) -> None:
+        self.outer, self.length = outer, length
+
+    def __missing__(self, name: str) -> Number:
+        parts = self.outer[name].value, self.outer[name].error
+        self[name] = Number(
+            *(np.repeat(p, self.length) if np.ndim(p) else p for p in parts)
+        )
+        return self[name]
+
+
 class State:
     def __init__(
         self, program: Program, numbers: Mapping[str, float], arrays: Mapping[str, Any]
@@ -34,6 +51,12 @@ class State:
             self.values[axis] = Number(index.ravel())
         # The points that control flow has brought here.
         self.active = np.ones(self.points.size, bool)
+        self.active = self.holds(program.where)
+        # Which copy of each scratch array a point uses.
+        self.copies: dict[str, Any] = {}
+        # The points of the state around, and the iterations that each has here.
+        self.shape = self.points.size, 1
+        self.dtype = program.dtype
 
     def __getitem__(self, value: Value) -> Number:
         return self.values[value.name]
@@ -59,11 +82,36 @@ class State:
             self.values[name] = Number(i)
             yield i < counts
 
+    def expand(self, axes: Mapping[str, Expr], where: Sequence[Expr]) -> "State":
+        """The state of a team or a reduction, with a point for each iteration."""
+        counts = [np.where(self.active, self.index(c), 0) for c in axes.values()]
+        widths = [count.max(initial=0) for count in counts]
+        length = math.prod(widths)
+        inner = copy.copy(self)
+        inner.shape = self.points.size, length
+        inner.points = np.arange(self.points.size * length)
+        inner.values = Inherited(self.values, length)
+        inner.copies = {name: np.repeat(c, length) for name, c in self.copies.items()}
+        inner.active = np.ones(inner.points.size, bool)
+        for name, count, index in zip(axes, counts, np.indices(widths), strict=True):
+            inner.values[name] = Number(np.tile(index.ravel(), self.points.size))
+            inner.active &= inner.values[name].value < np.repeat(count, length)
+        inner.active = inner.holds(where)
+        return inner
+
+    def rows(self, value: Any) -> Any:
+        """A row of iterations for each point of the state around."""
+        return np.broadcast_to(value, self.points.shape).reshape(self.shape)
+
+    def table(self, number: Number) -> Number:
+        return Number(self.rows(number.value), self.rows(number.error))
+
     def allocate(self, array: ArrayInfo) -> None:
         shape = [evaluate(size, self.values) for size in array.shape]
         full = [self.points.size, *shape, array.parts]
         dtype = float if array.scalar == "real" else np.int64
         self.memory[array.name] = Number(np.zeros(full, dtype), np.zeros(full))
+        self.copies[array.name] = self.points
 
     def locate(
         self,
@@ -73,7 +121,7 @@ class State:
         clamp: bool = False,
     ) -> tuple[Any, tuple[Any, ...]]:
         """The points whose access takes place, and the elements that they touch."""
-        places = [self.points] * (array.access == "scratch")
+        places = [self.copies[array.name]] if array.access == "scratch" else []
         places += map(self.index, indices)
         happens = self.holds(conditions)
         for axis, size in enumerate(self.memory[array.name].value.shape[:-1]):
@@ -111,6 +159,21 @@ class State:
             number = select(happens, self[part], Number(0))
             memory.value[(*places, i)] = number.value[happens]
             memory.error[(*places, i)] = number.error[happens]
+        return []
+
+    def accumulate(
+        self,
+        array: ArrayInfo,
+        indices: Sequence[Expr],
+        conditions: Sequence[Expr],
+        fold: str,
+        term: Value,
+    ) -> list[Number]:
+        happens, places = self.locate(array, indices, conditions)
+        memory = self.memory[array.name].value
+        terms = self.index(term.name)[happens]
+        folding.SIMPLE[fold].at(memory, (*places, np.zeros_like(terms)), terms)
+        memory[...] = wrap(memory, self.dtype(array.element)).value
         return []
 
 

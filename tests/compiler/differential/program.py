@@ -2,8 +2,9 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,6 +53,15 @@ def show_all(exprs: Sequence[Expr]) -> str:
     return ", ".join(map(show, exprs))
 
 
+def show_where(conditions: Sequence[Expr]) -> str:
+    return f" where ({show_all(conditions)})" if conditions else ""
+
+
+def show_axes(counts: Mapping[str, Expr], where: Sequence[Expr]) -> str:
+    axes = ", ".join(f"{index} < {show(count)}" for index, count in counts.items())
+    return f"({axes}){show_where(where)}"
+
+
 def names_in(text: str) -> list[str]:
     return re.findall(r"%\w+", text)
 
@@ -82,7 +92,7 @@ class ArrayInfo:
     # Small numbers, fit to be indices and counts.
     holds_indices: bool = False
     # Of a written array: the index on each axis that keeps points apart, or
-    # None where a point may use any.
+    # None where a point may use any. Empty if all points accumulate into it.
     owned: list[Expr | None] = field(default_factory=list)
 
     @property
@@ -106,20 +116,38 @@ class Op:
     text: str
     run: Callable[["State"], Sequence[Number]]
     blocks: list[Block] = field(default_factory=list)
+    # The names that it defines for its regions.
+    binds: list[str] = field(default_factory=list)
+    # What follows its last block.
+    suffix: str = ""
     # Whether other ops would be undefined without it.
     essential: bool = False
     # Set by the shrinker: it does nothing, and its results are ones.
     dropped: bool = False
 
 
+class Kind(Enum):
+    LOOP = auto()
+    REDUCTION = auto()
+    SMALLEST = auto()
+    TEAM = auto()
+
+
 @dataclass
 class Loop:
-    """What a schedule may do with a loop."""
+    """What a schedule may do with an axis of a loop, a reduction or a team."""
 
     name: str
-    by_sizes: bool
-    outermost: bool
-    reorders: bool
+    kind: Kind
+    # The axes that it stands in, the outermost first.
+    around: tuple[str, ...]
+    by_sizes: bool = False
+    # Whether its count is so small a constant that the compiler unrolls it.
+    is_short: bool = False
+    # The parallel axes that count it, if it can have chunks at all.
+    chunks_unless_split: list[str] | None = None
+    commutes: bool = True
+    scans: bool = False
 
 
 @dataclass
@@ -129,6 +157,9 @@ class Program:
     count: str
     # Each parallel axis, with the size that counts it.
     axes: dict[str, str]
+    where: list[Expr] = field(default_factory=list)
+    # Whether it favours teams and long reductions, which %N counts.
+    cooperates: bool = False
     # The tunable %L: its candidates, the first of which the test runs.
     lengths: list[int] = field(default_factory=list)
     fixed: dict[str, int] = field(default_factory=dict)
@@ -139,7 +170,7 @@ class Program:
 
     @property
     def sizes(self) -> list[str]:
-        return [*self.axes.values(), "%K", "%J", "%S"]
+        return [*self.axes.values(), "%K", "%J", "%S", *["%N"] * self.cooperates]
 
     @property
     def parameters(self) -> list[str]:
@@ -211,7 +242,8 @@ class Printer:
         for i, block in enumerate(op.blocks):
             lines[-1] += " else {" if i else " {"
             lines += [*indent(self.block(block, op.text.partition(".")[0])), "}"]
-        return lines
+        lines[-1] += op.suffix
+        return "\n".join(lines).splitlines()
 
     def call(self, op: Op) -> str:
         """Outlines the op's block into a function of all that it uses."""
@@ -219,10 +251,7 @@ class Printer:
         inside = {
             name
             for nested in walk(op.blocks[0])
-            for name in [
-                *map(str, nested.results),
-                *re.findall(r"(%[kc]\d+) [<=] ", nested.text if nested.blocks else ""),
-            ]
+            for name in [*map(str, nested.results), *nested.binds]
         }
         free = [n for n in dict.fromkeys(names_in("".join(body))) if n not in inside]
         parameters = []
@@ -254,8 +283,8 @@ class Printer:
         fast += [f"{size} = {value}" for size, value in program.fixed.items()]
         body = self.block(program.body)
         if program.axes:
-            axes = ", ".join(f"{axis} < {size}" for axis, size in program.axes.items())
-            body = [f"dspk.parallel ({axes}) {{", *indent(body), "}"]
+            axes = show_axes(program.axes, program.where)
+            body = [f"dspk.parallel {axes} {{", *indent(body), "}"]
         tunable = []
         if program.lengths:
             tunable = [f'dspk.tunable @length {sorted(program.lengths)} "A length."']

@@ -1,10 +1,11 @@
 """Cuts a failing trial down to one that a person can read."""
 
 import copy
+import re
 from collections.abc import Callable
 
 from differential.program import walk
-from differential.schedules import Schedule
+from differential.schedules import Schedule, parse
 from differential.trial import Trial
 
 
@@ -21,7 +22,9 @@ def shrink(trial: Trial, failure: Callable[[Trial], str], kind: str) -> None:
         trial.schedules = saved
         return False
 
-    if not any(map(attempt, trial.schedules)):
+    # The compiler's own schedule, if that is what failed.
+    quoted = re.findall(r"chosen: ([^]\n]*)", "" if trial.schedules else failure(trial))
+    if not any(map(attempt, trial.schedules or map(parse, quoted))):
         return
     for name, words in copy.deepcopy(trial.schedules[0]).items():
         rest = {n: w for n, w in trial.schedules[0].items() if n != name}

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import subprocess
 from collections import Counter
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from differential.program import Program
 from differential.schedules import Schedule
 
 SCHEDULES = 2
+# The share of kernels that get the compiler's own schedules instead.
+OWN_SHARE = 0.15
 STYLES = [Style.ALIGNED, Style.TIGHT, Style.ODD, Style.ALIGNED, Style.ODD, Style.ANY]
 # Seconds after which the compiler or a kernel is taken to hang.
 PATIENCE = 120
@@ -39,7 +42,7 @@ class Trial:
         program = generate(seed)
         rng = random.Random(f"{seed}/{schedules.is_gpu(target)}")
         proposed = [schedules.propose(program, target, rng) for _ in range(SCHEDULES)]
-        return Trial(seed, target, program, proposed)
+        return Trial(seed, target, program, proposed * (rng.random() >= OWN_SHARE))
 
     def compile(self, compiler: Path, pack: Path) -> None:
         source = pack.with_suffix(".mlir")
@@ -61,10 +64,13 @@ class Trial:
                 raise MismatchError("the compiler hangs") from None
             if result.returncode == 0:
                 return
-            if not schedules.mend(self.schedules, result.stderr):
+            if not schedules.mend(self.schedules, self.program, result.stderr):
                 raise MismatchError(f"the compiler failed\n{result.stderr[:2000]}")
 
     def must_accept(self, variant: Variant, case: Case) -> bool:
+        subgroup = re.search(r"subgroup=(\d+)", variant.schedule)
+        if subgroup and int(subgroup[1]) != schedules.subgroup_size(self.target):
+            return False
         if variant.layout == "general":
             return True
         if "limit=" in variant.schedule or case.style is Style.ANY:
@@ -78,8 +84,9 @@ class Trial:
         counts: Counter[str] = Counter()
         unwanted = [f"set(L={length})" for length in self.program.lengths[1:]]
         variants = runtime.variants(pack)
+        fast = [variant for variant in variants if variant.layout != "general"]
         for i in range(SCHEDULES):
-            schedule = self.schedules[i % len(self.schedules)]
+            schedule = schedules.parse(fast[i % len(fast)].schedule)
             for j, style in enumerate(STYLES):
                 rng = random.Random(f"{self.seed}/{i}/{j}")
                 case = Case.make(self.program, schedule, rng, style, plain=j == 0)
