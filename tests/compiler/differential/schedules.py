@@ -4,6 +4,7 @@ import math
 import os
 import random
 import re
+from collections.abc import Mapping
 
 from differential.program import Kind, Loop, Program
 
@@ -12,6 +13,9 @@ Schedule = dict[str, list[str] | None]
 
 # Copies of a body. More would find little else, and take long to compile.
 MAX_COPIES = 16
+# The same in a team or a dealt reduction, which the compiler copies again for
+# its last round. It counts a GPU's vector, which is made of scalars.
+MAX_DEALT_COPIES = 4
 MAX_LANES = 128
 
 
@@ -32,7 +36,7 @@ def parse(text: str) -> Schedule:
     return {g[1] or g[0]: g[2].split() if g[1] else None for g in groups}
 
 
-def number(schedule: Schedule, axis: str, option: str) -> int:
+def number(schedule: Mapping[str, list[str] | None], axis: str, option: str) -> int:
     found = re.search(rf"\b{option}=(\d+)", " ".join(schedule.get(axis) or []))
     return int(found[1]) if found else 1
 
@@ -68,7 +72,7 @@ class Proposal:
         return value
 
     def has(self, option: str, *names: str) -> bool:
-        return any(number({**self.groups}, name, option) > 1 for name in names)
+        return any(number(self.groups, name, option) > 1 for name in names)
 
     def is_split(self, *names: str) -> bool:
         return any(self.has(option, *names) for option in ("lanes", "tile", "vector"))
@@ -108,7 +112,7 @@ class Proposal:
         room = self.team
         for outer in map(self.loops.get, loop.around):
             if outer and outer.kind is loop.kind is Kind.TEAM:
-                room //= number({**self.groups}, outer.name, "lanes")
+                room //= number(self.groups, outer.name, "lanes")
             elif outer and (outer.kind is Kind.TEAM or self.is_split(outer.name)):
                 return
         # Some axis must have all the lanes, to make a team of that size.
@@ -142,11 +146,15 @@ class Proposal:
 
     def room(self, loop: Loop) -> int:
         """The copies that may still be made of a loop's body."""
-        return self.copies // math.prod(
-            number({**self.groups}, name, option)
-            for name in (*loop.around, loop.name)
-            for option in ("tile", "unroll")
-        )
+        nest = *loop.around, loop.name
+
+        def product(*options: str) -> int:
+            return math.prod(number(self.groups, n, o) for n in nest for o in options)
+
+        room = self.copies // product("tile", "unroll")
+        if self.gpu and self.is_split(*nest):
+            return min(room, MAX_DEALT_COPIES // product("tile", "unroll", "vector"))
+        return room
 
     def order(self, loop: Loop) -> None:
         """Options of a loop that is no team."""
@@ -203,6 +211,8 @@ class Proposal:
                 group == "stage" or rng.random() < (0.5 if self.gpu else 0.2)
             ):
                 schedule[group] = chosen
+        if not self.gpu and program.cooperates and rng.random() < 0.3:
+            schedule["ahead"] = [array for array in arrays if rng.random() < 0.5]
         if program.lengths:
             schedule["set"] = [f"L={program.lengths[0]}"]
         shuffles = self.team > 1 and self.threads % subgroup == 0

@@ -15,7 +15,7 @@ def shrink(trial: Trial, failure: Callable[[Trial], str], kind: str) -> None:
     def attempt(schedule: Schedule) -> bool:
         saved, trial.schedules = trial.schedules, [copy.deepcopy(schedule)]
         live = {array.name[1:] for array in trial.program.live_arrays()}
-        for group in {"stage", "align"} & schedule.keys():
+        for group in {"stage", "align", "ahead"} & schedule.keys():
             trial.schedules[0][group] = [a for a in schedule[group] or [] if a in live]
         if failure(trial).startswith(kind):
             return True

@@ -24,6 +24,11 @@ OWN_SHARE = 0.15
 STYLES = [Style.ALIGNED, Style.TIGHT, Style.ODD, Style.ALIGNED, Style.ODD, Style.ANY]
 # Seconds after which the compiler or a kernel is taken to hang.
 PATIENCE = 120
+COMPILER_ENVIRONMENT = {
+    "DSPK_VARIANT_CACHE": "",
+    # Freed memory is overwritten, so that a use of it crashes every time.
+    "GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0",
+}
 
 
 class MismatchError(Exception):
@@ -58,7 +63,7 @@ class Trial:
                     capture_output=True,
                     text=True,
                     timeout=PATIENCE,
-                    env=os.environ | {"DSPK_VARIANT_CACHE": ""},
+                    env=os.environ | COMPILER_ENVIRONMENT,
                 )
             except subprocess.TimeoutExpired:
                 raise MismatchError("the compiler hangs") from None
