@@ -152,7 +152,7 @@ def run_packs(options: argparse.Namespace) -> int:
         print(f"Skipped: no device runs {target}")
     counts: Counter[str] = Counter(failures=0)
     for pack, (seed, target) in sorted(packs.items()):
-        if target not in devices:
+        if target not in devices or (options.seeds and int(seed) not in options.seeds):
             continue
         # Named first, so that a crash leaves it as the last word.
         print(pack.stem, end=" ", flush=True)
@@ -202,6 +202,7 @@ def main() -> int:
             default=("",),
             help="drivers, devices or gpus, with commas; or qemu. By default all",
         )
+    second.add_argument("--seeds", type=parse_seeds, help="by default all")
     both.add_argument("--shrink", action="store_true", help="minimise each failure")
     options = parser.parse_args()
     return int(options.action(options))

@@ -22,6 +22,8 @@ from targets.inspections import (
 
 SKIPPED = 77
 SOURCES = sorted((ROOT / "kernels_src").rglob("*.mlir"))
+# Whatever the library comes to use, every op of a team is inspected.
+SOURCES.append(ROOT / "tests/compiler/Inputs/teams.mlir")
 TABLES = sorted((ROOT / "kernels_src/tuning").glob("*.json"))
 TOOLS = {
     "sm_": ["ptxas"],

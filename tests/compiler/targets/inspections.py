@@ -6,6 +6,10 @@ from pathlib import Path
 
 from support.pack import Compiled
 
+# SPIR-V's optional capabilities, as a pack names them.
+FEATURES = {name: name for name in ("Float64", "Int16", "Int8", "Int64Atomics")}
+FEATURES["GroupNonUniformShuffle"] = "SubgroupShuffle"
+
 
 class RejectedError(Exception):
     """The code is not valid, or is not what its pack says."""
@@ -34,6 +38,11 @@ def expect_shared_memory(found: int, compiled: Compiled) -> None:
         raise RejectedError(f"it uses {found} bytes of shared memory, not {declared}")
 
 
+def expect_subgroup(shuffles: bool, compiled: Compiled) -> None:
+    if shuffles and not compiled.variant["subgroup_size"]:
+        raise RejectedError("it shuffles, but takes subgroups of any size")
+
+
 def inspect_ptx(compiled: Compiled, code: Path) -> tuple[int, int]:
     """Like the other inspections, gives its registers and its spills."""
     variant = compiled.variant
@@ -45,6 +54,7 @@ def inspect_ptx(compiled: Compiled, code: Path) -> tuple[int, int]:
         numbers(r"\.param \.[a-z](\d+) ", code.read_text()),
         [8 * field["bytes"] for field in variant["parameters"]],
     )
+    expect_subgroup("shfl.sync" in code.read_text(), compiled)
     [registers] = numbers(r"Used (\d+) registers", log)
     if registers * variant["threads"] > 1 << 16:
         raise RejectedError(f"no block has {registers} registers for each thread")
@@ -58,9 +68,11 @@ def inspect_spirv(compiled: Compiled, code: Path) -> tuple[int, int]:
     text = output_of("spirv-dis", code)
     expect("entries", re.findall(r'OpEntryPoint .*"(\w+)"', text), [variant["entry"]])
     expect("threads", numbers(r"LocalSize (\d+) 1 1", text), [variant["threads"]])
-    for feature in "Float64", "Int16", "Int8":
-        if f"OpCapability {feature}\n" in text:
-            expect(f"the need of {feature}", True, feature in str(variant["features"]))
+    expect_subgroup("OpGroupNonUniform" in text, compiled)
+    features = str(variant["features"]).split()
+    for capability, feature in FEATURES.items():
+        if f"OpCapability {capability}\n" in text:
+            expect(f"the need of {feature}", True, feature in features)
     return 0, 0  # Only a driver allocates registers.
 
 
