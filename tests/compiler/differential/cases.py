@@ -76,6 +76,8 @@ def make_data(
 class Case:
     style: Style
     numbers: dict[str, float]
+    # The numbers that the caller gives.
+    given: list[str]
     arrays: dict[str, Placed]
     expected: dict[str, Number]
 
@@ -99,12 +101,12 @@ class Case:
             data[array.name] = make_data(program, array, shape, noise, special)
             arrays[array.name] = place(data[array.name], array.unit_axis, style, rng)
         numbers: dict[str, float] = {**sizes, "%gain": 0.625}
-        return Case(style, numbers, arrays, interpret(program, numbers, data))
+        given = [*program.parameters, "%gain", *["%L"] * bool(program.lengths)]
+        return Case(style, numbers, given, arrays, interpret(program, numbers, data))
 
-    def arguments(self, program: Program) -> dict[str, Placed | float]:
+    def arguments(self) -> dict[str, Placed | float]:
         """Fresh copies, as the runtime takes them."""
-        names = [*program.parameters, "%gain", *["%L"] * bool(program.lengths)]
-        return {name[1:]: self.numbers[name] for name in names} | {
+        return {name[1:]: self.numbers[name] for name in self.given} | {
             name[1:]: array.copy() for name, array in self.arrays.items()
         }
 

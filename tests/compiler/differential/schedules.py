@@ -152,8 +152,9 @@ class Proposal:
             return math.prod(number(self.groups, n, o) for n in nest for o in options)
 
         room = self.copies // product("tile", "unroll")
-        if self.gpu and self.is_split(*nest):
-            return min(room, MAX_DEALT_COPIES // product("tile", "unroll", "vector"))
+        if self.is_split(*nest):
+            made = product("tile", "unroll", *["vector"] * self.gpu)
+            return min(room, MAX_DEALT_COPIES // made)
         return room
 
     def order(self, loop: Loop) -> None:

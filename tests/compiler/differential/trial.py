@@ -98,7 +98,7 @@ class Trial:
                 for number, variant in enumerate(variants):
                     if any(text in variant.schedule for text in unwanted):
                         continue
-                    arguments = case.arguments(self.program)
+                    arguments = case.arguments()
                     try:
                         runtime.launch(pack, number, device, arguments)
                         problem = case.judge(arguments)

@@ -22,7 +22,7 @@ class Control(Memory):
         """A loop's count, and a size that is about as large."""
         size = "%J" if self.scope.loops else self.pick("%K", "%K", "%K", "%J")
         if self.chance(self.wildness + 0.1):
-            varying = self.pick(self.expression, self.loaded_index, self.leaf)()
+            varying = self.varying()
             return (varying, self.pick("min", "mod"), self.either(size, 5)), size
         if self.scope.outermost and self.program.axes and self.chance(0.1):
             axis = self.pick(*self.program.axes)

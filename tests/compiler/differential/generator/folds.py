@@ -19,7 +19,7 @@ class Folds(Control):
         if not self.program.cooperates or self.scope.crowds or self.chance(0.25):
             return self.count()
         if self.chance(0.25):
-            less = self.pick(self.loaded_index, self.leaf, self.expression)()
+            less = self.varying()
             return ("%N", "-", (less, "max", -3)), "%N"
         return "%N", "%N"
 

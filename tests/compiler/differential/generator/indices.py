@@ -1,6 +1,6 @@
 """Index expressions and conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from differential.bounded import Number
 from differential.generator.builder import Builder
@@ -24,6 +24,14 @@ class Indices(Builder):
         if op in ("floordiv", "ceildiv", "mod"):
             return self.expression(depth - 1), op, self.either(2, 3, 4, 7, "%J", "%K")
         return self.expression(depth - 1), op, self.expression(depth - 1)
+
+    def varying(self) -> Expr:
+        kinds: list[Callable[[], Expr]] = [
+            self.expression,
+            self.loaded_index,
+            self.leaf,
+        ]
+        return self.pick(*kinds)()
 
     def subscript(self, index: str) -> tuple[Expr, Expr]:
         """An index that moves with `index`, and the length of an axis for it."""

@@ -162,7 +162,8 @@ class Memory(Numbers):
             place = self.claim(array, fold)
         if not place:
             # All points share this one, so nothing else touches it.
-            shape = self.pick([7], [7], ["%K"], [3, "%J"], [])
+            shapes: list[list[Expr]] = [[7], [7], ["%K"], [3, "%J"], []]
+            shape = self.pick(*shapes)
             array = self.declare("inout", self.pick("i32", "i32", "i64"), shape)
             place = [self.any_index(array, size) for size in shape], []
         indices, conditions = place[0], place[1] + self.conditions(0.25)

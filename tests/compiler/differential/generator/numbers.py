@@ -101,10 +101,10 @@ class Numbers(Arithmetic):
     def any_type(self) -> Value:
         type = self.pick("count", *dict.fromkeys(e for e in ELEMENTS if e != "complex"))
         a = self.number(type)
-        return self.pick(
-            lambda: self.key(a),
-            lambda: self.compare(a, self.number(type)),
-            lambda: self.usable(
-                [self.combine(self.pick(*folding.SIMPLE), a, self.number(type))]
-            ),
-        )()
+        op = self.pick("key", "compare", "combine")
+        if op == "key":
+            return self.key(a)
+        if op == "compare":
+            return self.compare(a, self.number(type))
+        fold = self.pick(*folding.SIMPLE)
+        return self.usable([self.combine(fold, a, self.number(type))])
