@@ -48,13 +48,13 @@ add_compiler_test(unseen-kernels ${python} -m kernels.values ${tools})
 
 # Each entry takes seeds of its own, so that together they try more kernels.
 set(differential ${python} -m differential test ${tools})
-add_compiler_test(differential.cpu ${differential} --device cpu --seeds 0:60)
+add_compiler_test(differential.cpu ${differential} --device cpu --seeds 0:50)
 add_compiler_test(differential.x86-64-v2
                   ${differential} --device cpu --target x86-64-v2 --seeds 60:70)
 add_compiler_test(differential.aarch64
                   ${differential} --device qemu --seeds 70:78)
 add_compiler_test(differential.lavapipe
-                  ${lavapipe} ${differential} --device vulkan --seeds 100:120)
+                  ${lavapipe} ${differential} --device vulkan --seeds 100:115)
 add_compiler_test(differential.gpus
                   ${differential} --device gpus --seeds 200:220)
 

@@ -11,7 +11,7 @@
 // RUN: %{gpu} 'i(lanes=32) r(tile=2)' | FileCheck %s --check-prefix=TILED
 // RUN: %{gpu} 'i(lanes=32) k(chunk=8)' | FileCheck %s --check-prefix=CHUNKED
 // RUN: %{cpu} 'k(chunk=8) r(tile=2)' | FileCheck %s --check-prefix=STEERED
-// RUN: %{gpu} 'i(lanes=32) r(lanes=2)' | FileCheck %s --check-prefix=DIVERGES
+// RUN: %{gpu} 'i(lanes=32) s(lanes=32) r(lanes=2)' | FileCheck %s --check-prefix=DIVERGES
 // RUN: %{cpu} 'i(chunk=8)' | FileCheck %s --check-prefix=LOOP
 // RUN: %{gpu} 'i(lanes=16) s(lanes=32)' | FileCheck %s --check-prefix=SCANS
 // RUN: %{gpu} 'i(lanes=32 tile=2 spread)' | FileCheck %s --check-prefix=SCANS

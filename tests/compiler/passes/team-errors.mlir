@@ -109,3 +109,39 @@ dspk.kernel @k(%N: index, %v: real) {
   // expected-error @below {{is already scheduled}}
   %r = dspk.loop (%k < %N) carry (%a = %v) fold add { dspk.yield %a }
 }
+
+// -----
+
+dspk.kernel @k(%y: out real[%N], %v: real) {
+  dspk.parallel (%r < %N) {
+    // expected-error @below {{is a team, so needs an axis}}
+    dspk.parallel () { dspk.store %v, %y[%r] }
+  }
+}
+
+// -----
+
+dspk.kernel @k(%N: index, %n: i32) {
+  %both = dspk.scratch i32[3]
+  // expected-error @below {{needs two different scratch vectors}}
+  dspk.reduce smallest (%i < %N) into %both, %both { dspk.yield %n }
+}
+
+// -----
+
+// expected-error @below {{has no effect: it stores nothing}}
+dspk.kernel @k(%y: out real[%N], %v: real, %J: index) fast one(%J = 1) {
+  dspk.parallel (%r < %N) where (%J > 1) { dspk.store %v, %y[%r] }
+}
+
+// -----
+
+// No error: a carried flag may be a condition, though no size bounds it.
+dspk.kernel @k(%y: out real[%N], %v: real) {
+  %true = arith.constant true
+  %last = dspk.loop (%k < %N) carry (%even = %true) {
+    dspk.store %v, %y[%k] where (%even == 1)
+    %next = arith.xori %even, %true : i1
+    dspk.yield %next
+  }
+}
