@@ -94,9 +94,11 @@ add_library(dspk_library STATIC
   signal/IirDesign.cpp
   signal/Moving.cpp
   signal/MovingPower.cpp
+  signal/Peaks.cpp
   signal/Resample.cpp
   signal/Samples.cpp
   signal/Sections.cpp
+  signal/Spatial.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/Library.cpp
   $<TARGET_OBJECTS:dspk_io>)
 add_library(dspk::dspk ALIAS dspk_library)

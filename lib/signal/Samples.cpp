@@ -21,7 +21,7 @@ void checkTypes(std::string_view call, const View &x, ElementType result) {
            call, toString(x.type()), toString(result));
 }
 
-static bool isColumnMajor(const View &matrix) {
+bool isColumnMajor(const View &matrix) {
   return matrix.shape()[1] == 1 ||
          std::abs(matrix.strides()[0]) < std::abs(matrix.strides()[1]);
 }

@@ -19,6 +19,9 @@ inline ElementType resultType(const View &x) {
 /// Checks that `result` is F32 or F64, and `x` of that type or 16-bit counts.
 void checkTypes(std::string_view call, const View &x, ElementType result);
 
+/// Whether a matrix has its shorter stride along its first axis.
+bool isColumnMajor(const View &matrix);
+
 /// A dense matrix of the shape and memory order of `model`.
 Array allocateLike(Stream &stream, const View &model, ElementType type);
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import scipy.signal
-from checking import relative_error
 
 import dspk
+from checking import relative_error
 
 BANDS = [
     ("low", 0.13),
@@ -20,7 +20,8 @@ DESIGNS = [
     *(("bessel", (), {"norm": norm}) for norm in ("phase", "delay", "mag")),
 ]
 WINDOWS = [
-    *"boxcar bartlett hann hamming blackman blackmanharris nuttall flattop".split(),
+    *("boxcar", "bartlett", "hann", "hamming"),
+    *("blackman", "blackmanharris", "nuttall", "flattop"),
     *("tukey", ("tukey", 0), ("tukey", 0.3), ("tukey", 2)),
     *(("kaiser", 14), 5.0, ("gaussian", 2.5)),
 ]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from checking import relative_error
 from numpy.lib.stride_tricks import sliding_window_view
 
 import dspk
+from checking import relative_error
 
 STATISTICS = {
     "mean": np.mean,

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import scipy.signal
-from checking import relative_error
 
 import dspk
+from checking import relative_error
 
 TOLERANCES = {np.float32: 1e-6, np.float64: 1e-13}
 BOTH = ["dense", "transposed"]

@@ -4,16 +4,22 @@ from ._design import bessel, butter, cheby1, firwin, get_window, iirnotch
 from ._fir import fir, fir_bank, lfilter
 from ._iir import IirFilter, settling_length, sosfilt, sosfilt_zi, sosfiltfilt
 from ._moving import moving_max, moving_mean, moving_median, moving_min, moving_rms
+from ._peaks import Peaks, cut_clips, detect_peaks, noise_level
 from ._power import moving_power
 from ._resample import Resampler, decimate, resample_poly, upfirdn
+from ._spatial import common_reference, spatial_filter
 
 __all__ = [
     "IirFilter",
+    "Peaks",
     "Resampler",
     "bessel",
     "butter",
     "cheby1",
+    "common_reference",
+    "cut_clips",
     "decimate",
+    "detect_peaks",
     "fir",
     "fir_bank",
     "firwin",
@@ -26,10 +32,12 @@ __all__ = [
     "moving_min",
     "moving_power",
     "moving_rms",
+    "noise_level",
     "resample_poly",
     "settling_length",
     "sosfilt",
     "sosfilt_zi",
     "sosfiltfilt",
+    "spatial_filter",
     "upfirdn",
 ]

@@ -7,6 +7,7 @@ import numpy.typing as npt
 
 from .._axes import Channels
 from .._call import ArrayLike, Call, float_type, require_real
+from .._exchange import wrap
 from .._native import Array
 
 
@@ -41,6 +42,18 @@ class Samples:
 
     def __len__(self) -> int:
         return int(self.matrix.shape[0])
+
+    def require_matrix(self, or_vector: bool = False) -> None:
+        if len(self.shape) != 2 and not (or_vector and len(self.shape) == 1):
+            wanted = "a vector or a matrix" if or_vector else "a matrix"
+            raise ValueError(f"'x' has shape {self.shape}, but must be {wanted}")
+
+    def place(self, name: str, source: ArrayLike) -> Array:
+        """Another real array, on the signal's device and of the results' type."""
+        array = wrap(source)[0]
+        if array.dtype.kind == "c":
+            raise ValueError(f"'{name}' is {array.dtype}, but must be real")
+        return self.call.place(array, self.dtype)
 
     def empty(self, length: int) -> Array:
         """A matrix [length, C] in the signal's memory order."""

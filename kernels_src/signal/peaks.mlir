@@ -1,0 +1,118 @@
+// Peaks, and the clips around them. A row of `neighbors` lists channels, and is
+// filled with -1.
+
+dspk.kernel @scale_levels(%levels: inout real[%C], %by: real) plain {
+  dspk.parallel (%c < %C) {
+    %level = dspk.load %levels[%c]
+    %scaled = arith.mulf %level, %by : !dspk.real
+    dspk.store %scaled, %levels[%c]
+  }
+}
+
+// The greater of the sample times `up` and times `down`, each 1 or -1.
+dspk.func @height(%x: in real[%T, %C], %t: index, %c: index,
+                  %up: real, %down: real) -> real {
+  %sample = dspk.load %x[%t, %c] edge zero
+  %first = arith.mulf %sample, %up : !dspk.real
+  %second = arith.mulf %sample, %down : !dspk.real
+  %isFirst = dspk.compare gt %first, %second
+  %height = arith.select %isFirst, %first, %second : !dspk.real
+  dspk.yield %height
+}
+
+// Whether no sample of the channel `other` within `distance` beats the one of
+// this `height` at (t, c). Of equals, the earlier does, then the lower channel.
+dspk.func @tops(%x: in real[%T, %C], %t: index, %c: index, %height: real,
+                %other: index, %distance: index, %up: real, %down: real) -> i1 {
+  %true = arith.constant true
+  %lower = dspk.test (%other < %c)
+  %stands = dspk.loop (%d < 2 * %distance + 1) carry (%sofar = %true) while (%sofar) {
+    %at = dspk.index %t - %distance + %d
+    %exists = dspk.test (0 <= %at, %at < %T, 0 <= %other)
+    %rival = dspk.call @height(%x, %at, %other, %up, %down) -> real
+    %higher = dspk.compare gt %rival, %height
+    %equal = dspk.compare eq %rival, %height
+    %precedes = dspk.test (%d < %distance + %lower)
+    %winsTie = arith.andi %equal, %precedes : i1
+    %better = arith.ori %higher, %winsTie : i1
+    %beats = arith.andi %better, %exists : i1
+    %still = arith.xori %beats, %true : i1
+    dspk.yield %still
+  }
+  dspk.yield %stands
+}
+
+// Marks the peaks among the M samples from `begin` on. Few pass the threshold,
+// and most of those lose on their own channel.
+dspk.kernel @mark_peaks(%x: in real[%T, %C], %thresholds: in real[%C],
+                        %neighbors: in i32[%C, %K], %marks: out u8[%M, %C],
+                        %begin: index = 0, %distance: index = 1,
+                        %up: real = 1.0, %down: real = 1.0)
+    fast time_major(%x: 1) fast channel_major(%x: 0) {
+  dspk.parallel (%m < %M, %c < %C) {
+    %t = dspk.index %begin + %m
+    %height = dspk.call @height(%x, %t, %c, %up, %down) -> real
+    %threshold = dspk.load %thresholds[%c]
+    %passes = dspk.compare gt %height, %threshold
+    %isPeak = scf.if %passes -> i1 {
+      %own = dspk.call @tops(%x, %t, %c, %height, %c, %distance, %up, %down) -> i1
+      %all = dspk.loop (%k < %K) carry (%sofar = %own) while (%sofar) {
+        %entry = dspk.load %neighbors[%c, %k]
+        %other = dspk.cast %entry to index
+        %still = dspk.call @tops(%x, %t, %c, %height, %other, %distance, %up, %down) -> i1
+        dspk.yield %still
+      }
+      scf.yield %all : i1
+    } else {
+      scf.yield %passes : i1
+    }
+    %mark = dspk.cast %isPeak to u8
+    dspk.store %mark, %marks[%m, %c]
+  }
+}
+
+// `marked` counts through the elements of the marks.
+dspk.kernel @describe_peaks(%x: in real[%T, %C], %marked: in i64[%N],
+                            %samples: out i64[%N], %channels: out i64[%N],
+                            %values: out real[%N], %begin: index = 0) plain {
+  dspk.parallel (%n < %N) {
+    %entry = dspk.load %marked[%n]
+    %position = dspk.cast %entry to index
+    %t = dspk.index %begin + %position floordiv %C
+    %c = dspk.index %position mod %C
+    %sample = dspk.cast %t to i64
+    %channel = dspk.cast %c to i64
+    %value = dspk.load %x[%t, %c]
+    dspk.store %sample, %samples[%n]
+    dspk.store %channel, %channels[%n]
+    dspk.store %value, %values[%n]
+  }
+}
+
+// Raises `found` to 1 if an index lies outside [0, `limit`).
+dspk.kernel @find_stray_index(%indices: in i64[%N], %found: inout i32[1],
+                              %limit: index) plain {
+  dspk.parallel (%n < %N) {
+    %entry = dspk.load %indices[%n]
+    %at = dspk.cast %entry to index
+    %inside = dspk.test (0 <= %at, %at < %limit)
+    %one = arith.constant 1 : i32
+    dspk.accumulate max %one, %found[0] where (%inside == 0)
+  }
+}
+
+// Clip n holds the row of `neighbors` that `rows` names, or row 0 if it is empty.
+dspk.kernel @cut_clips(%x: in real[%T, %C], %samples: in i64[%N],
+                       %rows: in i64[%R], %neighbors: in i32[%G, %K],
+                       %clips: out real[%N, %L, %K], %before: index = 0) plain {
+  dspk.parallel (%n < %N, %i < %L, %k < %K) {
+    %sample = dspk.load %samples[%n]
+    %t = dspk.cast %sample to index
+    %named = dspk.load %rows[%n] edge zero
+    %row = dspk.cast %named to index
+    %entry = dspk.load %neighbors[%row, %k]
+    %c = dspk.cast %entry to index
+    %value = dspk.load %x[%t - %before + %i, %c] edge zero
+    dspk.store %value, %clips[%n, %i, %k]
+  }
+}

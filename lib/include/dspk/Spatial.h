@@ -1,0 +1,66 @@
+// Combining the channels of each sample.
+//
+// Signals are as in Signal.h. `y` is F32 or F64, and `x` of that type too, or
+// I16 or U16. A returned array is F32 unless `x` is F64.
+
+#ifndef DSPK_SPATIAL_H
+#define DSPK_SPATIAL_H
+
+#include "dspk/Buffer.h"
+#include "dspk/Stream.h"
+
+namespace dspk::signal {
+
+enum class Centre {
+  Average,
+  /// Of an even count, the mean of the middle two.
+  Median,
+  /// Of an even count, the lower of the middle two.
+  LowerMedian,
+};
+
+struct ReferenceOptions {
+  size_t axis = 0;
+  Centre centre = Centre::Median;
+  /// A label for each channel. By default they are all one group.
+  std::vector<int64_t> groups;
+};
+
+/// Subtracts from each sample the centre of its group of channels at that time.
+void commonReference(Stream &stream, const View &x, const View &y,
+                     const ReferenceOptions &options = {});
+[[nodiscard]] Array commonReference(Stream &stream, const View &x,
+                                    const ReferenceOptions &options = {});
+
+/// The same for many signals, or pieces of one: the groups are uploaded once.
+class Referencer {
+public:
+  /// Work is queued on `stream`.
+  Referencer(Stream stream, const ReferenceOptions &options);
+
+  void apply(const View &x, const View &y);
+
+private:
+  void subtractInGroups(const View &x, const View &y);
+
+  Stream stream;
+  size_t axis;
+  Centre centre;
+  /// Where each group ends once the channels are in `order`.
+  std::vector<int64_t> ends;
+  /// A permutation that brings each group together and its inverse, [2, C];
+  /// empty if they are together already.
+  Array order;
+};
+
+/// Makes a channel of `y` from each row of `weights`, which has one for every
+/// channel of `x`, and the type of `y`.
+void spatialFilter(Stream &stream, const View &x, const View &weights,
+                   const View &y, size_t axis = 0);
+/// The result has the type of `weights`.
+[[nodiscard]] Array spatialFilter(Stream &stream, const View &x,
+                                  const View &weights, size_t axis = 0);
+
+} // namespace dspk::signal
+
+#endif // DSPK_SPATIAL_H

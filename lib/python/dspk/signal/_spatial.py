@@ -1,0 +1,62 @@
+"""Combining the channels of each sample. `axis` is that of time."""
+
+from typing import Any, Literal
+
+import numpy as np
+import numpy.typing as npt
+
+from .. import _native
+from .._call import ArrayLike, check_choice, to_host
+from ._samples import Samples
+
+
+def common_reference(
+    x: ArrayLike,
+    centre: Literal["average", "median", "lower_median"] = "median",
+    axis: int = -1,
+    *,
+    groups: ArrayLike | None = None,
+    dtype: npt.DTypeLike | None = None,
+    device: str | None = None,
+) -> Any:
+    """Subtracts from each sample the centre of its group of channels at that time.
+
+    `x` is a matrix with time along `axis`. `groups` has a label for each channel;
+    by default they are all one group. Of an even count, "median" is the mean of
+    the middle two, and "lower_median" the lower.
+    """
+    check_choice("centre", centre, _native.ReferenceCentre.__members__)
+    samples = Samples("common_reference", x, axis, dtype, device)
+    samples.require_matrix()
+    labels = []
+    if groups is not None:
+        given = to_host(groups)
+        if given.shape != samples.matrix.shape[1:]:
+            raise ValueError(
+                f"'groups' has shape {given.shape}, "
+                f"but there are {samples.matrix.shape[1]} channels"
+            )
+        labels = np.unique(given, return_inverse=True)[1].tolist()
+    y, which = samples.empty(len(samples)), _native.ReferenceCentre[centre]
+    _native.common_reference(samples.call.stream, samples.matrix, y, which, labels)
+    return samples.result(y)
+
+
+def spatial_filter(
+    x: ArrayLike,
+    weights: ArrayLike,
+    axis: int = -1,
+    *,
+    dtype: npt.DTypeLike | None = None,
+    device: str | None = None,
+) -> Any:
+    """Makes a channel from each row of `weights`, which weighs every channel of `x`.
+
+    `x` is a matrix with time along `axis`.
+    """
+    samples = Samples("spatial_filter", x, axis, dtype, device)
+    samples.require_matrix()
+    rows = samples.place("weights", weights)
+    return samples.result(
+        _native.spatial_filter(samples.call.stream, samples.matrix, rows)
+    )

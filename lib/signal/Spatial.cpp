@@ -1,0 +1,140 @@
+// A common reference takes a launch for each group, on a slice of the channels.
+// Groups that are scattered are first brought together.
+
+#include "dspk/Spatial.h"
+
+#include "dspk/Matmul.h"
+#include "dspk/Select.h"
+#include "lib/signal/Channels.h"
+#include "lib/signal/Samples.h"
+#include "reference.dspk.h"
+#include "runtime/support/Diagnostics.h"
+
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace dspk::signal {
+
+using detail::Channels;
+using dspk::detail::reject;
+
+Referencer::Referencer(Stream stream, const ReferenceOptions &options)
+    : stream(std::move(stream)), axis(options.axis), centre(options.centre) {
+  if (centre < Centre::Average || centre > Centre::LowerMedian)
+    reject("commonReference: {} is not a centre", static_cast<int>(centre));
+  const std::vector<int64_t> &labels = options.groups;
+  int64_t count = std::ssize(labels);
+  std::vector<int32_t> table(2 * count);
+  std::span forward = std::span(table).first(count);
+  std::iota(forward.begin(), forward.end(), 0);
+  auto findEnds = [&] {
+    ends.clear();
+    for (int64_t i = 1; i <= count; ++i)
+      if (i == count || labels[forward[i]] != labels[forward[i - 1]])
+        ends.push_back(i);
+  };
+  findEnds();
+  if (ends.size() == std::set(labels.begin(), labels.end()).size())
+    return;
+
+  std::ranges::stable_sort(forward, {}, [&](int32_t c) { return labels[c]; });
+  findEnds();
+  for (int32_t i = 0; i < count; ++i)
+    table[count + forward[i]] = i;
+  order = Array::copyOf(this->stream, View::of(table).reshape({2, count}));
+}
+
+void Referencer::subtractInGroups(const View &x, const View &y) {
+  auto subtract = [&](int64_t begin, int64_t end) {
+    View from = x.slice(1, begin, end), to = y.slice(1, begin, end);
+    if (centre == Centre::Average)
+      kernels::subtractAverage(stream, from, to);
+    else
+      primitives::subtractMedian(
+          stream, from, to,
+          {.axis = 1, .lower = centre == Centre::LowerMedian});
+  };
+  if (ends.empty())
+    return subtract(0, x.shape()[1]);
+  int64_t begin = 0;
+  for (int64_t end : ends)
+    subtract(std::exchange(begin, end), end);
+}
+
+void Referencer::apply(const View &x, const View &y) {
+  Channels input("commonReference", "x", x, axis);
+  detail::checkTypes("commonReference", x, y.type());
+  View output = input.matrixOf("y", y, {y.type(), input.samples()});
+  if (!ends.empty() && ends.back() != input.count())
+    reject("commonReference: there are {} labels for {} channels", ends.back(),
+           input.count());
+  if (output.empty())
+    return;
+  detail::RealSamples samples(stream, input.matrix(), y.type());
+  if (order.view().empty())
+    return subtractInGroups(samples.view(), output);
+
+  Array together(stream, y.type(), output.shape());
+  Array referenced(stream, y.type(), output.shape());
+  kernels::reorderChannels(stream, samples.view(), order.view().select(0, 0),
+                           together);
+  subtractInGroups(together, referenced);
+  kernels::reorderChannels(stream, referenced, order.view().select(0, 1),
+                           output);
+}
+
+void commonReference(Stream &stream, const View &x, const View &y,
+                     const ReferenceOptions &options) {
+  Referencer(stream, options).apply(x, y);
+}
+
+Array commonReference(Stream &stream, const View &x,
+                      const ReferenceOptions &options) {
+  Channels input("commonReference", "x", x, options.axis);
+  Array y = input.allocate(stream, {detail::resultType(x), input.samples()});
+  commonReference(stream, x, y, options);
+  return y;
+}
+
+/// Returns the channels that the weights make.
+static int64_t checkWeights(const View &x, const View &weights, size_t axis) {
+  int64_t count = Channels("spatialFilter", "x", x, axis).count();
+  if (x.rank() != 2)
+    reject("spatialFilter: 'x' has shape {}, but must be a matrix",
+           toString(x.shape()));
+  if (weights.rank() != 2 || weights.shape()[1] != count)
+    reject("spatialFilter: 'weights' has shape {}, but must be a matrix with a "
+           "column for each of the {} channels",
+           toString(weights.shape()), count);
+  detail::checkTypes("spatialFilter", x, weights.type());
+  return weights.shape()[0];
+}
+
+void spatialFilter(Stream &stream, const View &x, const View &weights,
+                   const View &y, size_t axis) {
+  int64_t made = checkWeights(x, weights, axis);
+  Dims shape = x.shape();
+  shape[1 - axis] = made;
+  if (y.type() != weights.type() || y.shape() != shape)
+    reject("spatialFilter: 'y' is {} {}, but must be {} {}", toString(y.type()),
+           toString(y.shape()), toString(weights.type()), toString(shape));
+  detail::RealSamples samples(stream, x, y.type());
+  if (axis == 0)
+    linalg::matmul(stream, samples.view(), weights.transpose(), y);
+  else
+    linalg::matmul(stream, weights, samples.view(), y);
+}
+
+Array spatialFilter(Stream &stream, const View &x, const View &weights,
+                    size_t axis) {
+  int64_t made = checkWeights(x, weights, axis);
+  Dims shape = x.shape();
+  shape[1 - axis] = made;
+  Array y(stream, weights.type(), shape,
+          detail::isColumnMajor(x) ? columnMajorStrides(shape) : Dims());
+  spatialFilter(stream, x, weights, y, axis);
+  return y;
+}
+
+} // namespace dspk::signal

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+import dspk
+from checking import relative_error
+
+BOTH = ["dense", "transposed"]
+CENTRES = {
+    "average": lambda x: x.mean(1),
+    "median": lambda x: np.median(x, 1),
+    "lower_median": lambda x: np.quantile(x, 0.5, 1, method="lower"),
+}
+GROUPS = {
+    "one": None,
+    "together": [7] * 8 + [2] + [5] * 13,
+    "scattered": list("abc" * 7 + "a"),
+}
+
+
+def referenced(x, centre, groups):
+    x, labels = x.astype(np.float64), np.array(groups or [0] * x.shape[1])
+    for label in set(labels):
+        x[:, labels == label] -= CENTRES[centre](x[:, labels == label])[:, None]
+    return x
+
+
+@pytest.mark.parametrize("centre", CENTRES)
+@pytest.mark.parametrize("groups", GROUPS.values(), ids=GROUPS)
+def test_common_reference(check, rng, centre, groups):
+    x = (rng.normal(size=(67, 22)) + 2).astype(np.float32)
+    check(
+        lambda x: dspk.signal.common_reference(x, centre, axis=0, groups=groups),
+        referenced(x, centre, groups),
+        x,
+        tolerance=1e-6,
+        dtype=np.float32,
+        layouts=[*BOTH, "strided"],
+    )
+
+
+@pytest.mark.parametrize("centre", CENTRES)
+@pytest.mark.parametrize("shape", [(385, 9), (1, 3), (2000, 2), (4, 0)])
+def test_reference_of_counts_in_float64(rng, centre, shape):
+    x = rng.integers(32700, 32800, shape).astype(np.uint16)
+    result = dspk.signal.common_reference(x, centre, device="cpu")
+    assert result.dtype == np.float64
+    assert relative_error(result, referenced(x.T, centre, None).T) < 1e-12
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_spatial_filter(device, rng, axis):
+    x, weights = rng.integers(-99, 99, (70, 9), np.int16), rng.normal(size=(4, 9))
+    given = np.ascontiguousarray(np.moveaxis(x, 0, axis))
+    result = dspk.signal.spatial_filter(given, weights, axis, dtype="f", device=device)
+    assert relative_error(np.moveaxis(result, axis, 0), x @ weights.T) < 1e-6
+
+
+def test_bad_arguments():
+    x = np.ones((3, 8))
+    for call, message in [
+        (lambda: dspk.signal.common_reference(x, groups=[0, 1]), "3 channels"),
+        (lambda: dspk.signal.common_reference(x, "mode"), "must be one of"),
+        (lambda: dspk.signal.common_reference(x[0]), "must be a matrix"),
+        (lambda: dspk.signal.spatial_filter(x, np.eye(8)), "each of the 3 channels"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
