@@ -61,7 +61,7 @@ class Overheads:
         inputs = np.ones((8, 2), np.float32), np.ones(2, np.float32)
         x, h = (dspk.asarray(array, device=self.device) for array in inputs)
         given = inputs if self.device == "cpu" else (x, h)
-        bare = x._stream, x.T, h, _native.Mode.valid, None
+        bare = x._stream, x.T, h, _native.Mode.valid, None, _native.FirMethod.direct
 
         def each_ms(call: Callable[[], object]) -> float:
             def measure_ms() -> float:

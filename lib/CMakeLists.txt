@@ -51,6 +51,8 @@ endif()
 
 set(kernels_src ${PROJECT_SOURCE_DIR}/kernels_src)
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${kernels_src}/*.mlir)
+# It holds only functions, for other files to import.
+list(REMOVE_ITEM kernel_files ${kernels_src}/fft/butterflies.mlir)
 file(GLOB tables CONFIGURE_DEPENDS ${kernels_src}/tuning/*.json)
 
 # libraryKernels() names each pack's header, and its function: firBankPack.
@@ -66,6 +68,13 @@ endforeach()
 configure_file(Library.cpp.in Library.cpp @ONLY)
 
 add_library(dspk_library STATIC
+  fft/Fft.cpp
+  fft/Filters.cpp
+  fft/Frames.cpp
+  fft/OverlapSave.cpp
+  fft/Rows.cpp
+  fft/Transform.cpp
+  fft/Twiddles.cpp
   linalg/Covariance.cpp
   linalg/Eigh.cpp
   linalg/Matmul.cpp
@@ -88,6 +97,7 @@ add_library(dspk_library STATIC
   primitives/Sort.cpp
   signal/Cascade.cpp
   signal/Channels.cpp
+  signal/Delay.cpp
   signal/Fir.cpp
   signal/FirDesign.cpp
   signal/Iir.cpp

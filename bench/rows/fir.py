@@ -90,7 +90,7 @@ def bank_reference(x: Array, bank: Array) -> Array:
 
 # fmt: off
 ROWS = [
-    fir("fir512", (2048, 512), 0, 512, direct=True,
+    fir("fir512", (2048, 512), 0, 512, direct=False,
         peers=[*by_transform(0), CONV2D, naive(512)],
         gpu=Target("CuPy fftconvolve", 8), cpu=Target("SciPy fftconvolve", 2.5)),
     fir("fir512-direct", (60000, 385), 0, 512, direct=True,

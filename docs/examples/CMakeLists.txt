@@ -17,3 +17,8 @@ target_link_libraries(smooth PRIVATE dspk::dspk)
 # Brings a kernel of its own, and needs only the runtime.
 add_executable(line-length LineLength.cpp)
 dspk_add_kernels(line-length line_length.mlir TYPES f32)
+
+# Does both.
+add_executable(radar Radar.cpp)
+target_link_libraries(radar PRIVATE dspk::dspk)
+dspk_add_kernels(radar threshold.mlir NAMESPACE radar TYPES f32)

@@ -5,6 +5,8 @@
 
 #include "fir.dspk.h"
 #include "fir_bank.dspk.h"
+#include "lib/fft/OverlapSave.h"
+#include "lib/fft/Rows.h"
 #include "lib/signal/Channels.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -13,6 +15,10 @@ namespace {
 
 using detail::Channels;
 using dspk::detail::reject;
+
+/// The direct kernel is not tried if it is expected to be this much slower. A
+/// lower ratio tunes sooner, and trusts the estimates more.
+constexpr double kHopelessRatio = 8;
 
 struct Padding {
   int64_t before;
@@ -83,6 +89,49 @@ Array uploadOnes(Stream &stream, ElementType type, int64_t count) {
   return Array::copyOf(stream, one.insertAxis(0, count));
 }
 
+/// On the operands x, taps, y and perhaps a gain.
+void runDirect(Stream &stream, std::span<const View> arrays, Padding padding) {
+  const View &x = arrays[0], &taps = arrays[1], &y = arrays[2];
+  auto [before, after] = padding;
+  if (!isInteger(x.type()))
+    return kernels::fir(stream, x, taps, y, before, after);
+
+  bool hasGain = arrays.size() > 3;
+  Array ones =
+      hasGain ? Array() : uploadOnes(stream, taps.type(), x.shape()[1]);
+  View gain = hasGain ? arrays[3] : ones.view();
+  kernels::firScaled(stream, x, gain, taps, y, before, after);
+}
+
+void runFastest(Stream &stream, std::span<const View> arrays, Padding padding,
+                FirMethod method) {
+  const View &x = arrays[0], &taps = arrays[1], &y = arrays[2];
+  Problem problem = {method == FirMethod::Auto ? "fir" : "fir by fft",
+                     {{x, Access::In, 0}, {taps}, {y, Access::Out, 0}}};
+  if (arrays.size() > 3)
+    problem.operands.push_back({arrays[3]});
+  for (const Operand &operand : problem.operands)
+    if (operand.access == Access::In)
+      fft::detail::checkApart("fir", operand.array, y);
+
+  std::vector<Plan> plans =
+      fft::detail::overlapSavePlans(stream.device(), problem, padding.before);
+  double products = static_cast<double>(y.elementCount()) *
+                    static_cast<double>(taps.shape()[0]);
+  bool isHopeless = std::ranges::any_of(plans, [&](const Plan &plan) {
+    return products > kHopelessRatio * plan.estimate;
+  });
+  if (plans.empty() || (method == FirMethod::Auto && !isHopeless))
+    plans.insert(plans.begin(),
+                 {"direct",
+                  products,
+                  {kernels::firKernel(), kernels::firScaledKernel()},
+                  [=](Stream &on, std::span<const View> operands) {
+                    runDirect(on, operands, padding);
+                  }});
+  runBestPlan(stream, problem, plans);
+}
+
 } // namespace
 
 int64_t firLength(int64_t samples, int64_t taps, Mode mode) {
@@ -96,15 +145,16 @@ void fir(Stream &stream, const View &x, const View &taps, const View &y,
          const FirOptions &options) {
   Channels input("fir", "x", x, options.axis);
   View output = input.matrixOf("y", y, planFir(input, taps, options));
-  auto [before, after] =
-      paddingFor(input.samples(), taps.shape()[0], options.mode);
-  if (!isInteger(x.type()))
-    return kernels::fir(stream, input.matrix(), taps, output, before, after);
-
-  Array ones =
-      options.gain ? Array() : uploadOnes(stream, taps.type(), input.count());
-  View gain = options.gain ? *options.gain : ones.view();
-  kernels::firScaled(stream, input.matrix(), gain, taps, output, before, after);
+  Padding padding = paddingFor(input.samples(), taps.shape()[0], options.mode);
+  std::array all = {input.matrix(), taps, output,
+                    options.gain.value_or(View())};
+  std::span<const View> arrays(all.data(), options.gain ? 4 : 3);
+  if (options.method < FirMethod::Direct || options.method > FirMethod::Auto)
+    reject("fir: {} is not a method", static_cast<int>(options.method));
+  if (options.method == FirMethod::Direct || output.empty())
+    runDirect(stream, arrays, padding);
+  else
+    runFastest(stream, arrays, padding, options.method);
 }
 
 Array fir(Stream &stream, const View &x, const View &taps,

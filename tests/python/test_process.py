@@ -43,7 +43,7 @@ import dspk
 from dspk import _native
 
 x, taps = dspk.zeros((20000, 64), "f4"), dspk.zeros(2000, "f4")
-arguments = x._stream, x, taps, _native.Mode.valid, None
+arguments = x._stream, x, taps, _native.Mode.valid, None, _native.FirMethod.direct
 calling = threading.Event()
 
 def interrupt():

@@ -33,12 +33,23 @@ enum class Mode {
 /// The length of a filter's output. No samples give no outputs, in any mode.
 int64_t firLength(int64_t samples, int64_t taps, Mode mode);
 
+enum class FirMethod {
+  /// A NaN, infinity or huge sample affects only the windows that hold it.
+  Direct,
+  /// By transforms, at a cost that barely grows with the taps. Errors are then
+  /// relative to the channel's peak, and a NaN may spread through its channel.
+  Fft,
+  /// Whichever is faster.
+  Auto,
+};
+
 struct FirOptions {
   Mode mode = Mode::Full;
   size_t axis = 0;
   /// For an integer signal: a factor for each channel, of the taps' type,
   /// applied as samples are loaded. Without it, the factor is 1.
   std::optional<View> gain;
+  FirMethod method = FirMethod::Direct;
 };
 
 /// Convolves every channel of `x` with the vector `taps`. The taps and `y` are

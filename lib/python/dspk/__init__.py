@@ -4,7 +4,7 @@ Every call takes NumPy, PyTorch, CuPy or dspk arrays, and returns the kind that
 it was given. It runs where the data lies, unless `device=` names another place.
 """
 
-from . import linalg, signal
+from . import fft, linalg, signal
 from ._arrays import asarray, empty, zeros
 from ._devices import (
     DeviceInfo,
@@ -58,6 +58,7 @@ __all__ = [
     "cumsum",
     "devices",
     "empty",
+    "fft",
     "flatnonzero",
     "kth_value",
     "linalg",

@@ -1,4 +1,4 @@
-// Direct FIR filters, and moving power.
+// FIR filters, and moving power.
 
 #include "lib/python/native/Binding.h"
 
@@ -6,6 +6,7 @@
 
 namespace dspk::python {
 
+using signal::FirMethod;
 using signal::Mode;
 
 static const Subject kSubject([](nb::module_ &module) {
@@ -14,11 +15,16 @@ static const Subject kSubject([](nb::module_ &module) {
       .value("valid", Mode::Valid)
       .value("same", Mode::Same)
       .value("causal", Mode::Causal);
+  nb::enum_<FirMethod>(module, "FirMethod")
+      .value("direct", FirMethod::Direct)
+      .value("fft", FirMethod::Fft)
+      .value("auto", FirMethod::Auto);
 
   define(module, "fir",
          [](Stream &stream, const View &x, const View &taps, Mode mode,
-            const std::optional<View> &gain) {
-           return signal::fir(stream, x, taps, {.mode = mode, .gain = gain});
+            const std::optional<View> &gain, FirMethod method) {
+           return signal::fir(stream, x, taps,
+                              {.mode = mode, .gain = gain, .method = method});
          });
   define(module, "fir_bank",
          [](Stream &stream, const View &x, const View &taps, Mode mode) {

@@ -1,5 +1,7 @@
 """Filters and windows, as in scipy.signal."""
 
+from ._convolve import fftconvolve, oaconvolve
+from ._delay import fractional_delay
 from ._design import bessel, butter, cheby1, firwin, get_window, iirnotch
 from ._fir import fir, fir_bank, lfilter
 from ._iir import IirFilter, settling_length, sosfilt, sosfilt_zi, sosfiltfilt
@@ -8,6 +10,7 @@ from ._peaks import Peaks, cut_clips, detect_peaks, noise_level
 from ._power import moving_power
 from ._resample import Resampler, decimate, resample_poly, upfirdn
 from ._spatial import common_reference, spatial_filter
+from ._spectral import hilbert, stft, welch
 
 __all__ = [
     "IirFilter",
@@ -20,10 +23,13 @@ __all__ = [
     "cut_clips",
     "decimate",
     "detect_peaks",
+    "fftconvolve",
     "fir",
     "fir_bank",
     "firwin",
+    "fractional_delay",
     "get_window",
+    "hilbert",
     "iirnotch",
     "lfilter",
     "moving_max",
@@ -33,11 +39,14 @@ __all__ = [
     "moving_power",
     "moving_rms",
     "noise_level",
+    "oaconvolve",
     "resample_poly",
     "settling_length",
     "sosfilt",
     "sosfilt_zi",
     "sosfiltfilt",
     "spatial_filter",
+    "stft",
     "upfirdn",
+    "welch",
 ]

@@ -1,4 +1,4 @@
-"""FIR filters, computed directly."""
+"""FIR filters."""
 
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ from .._call import (
 
 Mode = Literal["full", "valid", "same", "causal"]
 _MODES = dict(_native.Mode.__members__)
+_METHODS = dict(_native.FirMethod.__members__)
 
 
 def _mode(name: str) -> Any:
@@ -31,6 +32,7 @@ def fir(
     axis: int = -1,
     *,
     gain: ArrayLike | None = None,
+    method: Literal["direct", "fft", "auto"] = "direct",
     device: str | None = None,
 ) -> Any:
     """Convolves `x` along `axis` with the vector `taps`.
@@ -40,7 +42,11 @@ def fir(
 
     int16 and uint16 samples are converted as they are read, and give float32 if
     the taps are float32. They may have a `gain` for each channel.
+
+    The "fft" method is faster for long filters, but lets a NaN spread through its
+    channel. "auto" takes whichever is faster.
     """
+    check_choice("method", method, _METHODS)
     call = Call(device, x, taps)
     data, weights = call.arrays
     require_real("fir", data, weights)
@@ -59,7 +65,9 @@ def fir(
         gains = channels.flatten(gains[(slice(None),) * channels.axis + (None,)])[0]
 
     weights = call.place(weights, dtype)
-    y = _native.fir(call.stream, channels.matrix, weights, _mode(mode), gains)
+    y = _native.fir(
+        call.stream, channels.matrix, weights, _mode(mode), gains, _METHODS[method]
+    )
     return call.result(channels.restore(y))
 
 
@@ -111,5 +119,12 @@ def lfilter(
     raw = data.dtype.char in "hH"
     channels = Channels(call.place(data, None if raw else dtype), axis)
     weights = call.place(weights if weights.ndim else weights[None], dtype)
-    y = _native.fir(call.stream, channels.matrix, weights, _MODES["causal"], None)
+    y = _native.fir(
+        call.stream,
+        channels.matrix,
+        weights,
+        _MODES["causal"],
+        None,
+        _METHODS["direct"],
+    )
     return call.result(channels.restore(y))

@@ -1,0 +1,19 @@
+// FIR filters of real signals, by transforms of overlapping blocks.
+
+#ifndef DSPK_LIB_FFT_OVERLAP_SAVE_H
+#define DSPK_LIB_FFT_OVERLAP_SAVE_H
+
+#include "dspk/Plan.h"
+
+namespace dspk::fft::detail {
+
+/// A plan for each length of block that the device has. Their operands are x
+/// [T, C], the taps, y [T', C], and for counts a gain for each channel.
+/// `before` zeros precede the signal. Estimates are in the time that the direct
+/// kernel takes for one product.
+std::vector<Plan> overlapSavePlans(Device device, const Problem &problem,
+                                   int64_t before);
+
+} // namespace dspk::fft::detail
+
+#endif // DSPK_LIB_FFT_OVERLAP_SAVE_H

@@ -1,0 +1,54 @@
+// Discrete Fourier transforms of any length, as in scipy.fft.
+//
+// An array is a vector, or a matrix that is transformed along `axis`. It may
+// have any strides. Input and output are of one precision, and do not overlap;
+// a real input may also be I16 or U16, for which a returned array is C64.
+
+#ifndef DSPK_FFT_H
+#define DSPK_FFT_H
+
+#include "dspk/Buffer.h"
+#include "dspk/Stream.h"
+
+#include <optional>
+
+namespace dspk::fft {
+
+/// Which direction divides by the length. With Ortho, each divides by its root.
+enum class Norm { Backward, Ortho, Forward };
+
+struct Options {
+  size_t axis = 0;
+  /// Of the signal, whether that is read or written. The input is cut short or
+  /// followed by zeros to suit. Without it, the whole input is taken.
+  std::optional<int64_t> length;
+  Norm norm = Norm::Backward;
+};
+
+/// From a real or complex `x` to a complex `y`.
+void fft(Stream &stream, const View &x, const View &y,
+         const Options &options = {});
+[[nodiscard]] Array fft(Stream &stream, const View &x,
+                        const Options &options = {});
+
+void ifft(Stream &stream, const View &x, const View &y,
+          const Options &options = {});
+[[nodiscard]] Array ifft(Stream &stream, const View &x,
+                         const Options &options = {});
+
+/// The first length / 2 + 1 bins of a real signal's transform.
+void rfft(Stream &stream, const View &x, const View &y,
+          const Options &options = {});
+[[nodiscard]] Array rfft(Stream &stream, const View &x,
+                         const Options &options = {});
+
+/// The real signal that has these first bins. Unless its length is given, K
+/// bins stand for 2 (K - 1) samples.
+void irfft(Stream &stream, const View &x, const View &y,
+           const Options &options = {});
+[[nodiscard]] Array irfft(Stream &stream, const View &x,
+                          const Options &options = {});
+
+} // namespace dspk::fft
+
+#endif // DSPK_FFT_H

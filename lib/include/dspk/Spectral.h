@@ -1,0 +1,93 @@
+// Spectra of signals, and filters that work through them.
+//
+// Signals are as in Signal.h, and may be complex unless a call says otherwise.
+// Input and output are of one precision; a real input may also be I16 or U16,
+// for which a returned array has single precision.
+
+#ifndef DSPK_SPECTRAL_H
+#define DSPK_SPECTRAL_H
+
+#include "dspk/Signal.h"
+
+namespace dspk::signal {
+
+/// What is taken from a frame before its window is applied.
+enum class Detrend { None, Constant, Linear };
+
+/// How a signal is cut into frames, and those are transformed.
+struct Framing {
+  /// As long as a frame; see getWindow.
+  std::vector<double> window;
+  /// From the start of one frame to that of the next.
+  int64_t hop = 0;
+  /// Of the transform, if zeros are to follow each frame.
+  std::optional<int64_t> length;
+  Detrend detrend = Detrend::None;
+  /// Whether to keep the negative frequencies of a real signal too.
+  bool twoSided = false;
+  /// Zeros around the signal.
+  int64_t before = 0;
+  int64_t after = 0;
+
+  /// The whole frames in a signal.
+  int64_t countFrames(int64_t samples) const;
+  /// The bins in the spectrum of a signal of `type`.
+  int64_t countBins(ElementType type) const;
+};
+
+/// The transform of every frame, as [channels, frames, bins], or for a vector
+/// [frames, bins]. Only the window scales it.
+void stft(Stream &stream, const View &x, const Framing &framing, const View &y,
+          size_t axis = 0);
+[[nodiscard]] Array stft(Stream &stream, const View &x, const Framing &framing,
+                         size_t axis = 0);
+
+enum class Scaling {
+  /// Power for each unit of frequency.
+  Density,
+  /// The power of a sinusoid at a bin's frequency.
+  Spectrum,
+};
+
+struct WelchOptions {
+  size_t axis = 0;
+  /// Samples in a unit of time.
+  double rate = 1;
+  Scaling scaling = Scaling::Density;
+};
+
+/// The mean power of the frames, with bins in place of time:
+/// scipy.signal.welch. One-sided bins include their negative frequencies.
+void welch(Stream &stream, const View &x, const Framing &framing,
+           const View &power, const WelchOptions &options = {});
+[[nodiscard]] Array welch(Stream &stream, const View &x, const Framing &framing,
+                          const WelchOptions &options = {});
+
+struct HilbertOptions {
+  size_t axis = 0;
+  /// The signal is cut or padded with zeros to this length.
+  std::optional<int64_t> length;
+};
+
+/// The analytic signal of a real one: scipy.signal.hilbert.
+void hilbert(Stream &stream, const View &x, const View &y,
+             const HilbertOptions &options = {});
+[[nodiscard]] Array hilbert(Stream &stream, const View &x,
+                            const HilbertOptions &options = {});
+
+struct ConvolveOptions {
+  Mode mode = Mode::Full;
+  size_t axis = 0;
+};
+
+/// Like fir() with FirMethod::Auto, but signal and taps may be complex, and the
+/// taps a matrix like `x` with a filter for each channel. The output has the
+/// taps' precision, and is complex if either input is.
+void convolve(Stream &stream, const View &x, const View &taps, const View &y,
+              const ConvolveOptions &options = {});
+[[nodiscard]] Array convolve(Stream &stream, const View &x, const View &taps,
+                             const ConvolveOptions &options = {});
+
+} // namespace dspk::signal
+
+#endif // DSPK_SPECTRAL_H

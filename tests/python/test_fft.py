@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+import scipy.fft
+
+import dspk
+
+TOLERANCES = {np.float32: 1e-6, np.float64: 1e-14}
+
+
+def noise(rng, shape, real, is_complex=True):
+    values = rng.standard_normal(shape).astype(real)
+    return values + 1j * noise(rng, shape, real, False) if is_complex else values
+
+
+def check_transform(check, name, x, layouts=("dense",), **options):
+    wide = x.astype(np.result_type(x, np.float64))
+    check(
+        lambda x: getattr(dspk.fft, name)(x, **options),
+        getattr(scipy.fft, name)(wide, **options),
+        x,
+        tolerance=TOLERANCES[np.finfo(x.dtype).dtype.type],
+        dtype=getattr(scipy.fft, name)(x, **options).dtype,
+        layouts=layouts,
+    )
+
+
+@pytest.mark.parametrize("length", [256, 512, 1024, 2048, 4096])
+def test_powers_of_two(check, rng, length):
+    x = noise(rng, (3, length), np.float32)
+    check_transform(check, "fft", x)
+    check_transform(check, "ifft", x)
+
+
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+@pytest.mark.parametrize("length", [1, 2, 3, 16, 61, 420, 510, 512, 8192])
+def test_lengths_and_layouts(check, rng, name, length):
+    bins = length // 2 + 1 if name == "irfft" else length
+    x = noise(rng, (19, bins), np.float32, name != "rfft")
+    layouts = ("dense", "transposed", "strided", "reversed")
+    check_transform(check, name, x, layouts, n=length)
+
+
+@pytest.mark.parametrize("length", [61, 420, 1024, 4096])
+def test_double_precision(check, rng, length):
+    check_transform(check, "fft", noise(rng, (2, length), np.float64))
+
+
+def test_real_in_double_precision(check, rng):
+    check_transform(check, "rfft", noise(rng, (2, 420), np.float64, False))
+    check_transform(check, "irfft", noise(rng, (2, 211), np.float64))
+
+
+@pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
+@pytest.mark.parametrize("norm", ["backward", "ortho", "forward"])
+@pytest.mark.parametrize("n", [None, 15, 24, 70])
+def test_cutting_padding_and_norms(check, rng, name, norm, n):
+    x = noise(rng, (2, 25, 3), np.float32, name in ("ifft", "irfft"))
+    check_transform(check, name, x, n=n, axis=1, norm=norm)
+
+
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
+@pytest.mark.parametrize(
+    "shape", [(1 << 18, 1), (100_003, 1), (1000, 385), (1024, 385)]
+)
+def test_large(rng, name, shape):
+    """Many batches, and a chirp whose squares pass 32 bits."""
+    x = noise(rng, shape, np.float32, name != "rfft")
+    wide = x.astype(np.result_type(x, np.float64))
+    expected = getattr(scipy.fft, name)(wide, len(x), 0)
+    result = getattr(dspk.fft, name)(x, len(x), 0, device="cpu")
+    assert np.abs(result - expected).max() <= 1e-6 * np.abs(expected).max()
+
+
+def test_random_calls(rng):
+    for _ in range(200):
+        name = rng.choice(["fft", "ifft", "rfft", "irfft"])
+        shape = rng.integers(2, 40, rng.integers(1, 4))
+        dtype = np.dtype(rng.choice(list("hHfd" if name == "rfft" else "hHfdFD")))
+        x = np.abs(100 * noise(rng, shape, np.float64)).astype(dtype)
+        x = x.transpose(rng.permutation(x.ndim))[:: rng.choice([1, -1])]
+        n = rng.choice([None, int(rng.integers(1, 300))])
+        axis = rng.integers(-x.ndim, x.ndim)
+        wide = x.astype(np.result_type(x, np.float64))
+        expected = getattr(scipy.fft, name)(wide, n, axis)
+        result = getattr(dspk.fft, name)(x, n, axis, device="cpu")
+        assert result.dtype == getattr(scipy.fft, name)(x, n, axis).dtype
+        tolerance = TOLERANCES[np.finfo(result.dtype).dtype.type]
+        assert np.abs(result - expected).max() <= tolerance * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("length", [61, 420, 512])
+def test_nan_stays_in_its_row(check, rng, length):
+    x = noise(rng, (3, length), np.float32, False)
+    x[1, 7] = np.nan
+    expected = scipy.fft.rfft(x[::2].astype(np.float64))
+    check(lambda x: dspk.fft.rfft(x)[::2], expected, x, tolerance=1e-6)
+
+
+def test_no_rows_or_no_samples(device):
+    assert dspk.fft.rfft(np.ones((0, 8), np.float32), device=device).shape == (0, 5)
+    padded = dspk.fft.fft(np.ones((2, 0), np.float32), 4, device=device)
+    assert np.array_equal(padded, np.zeros((2, 4)))
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "options", "error", "message"),
+    [
+        ("fft", np.ones(0), {}, ValueError, "0 points"),
+        ("fft", np.ones(4), {"n": -1}, ValueError, "-1 points"),
+        ("fft", np.ones(4), {"n": 1 << 62}, ValueError, "points"),
+        ("irfft", np.ones(1), {}, ValueError, "0 points"),
+        ("fft", np.ones(4), {"norm": "unit"}, ValueError, "norm"),
+        ("fft", np.ones(4), {"axis": 1}, IndexError, "axis"),
+        ("rfft", np.ones(4, complex), {}, TypeError, "real"),
+    ],
+)
+def test_refusals(name, x, options, error, message):
+    with pytest.raises(error, match=message):
+        getattr(dspk.fft, name)(x, **options)
