@@ -111,11 +111,23 @@ dspk.func @turn(%x: real, %y: real, %sine: real, %halfTangent: real)
   dspk.yield %newX, %newY
 }
 
+// Adds to a_pp. `moves` has its value at the start of the sweep, and the sum of
+// the changes since, each of which may be too small to survive in a_pp.
+dspk.func @move_diagonal(%a: inout real[32, 33], %moves: inout real[2, 32],
+                         %p: index, %by: real) {
+  %start = dspk.load %moves[0, %p]
+  %before = dspk.load %moves[1, %p]
+  %after = arith.addf %before, %by : !dspk.real
+  %value = arith.addf %start, %after : !dspk.real
+  dspk.store %after, %moves[1, %p]
+  dspk.store %value, %a[%p, %p]
+}
+
 // One step of a sweep: turns `pairs` disjoint pairs of rows at once. `a` holds
 // its lower triangle, and `g` has `width` columns.
 dspk.func @turn_pairs(%a: inout real[32, 33], %g: inout real[32, 32],
-                      %angles: inout real[2, 16], %step: index, %pairs: index,
-                      %width: index, %tolerance: real) {
+                      %moves: inout real[2, 32], %angles: inout real[2, 16],
+                      %step: index, %pairs: index, %width: index) {
   %last = dspk.index 2 * %pairs - 1
   dspk.parallel (%k < %pairs) {
     %zero = arith.constant 0.0 : !dspk.real
@@ -124,7 +136,9 @@ dspk.func @turn_pairs(%a: inout real[32, 33], %g: inout real[32, 32],
     %pq = dspk.load %a[max(%p, %q), min(%p, %q)]
     %pp = dspk.load %a[%p, %p]
     %qq = dspk.load %a[%q, %q]
-    %needed = dspk.call @needs_turn(%pq, %pp, %qq, %tolerance) -> i1
+    // Stricter than the test that ends the sweeps, as a turn costs no more.
+    %epsilon = dspk.limit epsilon : real
+    %needed = dspk.call @needs_turn(%pq, %pp, %qq, %epsilon) -> i1
     %ifNeeded = dspk.call @tangent(%pq, %pp, %qq) -> real
     %tangent = arith.select %needed, %ifNeeded, %zero : !dspk.real
     %secant = dspk.call @secant(%tangent) -> real
@@ -134,12 +148,11 @@ dspk.func @turn_pairs(%a: inout real[32, 33], %g: inout real[32, 32],
     dspk.store %sine, %angles[0, %k]
     dspk.store %halfTangent, %angles[1, %k]
 
-    %moved = arith.mulf %tangent, %pq : !dspk.real
-    %newPp = arith.subf %pp, %moved : !dspk.real
-    %newQq = arith.addf %qq, %moved : !dspk.real
+    %rise = arith.mulf %tangent, %pq : !dspk.real
+    %fall = arith.negf %rise : !dspk.real
+    dspk.call @move_diagonal(%a, %moves, %p, %fall)
+    dspk.call @move_diagonal(%a, %moves, %q, %rise)
     %newPq = arith.select %needed, %zero, %pq : !dspk.real
-    dspk.store %newPp, %a[%p, %p]
-    dspk.store %newQq, %a[%q, %q]
     dspk.store %newPq, %a[max(%p, %q), min(%p, %q)]
   }
   dspk.parallel (%i < %pairs, %j < %pairs) where (%j < %i) {
@@ -174,6 +187,29 @@ dspk.func @turn_pairs(%a: inout real[32, 33], %g: inout real[32, 32],
   }
 }
 
+// G_ii - 1. Near 1, G_ii has rounded too much of it away, so it is found from
+// the rest of the unit column.
+dspk.func @excess(%g: in real[32, 32], %i: index, %size: index) -> real {
+  %half = arith.constant 0.5 : !dspk.real
+  %one = arith.constant 1.0 : !dspk.real
+  %rest = dspk.reduce add (%other < %size) {
+    %zero = arith.constant 0.0 : !dspk.real
+    %element = dspk.load %g[%other, %i]
+    %isDiagonal = dspk.test (%other == %i)
+    %kept = arith.select %isDiagonal, %zero, %element : !dspk.real
+    %square = arith.mulf %kept, %kept : !dspk.real
+    dspk.yield %square
+  }
+  %cosine = dspk.load %g[%i, %i]
+  %cosinePlus1 = arith.addf %cosine, %one : !dspk.real
+  %deficit = arith.divf %rest, %cosinePlus1 : !dspk.real
+  %ifNear = arith.negf %deficit : !dspk.real
+  %ifFar = arith.subf %cosine, %one : !dspk.real
+  %isNear = dspk.compare gt %cosine, %half
+  %excess = arith.select %isNear, %ifNear, %ifFar : !dspk.real
+  dspk.yield %excess
+}
+
 // Mirrors the lower triangle, and starts the R columns of `basis` as the
 // identity's.
 dspk.kernel @start_jacobi(%input: in real[%B, %N, %N], %a: out real[%B, %N, %N],
@@ -188,16 +224,18 @@ dspk.kernel @start_jacobi(%input: in real[%B, %N, %N], %a: out real[%B, %N, %N],
 }
 
 // Replaces each pivot A by G A G', in up to `sweeps` sweeps. `turns` gets the
-// first R columns of each G, and `turned` whether it is more than the identity.
+// first R columns of each G - I, with `diagonal` added to their diagonal, and
+// `turned` whether anything turned.
 dspk.kernel @turn_pivots(%matrices: inout real[%B, %N, %N],
                          %turns: out real[%B * (%N ceildiv 32), %M, %R],
                          %turned: out i32[%B * (%N ceildiv 32)],
                          %sweeps: index, %shift: i32 = 0,
-                         %tolerance: real = 1.0e-6) {
+                         %tolerance: real = 1.0e-6, %diagonal: real = 0.0) {
   dspk.require (%M <= 32, %R <= %M)
   dspk.parallel (%pivot < %B * (%N ceildiv 32)) {
     %a = dspk.scratch real[32, 33]
     %g = dspk.scratch real[32, 32]
+    %moves = dspk.scratch real[2, 32]
     %angles = dspk.scratch real[2, 16]
     %P = dspk.index %N ceildiv 32
     %b = dspk.index %pivot floordiv %P
@@ -222,15 +260,25 @@ dspk.kernel @turn_pivots(%matrices: inout real[%B, %N, %N],
     %starts = arith.trunci %atFirst : i32 to i1
     %open = dspk.loop (%sweep < %sweeps) carry (%goesOn = %starts)
         while (%goesOn) {
+      dspk.parallel (%d < %size) {
+        %zero = arith.constant 0.0 : !dspk.real
+        %start = dspk.load %a[%d, %d]
+        dspk.store %start, %moves[0, %d]
+        dspk.store %zero, %moves[1, %d]
+      }
       dspk.loop (%step < %size - 1) {
-        dspk.call @turn_pairs(%a, %g, %angles, %step, %pairs, %width,
-                              %tolerance)
+        dspk.call @turn_pairs(%a, %g, %moves, %angles, %step, %pairs, %width)
       }
       %unsettled = dspk.call @is_unsettled(%a, %size, %tolerance) -> i32
       %again = arith.trunci %unsettled : i32 to i1
       dspk.yield %again
     }
 
+    dspk.parallel (%d < %width) {
+      %excess = dspk.call @excess(%g, %d, %size) -> real
+      %element = arith.addf %excess, %diagonal : !dspk.real
+      dspk.store %element, %g[%d, %d]
+    }
     dspk.parallel (%r < %size, %c < %size) {
       %row = dspk.call @row_of(%r, %first, %second) -> index
       %column = dspk.call @row_of(%c, %first, %second) -> index
@@ -242,16 +290,18 @@ dspk.kernel @turn_pivots(%matrices: inout real[%B, %N, %N],
   }
 }
 
-// Element (r, c) of a product of tiles.
-dspk.func @dot(%left: in real[32, 33], %right: in real[32, 33], %r: index,
-               %c: index) -> real {
-  %sum = dspk.reduce add (%k < 32) {
+// Element (r, c) of G X, given G - I. Most turns are small, and so round once.
+dspk.func @turned_at(%left: in real[32, 33], %right: in real[32, 33], %r: index,
+                     %c: index) -> real {
+  %change = dspk.reduce add (%k < 32) {
     %x = dspk.load %left[%r, %k]
     %y = dspk.load %right[%k, %c]
     %term = arith.mulf %x, %y : !dspk.real
     dspk.yield %term
   }
-  dspk.yield %sum
+  %old = dspk.load %right[%r, %c]
+  %new = arith.addf %old, %change : !dspk.real
+  dspk.yield %new
 }
 
 // Takes the tile where the rows of pairs I and J meet, and its mirror image, to
@@ -288,7 +338,7 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N],
       }
       dspk.parallel (%i < 32, %j < 32) {
         %row = dspk.call @row_of(%i, %firstI, %secondI) -> index
-        %value = dspk.call @dot(%left, %tile, %i, %j) -> real
+        %value = dspk.call @turned_at(%left, %tile, %i, %j) -> real
         dspk.store %value, %basis[%b, %row, 32 * %J + %j]
       }
     }
@@ -303,7 +353,7 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N],
         dspk.store %ofSecond, %tile[%u, 16 + %v]
       }
       dspk.parallel (%i < 32, %j < 32) {
-        %value = dspk.call @dot(%left, %tile, %i, %j) -> real
+        %value = dspk.call @turned_at(%left, %tile, %i, %j) -> real
         dspk.store %value, %right[%j, %i]
       }
       dspk.parallel (%r < 32, %c < 32) {
@@ -311,7 +361,7 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N],
         dspk.store %turn, %left[%r, %c]
       }
       dspk.parallel (%i < 32, %j < 32) {
-        %value = dspk.call @dot(%left, %right, %i, %j) -> real
+        %value = dspk.call @turned_at(%left, %right, %i, %j) -> real
         dspk.store %value, %tile[%i, %j]
       }
       // The tile is now the mirror image.

@@ -59,8 +59,8 @@ void Jacobi::diagonalize(int maxSweeps) {
   int sweeps = 0;
   if (order <= kPivot) {
     Array turned(stream, ElementType::I32, {count});
-    kernels::turnPivots(stream, matrices, basis, turned, maxSweeps, 0,
-                        tolerance);
+    kernels::turnPivots(stream, matrices, basis, turned, maxSweeps, /*shift=*/0,
+                        tolerance, /*diagonal=*/1);
     sweeps = maxSweeps;
   }
   for (; std::optional<int64_t> matrix = findUnsettled(); ++sweeps) {
@@ -78,7 +78,7 @@ void Jacobi::sweepBlocks() {
   View turnedByMatrix = turned.view().reshape({count, pairs});
   for (int32_t round = 0; round < 2 * pairs - 1; ++round) {
     kernels::turnPivots(stream, matrices, turns, turned, /*sweeps=*/1,
-                        round * kBlock, tolerance);
+                        round * kBlock, tolerance, /*diagonal=*/0);
     kernels::applyTurns(stream, matrices, basis, turnsByMatrix, turnedByMatrix,
                         round * kBlock);
   }

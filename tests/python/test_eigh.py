@@ -39,6 +39,11 @@ def test_matrices_of_several_blocks(check, rng, shape):
     check(eigh, decomposes(a, 4e-6), a, layouts=["reversed"])
 
 
+def test_rounding_does_not_pile_up_over_many_rounds(rng):
+    a = symmetric(rng, 256)
+    decomposes(a, 1.5e-6)(*eigh(a, device="cpu"))
+
+
 def test_float64(check, rng):
     a = symmetric(rng, 37, dtype=np.float64)
     check(eigh, decomposes(a, 1e-14), a, layouts=["dense"])
@@ -55,6 +60,7 @@ def test_awkward_spectra(device, rng, n):
             np.ones((n, n)),
             np.eye(n, k=1) + np.eye(n, k=-1),
             low_rank @ low_rank.T,
+            np.eye(n) + low_rank @ low_rank.T,
             plain * 1e30,
             plain * 1e-25,
         ],
