@@ -28,8 +28,9 @@ static constexpr double kLargeProblem = 1 << 24, kSmallProblem = 1 << 19,
                         kNarrowAxis = 2;
 static constexpr double kTypicalCount = 60, kLongCount = 600, kShortCount = 12;
 
-/// The counts of teams and dealt reductions in imagined problems.
-static constexpr double kLongTeam = 4096, kShortTeam = 200;
+/// The counts of teams and dealt reductions in imagined problems. The long ones
+/// are few, so that a GPU gives each many lanes.
+static constexpr double kLongTeam = 8192, kShortTeam = 200, kFewTeams = 512;
 
 /// The lanes of a team in the general variant. It may have no subgroups to
 /// count on, and then every lane reads what all the others exchange.
@@ -179,14 +180,14 @@ static std::vector<double> imagine(const Structure &structure, double points,
   return extents;
 }
 
-/// Large launches whose teams and reductions count `count`. In each, one
+/// Launches whose teams and reductions count `count`. In each, one
 /// parallel axis has all the iterations.
-static Problem imagineTeams(const Structure &structure, double count) {
+static Problem imagineTeams(const Structure &structure, double teams,
+                            double count) {
   Problem problem(std::max<size_t>(structure.parallelAxes, 1));
   for (auto [longest, extents] : llvm::enumerate(problem))
     for (auto [i, axis] : llvm::enumerate(structure.axes)) {
-      double extent = axis.isParallel
-                          ? (i == longest ? kLargeProblem / count : 1)
+      double extent = axis.isParallel          ? (i == longest ? teams : 1)
                       : structure.canSpread(i) ? count
                                                : kShortCount;
       if (std::optional<int64_t> fixed = axis.extent.getConstant())
@@ -201,8 +202,8 @@ static Problem imagineTeams(const Structure &structure, double count) {
 /// The problems that a kernel's variants are to serve, the commonest first.
 static std::vector<Problem> imagineProblems(const Structure &structure) {
   if (TeamSpace::suits(structure))
-    return {imagineTeams(structure, kLongTeam),
-            imagineTeams(structure, kShortTeam)};
+    return {imagineTeams(structure, kFewTeams, kLongTeam),
+            imagineTeams(structure, kLargeProblem / kShortTeam, kShortTeam)};
 
   auto anyShape = [&](double points, double count) {
     Problem problem;

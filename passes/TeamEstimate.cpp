@@ -24,6 +24,9 @@ static constexpr double kMaxRowBytes = 256 << 10;
 static constexpr double kCarriedShare = 0.75;
 /// What each doubling of a body costs, in instruction cache and compile time.
 static constexpr double kBulkiness = 0.01;
+/// What a GPU pays for scratch that a thread has to itself, which soon
+/// overflows the cache, in passes of its load unit.
+static constexpr double kPrivatePasses = 8;
 /// A guess at a GPU thread's registers: these, and as many for each copy.
 static constexpr double kBaseRegisters = 32, kRegistersPerCopy = 2;
 
@@ -117,6 +120,8 @@ double TeamModel::getGpuPasses(const Access &access,
       varies && access.getUnitStep(*context.vector) == 1 &&
       (isScratch || llvm::is_contained(schedule.aligned, access.array));
   double accesses = varies && !isWide ? context.width : 1;
+  if (isScratch && teamSize == 1)
+    return kPrivatePasses * accesses;
   if (!context.neighbours || !access.uses(*context.neighbours))
     return accesses;
   const AxisSchedule &axis = axes[*context.neighbours];

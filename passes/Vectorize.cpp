@@ -3,6 +3,7 @@
 // differs between lanes runs for all of them, under conditions that are added
 // to every access inside.
 
+#include "passes/Arithmetic.h"
 #include "passes/Fold.h"
 #include "passes/Passes.h"
 #include "passes/Ranges.h"
@@ -150,7 +151,14 @@ void Vectorizer::widenBranch(scf::IfOp branch) {
 /// At most the smallest, or at least the largest, of the lanes' counts.
 IndexExpr Vectorizer::getExtreme(Location loc, const IndexExpr &count,
                                  Side side) {
-  if (std::optional<IndexExpr> bound = getLaneBound(count, side, width))
+  // Terms are bounded one by one, so several that cancel would give a loose
+  // bound.
+  bool isTight =
+      llvm::count_if(count.getTerms(), [](const IndexExpr::Term &term) {
+        return variesByLane(term.atom);
+      }) <= 1;
+  if (std::optional<IndexExpr> bound = getLaneBound(count, side, width);
+      bound && isTight)
     return *bound;
   return Atom(vector::ReductionOp::create(
       builder, loc,
