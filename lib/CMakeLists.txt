@@ -89,6 +89,9 @@ add_library(dspk_library STATIC
   pipeline/Spatial.cpp
   pipeline/Step.cpp
   primitives/Compact.cpp
+  primitives/Histogram.cpp
+  primitives/Integers.cpp
+  primitives/Jagged.cpp
   primitives/Movement.cpp
   primitives/Reduce.cpp
   primitives/Rows.cpp

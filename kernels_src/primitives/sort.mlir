@@ -46,32 +46,53 @@ dspk.func @digit_of(%bits: !dspk.bits, %kind: index, %shift: index,
   dspk.yield %digit
 }
 
+// Where a digit's cursors start in scatter_in_groups. The product is not one of
+// indices, which would need them wide.
+dspk.func @cursors_of(%bits: !dspk.bits, %kind: index, %shift: index) -> index {
+  %digit = dspk.call @digit_of(%bits, %kind, %shift, 16) -> index
+  %narrow = dspk.cast %digit to i32
+  %groups = arith.constant 128 : i32
+  %product = arith.muli %narrow, %groups : i32
+  %start = dspk.cast %product to index
+  dspk.yield %start
+}
+
 // A short row: a key's place is the number of keys that go before it.
 dspk.kernel @sort_by_ranking<payload: i32 | i64>(
     %keys: in !dspk.bits[%R, %N], %payloads: in payload[%R, %P],
     %sortedKeys: out !dspk.bits[%R, %K], %sortedPayloads: out payload[%R, %Q],
     %kind: index) {
-  dspk.parallel (%r < %R, %i < %N) {
-    %bits = dspk.load %keys[%r, %i]
-    %own = dspk.call @order_of(%bits, %kind) -> !dspk.bits
-    %count = dspk.reduce add (%j < %N) {
-      %otherBits = dspk.load %keys[%r, %j]
-      %other = dspk.call @order_of(%otherBits, %kind) -> !dspk.bits
-      %isLess = arith.cmpi ult, %other, %own : !dspk.bits
-      %isTied = dspk.compare eq %other, %own
-      %isEarlier = dspk.test (%j < %i)
-      %winsTie = arith.andi %isTied, %isEarlier : i1
-      %precedes = arith.ori %isLess, %winsTie : i1
-      %term = dspk.cast %precedes to i32
-      dspk.yield %term
+  dspk.require (%N <= 256)
+  dspk.parallel (%r < %R) {
+    %orders = dspk.scratch !dspk.bits[256]
+    dspk.parallel (%i < min(%N, 256)) {
+      %bits = dspk.load %keys[%r, %i]
+      %order = dspk.call @order_of(%bits, %kind) -> !dspk.bits
+      dspk.store %order, %orders[%i]
     }
-    %place = dspk.cast %count to index
-    %given = dspk.load %payloads[%r, %i] edge zero
-    %position = dspk.cast %i to payload
-    %isGiven = dspk.test (%P > 0)
-    %load = arith.select %isGiven, %given, %position : !dspk.generic<"payload">
-    dspk.store %bits, %sortedKeys[%r, %place]
-    dspk.store %load, %sortedPayloads[%r, %place]
+    dspk.parallel (%i < min(%N, 256)) {
+      %own = dspk.load %orders[%i]
+      %here = dspk.cast %i to i32
+      %count = dspk.reduce add (%j < min(%N, 256)) {
+        %other = dspk.load %orders[%j]
+        %there = dspk.cast %j to i32
+        %isLess = arith.cmpi ult, %other, %own : !dspk.bits
+        %isTied = dspk.compare eq %other, %own
+        %isEarlier = dspk.compare lt %there, %here
+        %winsTie = arith.andi %isTied, %isEarlier : i1
+        %precedes = arith.ori %isLess, %winsTie : i1
+        %term = dspk.cast %precedes to i32
+        dspk.yield %term
+      }
+      %place = dspk.cast %count to index
+      %bits = dspk.load %keys[%r, %i]
+      %given = dspk.load %payloads[%r, %i] edge zero
+      %position = dspk.cast %i to payload
+      %isGiven = dspk.test (%P > 0)
+      %load = arith.select %isGiven, %given, %position : !dspk.generic<"payload">
+      dspk.store %bits, %sortedKeys[%r, %place]
+      dspk.store %load, %sortedPayloads[%r, %place]
+    }
   }
 }
 
@@ -108,7 +129,7 @@ dspk.kernel @scatter_in_order<payload: i32 | i64>(
   dspk.require (1 <= %G, 0 <= %shift, %shift < 64)
   dspk.parallel (%r < %R, %chunk < %N ceildiv (128 * %G)) {
     %cursors = dspk.scratch i64[256]
-    dspk.loop (%d < 256) {
+    dspk.parallel (%d < 256) {
       %offset = dspk.load %offsets[%r, %d, %chunk]
       dspk.store %offset, %cursors[%d]
     }
@@ -168,11 +189,10 @@ dspk.kernel @scatter_in_groups<payload: i32 | i64>(
       dspk.loop (%k < 11) {
         %source = dspk.index 11 * %group + %k
         %bits = dspk.load %chunkKeys[%source] where (%source < %length)
-        %digit = dspk.call @digit_of(%bits, %kind, %shift, 16) -> index
-        %count = dspk.load %cursors[128 * %digit + %group]
+        %row = dspk.call @cursors_of(%bits, %kind, %shift) -> index
+        %count = dspk.load %cursors[%row + %group]
         %more = arith.addi %count, %one : i16
-        dspk.store %more, %cursors[128 * %digit + %group]
-            where (%source < %length)
+        dspk.store %more, %cursors[%row + %group] where (%source < %length)
       }
     }
     dspk.parallel (%q < 2048) {
@@ -193,10 +213,10 @@ dspk.kernel @scatter_in_groups<payload: i32 | i64>(
       dspk.loop (%k < 11) {
         %source = dspk.index 11 * %group + %k
         %bits = dspk.load %chunkKeys[%source] where (%source < %length)
-        %digit = dspk.call @digit_of(%bits, %kind, %shift, 16) -> index
-        %cursor = dspk.load %cursors[128 * %digit + %group]
+        %row = dspk.call @cursors_of(%bits, %kind, %shift) -> index
+        %cursor = dspk.load %cursors[%row + %group]
         %advanced = arith.addi %cursor, %one : i16
-        dspk.store %advanced, %cursors[128 * %digit + %group]
+        dspk.store %advanced, %cursors[%row + %group]
         %place = dspk.cast %cursor to index
         %narrow = dspk.cast %source to i16
         dspk.store %narrow, %sources[%place] where (%source < %length)
@@ -213,13 +233,5 @@ dspk.kernel @scatter_in_groups<payload: i32 | i64>(
       dspk.store %bits, %sortedKeys[%r, %offset + %j]
       dspk.store %load, %sortedPayloads[%r, %offset + %j]
     }
-  }
-}
-
-dspk.kernel @widen_positions(%narrow: in i32[%R, %N], %wide: out i64[%R, %N]) {
-  dspk.parallel (%r < %R, %n < %N) {
-    %position = dspk.load %narrow[%r, %n]
-    %value = dspk.cast %position to i64
-    dspk.store %value, %wide[%r, %n]
   }
 }

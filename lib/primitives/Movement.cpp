@@ -7,19 +7,6 @@ namespace dspk::primitives {
 
 using namespace detail;
 
-/// Calls `move` on two matrices as words: twice if an element has two.
-static void
-moveWords(const View &x, const View &y,
-          const std::function<void(const View &, const View &)> &move) {
-  if (y.empty())
-    return;
-  View from = asWords(x), to = asWords(y);
-  if (from.rank() == 2)
-    return move(from, to);
-  for (int64_t part = 0; part < 2; ++part)
-    move(from.select(2, part), to.select(2, part));
-}
-
 static Dims transposedShape(const View &x) {
   if (x.rank() != 2)
     reject("transpose: 'x' has shape {}, but must be a matrix",

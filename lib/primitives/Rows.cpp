@@ -77,7 +77,8 @@ Array allocateAlong(Stream &stream, ElementType type, const View &model,
                axis == 0 ? columnMajorStrides(model.shape()) : Dims());
 }
 
-View reinterpret(const View &array, ElementType type) {
+/// The same bits as another type. A narrower one adds a last axis.
+static View reinterpret(const View &array, ElementType type) {
   auto ratio = static_cast<int64_t>(sizeOf(array.type()) / sizeOf(type));
   Dims shape = array.shape(), strides = array.strides();
   if (ratio > 1) {
@@ -102,6 +103,17 @@ View asWords(const View &array) {
                                          : I64);
 }
 
+void moveWords(const View &x, const View &y,
+               const std::function<void(const View &, const View &)> &move) {
+  if (y.empty())
+    return;
+  View from = asWords(x), to = asWords(y);
+  if (from.rank() == x.rank())
+    return move(from, to);
+  for (int64_t part = 0; part < 2; ++part)
+    move(from.select(x.rank(), part), to.select(y.rank(), part));
+}
+
 bool isColumnMajor(const View &matrix) {
   return matrix.shape()[0] > 1 && matrix.shape()[1] > 1 &&
          matrix.strides()[0] == 1 && matrix.strides()[1] != 1;
@@ -123,9 +135,16 @@ void writeRowMajor(Stream &stream, const View &matrix,
   transpose(stream, rows, matrix.transpose());
 }
 
+static Chunks cutEvery(int64_t elements, const View &rows) {
+  int64_t length = rows.shape()[1];
+  int64_t units =
+      std::max<int64_t>(1, ceilDiv(std::min(elements, length), kChunkUnit));
+  return {units, ceilDiv(length, units * kChunkUnit)};
+}
+
 Chunks cutRows(Device device, const View &rows, int64_t longest) {
   int64_t workers = signal::detail::countWorkers(device);
-  int64_t total = rows.elementCount(), length = rows.shape()[1];
+  int64_t total = rows.elementCount();
   int64_t wanted = longest;
   if (!device.isCpu())
     wanted = std::clamp(total / (workers * kChunksPerMultiprocessor),
@@ -133,9 +152,12 @@ Chunks cutRows(Device device, const View &rows, int64_t longest) {
              kShortestGpuChunk * kShortestGpuChunk;
   else if (workers > 1)
     wanted = std::max(total / (workers * kChunksPerThread), kShortestCpuChunk);
-  int64_t units = std::max<int64_t>(
-      1, ceilDiv(std::min({wanted, longest, length}), kChunkUnit));
-  return {units, ceilDiv(length, units * kChunkUnit)};
+  return cutEvery(std::min(wanted, longest), rows);
+}
+
+Chunks cutRowsForCounting(Device device, const View &rows) {
+  return device.isCpu() ? cutRows(device, rows)
+                        : cutEvery(kLongestGpuChunk, rows);
 }
 
 int64_t readLast(Stream &stream, const View &vector) {

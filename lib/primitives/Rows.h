@@ -36,10 +36,11 @@ View asVector(const View &array);
 Array allocateAlong(Stream &stream, ElementType type, const View &model,
                     size_t axis);
 
-/// The same bits as another type. A narrower one adds a last axis.
-View reinterpret(const View &array, ElementType type);
-/// The same bits as signed integers, of which C128 has two.
+/// The same bits as signed integers, with a last axis for C128's two.
 View asWords(const View &array);
+/// Calls `move` on two arrays as words: twice if an element has two.
+void moveWords(const View &x, const View &y,
+               const std::function<void(const View &, const View &)> &move);
 
 /// Whether it is the columns of the matrix that have stride 1, and not its
 /// rows.
@@ -76,6 +77,8 @@ struct Chunks {
 /// Enough chunks to keep the device busy, of at most `longest` elements.
 Chunks cutRows(Device device, const View &rows,
                int64_t longest = kLongestChunk);
+/// The same for a kernel whose every chunk clears and adds up a histogram.
+Chunks cutRowsForCounting(Device device, const View &rows);
 
 /// Waits for the stream, and gives the last element of an I64 vector.
 int64_t readLast(Stream &stream, const View &vector);

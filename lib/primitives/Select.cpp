@@ -78,7 +78,7 @@ struct Population {
 void selectLong(Stream &stream, const View &rows, const View &centres,
                 bool absolute, Statistic statistic, const View &y) {
   int64_t count = rows.shape()[0];
-  Chunks chunks = cutRows(stream.device(), rows);
+  Chunks chunks = cutRowsForCounting(stream.device(), rows);
   Array ranges(stream, ElementType::I64, {count, 2});
   Array tallies(stream, ElementType::I64, {count, kTallies});
   stream.zero(ranges);

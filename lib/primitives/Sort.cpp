@@ -2,8 +2,9 @@
 
 #include "dspk/Plan.h"
 #include "dspk/Scan.h"
-#include "lib/primitives/Radix.h"
+#include "integers.dspk.h"
 #include "lib/primitives/Rows.h"
+#include "lib/primitives/Unchecked.h"
 #include "reduce.dspk.h"
 #include "scan.dspk.h"
 #include "sort.dspk.h"
@@ -146,8 +147,10 @@ void findPositions(Stream &stream, Order order, const View &keys,
   Array noKeys(stream, words.type(), {keys.shape()[0], 0});
   sortRows(stream, order, {words, withoutColumns(payloads)},
            {noKeys, payloads});
+  Dims flat = {keys.elementCount()};
   if (narrows)
-    kernels::widenPositions(stream, narrow, positions);
+    kernels::widenIntegers(stream, narrow.view().reshape(flat),
+                           positions.reshape(flat));
 }
 
 } // namespace

@@ -51,6 +51,14 @@ def test_thresholds_compare_as_in_numpy(values, above):
     equal(dspk.compact(values, above=above), values[values > above], strict=True)
 
 
+def test_positions_past_32_bits():
+    # Pages that are only read take no memory.
+    mask = np.zeros((1 << 31) + 300, bool)
+    positions = [7, (1 << 31) - 1, 1 << 31, len(mask) - 1]
+    mask[positions] = True
+    assert dspk.flatnonzero(mask, device="cpu").tolist() == positions
+
+
 def test_take(check, rng):
     x = rng.normal(size=(61, 35)).astype(np.float32)
     indices = rng.integers(-61, 61, 385)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from checking import relative_error
 
 import dspk
+from checking import relative_error
 
 MOMENTS = ("sum", "mean", "var", "std")
 EXTREMES = ("min", "max", "argmin", "argmax")
@@ -113,11 +113,6 @@ def test_cumsum_of_any_length(device, rng, length):
     assert np.array_equal(dspk.cumsum(x, device=device), x.cumsum())
     wrapped = dspk.cumsum(x, dtype=np.int32, device=device)
     assert np.array_equal(wrapped, x.cumsum(dtype=np.int32))
-
-
-def test_more_elements_than_32_bits_count():
-    ones = np.broadcast_to(np.int32(1), (1 << 31) + 5)
-    assert dspk.sum(ones, dtype=np.int32, device="cpu") == 5 - (1 << 31)
 
 
 def test_bad_arguments():

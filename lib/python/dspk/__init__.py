@@ -6,6 +6,15 @@ it was given. It runs where the data lies, unless `device=` names another place.
 
 from . import fft, linalg, signal
 from ._arrays import asarray, empty, zeros
+from ._counting import (
+    bincount,
+    counting_sort,
+    dense_to_csr,
+    expand,
+    flatten_rows,
+    histogram,
+    repeat,
+)
 from ._devices import (
     DeviceInfo,
     Event,
@@ -52,14 +61,20 @@ __all__ = [
     "argmin",
     "argsort",
     "asarray",
+    "bincount",
     "compact",
     "compile",
+    "counting_sort",
     "cov",
     "cumsum",
+    "dense_to_csr",
     "devices",
     "empty",
+    "expand",
     "fft",
     "flatnonzero",
+    "flatten_rows",
+    "histogram",
     "kth_value",
     "linalg",
     "load",
@@ -72,6 +87,7 @@ __all__ = [
     "open",
     "quantile",
     "read_probe",
+    "repeat",
     "set_thread_limit",
     "set_tuning_mode",
     "signal",

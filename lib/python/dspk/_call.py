@@ -35,11 +35,12 @@ def convert(array: Array, dtype: npt.DTypeLike) -> Array:
     """A copy of another type, where the array lies."""
     stream, target = array._stream, np.dtype(dtype)
     source = array.dtype
-    has_kernel = target.char in "fdFD" and source.char in (
+    as_samples = target.char in "fdFD" and source.char in (
         "hHifdFD" if target.kind == "c" else "hHifd"
     )
+    as_integers = np.can_cast(source, np.int64) and target.kind in "iuf"
     if (
-        not has_kernel
+        not (as_samples or as_integers)
         or array.size == 0
         or (array.device == "cpu" and array.size < _FEW)
     ):
@@ -48,6 +49,9 @@ def convert(array: Array, dtype: npt.DTypeLike) -> Array:
     # The result keeps the order of the axes in memory.
     order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
     ordered = array.transpose(order)
+    if not as_samples:
+        y = _native.convert_integers(stream, ordered.reshape(-1), target)
+        return y.reshape(ordered.shape).transpose(np.argsort(order))
     x = ordered.reshape(-1, *(ordered.shape[-1:] or (1,)))
     y = _native.empty(stream, x.shape, target)
     if source.kind == "c":
