@@ -36,7 +36,7 @@ class Generator(Teams):
             self.loop: 3 * may_loop,
             self.reduce: 3 * may_loop,
             self.selection: (2 if cooperates else 0.5) * may_loop,
-            self.team: 9 * (may_nest and self.may_team),
+            self.team: (30 if scope.depth else 6) * (may_nest and self.may_team),
             self.scan: 3 * scope.may_scan,
             self.branch: 2.5 * may_nest,
             self.call: 2 * may_nest,

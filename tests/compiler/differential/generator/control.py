@@ -115,8 +115,11 @@ class Control(Memory):
             carried[flag] = (
                 self.constant(1, "i1") if self.chance(0.7) else self.operand("i1")
             )
-        unrolled = isinstance(count, int) and self.chance(0.3)
-        if not unrolled:
+        unrolled = self.chance(0.1)
+        if unrolled:
+            # 17 passes what is unrolled unasked, but only a short body may.
+            count = size = 17 if self.budget <= 0 and not self.scope.loops else 3
+        else:
             self.note_loop(index, count, Kind.LOOP)
         around = (*self.scope.around, index[1:])
         with self.nested(loops=self.scope.loops + 1, around=around) as body:
