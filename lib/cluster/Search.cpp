@@ -1,0 +1,98 @@
+#include "lib/cluster/Search.h"
+
+#include "neighbors.dspk.h"
+#include "runtime/support/Diagnostics.h"
+
+#include <chrono>
+
+namespace dspk::cluster::detail {
+
+/// Longer launches delay progress and cancelling; shorter ones idle the device.
+static constexpr double kLaunchSeconds = 0.1;
+/// The differences that a first launch may take on each multiprocessor or core.
+/// Later ones follow the measured speed.
+static constexpr double kGpuFirstWork = 2e9, kCpuFirstWork = 5e8;
+/// Blocks that fill a multiprocessor, and that even out the cores' shares.
+static constexpr int64_t kGpuBlocksPerUnit = 8, kCpuBlocksPerThread = 2;
+/// The fewest tiles in a slice. Each slice starts its lists anew, which is
+/// slow.
+static constexpr int64_t kMinSpan = 8;
+/// What selecting from a pair costs, in differences.
+static constexpr int64_t kSelectionWork = 4;
+
+Pass::Pass(Device device, const Tiles &queries, const Tiles &references)
+    : queryTiles(queries.count()),
+      referenceTiles(std::max<int64_t>(references.widest, 1)) {
+  bool isGpu = !device.isCpu() && !device.info().software;
+  int64_t units = isGpu ? device.info().units : threadLimit();
+  int64_t blocks = isGpu        ? units * kGpuBlocksPerUnit
+                   : units == 1 ? 1
+                                : units * kCpuBlocksPerThread;
+  double budget =
+      static_cast<double>(units) * (isGpu ? kGpuFirstWork : kCpuFirstWork);
+  auto tileWork = static_cast<double>(kTile * kTile *
+                                      (queries.dimensions() + kSelectionWork));
+  auto affordable = static_cast<int64_t>(budget / tileWork);
+
+  firstLaunch = std::clamp<int64_t>(affordable / referenceTiles, 1,
+                                    std::max<int64_t>(queryTiles, 1));
+  if (firstLaunch < blocks && firstLaunch < queryTiles)
+    firstLaunch = std::min(queryTiles, std::max(firstLaunch, units));
+  int64_t wanted = queryTiles >= blocks
+                       ? 1
+                       : ceilDiv(blocks, std::max<int64_t>(queryTiles, 1));
+  tilesPerSlice = std::max(ceilDiv(referenceTiles, wanted), kMinSpan);
+}
+
+void Pass::run(Stream &stream, std::string_view stage, const Progress &progress,
+               const std::function<void(int64_t, int64_t)> &launch) const {
+  using Clock = std::chrono::steady_clock;
+  int64_t size = firstLaunch;
+  for (int64_t begin = 0; begin < queryTiles;) {
+    int64_t end = std::min(begin + size, queryTiles);
+    Clock::time_point start = Clock::now();
+    launch(begin, end);
+    begin = end;
+    if (end == queryTiles)
+      break;
+    stream.synchronize();
+    if (progress)
+      progress(stage, end, queryTiles);
+    double seconds =
+        std::chrono::duration<double>(Clock::now() - start).count();
+    // A launch that left the device part idle says little about a larger one.
+    size =
+        std::max(firstLaunch,
+                 static_cast<int64_t>(static_cast<double>(size) *
+                                      std::min(kLaunchSeconds / seconds, 8.0)));
+  }
+  if (progress)
+    progress(stage, queryTiles, queryTiles);
+}
+
+Lists::Lists(Stream &stream, const Tiles &queries, const Tiles &references,
+             int64_t count, const Progress &progress) {
+  Pass pass(stream.device(), queries, references);
+  Dims shape = {pass.slices(), count, queries.slots()};
+  allSquares = Array(stream, queries.source.type(), shape);
+  allIndices = Array(stream, ElementType::I32, shape);
+  pass.run(stream, "neighbours", progress, [&](int64_t begin, int64_t end) {
+    auto part = [&](const View &lists) {
+      return lists.slice(2, begin * kTile, end * kTile);
+    };
+    kernels::nearest(stream, queries.points.view().slice(0, begin, end),
+                     queries.tiles.view().slice(0, begin, end),
+                     references.points, references.problems, part(allSquares),
+                     part(allIndices), pass.span());
+  });
+  if (pass.slices() > 1)
+    kernels::mergeNearest(stream, allSquares, allIndices);
+}
+
+void rejectOverflow(std::string_view call, ElementType type) {
+  dspk::detail::reject(
+      "{}: squared distances overflow {}; scale the points down", call,
+      toString(type));
+}
+
+} // namespace dspk::cluster::detail

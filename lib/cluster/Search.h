@@ -1,0 +1,45 @@
+// Passes over all pairs of two sets of points.
+
+#ifndef DSPK_LIB_CLUSTER_SEARCH_H
+#define DSPK_LIB_CLUSTER_SEARCH_H
+
+#include "lib/cluster/Tiles.h"
+
+namespace dspk::cluster::detail {
+
+/// How a pass is spread: the references are cut into slices, so that few
+/// queries fill a device, and the queries into launches of about 100 ms.
+class Pass {
+public:
+  Pass(Device device, const Tiles &queries, const Tiles &references);
+
+  int64_t slices() const { return ceilDiv(referenceTiles, tilesPerSlice); }
+  int64_t span() const { return tilesPerSlice; }
+
+  /// Calls `launch` with ranges of query tiles.
+  void run(Stream &stream, std::string_view stage, const Progress &progress,
+           const std::function<void(int64_t begin, int64_t end)> &launch) const;
+
+private:
+  int64_t queryTiles, referenceTiles, tilesPerSlice, firstLaunch;
+};
+
+/// For each query's slot, its nearest references in its own problem.
+class Lists {
+public:
+  Lists(Stream &stream, const Tiles &queries, const Tiles &references,
+        int64_t count, const Progress &progress = {});
+
+  /// [K, slots]. What a list lacks is infinite, with index -1.
+  View squares() const { return allSquares.view().select(0, 0); }
+  View indices() const { return allIndices.view().select(0, 0); }
+
+private:
+  Array allSquares, allIndices;
+};
+
+[[noreturn]] void rejectOverflow(std::string_view call, ElementType type);
+
+} // namespace dspk::cluster::detail
+
+#endif // DSPK_LIB_CLUSTER_SEARCH_H

@@ -1,0 +1,84 @@
+#include "lib/cluster/Tiles.h"
+
+#include "neighbors.dspk.h"
+#include "runtime/support/Diagnostics.h"
+
+#include <cmath>
+
+namespace dspk::cluster::detail {
+
+using dspk::detail::reject;
+
+/// Rows are numbered in 31 bits, with room for a last tile's padding.
+static constexpr int64_t kMaxPoints = int64_t{1} << 30;
+
+void checkPoints(std::string_view call, std::string_view name,
+                 const View &points) {
+  if (points.type() != ElementType::F32 && points.type() != ElementType::F64)
+    reject("{}: '{}' is {}, but must be f32 or f64", call, name,
+           toString(points.type()));
+  if (points.rank() != 2 || points.shape()[1] == 0)
+    reject(
+        "{}: '{}' has shape {}, but must be a matrix with a row for each point",
+        call, name, toString(points.shape()));
+  if (points.shape()[0] >= kMaxPoints)
+    reject("{}: '{}' has {} rows, but must have fewer than 2^30", call, name,
+           points.shape()[0]);
+}
+
+void Layout::add(int64_t firstRow, int64_t points, int64_t seeds) {
+  auto narrow = [](auto number) { return static_cast<int32_t>(number); };
+  int32_t problem = narrow(problems.size());
+  problems.push_back({narrow(tiles.size()), narrow(points), narrow(seeds)});
+  for (int64_t done = 0; done < points; done += kTile)
+    tiles.push_back({narrow(firstRow + done),
+                     narrow(std::min(points - done, kTile)), problem});
+}
+
+template <typename Row>
+static Array uploadTable(Stream &stream, const std::vector<Row> &rows) {
+  static_assert(sizeof(Row) == 3 * sizeof(int32_t));
+  return Array::copyOf(
+      stream, View(rows.data(), ElementType::I32, {std::ssize(rows), 3}));
+}
+
+Tiles::Tiles(Stream &stream, const View &x, const Layout &layout,
+             const std::optional<View> &rows)
+    : source(x), tiles(uploadTable(stream, layout.tiles)),
+      problems(uploadTable(stream, layout.problems)),
+      points(stream, x.type(),
+             {std::ssize(layout.tiles), kTile * x.shape()[1]}),
+      firstBadRow(upload(stream, std::vector{INT32_MAX})) {
+  for (const Layout::Problem &problem : layout.problems)
+    widest = std::max(widest, ceilDiv(problem.points, kTile));
+  Array none(stream, ElementType::I64, {0});
+  kernels::packPoints(stream, x, rows.value_or(none), tiles, points,
+                      firstBadRow.view().select(0, 0));
+}
+
+void Tiles::checkFinite(Stream &stream, std::string_view call,
+                        std::string_view name) const {
+  int32_t row = download<int32_t>(stream, firstBadRow).front();
+  if (row == INT32_MAX)
+    return;
+  std::vector values = downloadReals(stream, source.select(0, row));
+  auto bad = std::ranges::find_if(
+      values, [](double value) { return !std::isfinite(value); });
+  reject("{}: '{}' has {} in row {}, column {} (counting from 0)", call, name,
+         *bad, row, bad - values.begin());
+}
+
+Array zeros(Stream &stream, ElementType type, const Dims &shape) {
+  Array array(stream, type, shape);
+  stream.zero(array);
+  return array;
+}
+
+std::vector<double> downloadReals(Stream &stream, const View &array) {
+  if (array.type() == ElementType::F64)
+    return download<double>(stream, array);
+  std::vector values = download<float>(stream, array);
+  return {values.begin(), values.end()};
+}
+
+} // namespace dspk::cluster::detail

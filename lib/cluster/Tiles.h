@@ -1,0 +1,94 @@
+// Points in the tiles of 64 that the clustering kernels take.
+
+#ifndef DSPK_LIB_CLUSTER_TILES_H
+#define DSPK_LIB_CLUSTER_TILES_H
+
+#include "dspk/Cluster.h"
+#include "dspk/Tuning.h"
+
+#include <cstring>
+
+namespace dspk::cluster::detail {
+
+inline constexpr int64_t kTile = 64;
+
+inline int64_t ceilDiv(int64_t count, int64_t divisor) {
+  return (count + divisor - 1) / divisor;
+}
+
+/// Checks the type and shape of the argument `name` of `call`.
+void checkPoints(std::string_view call, std::string_view name,
+                 const View &points);
+
+/// Which tiles hold the points of each problem of a batch.
+struct Layout {
+  struct Problem {
+    int32_t firstTile, points, seeds;
+  };
+  struct Tile {
+    int32_t firstRow, points, problem;
+  };
+
+  Layout() = default;
+  /// One problem.
+  explicit Layout(int64_t points, int64_t seeds = 0) { add(0, points, seeds); }
+  void add(int64_t firstRow, int64_t points, int64_t seeds = 0);
+
+  std::vector<Problem> problems;
+  std::vector<Tile> tiles;
+};
+
+struct Tiles {
+  /// The layout's rows are those of `x`, or positions in `rows` if that is
+  /// given.
+  Tiles(Stream &stream, const View &x, const Layout &layout,
+        const std::optional<View> &rows = {});
+
+  /// Waits, and rejects points that are not finite.
+  void checkFinite(Stream &stream, std::string_view call,
+                   std::string_view name) const;
+
+  int64_t count() const { return points.view().shape()[0]; }
+  int64_t slots() const { return count() * kTile; }
+  int64_t dimensions() const { return source.shape()[1]; }
+
+  View source;
+  /// The tables of the layout, and the coordinates.
+  Array tiles, problems, points;
+  Array firstBadRow;
+  /// The tiles of the largest problem.
+  int64_t widest = 0;
+};
+
+/// Variants may add in different orders, and one seed is to give one result.
+struct Reproducible : ScopedTuningMode {
+  Reproducible() : ScopedTuningMode(TuningMode::Off) {}
+};
+
+Array zeros(Stream &stream, ElementType type, const Dims &shape);
+
+template <Element T>
+Array upload(Stream &stream, const std::vector<T> &values) {
+  return Array::copyOf(stream, View::of(values));
+}
+
+/// Waits, and gives the elements in row-major order.
+template <Element T>
+std::vector<T> download(Stream &stream, const View &array) {
+  std::vector<T> values(array.elementCount());
+  stream.copy(array, View(values.data(), array.shape()));
+  stream.synchronize();
+  return values;
+}
+
+/// The same for F32 or F64.
+std::vector<double> downloadReals(Stream &stream, const View &array);
+
+/// The integers as wide as the floats of `real`.
+inline ElementType bitsOf(ElementType real) {
+  return real == ElementType::F32 ? ElementType::I32 : ElementType::I64;
+}
+
+} // namespace dspk::cluster::detail
+
+#endif // DSPK_LIB_CLUSTER_TILES_H

@@ -1,0 +1,154 @@
+// Nearest neighbours and clustering.
+//
+// Points are the rows of a matrix of F32 or F64 on the stream's device, with
+// any strides, and must be finite. Distances are Euclidean. No call stores a
+// matrix of them, and on one device one seed gives one result. Every call waits
+// for its work.
+
+#ifndef DSPK_CLUSTER_H
+#define DSPK_CLUSTER_H
+
+#include "dspk/Buffer.h"
+#include "dspk/Stream.h"
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+namespace dspk::cluster {
+
+/// Hears how far a stage is, about ten times a second. It may throw to cancel.
+using Progress =
+    std::function<void(std::string_view stage, int64_t done, int64_t total)>;
+
+struct Neighbors {
+  /// [Q, K], ascending along each row.
+  Array distances;
+  /// [Q, K] of I64: rows of the references. Of tied ones, the lower comes
+  /// first.
+  Array indices;
+};
+
+/// The exact `count` nearest references of each query.
+[[nodiscard]] Neighbors nearestNeighbors(Stream &stream, const View &references,
+                                         const View &queries, int64_t count,
+                                         const Progress &progress = {});
+
+struct SeedOptions {
+  uint64_t seed = 0;
+  /// The candidates that compete for each seed; by default 2 + ln(clusters).
+  std::optional<int64_t> trials;
+  Progress progress;
+};
+
+/// The rows that greedy k-means++ picks, as I64. There are fewer than
+/// `clusters` only if there are fewer distinct points.
+[[nodiscard]] Array kmeansPlusPlus(Stream &stream, const View &points,
+                                   int64_t clusters,
+                                   const SeedOptions &options = {});
+
+struct KMeansOptions {
+  uint64_t seed = 0;
+  /// Runs from different seedings, of which the one of least inertia is kept.
+  int64_t restarts = 1;
+  int64_t maxIterations = 300;
+  /// A run ends once its centres' squared steps sum to this share of the
+  /// columns' mean variance.
+  double tolerance = 1e-4;
+  /// [clusters, D]: the centres of a single run, in place of a seeding.
+  std::optional<View> initial;
+  Progress progress;
+};
+
+struct KMeans {
+  /// [K, D]. Each has a member, so K may be less than was asked for.
+  Array centers;
+  /// [N] of I32: each point's nearest centre.
+  Array labels;
+  /// The sum of the squared distances to those.
+  double inertia = 0;
+  int64_t iterations = 0;
+};
+
+[[nodiscard]] KMeans kmeans(Stream &stream, const View &points,
+                            int64_t clusters,
+                            const KMeansOptions &options = {});
+
+enum class Selection { ExcessOfMass, Leaf };
+
+/// The names and meanings are scikit-learn's.
+struct HdbscanOptions {
+  int64_t minClusterSize = 5;
+  /// A point's core distance is that of this neighbour, itself being the first.
+  /// By default, minClusterSize.
+  std::optional<int64_t> minSamples;
+  Selection selection = Selection::ExcessOfMass;
+  /// Clusters that part below this distance stay one.
+  double selectionEpsilon = 0;
+  /// Whether scans that cannot matter are skipped. It changes only the time.
+  bool prune = true;
+  Progress progress;
+};
+
+struct TreeEdge {
+  int32_t low, high;
+  /// The mutual reachability distance.
+  double weight;
+};
+
+/// In host memory.
+struct Hdbscan {
+  /// From 0, or -1 for noise.
+  std::vector<int32_t> labels;
+  std::vector<double> probabilities;
+  /// The minimum spanning tree, ordered by weight, low and high.
+  std::vector<TreeEdge> tree;
+};
+
+[[nodiscard]] Hdbscan hdbscan(Stream &stream, const View &points,
+                              const HdbscanOptions &options = {});
+
+struct GraphOptions {
+  uint64_t seed = 0;
+  /// The rows of each of several independent problems, which follow one
+  /// another. Empty for one problem.
+  std::vector<int64_t> sizes;
+  /// A problem of fewer rows is one cluster.
+  int64_t minRows = 20;
+  /// Every so many points is a landmark; by default 1 to 20, with the rows.
+  std::optional<int64_t> landmarkStep;
+  int64_t maxLandmarks = 25000;
+  /// The landmarks that a point links to, at most 32.
+  int64_t neighbors = 10;
+  /// The labels to start from; by default a tenth of the rows, up to 200.
+  std::optional<int64_t> seeds;
+  int64_t maxIterations = 200;
+  /// Whether the first seeds are measured against the origin, as suits features
+  /// that are zero for noise.
+  bool seedFromOrigin = false;
+  /// Whether the bimodality test takes the last column as its constant
+  /// coordinate, instead of appending one.
+  bool overwriteLastColumn = false;
+  /// Asked, with the rows of its two halves, before a node is tested for
+  /// bimodality. True keeps it whole.
+  std::function<bool(std::span<const int64_t> left,
+                     std::span<const int64_t> right)>
+      keepWhole;
+  Progress progress;
+};
+
+struct GraphClusters {
+  /// [N] of I32. Each problem's labels follow those of the one before.
+  Array labels;
+  /// The clusters of each problem.
+  std::vector<int64_t> counts;
+};
+
+/// Clusters by modularity on a graph of neighbours, merges those clusters into
+/// a tree, and cuts the tree wherever its halves are separate or bimodal.
+[[nodiscard]] GraphClusters graphCluster(Stream &stream, const View &points,
+                                         const GraphOptions &options = {});
+
+} // namespace dspk::cluster
+
+#endif // DSPK_CLUSTER_H
