@@ -15,7 +15,7 @@ SGEMM = "SGEMM's rate"
 
 
 class Lazy:
-    """A module that only the GPU's peers need, imported when they run."""
+    """A module that only some peers need, imported when they run."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -38,6 +38,8 @@ class Target:
 
     peer: str
     ratio: float | None
+    # A fixed time, in place of a peer's.
+    ms: float | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,9 @@ class Row:
     data: Callable[[], Sequence[Array]]
     call: Callable[..., Any]
     # Gets the inputs in double precision.
-    reference: Callable[..., Any]
+    reference: Callable[..., Any] | None = None
+    # In its place, where answers may differ: the error of (*inputs, *results).
+    judge: Callable[..., float] | None = None
     peers: Sequence[Peer]
     gpu: Target
     cpu: Target
@@ -72,6 +76,9 @@ class Row:
     tolerance: float = 1e-5
     # Only to show that a peer does the same job; running sums lose digits.
     peer_tolerance: float = 1e-3
+    # For work that would take a CPU too long: a smaller row, or none at all.
+    without_gpu: "Row | None" = None
+    needs_gpu: bool = False
 
 
 def normal(*shape: int, seed: int = 0) -> Array:

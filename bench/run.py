@@ -96,6 +96,8 @@ def measure(
 
     done: list[Result] = []
     rows = [row for row in ROWS if row.name in names]
+    if device.name == "cpu" or device.software:
+        rows = [row.without_gpu or row for row in rows if not row.needs_gpu]
     workloads = Workloads(device, find_peers(device) if rows else None, scratch)
     if ceilings := workloads.ceilings:
         copy, sgemm = ceilings.bytes_per_ms / 1e6, ceilings.flops_per_ms / 1e6

@@ -43,6 +43,8 @@ class Problem:
 
     def __init__(self, row: Row) -> None:
         self.row, self.inputs = row, row.data()
+        if not row.reference:
+            return
         wide = (
             a if a.dtype.kind in "iu" else a.astype(np.result_type(a, np.float64))
             for a in self.inputs
@@ -51,8 +53,11 @@ class Problem:
             self.expected = row.comparable(*as_tuple(row.reference(*wide)))
 
     def check(self, results: Sequence[Array], tolerance: float) -> float:
-        pairs = zip(self.row.comparable(*results), self.expected, strict=True)
-        error = float(np.max([error_of(*pair) for pair in pairs]))
+        if self.row.judge:
+            error = self.row.judge(*self.inputs, *results)
+        else:
+            pairs = zip(self.row.comparable(*results), self.expected, strict=True)
+            error = float(np.max([error_of(*pair) for pair in pairs]))
         if not error <= tolerance:
             raise ValueError(f"the result is off by {error:.2g} of the peak")
         return error
@@ -121,7 +126,7 @@ class Workloads:
         goal = row.cpu if self.device == "cpu" else row.gpu
         # Vulkan's target is its share of CUDA's speed over all rows.
         target = None if self.is_vulkan else goal.ratio
-        peer_ms = known_ms.get(goal.peer)
+        peer_ms = known_ms.get(goal.peer, goal.ms)
         result = Result(row.name, self.device, ms, goal.peer, peer_ms, target)
         result.details, result.peers_ms = details, peers_ms
         return result

@@ -51,8 +51,13 @@ endif()
 
 set(kernels_src ${PROJECT_SOURCE_DIR}/kernels_src)
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${kernels_src}/*.mlir)
-# It holds only functions, for other files to import.
-list(REMOVE_ITEM kernel_files ${kernels_src}/fft/butterflies.mlir)
+# A file of functions alone is there to be imported, and makes no pack.
+foreach(file IN LISTS kernel_files)
+  file(STRINGS ${file} declared REGEX "^dspk\\.kernel " LIMIT_COUNT 1)
+  if(NOT declared)
+    list(REMOVE_ITEM kernel_files ${file})
+  endif()
+endforeach()
 file(GLOB tables CONFIGURE_DEPENDS ${kernels_src}/tuning/*.json)
 
 # libraryKernels() names each pack's header, and its function: firBankPack.
@@ -67,7 +72,19 @@ foreach(file IN LISTS kernel_files)
 endforeach()
 configure_file(Library.cpp.in Library.cpp @ONLY)
 
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 add_library(dspk_library STATIC
+  cluster/Assignment.cpp
+  cluster/Bimodality.cpp
+  cluster/Graph.cpp
+  cluster/Hdbscan.cpp
+  cluster/Hierarchy.cpp
+  cluster/KMeans.cpp
+  cluster/MergeTree.cpp
+  cluster/Neighbors.cpp
+  cluster/Search.cpp
+  cluster/Seeding.cpp
+  cluster/Tiles.cpp
   fft/Fft.cpp
   fft/Filters.cpp
   fft/Frames.cpp
@@ -122,5 +139,6 @@ target_include_directories(dspk_library
   PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(dspk_library PUBLIC dspk::runtime PRIVATE fmt::fmt)
 target_link_libraries(dspk_library PRIVATE SndFile::sndfile ZLIB::ZLIB)
+target_link_libraries(dspk_library PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 dspk_add_kernels(dspk_library ${kernel_files}
                  NAMESPACE dspk::kernels TABLES ${tables})

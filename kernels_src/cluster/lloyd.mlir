@@ -57,3 +57,18 @@ dspk.kernel @move_centers(%totals: in real[%K, %D + 1], %centers: inout real[%K,
     dspk.store %members, %report[%k, 1]
   }
 }
+
+dspk.kernel @center_distances(%x: in real[%N, %D], %centers: in real[%K, %D],
+                              %distances: out real[%N, %K]) {
+  dspk.parallel (%i < %N, %k < %K) {
+    %square = dspk.reduce add (%d < %D) {
+      %value = dspk.load %x[%i, %d]
+      %center = dspk.load %centers[%k, %d]
+      %gap = arith.subf %value, %center : !dspk.real
+      %term = arith.mulf %gap, %gap : !dspk.real
+      dspk.yield %term
+    }
+    %distance = math.sqrt %square : !dspk.real
+    dspk.store %distance, %distances[%i, %k]
+  }
+}

@@ -114,16 +114,26 @@ dspk.kernel @merge_nearest(%distances: inout real[%S, %K, %Q],
   }
 }
 
-// From the lists to a row for each query. `isFar` becomes 1 if a distance
+// From the lists to a row for each query. Lists that are longer than the rows
+// hold the query itself, which is left out. `isFar` becomes 1 if a distance
 // overflowed, so that a list is not full.
-dspk.kernel @report_nearest(%squares: in real[%K, %slots], %found: in i32[%K, %slots],
+dspk.kernel @report_nearest(%squares: in real[%L, %slots], %found: in i32[%L, %slots],
                             %distances: out real[%Q, %K], %indices: out i64[%Q, %K],
                             %isFar: inout i32[]) plain {
   dspk.parallel (%q < %Q, %rank < %K) {
-    %square = dspk.load %squares[%rank, %q]
+    // Only its copies of lower index come before a query.
+    %zero = arith.constant 0.0 : !dspk.real
+    %near = dspk.load %squares[%rank, %q]
+    %isCopy = dspk.compare eq %near, %zero
+    %other = dspk.load %found[%rank, %q]
+    %row = dspk.cast %other to index
+    %precedes = dspk.test (%isCopy == 1, %row < %q)
+    %from = dspk.index %rank + min(%L - %K, 1 - %precedes)
+
+    %square = dspk.load %squares[%from, %q]
     %distance = math.sqrt %square : !dspk.real
     dspk.store %distance, %distances[%q, %rank]
-    %index = dspk.load %found[%rank, %q]
+    %index = dspk.load %found[%from, %q]
     %wide = dspk.cast %index to i64
     dspk.store %wide, %indices[%q, %rank]
     %position = dspk.cast %index to index

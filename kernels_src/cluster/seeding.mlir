@@ -109,7 +109,8 @@ dspk.kernel @seed_gains(%x: in real[%N, %D], %points: in real[%T, 64 * %D],
       %steps = arith.constant 4294967296.0 : !dspk.real
       %scaled = arith.mulf %share, %steps : !dspk.real
       %fixed = dspk.cast %scaled to i64
-      dspk.accumulate add %fixed, %gains[%problem, 8 * %group + %e]
+      %row = dspk.call @candidate(%drawn, %problem, 8 * %group + %e) -> index
+      dspk.accumulate add %fixed, %gains[%problem, 8 * %group + %e] where (%row >= 0)
     }
   }
 }
@@ -124,8 +125,8 @@ dspk.kernel @take_seed(%x: in real[%N, %D], %points: in real[%T, 64 * %D],
                        %drawn: in i64[%P, %C], %gains: in i64[%P, %C],
                        %residuals: inout real[%T, 64], %labels: inout i32[%T, 64],
                        %seeds: inout i64[%P], %nextDrawn: inout i64[%P, %C],
-                       %nextLargest: inout !dspk.bits[%P], %key: i64,
-                       %round: index, %draws: index, %fromOrigin: index) {
+                       %nextLargest: inout !dspk.bits[%P], %round: index,
+                       %draws: index, %fromOrigin: index, %key: i64) {
   dspk.require (1 <= %N)
   dspk.parallel (%tile < %T) {
     %through = dspk.scratch real[64]

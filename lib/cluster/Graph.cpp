@@ -7,9 +7,11 @@
 #include "lib/cluster/Assignment.h"
 #include "lib/cluster/Bimodality.h"
 #include "lib/cluster/MergeTree.h"
+#include "lib/cluster/Search.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <numeric>
+#include <utility>
 
 namespace dspk::cluster {
 
@@ -212,6 +214,7 @@ GraphClusters graphCluster(Stream &stream, const View &points,
   Reproducible reproducible;
   Tiles tiles(stream, points, layout);
   tiles.checkFinite(stream, "graphCluster", "points");
+  checkSpread(stream, "graphCluster", points);
   Assignment assignment = assign(stream, tiles, layout, options);
   std::vector clusters = Cutter(stream, tiles, assignment, options).cut();
 

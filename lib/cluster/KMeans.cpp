@@ -9,6 +9,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace dspk::cluster {
 
@@ -31,20 +32,6 @@ Tiles prepare(Stream &stream, std::string_view call, const View &points,
   Tiles tiles(stream, points, Layout(points.shape()[0], clusters));
   tiles.checkFinite(stream, call, "points");
   return tiles;
-}
-
-double getMeanVariance(Stream &stream, std::string_view call,
-                       const View &points) {
-  std::vector variances = downloadReals(
-      stream, primitives::reduce(stream, Reduction::Variance, points));
-  double sum = std::reduce(variances.begin(), variances.end());
-  // No squared distance, nor any sum of them from a seed, exceeds this by much.
-  double bound = 8 * sum * static_cast<double>(points.shape()[0]) * kTile;
-  if (!(bound < (points.type() == ElementType::F32
-                     ? std::numeric_limits<float>::max()
-                     : std::numeric_limits<double>::max())))
-    rejectOverflow(call, points.type());
-  return sum / static_cast<double>(variances.size());
 }
 
 Array pickSeeds(Stream &stream, const Tiles &points, int64_t clusters,
@@ -156,7 +143,7 @@ Array kmeansPlusPlus(Stream &stream, const View &points, int64_t clusters,
                      const SeedOptions &options) {
   Reproducible reproducible;
   Tiles tiles = prepare(stream, "kmeansPlusPlus", points, clusters);
-  getMeanVariance(stream, "kmeansPlusPlus", points);
+  checkSpread(stream, "kmeansPlusPlus", points);
   return pickSeeds(stream, tiles, clusters, options);
 }
 
@@ -168,7 +155,7 @@ KMeans kmeans(Stream &stream, const View &points, int64_t clusters,
            "negative");
   Reproducible reproducible;
   Tiles tiles = prepare(stream, "kmeans", points, clusters);
-  double least = options.tolerance * getMeanVariance(stream, "kmeans", points);
+  double least = options.tolerance * checkSpread(stream, "kmeans", points);
 
   std::optional<KMeans> best;
   int64_t runs = options.initial ? 1 : options.restarts;
@@ -193,6 +180,16 @@ KMeans kmeans(Stream &stream, const View &points, int64_t clusters,
       best = std::move(result);
   }
   return std::move(*best);
+}
+
+Array centerDistances(Stream &stream, const View &points, const View &centers) {
+  checkPoints("centerDistances", "centers", centers);
+  checkAlike("centerDistances", "points", points, centers);
+  Reproducible reproducible;
+  Array distances(stream, points.type(),
+                  {points.shape()[0], centers.shape()[0]});
+  kernels::centerDistances(stream, points, centers, distances);
+  return distances;
 }
 
 } // namespace dspk::cluster

@@ -9,29 +9,17 @@ namespace dspk::cluster {
 using namespace detail;
 using dspk::detail::reject;
 
-Neighbors nearestNeighbors(Stream &stream, const View &references,
-                           const View &queries, int64_t count,
-                           const Progress &progress) {
-  constexpr std::string_view kCall = "nearestNeighbors";
-  checkPoints(kCall, "references", references);
-  checkPoints(kCall, "queries", queries);
-  if (queries.type() != references.type() ||
-      queries.shape()[1] != references.shape()[1])
-    reject("{}: 'queries' is {} {}, but must have the type and columns of "
-           "'references', {} {}",
-           kCall, toString(queries.type()), toString(queries.shape()),
-           toString(references.type()), toString(references.shape()));
-  if (count < 1 || count > references.shape()[0])
-    reject("{}: cannot find {} neighbours among {} references", kCall, count,
-           references.shape()[0]);
+static constexpr std::string_view kCall = "nearestNeighbors";
 
-  Reproducible reproducible;
-  Tiles from(stream, queries, Layout(queries.shape()[0]));
-  Tiles to(stream, references, Layout(references.shape()[0]));
-  to.checkFinite(stream, kCall, "references");
-  from.checkFinite(stream, kCall, "queries");
-  Lists lists(stream, from, to, count, progress);
+static Tiles prepare(Stream &stream, std::string_view name,
+                     const View &points) {
+  Tiles tiles(stream, points, Layout(points.shape()[0]));
+  tiles.checkFinite(stream, kCall, name);
+  return tiles;
+}
 
+static Neighbors report(Stream &stream, const Lists &lists, const View &queries,
+                        int64_t count) {
   Dims shape = {queries.shape()[0], count};
   Neighbors result{Array(stream, queries.type(), shape),
                    Array(stream, ElementType::I64, shape)};
@@ -41,6 +29,35 @@ Neighbors nearestNeighbors(Stream &stream, const View &references,
   if (download<int32_t>(stream, isFar).front() != 0)
     rejectOverflow(kCall, queries.type());
   return result;
+}
+
+Neighbors nearestNeighbors(Stream &stream, const View &references,
+                           const View &queries, int64_t count,
+                           const Progress &progress) {
+  checkPoints(kCall, "references", references);
+  checkAlike(kCall, "queries", queries, references);
+  if (count < 1 || count > references.shape()[0])
+    reject("{}: cannot find {} neighbours among {} references", kCall, count,
+           references.shape()[0]);
+
+  Reproducible reproducible;
+  Tiles to = prepare(stream, "references", references);
+  Tiles from = prepare(stream, "queries", queries);
+  return report(stream, Lists(stream, from, to, count, progress), queries,
+                count);
+}
+
+Neighbors nearestNeighbors(Stream &stream, const View &points, int64_t count,
+                           const Progress &progress) {
+  checkPoints(kCall, "points", points);
+  if (count < 1 || count >= points.shape()[0])
+    reject("{}: cannot find {} neighbours for each of {} points", kCall, count,
+           points.shape()[0]);
+
+  Reproducible reproducible;
+  Tiles tiles = prepare(stream, "points", points);
+  return report(stream, Lists(stream, tiles, tiles, count + 1, progress),
+                points, count);
 }
 
 } // namespace dspk::cluster

@@ -1,9 +1,11 @@
 #include "lib/cluster/Search.h"
 
+#include "dspk/Reduce.h"
 #include "neighbors.dspk.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <chrono>
+#include <numeric>
 
 namespace dspk::cluster::detail {
 
@@ -93,6 +95,20 @@ void rejectOverflow(std::string_view call, ElementType type) {
   dspk::detail::reject(
       "{}: squared distances overflow {}; scale the points down", call,
       toString(type));
+}
+
+double checkSpread(Stream &stream, std::string_view call, const View &points) {
+  std::vector variances = downloadReals(
+      stream,
+      primitives::reduce(stream, primitives::Reduction::Variance, points));
+  double sum = std::reduce(variances.begin(), variances.end());
+  // No squared distance, nor any sum of them from a seed, exceeds this by much.
+  double bound = 8 * sum * static_cast<double>(points.shape()[0]) * kTile;
+  if (!(bound < (points.type() == ElementType::F32
+                     ? std::numeric_limits<float>::max()
+                     : std::numeric_limits<double>::max())))
+    rejectOverflow(call, points.type());
+  return sum / static_cast<double>(variances.size());
 }
 
 } // namespace dspk::cluster::detail

@@ -40,6 +40,10 @@ private:
 
 [[noreturn]] void rejectOverflow(std::string_view call, ElementType type);
 
+/// Rejects points whose squared distances could not be summed, and gives the
+/// columns' mean variance.
+double checkSpread(Stream &stream, std::string_view call, const View &points);
+
 } // namespace dspk::cluster::detail
 
 #endif // DSPK_LIB_CLUSTER_SEARCH_H

@@ -7,7 +7,7 @@
 
 namespace dspk::cluster::detail {
 
-/// Rounds between reports of progress, each of which waits for the device.
+/// Differences between reports of progress, each of which waits for the device.
 static constexpr int64_t kWorkPerReport = int64_t{1} << 32;
 
 uint64_t deriveKey(uint64_t seed, int64_t counter) {
@@ -50,7 +50,7 @@ Seeding seed(Stream &stream, const Tiles &points, const SeedingRule &rule,
         stream, points.source, points.points, points.tiles, points.problems,
         now(drawn), now(gains), residuals, labels,
         result.rows.view().select(0, std::max<int64_t>(round, 0)), next(drawn),
-        next(largest), key, round, rule.trials.value_or(0), rule.fromOrigin);
+        next(largest), round, rule.trials.value_or(0), rule.fromOrigin, key);
     if (!rule.trials)
       kernels::drawDistinct(stream, points.tiles, points.problems, residuals,
                             next(drawn), key);

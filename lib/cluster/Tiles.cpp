@@ -26,6 +26,15 @@ void checkPoints(std::string_view call, std::string_view name,
            points.shape()[0]);
 }
 
+void checkAlike(std::string_view call, std::string_view name,
+                const View &others, const View &points) {
+  checkPoints(call, name, others);
+  if (others.type() != points.type() || others.shape()[1] != points.shape()[1])
+    reject("{}: '{}' is {} {}, but must be {} with {} columns", call, name,
+           toString(others.type()), toString(others.shape()),
+           toString(points.type()), points.shape()[1]);
+}
+
 void Layout::add(int64_t firstRow, int64_t points, int64_t seeds) {
   auto narrow = [](auto number) { return static_cast<int32_t>(number); };
   int32_t problem = narrow(problems.size());

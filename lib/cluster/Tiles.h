@@ -20,6 +20,10 @@ inline int64_t ceilDiv(int64_t count, int64_t divisor) {
 void checkPoints(std::string_view call, std::string_view name,
                  const View &points);
 
+/// Checks that `others` could be further rows of `points`.
+void checkAlike(std::string_view call, std::string_view name,
+                const View &others, const View &points);
+
 /// Which tiles hold the points of each problem of a batch.
 struct Layout {
   struct Problem {

@@ -1,9 +1,9 @@
 // Nearest neighbours and clustering.
 //
 // Points are the rows of a matrix of F32 or F64 on the stream's device, with
-// any strides, and must be finite. Distances are Euclidean. No call stores a
-// matrix of them, and on one device one seed gives one result. Every call waits
-// for its work.
+// any strides, and must be finite. Distances are Euclidean. Memory is linear in
+// the points, and on one device one seed gives one result. Every call waits for
+// its work.
 
 #ifndef DSPK_CLUSTER_H
 #define DSPK_CLUSTER_H
@@ -32,6 +32,11 @@ struct Neighbors {
 /// The exact `count` nearest references of each query.
 [[nodiscard]] Neighbors nearestNeighbors(Stream &stream, const View &references,
                                          const View &queries, int64_t count,
+                                         const Progress &progress = {});
+
+/// The same for each point, among the others.
+[[nodiscard]] Neighbors nearestNeighbors(Stream &stream, const View &points,
+                                         int64_t count,
                                          const Progress &progress = {});
 
 struct SeedOptions {
@@ -73,6 +78,10 @@ struct KMeans {
 [[nodiscard]] KMeans kmeans(Stream &stream, const View &points,
                             int64_t clusters,
                             const KMeansOptions &options = {});
+
+/// [N, K]: the distance from each point to each centre. It does not wait.
+[[nodiscard]] Array centerDistances(Stream &stream, const View &points,
+                                    const View &centers);
 
 enum class Selection { ExcessOfMass, Leaf };
 

@@ -4,7 +4,7 @@ Every call takes NumPy, PyTorch, CuPy or dspk arrays, and returns the kind that
 it was given. It runs where the data lies, unless `device=` names another place.
 """
 
-from . import fft, linalg, signal
+from . import cluster, fft, linalg, signal
 from ._arrays import asarray, empty, zeros
 from ._counting import (
     bincount,
@@ -62,6 +62,7 @@ __all__ = [
     "argsort",
     "asarray",
     "bincount",
+    "cluster",
     "compact",
     "compile",
     "counting_sort",

@@ -1,0 +1,117 @@
+"""What the estimators share. Each is a dataclass of its parameters."""
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from .._call import ArrayLike, Call, float_type, require_real
+from .._exchange import wrap
+from .._native import Array
+
+# Hears (stage, done, total), and may raise to cancel.
+Progress: TypeAlias = Callable[[str, int, int], None]
+RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+
+class ConvergenceWarning(UserWarning):
+    """Fewer clusters were found than were asked for."""
+
+
+class NotFittedError(ValueError, AttributeError):
+    """An estimator was used before `fit`."""
+
+
+def seed_of(state: RandomState) -> int:
+    """None draws from NumPy's global generator, as in scikit-learn."""
+    if state is None:
+        return int.from_bytes(np.random.bytes(8))
+    if isinstance(state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(state.bytes(8))
+    if not 0 <= operator.index(state) < 1 << 64:
+        raise ValueError(f"'random_state' is {state}, but must be 0 to 2**64 - 1")
+    return int(state)
+
+
+def whole(name: str, value: Any) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"'{name}' is {value!r}, but must be an integer") from None
+
+
+def whole_or_none(name: str, value: Any) -> int | None:
+    return None if value is None else whole(name, value)
+
+
+def place_points(name: str, device: str | None, x: ArrayLike) -> tuple[Call, Array]:
+    call = Call(device, x)
+    (points,) = call.arrays
+    require_real(name, points)
+    if points.ndim != 2:
+        raise ValueError(
+            f"{name}: X has shape {points.shape}, but must have a row for each point"
+        )
+    return call, call.place(points, float_type(points))
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class Estimator:
+    device: str | None = None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in dataclasses.fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        if unknown := sorted(params.keys() - self.get_params().keys()):
+            raise ValueError(f"{type(self).__name__} has no parameter '{unknown[0]}'")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        changed = (
+            f"{field.name}={text}"
+            for field in dataclasses.fields(self)
+            if (text := repr(getattr(self, field.name))) != repr(field.default)
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        """Only scikit-learn asks, so it is installed."""
+        from sklearn.utils import Tags, TargetTags, TransformerTags
+
+        return Tags(
+            estimator_type="clusterer" if isinstance(self, Clusterer) else None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
+        )
+
+    def _place(self, x: ArrayLike) -> tuple[Call, Array]:
+        return place_points(type(self).__name__, self.device, x)
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "n_features_in_"):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet")
+
+    def _place_beside(self, x: ArrayLike, fitted: Any) -> tuple[Call, Array, Array]:
+        """Two matrices of one width, in the wider type. x decides the result's kind."""
+        rows = wrap(fitted)[0]
+        name = type(self).__name__
+        device = self.device or (None if rows.device == "cpu" else rows.device)
+        call, points = place_points(name, device, x)
+        if points.shape[1] != rows.shape[1]:
+            raise ValueError(
+                f"X has {points.shape[1]} columns, but {name} takes {rows.shape[1]}"
+            )
+        dtype = np.result_type(points.dtype, float_type(rows))
+        return call, call.place(points, dtype), call.place(rows, dtype)
+
+
+class Clusterer(Estimator):
+    labels_: Any
+    fit: Callable[..., Self]
+
+    def fit_predict(self, X: ArrayLike, y: object = None, **options: Any) -> Any:
+        return self.fit(X, **options).labels_

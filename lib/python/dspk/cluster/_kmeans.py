@@ -1,0 +1,125 @@
+"""k-means, and its seeding."""
+
+import warnings
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+from .. import _native
+from .._call import ArrayLike, Call, check_choice, require
+from .._indexing import take
+from .._native import Array
+from .._reduce import mean, var
+from ._estimator import (
+    Clusterer,
+    ConvergenceWarning,
+    Progress,
+    RandomState,
+    place_points,
+    seed_of,
+    whole,
+    whole_or_none,
+)
+
+
+def _warn_if_fewer(found: int, asked: int, cause: str) -> None:
+    if found < asked:
+        message = f"found only {found} of the {asked} clusters: {cause}"
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+
+
+def kmeans_plusplus(
+    X: ArrayLike,
+    n_clusters: int,
+    *,
+    sample_weight: None = None,
+    random_state: RandomState = None,
+    n_local_trials: int | None = None,
+    device: str | None = None,
+    progress: Progress | None = None,
+) -> tuple[Any, Any]:
+    """(centers, indices) by greedy k-means++. No two centres are equal."""
+    require("kmeans_plusplus", sample_weight=(sample_weight, None))
+    call, points = place_points("kmeans_plusplus", device, X)
+    rows = _native.kmeans_plusplus(
+        call.stream,
+        points,
+        whole("n_clusters", n_clusters),
+        seed_of(random_state),
+        whole_or_none("n_local_trials", n_local_trials),
+        progress,
+    )
+    _warn_if_fewer(len(rows), n_clusters, "there are no more distinct points")
+    return call.result(take(points, rows, axis=0)), call.result(rows)
+
+
+@dataclass(eq=False, repr=False)
+class KMeans(Clusterer):
+    """Lloyd's algorithm, from greedy k-means++ or from the centres in `init`.
+
+    A centre without members is dropped, with a ConvergenceWarning.
+    """
+
+    n_clusters: int = 8
+    _: KW_ONLY
+    init: str | ArrayLike = "k-means++"
+    n_init: int | str = "auto"
+    max_iter: int = 300
+    tol: float = 1e-4
+    random_state: RandomState = None
+    algorithm: str = "lloyd"
+    progress: Progress | None = None
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: None = None) -> Self:
+        require("KMeans", sample_weight=(sample_weight, None))
+        # Elkan's method gives the same result.
+        check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
+        call, points = self._place(X)
+        initial = None
+        if isinstance(self.init, str) or callable(self.init):
+            require("KMeans", init=(self.init, "k-means++"))
+        else:
+            initial = call.place(self.init, points.dtype)
+        centers, labels, self.inertia_, self.n_iter_ = _native.kmeans(
+            call.stream,
+            points,
+            whole("n_clusters", self.n_clusters),
+            seed_of(self.random_state),
+            1 if self.n_init == "auto" else whole("n_init", self.n_init),
+            whole("max_iter", self.max_iter),
+            float(self.tol),
+            initial,
+            self.progress,
+        )
+        self.cluster_centers_, self.labels_ = call.result(centers), call.result(labels)
+        self.n_features_in_ = points.shape[1]
+        cause = "points repeat, or centres lost all their members"
+        _warn_if_fewer(len(centers), self.n_clusters, cause)
+        return self
+
+    def predict(self, X: ArrayLike) -> Any:
+        call, _, indices = self._find_nearest(X)
+        return call.result(indices)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The inertia of X, negated."""
+        call, distances, _ = self._find_nearest(X)
+        spread, centre = (float(f(distances).numpy()) for f in (var, mean))
+        call.finish()
+        return -len(distances) * (spread + centre**2)
+
+    def transform(self, X: ArrayLike) -> Any:
+        """The distance from each row to each centre."""
+        self._check_fitted()
+        call, points, centers = self._place_beside(X, self.cluster_centers_)
+        return call.result(_native.center_distances(call.stream, points, centers))
+
+    def fit_transform(self, X: ArrayLike, y: object = None) -> Any:
+        return self.fit(X).transform(X)
+
+    def _find_nearest(self, x: ArrayLike) -> tuple[Call, Array, Array]:
+        self._check_fitted()
+        call, points, centers = self._place_beside(x, self.cluster_centers_)
+        distances, indices = _native.nearest_neighbors(
+            call.stream, centers, points, 1, self.progress
+        )
+        return call, distances[:, 0], indices[:, 0]

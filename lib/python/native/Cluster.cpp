@@ -1,0 +1,112 @@
+// Nearest neighbours and clustering.
+
+#include "lib/python/native/Binding.h"
+
+#include "dspk/Cluster.h"
+
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/string_view.h>
+
+namespace dspk::python {
+
+using MaybeProgress = std::optional<cluster::Progress>;
+using Rows = std::vector<int64_t>;
+
+static std::pair<Array, Array> findNeighbors(Stream &stream, const View &points,
+                                             const std::optional<View> &queries,
+                                             int64_t count,
+                                             const MaybeProgress &progress) {
+  auto [distances, indices] =
+      queries ? cluster::nearestNeighbors(stream, points, *queries, count,
+                                          progress.value_or(nullptr))
+              : cluster::nearestNeighbors(stream, points, count,
+                                          progress.value_or(nullptr));
+  return {std::move(distances), std::move(indices)};
+}
+
+static Array pickSeeds(Stream &stream, const View &points, int64_t clusters,
+                       uint64_t seed, std::optional<int64_t> trials,
+                       const MaybeProgress &progress) {
+  return cluster::kmeansPlusPlus(stream, points, clusters,
+                                 {seed, trials, progress.value_or(nullptr)});
+}
+
+static auto runKMeans(Stream &stream, const View &points, int64_t clusters,
+                      uint64_t seed, int64_t restarts, int64_t maxIterations,
+                      double tolerance, const std::optional<View> &initial,
+                      const MaybeProgress &progress) {
+  cluster::KMeans fit =
+      cluster::kmeans(stream, points, clusters,
+                      {seed, restarts, maxIterations, tolerance, initial,
+                       progress.value_or(nullptr)});
+  return std::tuple(std::move(fit.centers), std::move(fit.labels), fit.inertia,
+                    fit.iterations);
+}
+
+/// Gives the labels, the probabilities, and the tree's ends and weights.
+static auto runHdbscan(Stream &stream, const View &points,
+                       int64_t minClusterSize,
+                       std::optional<int64_t> minSamples, bool leaves,
+                       double epsilon, bool prune,
+                       const MaybeProgress &progress) {
+  cluster::Hdbscan fit = cluster::hdbscan(
+      stream, points,
+      {minClusterSize, minSamples,
+       leaves ? cluster::Selection::Leaf : cluster::Selection::ExcessOfMass,
+       epsilon, prune, progress.value_or(nullptr)});
+  std::vector<int32_t> ends;
+  std::vector<double> weights;
+  for (const cluster::TreeEdge &edge : fit.tree) {
+    ends.insert(ends.end(), {edge.low, edge.high});
+    weights.push_back(edge.weight);
+  }
+  return std::tuple(
+      Array::copyOf(stream, View::of(fit.labels)),
+      Array::copyOf(stream, View::of(fit.probabilities)),
+      Array::copyOf(stream, View::of(ends).reshape({std::ssize(weights), 2})),
+      Array::copyOf(stream, View::of(weights)));
+}
+
+static void bindGraphOptions(nb::module_ &module) {
+  using cluster::GraphOptions;
+  nb::class_<GraphOptions>(module, "GraphOptions")
+      .def(nb::init())
+      .def_rw("seed", &GraphOptions::seed)
+      .def_rw("sizes", &GraphOptions::sizes)
+      .def_rw("min_rows", &GraphOptions::minRows)
+      .def_rw("landmark_step", &GraphOptions::landmarkStep)
+      .def_rw("max_landmarks", &GraphOptions::maxLandmarks)
+      .def_rw("neighbors", &GraphOptions::neighbors)
+      .def_rw("seeds", &GraphOptions::seeds)
+      .def_rw("max_iterations", &GraphOptions::maxIterations)
+      .def_rw("seed_from_origin", &GraphOptions::seedFromOrigin)
+      .def_rw("overwrite_last_column", &GraphOptions::overwriteLastColumn);
+}
+
+static auto
+runGraph(Stream &stream, const View &points,
+         const cluster::GraphOptions &settings,
+         const std::optional<std::function<bool(Rows, Rows)>> &keepWhole,
+         const MaybeProgress &progress) {
+  cluster::GraphOptions options = settings;
+  options.progress = progress.value_or(nullptr);
+  if (keepWhole)
+    options.keepWhole = [&](auto left, auto right) {
+      return (*keepWhole)(Rows(left.begin(), left.end()),
+                          Rows(right.begin(), right.end()));
+    };
+  auto [labels, counts] = cluster::graphCluster(stream, points, options);
+  return std::pair(std::move(labels), std::move(counts));
+}
+
+static const Subject kSubject([](nb::module_ &module) {
+  bindGraphOptions(module);
+  define(module, "nearest_neighbors", &findNeighbors);
+  define(module, "kmeans_plusplus", &pickSeeds);
+  define(module, "kmeans", &runKMeans);
+  define(module, "center_distances", &cluster::centerDistances);
+  define(module, "hdbscan", &runHdbscan);
+  define(module, "graph_cluster", &runGraph);
+});
+
+} // namespace dspk::python
