@@ -50,8 +50,8 @@ def convert(array: Array, dtype: npt.DTypeLike) -> Array:
     order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
     ordered = array.transpose(order)
     if not as_samples:
-        y = _native.convert_integers(stream, ordered.reshape(-1), target)
-        return y.reshape(ordered.shape).transpose(np.argsort(order))
+        flat: Array = _native.convert_integers(stream, ordered.reshape(-1), target)
+        return flat.reshape(ordered.shape).transpose(np.argsort(order))
     x = ordered.reshape(-1, *(ordered.shape[-1:] or (1,)))
     y = _native.empty(stream, x.shape, target)
     if source.kind == "c":
