@@ -262,6 +262,13 @@ def mend(schedules: list[Schedule], program: Program, error: str) -> bool:
             schedule["wide"] = None
         elif "bytes of fast memory" in error and (staged := schedule.get("stage")):
             del staged[len(staged) // 2 :]
+        elif "bytes of fast memory" in error:
+            # Each worker of a selection has a list there.
+            for loop in program.loops:
+                if loop.kind is Kind.SMALLEST and (words := schedule.get(loop.name)):
+                    words[:] = [w for w in words if not re.match("tile|vector", w)]
+            for axis in program.axes:
+                set_lanes(schedule, axis[1:], 1)
         elif "different ways" in error:
             for axis in program.axes:
                 set_lanes(schedule, axis[1:], 1)
