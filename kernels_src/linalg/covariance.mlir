@@ -102,7 +102,7 @@ dspk.kernel @slice_products(%x: in real[%T, %C], %y: in real[%T, %C],
 
 // `weight` times the product of two elements of `v`. A weight of 0 gives 0
 // even where that product would overflow.
-dspk.func @outer(%v: in real[3, %C], %row: index, %i: index, %j: index,
+dspk.func @outer(%v: in real[%R, %C], %row: index, %i: index, %j: index,
                  %weight: real) -> real {
   %vi = dspk.load %v[%row, %i]
   %vj = dspk.load %v[%row, %j]
@@ -133,15 +133,22 @@ dspk.kernel @merge_products(%products: in real[%S, %C, %C],
   }
 }
 
-// The total's lower triangle over `divisor`, mirrored.
+// The total's lower triangle, plus `meanWeight` times the products of the
+// means, over `divisor` and mirrored. So raw moments are summed about the mean
+// too: a long sum of nearly equal terms would always round the same way.
 dspk.kernel @finish_covariance(%total: in real[2, %C, %C],
+                               %mean: in real[2, %C],
                                %covariance: out real[%C, %C],
-                               %divisor: real = 1.0) plain {
+                               %meanWeight: real = 0.0, %divisor: real = 1.0)
+    plain {
   dspk.parallel (%i < %C, %j < %C) {
     %high = dspk.load %total[0, max(%i, %j), min(%i, %j)]
     %low = dspk.load %total[1, max(%i, %j), min(%i, %j)]
     %sum = arith.addf %high, %low : !dspk.real
-    %mean = arith.divf %sum, %divisor : !dspk.real
-    dspk.store %mean, %covariance[%i, %j]
+    %means = dspk.call @outer(%mean, 0, max(%i, %j), min(%i, %j), %meanWeight)
+        -> real
+    %both = arith.addf %sum, %means : !dspk.real
+    %moment = arith.divf %both, %divisor : !dspk.real
+    dspk.store %moment, %covariance[%i, %j]
   }
 }

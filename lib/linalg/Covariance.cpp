@@ -88,14 +88,10 @@ void CovarianceAccumulator::addWindow(const View &x, int64_t sliceLength) {
   // Allocating comes first, so that running out of memory changes nothing.
   Array window(stream, x.type(), {3, channels});
   Array parts(stream, x.type(), {slices, channels, channels});
-  if (moment == Moment::Central) {
-    Array sums(stream, x.type(), {slices, channels});
-    kernels::sliceSums(stream, x, sums, sliceLength);
-    kernels::mergeMeans(stream, x.select(0, 0), sums, window, means, added,
-                        share);
-  } else {
-    stream.zero(window);
-  }
+  Array sums(stream, x.type(), {slices, channels});
+  kernels::sliceSums(stream, x, sums, sliceLength);
+  kernels::mergeMeans(stream, x.select(0, 0), sums, window, means, added,
+                      share);
   kernels::sliceProducts(stream, x, x, window.view().select(0, 0), parts,
                          sliceLength);
   kernels::mergeProducts(stream, parts, window, products, -added,
@@ -104,8 +100,6 @@ void CovarianceAccumulator::addWindow(const View &x, int64_t sliceLength) {
 }
 
 Array CovarianceAccumulator::mean() {
-  if (moment != Moment::Central)
-    reject("covariance: an accumulator of raw moments keeps no mean");
   if (samples == 0)
     reject("covariance: there is no mean of 0 samples");
   return Array::copyOf(stream, means.view().select(0, 0));
@@ -117,9 +111,10 @@ Array CovarianceAccumulator::covariance(int64_t ddof) {
            ddof);
   int64_t channels = means.view().shape()[1];
   Array result(stream, means.view().type(), {channels, channels});
-  kernels::finishCovariance(stream, products, result,
-                            static_cast<double>(samples) -
-                                static_cast<double>(ddof));
+  auto count = static_cast<double>(samples);
+  kernels::finishCovariance(stream, products, means, result,
+                            moment == Moment::Raw ? count : 0,
+                            count - static_cast<double>(ddof));
   return result;
 }
 

@@ -56,8 +56,7 @@ def test_accumulates_only_the_windows_given(device, rng, centered):
     assert sums.count == used.shape[1]
     expected = np.cov(used) if centered else used @ used.T / sums.count
     assert relative_error(sums.covariance(), expected) < 2e-6
-    if centered:
-        assert relative_error(sums.mean(), used.mean(axis=1)) < 1e-7
+    assert relative_error(sums.mean(), used.mean(axis=1)) < 1e-7
 
 
 def test_more_partial_sums_than_one_window_holds(rng):
@@ -90,6 +89,4 @@ def test_refusals():
     sums.add(np.ones((3, 5)))
     with pytest.raises(ValueError, match=r"must be f64 \[5, 3\]"):
         sums.add(np.ones((4, 5)))
-    with pytest.raises(ValueError, match="keeps no mean"):
-        sums.mean()
     assert sums.count == 5

@@ -31,7 +31,7 @@ public:
 
   /// The samples added so far.
   int64_t count() const { return samples; }
-  /// Of each channel over all windows. Only Moment::Central has one.
+  /// Of each channel over all windows.
   [[nodiscard]] Array mean();
   /// The sums over count() - ddof, which must be positive. It is [C, C], and
   /// exactly symmetric. More windows may follow.

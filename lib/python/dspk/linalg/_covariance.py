@@ -102,7 +102,7 @@ class CovarianceAccumulator:
         return 0 if self._sums is None else int(self._sums.count())
 
     def mean(self) -> Any:
-        """Of each channel. With centered=False there is none."""
+        """Of each channel, over all windows."""
         return self._read(_native.accumulated_mean)
 
     def covariance(self, ddof: int | None = None) -> Any:
