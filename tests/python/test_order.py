@@ -157,6 +157,6 @@ def test_empty_axes_and_bad_arguments():
     with pytest.raises(ValueError, match=r"\[0, 1\]"):
         dspk.quantile(x, np.nan)
     with pytest.raises(ValueError, match="'method'"):
-        dspk.quantile(x, 0.5, method="hazen")
+        dspk.quantile(x, 0.5, method="cubic")
     with pytest.raises(ValueError, match="shape"):
         dspk.sort_pairs(x, x[1:])

@@ -76,7 +76,10 @@ class Reduced:
 
 
 def along(array: Array, axis: int | None) -> Channels:
-    """Along one axis, or for None along the flattened array."""
-    if axis is None:
+    """Along one axis, or for None along the flattened array.
+
+    As in NumPy, a scalar counts as a vector of one element.
+    """
+    if axis is None or (array.ndim == 0 and axis in (0, -1)):
         return Channels(array.reshape(array.size), 0)
     return Channels(array, axis)

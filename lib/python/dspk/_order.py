@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
+from ._axes import normalize_axis
 from ._call import (
     ArrayLike,
     Call,
@@ -19,6 +20,17 @@ from ._lanes import Axes, Reduced, along
 from ._native import Array
 
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable")
+# NumPy's ways to estimate a quantile that the library lacks.
+_OTHER_METHODS = (
+    "averaged_inverted_cdf",
+    "closest_observation",
+    "hazen",
+    "interpolated_inverted_cdf",
+    "inverted_cdf",
+    "median_unbiased",
+    "normal_unbiased",
+    "weibull",
+)
 
 
 def _widened(call: Call, data: Array) -> Array:
@@ -45,6 +57,9 @@ def sort(
 ) -> Any:
     """As numpy.sort. Every `kind` is a stable radix sort."""
     call = Call(device, a)
+    if axis is not None:
+        # Unlike argsort, NumPy's sort refuses a scalar.
+        normalize_axis(axis, call.arrays[0].ndim)
     channels = along(_keys("sort", call, kind, order), axis)
     keys = _native.sort(call.stream, channels.matrix, 0)
     return call.result(channels.restore(call.place(keys, call.arrays[0].dtype)))
@@ -170,6 +185,8 @@ def quantile(
     float32 for any `q`, and is rounded as NumPy does for a single Python float.
     """
     require("quantile", weights=(weights, None))
+    if method in _OTHER_METHODS:
+        raise NotImplementedError(f"dspk's quantile does not support method={method!r}")
     check_choice("method", method, _native.QuantileMethod.__members__)
     fractions = to_host(q, np.float64)
     if not np.all((fractions >= 0) & (fractions <= 1)):

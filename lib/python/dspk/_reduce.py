@@ -192,6 +192,7 @@ def cumsum(
                 f"'starts' is {flags.dtype} {flags.shape}, "
                 f"but must be bool {data.shape}"
             )
-        flags = channels.flatten(flags.reshape(flags.size) if axis is None else flags)
+        flat = axis is None or flags.ndim == 0
+        flags = channels.flatten(flags.reshape(flags.size) if flat else flags)
     sums = _native.prefix_sum(call.stream, channels.matrix, exclusive, flags)
     return call.result(channels.restore(call.place(sums, result)), out)

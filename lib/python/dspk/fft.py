@@ -1,7 +1,9 @@
 """Fourier transforms of any length, as in scipy.fft.
 
 float32 and complex64 data are transformed in single precision, and all else in
-double. The frequencies of bins are NumPy's, on the host.
+double. The frequencies of bins are NumPy's, on the host. The input is never
+overwritten, even where that is allowed. A transform may use all the threads that
+dspk.set_thread_limit allows, so `workers` must be None or -1.
 """
 
 import operator
@@ -12,7 +14,7 @@ from numpy.fft import fftfreq, rfftfreq
 
 from . import _native
 from ._axes import Channels
-from ._call import ArrayLike, Call, check_choice, complex_type, float_type
+from ._call import ArrayLike, Call, check_choice, complex_type, float_type, require
 
 __all__ = ["fft", "fftfreq", "ifft", "irfft", "rfft", "rfftfreq"]
 
@@ -26,8 +28,15 @@ def _transform(
     n: int | None,
     axis: int,
     norm: Norm,
+    workers: int | None,
+    plan: None,
     device: str | None,
 ) -> Any:
+    if workers not in (None, -1):
+        raise NotImplementedError(
+            "dspk's transforms support only workers=None or -1; see set_thread_limit"
+        )
+    require("fft", plan=(plan, None))
     name = "backward" if norm is None else norm
     check_choice("norm", name, _NORMS)
     call = Call(device, x)
@@ -48,11 +57,14 @@ def fft(
     n: int | None = None,
     axis: int = -1,
     norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
     *,
+    plan: None = None,
     device: str | None = None,
 ) -> Any:
     """The transform along `axis` of `x`, cut or padded with zeros to `n` samples."""
-    return _transform(_native.fft, x, n, axis, norm, device)
+    return _transform(_native.fft, x, n, axis, norm, workers, plan, device)
 
 
 def ifft(
@@ -60,11 +72,14 @@ def ifft(
     n: int | None = None,
     axis: int = -1,
     norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
     *,
+    plan: None = None,
     device: str | None = None,
 ) -> Any:
     """The inverse of fft."""
-    return _transform(_native.ifft, x, n, axis, norm, device)
+    return _transform(_native.ifft, x, n, axis, norm, workers, plan, device)
 
 
 def rfft(
@@ -72,11 +87,14 @@ def rfft(
     n: int | None = None,
     axis: int = -1,
     norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
     *,
+    plan: None = None,
     device: str | None = None,
 ) -> Any:
     """The first n // 2 + 1 bins of the transform of a real signal."""
-    return _transform(_native.rfft, x, n, axis, norm, device)
+    return _transform(_native.rfft, x, n, axis, norm, workers, plan, device)
 
 
 def irfft(
@@ -84,8 +102,11 @@ def irfft(
     n: int | None = None,
     axis: int = -1,
     norm: Norm = None,
+    overwrite_x: bool = False,
+    workers: int | None = None,
     *,
+    plan: None = None,
     device: str | None = None,
 ) -> Any:
     """The inverse of rfft. Without `n`, K bins give 2 (K - 1) samples."""
-    return _transform(_native.irfft, x, n, axis, norm, device)
+    return _transform(_native.irfft, x, n, axis, norm, workers, plan, device)

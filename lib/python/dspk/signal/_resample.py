@@ -150,6 +150,8 @@ def decimate(
     device: str | None = None,
 ) -> Any:
     """scipy.signal.decimate, with its own IIR or FIR filter."""
+    if not isinstance(ftype, str):
+        raise NotImplementedError("dspk's decimate supports only ftype='iir' or 'fir'")
     check_choice("ftype", ftype, ("iir", "fir"))
     q, n = operator.index(q), None if n is None else operator.index(n)
     samples = Samples("decimate", x, axis, dtype, device)

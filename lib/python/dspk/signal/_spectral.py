@@ -41,7 +41,9 @@ class _Frames:
 
         self.call = Call(device, x)
         (data,) = self.call.arrays
-        self.channels = Channels(self.call.place(data, float_type(data)), axis)
+        # As in SciPy, integers of up to 16 bits are taken in single precision.
+        dtype = np.promote_types(data.dtype, np.float32)
+        self.channels = Channels(self.call.place(data, dtype), axis)
         self.samples: int = self.channels.matrix.shape[0]
         self.window = _make_window(window, nperseg, self.samples)
         width = len(self.window)
@@ -109,7 +111,10 @@ def welch(
     *,
     device: str | None = None,
 ) -> tuple[Floats, Any]:
-    """scipy.signal.welch, with average="mean". The frequencies are NumPy's."""
+    """scipy.signal.welch, with average="mean". The frequencies are NumPy's.
+
+    A signal of no samples is an error.
+    """
     require("welch", average=(average, "mean"))
     check_choice("scaling", scaling, ("density", "spectrum"))
     _check_rate(fs)
