@@ -137,15 +137,11 @@ Run::Run(const Chain &chain, Stream &stream, std::optional<Range> outputs,
     const Step &step = chain.steps[index];
     Link &link = links[index];
     link.wanted = needed;
-    if (outputs) {
-      needed = step.resampling
-                   ? step.resampling->inputsFor(needed)
-                   : Range{needed.begin - step.before, needed.end + step.after};
-      needed = {std::max<int64_t>(needed.begin, 0),
-                std::min(needed.end, chain.lengths[index])};
-    }
+    if (outputs)
+      needed = step.inputsFor(needed, chain.lengths[index]);
     link.position = step.resampling ? link.wanted.begin : needed.begin;
-    link.stage = step.start({stream, type, needed.begin, link.position});
+    link.stage =
+        step.start({stream, type, needed.begin, link.position, !outputs});
   }
   intake =
       startIntake({stream, type, needed.begin, needed.begin}, chain.intake);

@@ -26,9 +26,11 @@ constexpr double kToleranceAfter = 1e-6;
 /// Both are smaller by this factor in float64.
 constexpr double kDoubleFactor = 1e-7;
 
-/// A backward pass waits for this fraction of the margin in new samples: more
-/// repeats less work, but adds memory and latency.
+// A backward pass waits for a batch of new samples beyond its margin. More
+// repeats less work, but adds latency and memory. So a batch is a fraction of
+// the margin, or for a file up to the whole of it, within these bytes.
 constexpr int64_t kMarginsPerBatch = 4;
+constexpr int64_t kBatchBytes = 128 << 20;
 
 /// A filter that takes more samples to settle runs in float64, at about three
 /// times the cost: in float32 its state would stall on steps too small to add.
@@ -97,7 +99,8 @@ public:
       : stream(context.stream),
         forward(stream, design, Start::Steady, Direction::Forward),
         backward(stream, design, Start::Steady, Direction::Backward),
-        padding(signal::sosfiltfiltPadding(design.sections)), margin(margin) {}
+        padding(signal::sosfiltfiltPadding(design.sections)), margin(margin),
+        spareBytes(context.isLive ? 0 : kBatchBytes) {}
 
   void push(const Block &block, const Emit &emit) override {
     bool suffices = started && block.samples() > padding;
@@ -110,7 +113,10 @@ public:
       begin();
     if (started)
       recent = recent.slice(recent.samples() - padding - 1, recent.samples());
-    if (held > margin + margin / kMarginsPerBatch)
+    int64_t rowBytes = block.view().shape()[1] * sizeOf(block.view().type());
+    int64_t batch =
+        std::clamp(spareBytes / rowBytes, margin / kMarginsPerBatch, margin);
+    if (held > margin + batch)
       release(margin, emit);
   }
 
@@ -188,6 +194,7 @@ private:
   Pass backward;
   int64_t padding;
   int64_t margin;
+  int64_t spareBytes;
 
   /// The last inputs, enough to reflect.
   Block recent;

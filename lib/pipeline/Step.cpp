@@ -37,6 +37,13 @@ Block Block::join(Stream &stream, std::span<const View> parts) {
   return joined;
 }
 
+Range Step::inputsFor(Range outputs, int64_t length) const {
+  auto [begin, end] = resampling
+                          ? resampling->inputsFor(outputs)
+                          : Range{outputs.begin - before, outputs.end + after};
+  return {std::max<int64_t>(begin, 0), std::min(end, length)};
+}
+
 std::unique_ptr<Operator> mapBlocks(std::function<Block(const Block &)> map) {
   return std::make_unique<MapOperator>(std::move(map));
 }

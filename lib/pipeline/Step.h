@@ -65,6 +65,9 @@ struct Context {
   int64_t firstInput;
   /// That of the first to emit: the same, unless the stage changes the rate.
   int64_t firstOutput;
+  /// Whether someone waits for each sample, so that none should be held back
+  /// to save work.
+  bool isLive = false;
 };
 
 /// A stage, made ready for one kind of input.
@@ -75,6 +78,9 @@ struct Step {
   int64_t after = 0;
   /// If the stage changes the rate, this gives its margins instead.
   std::optional<signal::Polyphase> resampling;
+
+  /// The part of a signal of `length` samples that `outputs` depend on.
+  Range inputsFor(Range outputs, int64_t length) const;
 };
 
 // Each checks a stage against its input, which `info` describes, and changes

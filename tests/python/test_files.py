@@ -44,7 +44,8 @@ def test_npy_keeps_shape_and_values(tmp_path, rng, shape):
 
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("axis", [0, 1])
-def test_any_range_of_any_layout(tmp_path, rng, order, axis):
+def test_any_range_of_any_layout(tmp_path, rng, monkeypatch, order, axis):
+    monkeypatch.setattr("dspk._recording.PIECE_BYTES", 300)
     array = rng.integers(-999, 999, (301, 7)).astype(">i2")
     np.save(tmp_path / "in.npy", np.array(array.T if axis else array, order=order))
     recording = pickle.loads(pickle.dumps(dspk.open(tmp_path / "in.npy", axis=axis)))

@@ -269,8 +269,14 @@ def test_each_sample_is_read_once(rng):
             return np.zeros((key.stop - key.start, 2))
 
     source = Counting()
-    CASES["chain"][0](Recording(source, RATE), window=1000).read()
+    pipeline, recording = CASES["chain"][0], Recording(source, RATE)
+    pipeline(recording, window=1000).read()
     assert source.rows == 20000
+
+    first, end = pipeline.input_range(recording, 6000, 6100)
+    assert 7000 < first < 9000 < 9150 < end < 11000
+    pipeline(recording, window=1000).read(6000, 6100)
+    assert source.rows == 20000 + end - first
 
 
 def test_pickling_and_threads(rng, tmp_path):

@@ -158,6 +158,12 @@ std::shared_ptr<io::Reader> apply(const Pipeline &pipeline,
                                   std::shared_ptr<const io::Reader> input,
                                   const RunOptions &options = {});
 
+/// The samples [first, second) of the input that are read to compute samples
+/// [begin, end) of the result: the overlap that a part of a signal needs.
+std::pair<int64_t, int64_t> inputRange(const Pipeline &pipeline,
+                                       const io::RecordingInfo &input,
+                                       int64_t begin, int64_t end);
+
 /// Runs a fitted pipeline over a signal that arrives in blocks of any lengths.
 class Live {
 public:

@@ -242,6 +242,12 @@ class Pipeline:
         options = {"device": device, "window": window}
         return Recording.__new__(Recording)._adopt(reader, fitted, (source,), options)
 
+    def input_range(self, recording: Any, start: int, stop: int) -> tuple[int, int]:
+        """The samples that are read to compute `start` to `stop` of the result."""
+        info = _as_recording(recording)._info
+        first, end = _native.pipeline_input_range(self._json, info, start, stop)
+        return first, end
+
     def live(self, like: Recording, *, device: str | None = None) -> "LivePipeline":
         """Starts a run over blocks with the type, channels and rate of `like`.
 

@@ -21,6 +21,10 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Floats: TypeAlias = npt.NDArray[np.float64]
 Indices: TypeAlias = npt.NDArray[np.int64]
 
+# Read at once for an index that keeps only some of it. Less saves memory, and
+# makes a pipeline compute more margins.
+PIECE_BYTES = 128 << 20
+
 
 @contextlib.contextmanager
 def _warnings_for_caller() -> Iterator[Callable[[str], None]]:
@@ -147,7 +151,8 @@ class Recording:
     @property
     def dtype(self) -> DType:
         """As stored."""
-        return np.dtype(self._info.dtype)
+        dtype: DType = self._info.dtype
+        return dtype
 
     @property
     def rate(self) -> float | None:
@@ -263,8 +268,19 @@ class Recording:
             row = range(self.samples)[operator.index(rows)]
             return self.read(row, row + 1)[(0, *columns)]
         wanted = range(self.samples)[rows]
-        low, high = sorted((wanted[0], wanted[-1])) if wanted else (0, -1)
-        return self.read(low, high + 1)[(slice(None, None, wanted.step), *columns)]
+        if wanted.step == 1 and all(_takes_all(each) for each in columns):
+            return self._take(wanted, columns)
+        # What is not wanted is dropped piece by piece.
+        stride = abs(wanted.step) * max(self.channels, 1) * self.dtype.itemsize
+        count = max(PIECE_BYTES // stride, 1)
+        starts = range(0, max(len(wanted), 1), count)
+        return np.concatenate(
+            [self._take(wanted[i : i + count], columns).copy() for i in starts]
+        )
+
+    def _take(self, rows: range, columns: list[Any]) -> Any:
+        low, high = sorted((rows[0], rows[-1])) if rows else (0, -1)
+        return self.read(low, high + 1)[(slice(None, None, rows.step), *columns)]
 
     def __array__(
         self, dtype: npt.DTypeLike | None = None, copy: bool | None = None
@@ -276,6 +292,10 @@ class Recording:
     def __repr__(self) -> str:
         rate = "" if self.rate is None else f" at {self.rate:g} Hz"
         return f"<dspk.Recording: {self.dtype} {self.shape}{rate}>"
+
+
+def _takes_all(index: Any) -> bool:
+    return index is Ellipsis or (isinstance(index, slice) and index == slice(None))
 
 
 def _supported(dtype: npt.DTypeLike) -> DType:

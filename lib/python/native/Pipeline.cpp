@@ -51,6 +51,11 @@ const Subject kSubject([](nb::module_ &module) {
       [](Stream &stream, const std::string &json, const io::Reader &input) {
         return fit(Pipeline::fromJson(json), input, {stream.device()}).toJson();
       });
+  module.def("pipeline_input_range",
+             [](const std::string &json, const io::RecordingInfo &input,
+                int64_t begin, int64_t end) {
+               return inputRange(Pipeline::fromJson(json), input, begin, end);
+             });
   // The caller keeps `input` alive.
   define(module, "apply_pipeline",
          [](Stream &stream, const std::string &json, const io::Reader &input,
