@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import dspk
+import preprocess
 from cpu_peers import CpuPeers
 from dspk import _native
 from overheads import OVERHEAD_ROWS, SUMMARY_ROWS, Overheads
@@ -26,7 +27,7 @@ from rows import ROWS
 from workloads import Workloads
 
 WORKLOAD_NAMES = [row.name for row in ROWS]
-ROW_NAMES = [*WORKLOAD_NAMES, *OVERHEAD_ROWS, *SUMMARY_ROWS]
+ROW_NAMES = [*WORKLOAD_NAMES, preprocess.NAME, *OVERHEAD_ROWS, *SUMMARY_ROWS]
 
 
 def parse_rows(text: str) -> set[str]:
@@ -108,6 +109,11 @@ def measure(
             done.append(result)
             yield result
         dspk.trim_memory(device.name)
+
+    if preprocess.NAME in names:
+        whole = functools.partial(preprocess.measure, device.name, scratch)
+        if result := attempt(preprocess.NAME, whole):
+            yield result
 
     overheads = Overheads(folder, device.name, scratch, done)
     for name, method in (OVERHEAD_ROWS | SUMMARY_ROWS).items():

@@ -27,7 +27,7 @@ Names namesOf(signal::BandType) {
 }
 Names namesOf(Phase) { return {"zero", "causal", "causal_steady"}; }
 Names namesOf(Family) { return {"butterworth", "bessel", "chebyshev"}; }
-Names namesOf(Centre) { return {"average", "median", "lower_median"}; }
+Names namesOf(signal::Centre) { return {"average", "median", "lower_median"}; }
 Names namesOf(signal::Statistic) {
   return {"mean", "rms", "min", "max", "median"};
 }

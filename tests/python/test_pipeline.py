@@ -4,6 +4,7 @@ import itertools
 import pickle
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -309,6 +310,107 @@ def test_a_failing_source_stops_the_run(tmp_path):
     assert (result[:4000] == 2).all()
 
 
+def lower_median(x):
+    return np.sort(x, axis=1)[:, (x.shape[1] - 1) // 2]
+
+
+CENTRES = {
+    "average": lambda x: x.mean(axis=1),
+    "median": lambda x: np.median(x, axis=1),
+    "lower_median": lower_median,
+}
+
+
+@pytest.mark.parametrize("statistic", CENTRES)
+def test_reference_by_group_without_sync(rng, statistic):
+    counts = noise(rng, 500, 11)
+    shanks = np.array([0, 1, 1, 0, 3, 0, 1, 3, 0, 3, -1])
+    recording = Recording(counts, shanks=shanks, sync_channels=[10])
+    x, labels = counts[:, :10] * 1.0, shanks[:10]
+    whole = x - CENTRES[statistic](x)[:, None]
+    assert_same_every_way(START.reference(statistic), recording, whole, [None, 61])
+    for label in set(labels):
+        x[:, labels == label] -= CENTRES[statistic](x[:, labels == label])[:, None]
+    for options in [{"by_shank": True}, {"groups": labels * 7}]:
+        assert_same_every_way(START.reference(statistic, **options), recording, x, [61])
+
+
+def test_matrix(rng):
+    counts, weights = noise(rng, 500), rng.normal(size=(3, 5))
+    expected = counts @ weights.T
+    assert_same_every_way(START.matrix(weights), Recording(counts), expected, [61])
+
+
+def mixed(rng, samples, channels):
+    mixing = np.eye(channels) + 0.3 * rng.uniform(size=(channels, channels))
+    return (rng.normal(0, 99, (samples, channels)) @ mixing - 500).astype(np.int16)
+
+
+def inverse_root(covariance):
+    values, vectors = np.linalg.eigh(covariance)
+    return vectors / np.sqrt(values) @ vectors.T
+
+
+def test_preprocessing(rng):
+    recording = Recording(mixed(rng, 9000, 12), RATE)
+    x = signal.sosfiltfilt(BAND, recording[:] * 1.0, 0)
+    x -= np.median(x, axis=1, keepdims=True)
+    expected = x @ inverse_root(np.cov(x.T))
+    pipeline = START.bandpass(300, 6000).reference().whiten()
+    assert_same_every_way(pipeline, recording, expected, [None, 700])
+
+    with pytest.raises(ValueError, match="fit it to a recording first"):
+        pipeline.live(recording)
+    fitted = pipeline.fit(recording)
+    assert fitted.stages[2]["stage"] == "matrix"
+    assert relative_error(run_live(fitted, recording, [999]), expected) < TOLERANCE
+
+
+def test_local_whitening_from_sampled_windows(rng):
+    counts = mixed(rng, 4000, 6)
+    heights = np.array([0, 10, 21, 33, 46, 60])
+    recording = Recording(counts, positions=np.c_[np.zeros(6), heights])
+    fitted = START.whiten(3, windows=2, window_samples=1000).fit(recording)
+    covariance = np.cov(np.r_[counts[500:1500], counts[2500:3500]].T)
+    expected = np.zeros((6, 6))
+    for channel, height in enumerate(heights):
+        near = np.argsort(np.abs(heights - height))[:3]
+        expected[channel, near] = inverse_root(covariance[np.ix_(near, near)])[0]
+    assert relative_error(fitted.stages[0]["weights"], expected) < TOLERANCE
+
+
+def test_whitening_what_has_no_variance(rng):
+    """An average reference leaves one such direction, and a dead channel another."""
+    counts = mixed(rng, 9000, 8)
+    counts[:, 7] = 123
+    pipeline = START.highpass(300).reference("average", groups=[0] * 7 + [1]).whiten()
+    result = pipeline(Recording(counts, RATE))[:]
+    variances = np.linalg.eigvalsh(np.cov(result.T))
+    np.testing.assert_allclose(variances, [0, 0, 1, 1, 1, 1, 1, 1], atol=1e-4)
+    assert_same_every_way(pipeline, Recording(counts, RATE), result, [700])
+
+
+def test_the_frozen_file_of_version_1(rng):
+    path = Path(__file__).parent / "data" / "pipeline-v1.json"
+    pipeline = Pipeline.load(path)
+    assert Pipeline.from_json(pipeline.to_json()) == pipeline
+
+    counts = mixed(rng, 2000, 5)
+    x = counts[:, [3, 0, 1, 2]] * 1.0
+    x[1:, 3] = x[:-1, 3].copy()
+    band = signal.cheby1(3, 1, [30, 300], "bandpass", fs=1000, output="sos")
+    x = signal.lfilter(
+        *signal.iirnotch(50, 10, 1000), signal.sosfiltfilt(band, x, 0), 0
+    )
+    x = from_steady_state(np.array([[0.5, 0, 0, 1, -0.5, 0]]), x)
+    x = signal.lfilter([0.25, 0.75], 1, x, 0)
+    x = (x - lower_median(x)[:, None]) @ [[1, 0], [0, 1], [2, 0], [0, -1]]
+    x = x @ inverse_root(np.cov(x.T) + 0.001 * np.eye(2))
+    x = signal.resample_poly(signal.resample_poly(x, 2, 5), 3, 2)
+    expected = 2 * np.sqrt(nearest(ndimage.uniform_filter, 5)(x * x))
+    assert relative_error(pipeline(Recording(counts, 1000, gains=9)), expected) < 1e-11
+
+
 def test_a_calibrated_rate_takes_the_nearest_simple_ratio():
     result = START.resample(2500)(Recording(np.zeros(1200), 30000.390639481))
     assert (len(result), result.rate) == (100, 30000.390639481 / 12)
@@ -326,6 +428,11 @@ def test_a_calibrated_rate_takes_the_nearest_simple_ratio():
         (START.align([0.5]), "1 delays for 3 channels"),
         (START.moving("mean", 0), "window is 0"),
         (START.resample(-1), "must be positive"),
+        (START.reference(groups=[0, 1]), "2 labels of groups for 3 channels"),
+        (START.reference(by_shank=True), "does not give shanks"),
+        (START.whiten(2), "every channel's position"),
+        (START.whiten(windows=1, window_samples=3), "needs more than 3 samples"),
+        (START.matrix([[1, 2]]), "a row has 2 weights"),
         (Pipeline(channels=[3]), "only 0 to 2"),
     ],
 )

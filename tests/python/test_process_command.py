@@ -127,7 +127,7 @@ def test_an_interrupt_leaves_the_earlier_output(tmp_path):
         stderr=subprocess.PIPE,
         text=True,
         # A shell's background jobs ignore it.
-        preexec_fn=lambda: signals.signal(signals.SIGINT, signals.SIG_DFL),  # noqa: PLW1509
+        preexec_fn=lambda: signals.signal(signals.SIGINT, signals.SIG_DFL),
     ) as process:
         report = process.stderr.readline()
         process.send_signal(signals.SIGINT)
@@ -177,6 +177,67 @@ def test_more_than_2_to_the_32_values_in_flat_memory(tmp_path, rng, file_in_memo
 
 
 def test_385_channels_take_under_a_gigabyte(tmp_path):
-    path = write_sparse(tmp_path / "in.dat", 120000)
-    words = ["process", path, *RAW, "-o", tmp_path / "out.npy", "--resample", 2500]
-    assert peak_megabytes(*words[:-2], "--bandpass", "300,6000", *words[-2:]) < 250
+    path = write_sparse(tmp_path / "in.dat", 45000)
+    words = ["process", path, *RAW, "-o", tmp_path / "out.npy", "--duration", 1]
+    words += ["--bandpass", "300,6000", "--reference", "median", "--whiten"]
+    assert peak_megabytes(*words, "--resample", 2500) < 300
+
+
+def test_plots(tmp_path):
+    time = np.arange(20000)[:, None] / 1000
+    np.save(tmp_path / "in.npy", 9 * np.sin(2 * np.pi * 10 * time) + np.sin(2e3 * time))
+    for name in ["plot.svg", "plot.png"]:
+        words = ["--rate", 1000, "--highpass", 100, "--plot", tmp_path / name]
+        processed(tmp_path / "in.npy", tmp_path, *words)
+
+    # A trace and then a spectrum for each side, whose peak moves from 10 to 318 Hz.
+    root = ElementTree.parse(tmp_path / "plot.svg").getroot()
+    lines = [each.get("points", "").replace(",", " ").split() for each in root]
+    curves = [np.array(line, float).reshape(-1, 2) for line in lines if len(line) > 99]
+    assert len(curves) == 4
+    decades = np.log10(2048)
+    for curve, frequency in [(curves[1], 10), (curves[3], 1000 / np.pi)]:
+        x = curve[:, 0]
+        place = (x[-1] - x[np.argmin(curve[:, 1])]) / (x[-1] - x[0])
+        assert 500 / 10 ** (place * decades) == pytest.approx(frequency, rel=0.03)
+
+    png = (tmp_path / "plot.png").read_bytes()
+    assert png.startswith(b"\x89PNG\r\n\x1a\n")
+    width, height = struct.unpack(">II", png[16:24])
+    rows = np.frombuffer(zlib.decompress(png[41:-16]), np.uint8).reshape(height, -1)
+    pixels = rows[:, 1:].reshape(height, width, 3)
+    x, y = np.concatenate(curves).round().astype(int).T
+    assert (pixels[y, x, 0] < 220).all()
+
+
+def test_the_real_neuropixels_recording(tmp_path):
+    """One of its channels is constant."""
+    folder = sample("ephys/oe_neuropixels")
+    words = ["--bandpass", "300,6000", "--reference", "median"]
+    x = signal.sosfiltfilt(BAND, dspk.open(folder)[:, :384] * 0.195, 0)
+    x -= np.median(x, axis=1, keepdims=True)
+    assert relative_error(processed(folder, tmp_path, *words), x) < 1e-5
+    white = processed(folder, tmp_path, *words[:2], "--whiten")
+    assert np.isfinite(white).all()
+    assert np.linalg.eigvalsh(np.cov(white.T)).max() < 1.05
+
+
+def test_the_real_stereotrodes(tmp_path):
+    folder = sample("ephys/oe_stereotrodes")
+    sos = signal.butter(3, [300, 6000], "bandpass", fs=40000, output="sos")
+    expected = signal.sosfiltfilt(sos, dspk.open(folder)[:] * 0.05, 0)
+    result = processed(folder, tmp_path, "--bandpass", "300,6000", "--order", 3)
+    assert relative_error(result, expected) < 1e-5
+
+
+def test_the_neuropixels_example(tmp_path, probe):
+    path, x = probe
+    example = Path(__file__).parents[2] / "docs" / "examples" / "neuropixels.py"
+    command = [sys.executable, example, path, tmp_path, "--device", "cpu"]
+    subprocess.run(command, check=True, capture_output=True)
+    spikes = np.load(tmp_path / "spikes.npy")
+    assert relative_error(np.cov(spikes.T), np.eye(8)) < 1e-3
+    lfp = np.load(tmp_path / "lfp.npy")
+    assert relative_error(lfp, signal.resample_poly(x, 1, 12)) < 1e-5
+    again = processed(path, tmp_path, "--pipeline", tmp_path / "spikes.json")
+    assert relative_error(again, spikes) < 1e-5

@@ -1,5 +1,7 @@
 #include "tools/dspk/Plot.h"
 
+#include "dspk/FilterDesign.h"
+#include "dspk/Spectral.h"
 #include "dspk/Stream.h"
 #include "lib/io/Elements.h"
 #include "runtime/support/Diagnostics.h"
@@ -185,8 +187,23 @@ void drawTraces(Drawing &drawing, int column, const Excerpt &excerpt,
 /// Decibels against the frequency's logarithm, without the bin at zero.
 std::vector<Point> spectrumOf(const Excerpt &excerpt) {
   int64_t segment = std::min(kSegmentSamples, excerpt.samples());
+  if (segment < 2)
+    return {};
+  signal::Framing framing{
+      .window = signal::getWindow({signal::WindowType::Hann}, segment,
+                                  signal::Symmetry::Periodic),
+      .hop = segment / 2,
+      .detrend = signal::Detrend::Constant};
+  Array power = signal::welch(Device::cpu().defaultStream(), excerpt.values,
+                              framing, {.axis = 1, .rate = excerpt.rate});
   std::vector<Point> curve;
-  (void)segment;
+  for (int64_t bin = 1; bin < power.view().shape()[1]; ++bin) {
+    double sum = 0;
+    for (int64_t channel = 0; channel < excerpt.channels(); ++channel)
+      sum += *power.view().select(0, channel).select(0, bin).data<double>();
+    curve.push_back({std::log10(bin * excerpt.rate / segment),
+                     10 * std::log10(sum / excerpt.channels())});
+  }
   return curve;
 }
 

@@ -60,7 +60,7 @@ public:
     if (flag == "--align")
       return Align();
     if (flag == "--reference")
-      return Reference{.centre = static_cast<Centre>(choose(
+      return Reference{.centre = static_cast<signal::Centre>(choose(
                            value, {"average", "median", "lower-median"})),
                        .byShank = options.byShank};
     if (flag == "--whiten")

@@ -11,6 +11,7 @@
 #include "dspk/FilterDesign.h"
 #include "dspk/Io.h"
 #include "dspk/Moving.h"
+#include "dspk/Spatial.h"
 #include "dspk/Stream.h"
 
 #include <variant>
@@ -67,16 +68,9 @@ struct Align {
   std::vector<double> delays;
 };
 
-enum class Centre {
-  Average,
-  Median,
-  /// Of an even count, the lower of the middle two.
-  LowerMedian,
-};
-
 /// Subtracts from each sample the centre of its group of channels.
 struct Reference {
-  Centre centre = Centre::Median;
+  signal::Centre centre = signal::Centre::Median;
   /// A label for each channel. By default they are all one group.
   std::vector<int64_t> groups;
   /// Takes the shanks as the labels.
@@ -89,8 +83,9 @@ struct Whiten {
   /// If given, each channel is whitened among so many of the nearest on the
   /// probe, itself included.
   std::optional<int64_t> neighbors;
-  /// Added to the covariance's eigenvalues, as a fraction of their mean.
-  double epsilon = 1e-6;
+  /// Added to the covariance's eigenvalues, in its units. If it is 0, a
+  /// direction without variance stays zero.
+  double epsilon = 0;
   int64_t windows = 20;
   int64_t windowSamples = 10000;
 };

@@ -173,14 +173,14 @@ class Pipeline:
         self,
         neighbors: int | None = None,
         *,
-        epsilon: float = 1e-6,
+        epsilon: float = 0,
         windows: int = 20,
         window_samples: int = 10000,
     ) -> "Pipeline":
         """Decorrelates all channels, or each among its nearest `neighbors`.
 
         It is fitted to evenly spaced `windows` of its input. `epsilon` is added to
-        the covariance's eigenvalues, as a fraction of their mean.
+        the covariance's eigenvalues; at 0, a direction without variance stays zero.
         """
         return self._then(
             "whiten",
