@@ -16,20 +16,6 @@ dspk.kernel @scale_channels<stored: i16 | u16 | real>(
   }
 }
 
-// Correlates each channel with taps of its own, where they overlap fully.
-dspk.kernel @filter_channels(%x: in real[%T, %C], %h: in real[%K, %C],
-                             %y: out real[%T - %K + 1, %C]) {
-  dspk.parallel (%t < %T - %K + 1, %c < %C) {
-    %sum = dspk.reduce add (%k < %K) {
-      %tap = dspk.load %h[%k, %c]
-      %sample = dspk.load %x[%t + %k, %c]
-      %term = arith.mulf %tap, %sample : !dspk.real
-      dspk.yield %term
-    }
-    dspk.store %sum, %y[%t, %c]
-  }
-}
-
 dspk.kernel @subtract_levels(%x: in real[%T, %C], %levels: in real[%C],
                              %y: out real[%T, %C]) {
   dspk.parallel (%t < %T, %c < %C) {

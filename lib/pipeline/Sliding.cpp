@@ -2,12 +2,11 @@
 
 #include "lib/pipeline/Step.h"
 
-#include "channels.dspk.h"
+#include "dspk/Delay.h"
 #include "lib/signal/Samples.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <cmath>
-#include <numbers>
 #include <utility>
 
 namespace dspk::pipeline::detail {
@@ -17,13 +16,6 @@ using dspk::detail::reject;
 using signal::Extension;
 using signal::Polyphase;
 
-// Align's interpolator is a sinc in a Kaiser window. More reach keeps it exact
-// nearer to the Nyquist frequency, at more cost; these err by 1e-4 up to 0.42
-// of the sampling rate.
-constexpr int64_t kSincReach = 18;
-constexpr double kSincBeta = 9;
-/// Each sample of delay between channels adds a tap to all of them.
-constexpr double kMaxDelay = 1024;
 /// A margin is held in memory, and copied with every block.
 constexpr int64_t kMaxWindow = 1 << 24;
 
@@ -163,16 +155,6 @@ std::pair<int64_t, int64_t> simplestFraction(double ratio) {
   return *close;
 }
 
-/// The weight of a sample that is `distance` from the point to interpolate.
-double interpolationWeight(double distance) {
-  if (std::abs(distance) >= kSincReach)
-    return 0;
-  double angle = std::numbers::pi * distance;
-  double place = distance / kSincReach;
-  return (angle == 0 ? 1 : std::sin(angle) / angle) *
-         std::cyl_bessel_i(0, kSincBeta * std::sqrt(1 - place * place));
-}
-
 } // namespace
 
 Step plan(const Fir &stage, io::RecordingInfo &) {
@@ -196,33 +178,19 @@ Step plan(const Align &stage, io::RecordingInfo &info) {
     delays = stage.delays;
   if (delays.empty())
     reject("its input does not give sampling delays; give 'delays'");
-  int64_t channels = info.channels;
-  if (std::ssize(delays) != channels)
-    reject("it has {} delays for {} channels", delays.size(), channels);
-  requireFinite("delays", delays);
-  auto [least, most] = std::ranges::minmax(delays);
-  if (std::max(-least, most) > kMaxDelay)
-    reject("a delay may be at most {} samples", kMaxDelay);
+  if (std::ssize(delays) != info.channels)
+    reject("it has {} delays for {} channels", delays.size(), info.channels);
 
-  // A channel that was sampled late is interpolated that much earlier.
-  int64_t before = std::max<int64_t>(kSincReach - 1 + std::ceil(most), 0);
-  int64_t after = std::max<int64_t>(kSincReach - 1 - std::floor(least), 0);
-  int64_t length = before + 1 + after;
-  std::vector<double> taps(length * channels);
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    auto tap = [&](int64_t k) -> double & {
-      return taps[k * channels + channel];
-    };
-    double sum = 0;
-    for (int64_t k = 0; k < length; ++k)
-      sum += tap(k) = interpolationWeight(k - before + delays[channel]);
-    for (int64_t k = 0; k < length; ++k)
-      tap(k) /= sum;
-  }
-  auto prepare = [=](const Context &context) {
-    return [taps = upload(context, taps, {length, channels}),
-            &stream = context.stream](const View &x, const View &y) {
-      kernels::filterChannels(stream, x, *taps, y);
+  // A channel that was sampled late is ahead of its rows, by that much.
+  signal::FractionalDelay sample(Device::cpu().defaultStream(), delays,
+                                 info.type);
+  int64_t before = std::max<int64_t>(sample.before(), 0);
+  int64_t after = std::max<int64_t>(sample.after(), 0);
+  auto prepare = [delays, before](const Context &context) {
+    return [before, filter = std::make_shared<signal::FractionalDelay>(
+                        context.stream, delays, context.type)](const View &x,
+                                                               const View &y) {
+      filter->apply(x, y, /*axis=*/0, before);
     };
   };
   return planSliding(before, after, Extension::Edge, prepare);

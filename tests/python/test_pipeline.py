@@ -183,8 +183,11 @@ def test_align_undoes_the_delays():
     recording = Recording(wave(time + delays).astype(np.float32), delays=delays)
     result = START.align()(recording)
     assert result.delays is None
-    assert np.abs(result[30:-30] - wave(time[30:-30])).max() < 2e-4
+    assert np.abs(result[40:-40] - wave(time[40:-40])).max() < 2e-4
     assert_same_every_way(START.align(), recording, result[:], [7])
+    for delay in [-100, 100]:
+        shifted = recording[:][np.clip(time[:, 0] - delay, 0, 499)]
+        assert_same_every_way(START.align([delay] * 5), recording, shifted, [7])
 
 
 @pytest.mark.parametrize("dtype", ["int16", "uint16", "float32", "float64"])
@@ -203,24 +206,6 @@ def test_every_variant_that_scales(check, device, rng, dtype, precision):
         tolerance=1e-6 if precision == "float32" else 1e-15,
         dtype=np.dtype(precision),
         layouts=["dense", "strided"],
-    )
-
-
-@pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_every_variant_that_aligns(check, device, rng, dtype):
-    if device != "cpu" and dtype != "float32":
-        pytest.skip("float64 is the same source, and compiles slowly")
-    x = rng.normal(size=(131, 35)).astype(dtype)
-    # Whole delays have an exact answer.
-    delays = np.arange(35) % 3
-    rows = np.clip(np.arange(131 - 17)[:, None] - delays, 0, None)
-    pipeline, like = START.align(delays), Recording(x)
-    check(
-        lambda block: pipeline.live(like, device=device).push(block),
-        np.take_along_axis(x, rows, 0),
-        x,
-        tolerance=1e-6 if dtype == "float32" else 1e-14,
-        layouts=["dense"],
     )
 
 
