@@ -167,7 +167,7 @@ def stft(
         after += (width - before - frames.samples - after) % frames.hop % width
     gain = np.sqrt(fs * weights @ weights) if scaling == "psd" else abs(weights.sum())
 
-    framing = frames.framing(1 / gain, before, after)
+    framing = frames.framing(1 / float(gain), before, after)
     spectra = _native.stft(call.stream, channels.matrix, framing)
     stack = channels.restore(spectra.transpose(1, 2, 0))
     times = np.arange(stack.shape[0]) * frames.hop + (0 if boundary else width / 2)
