@@ -114,3 +114,9 @@ def test_unsupported_arguments_raise():
     for options in ({"analog": True}, {"output": "zpk"}):
         with pytest.raises(NotImplementedError):
             dspk.signal.butter(2, 0.1, **options)
+
+
+def test_a_window_name_may_say_its_symmetry():
+    for name, periodic in [("tukey_periodic", True), ("tukey_symmetric", False)]:
+        ours = dspk.signal.get_window((name, 0.7), 12, fftbins=not periodic)
+        assert np.allclose(ours, scipy.signal.get_window(("tukey", 0.7), 12, periodic))

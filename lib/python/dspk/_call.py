@@ -51,7 +51,7 @@ def convert(array: Array, dtype: npt.DTypeLike) -> Array:
     ordered = array.transpose(order)
     if not as_samples:
         flat: Array = _native.convert_integers(stream, ordered.reshape(-1), target)
-        return flat.reshape(ordered.shape).transpose(np.argsort(order))
+        return flat.reshape(ordered.shape).transpose(np.argsort(order).tolist())
     x = ordered.reshape(-1, *(ordered.shape[-1:] or (1,)))
     y = _native.empty(stream, x.shape, target)
     if source.kind == "c":

@@ -126,7 +126,11 @@ def get_window(window: WindowSpec, Nx: int, fftbins: bool = True) -> Floats:
 
     The windows are boxcar, bartlett, hann, hamming, blackman, blackmanharris,
     nuttall, flattop, ("kaiser", beta), ("tukey", alpha) and ("gaussian", std).
+    A name may end in "_periodic" or "_symmetric", which overrides `fftbins`.
     """
+    name, *given = window if isinstance(window, tuple) else (window,)
+    if isinstance(name, str) and name.endswith(("_periodic", "_symmetric")):
+        window, fftbins = (name.rpartition("_")[0], *given), name.endswith("_periodic")
     values = _native.get_window(parse_window(window), operator.index(Nx), bool(fftbins))
     return np.array(values, np.float64)
 
