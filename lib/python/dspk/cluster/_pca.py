@@ -86,4 +86,4 @@ class PCA(Estimator):
 
     def _deviations(self) -> npt.NDArray[Any]:
         deviations = np.sqrt(to_host(self.explained_variance_))[:, None]
-        return np.maximum(deviations, np.finfo(deviations.dtype).eps)
+        return np.asarray(np.maximum(deviations, np.finfo(deviations.dtype).eps))
