@@ -72,6 +72,7 @@ dspk.kernel @nearest(%queries: in real[%TQ, %W], %tiles: in i32[%TQ, 3],
   dspk.require (1 <= %K, 1 <= %span)
   dspk.parallel (%slice < %S, %tile < %TQ) {
     %squares = dspk.scratch real[64, 64]
+    %closest = dspk.scratch real[64]
     %problem = dspk.call @entry(%tiles, %tile, 2) -> index
     %firstTile = dspk.call @entry(%problems, %problem, 0) -> index
     %total = dspk.call @entry(%problems, %problem, 1) -> index
@@ -83,10 +84,24 @@ dspk.kernel @nearest(%queries: in real[%TQ, %W], %tiles: in i32[%TQ, 3],
       %count = dspk.index min(%total - 64 * %t, 64)
       dspk.call @tile_distances(%queries, %tile, %references, %firstTile + %t,
                                 %count, %squares)
+      // Most tiles offer a query nothing, which vectors can tell.
+      dspk.parallel (%r < 64) {
+        %infinity = dspk.limit max : real
+        %least = dspk.loop (%n < %count) carry (%held = %infinity) {
+          %square = dspk.load %squares[%n, %r]
+          %isLess = dspk.compare lt %square, %held
+          %next = arith.select %isLess, %square, %held : !dspk.real
+          dspk.yield %next
+        }
+        dspk.store %least, %closest[%r]
+      }
       dspk.parallel (%q < 64) {
         %slot = dspk.index 64 * %tile + %q
         %before = dspk.load %distances[%slice, %K - 1, %slot]
-        %after = dspk.loop (%other < %count) carry (%worst = %before) {
+        %least = dspk.load %closest[%q]
+        %helps = dspk.compare lt %least, %before
+        %after = dspk.loop (%other < min(%count, 64 * %helps))
+            carry (%worst = %before) {
           %square = dspk.load %squares[%other, %q]
           %position = dspk.index 64 * %t + %other
           %index = dspk.cast %position to i32
