@@ -1,5 +1,6 @@
 // dspk: the command line of the runtime and the library.
 
+#include "tools/dspk/Cluster.h"
 #include "tools/dspk/Commands.h"
 #include "tools/dspk/Process.h"
 #include "tools/dspk/Progress.h"
@@ -33,6 +34,24 @@ static void addSwitch(CLI::App &command, const std::string &name,
       [&choice](int64_t count) { choice = count > 0; }, help);
 }
 
+static void addTableOptions(CLI::App &command, dspk::io::OpenOptions &open) {
+  auto setDelimiter = [&open](const std::string &word) {
+    if (word != "tab" && word.size() != 1)
+      throw CLI::ValidationError("--delimiter", "give one character, or tab");
+    open.delimiter = word == "tab" ? '\t' : word[0];
+  };
+  command.add_option_function<std::string>("--delimiter", setDelimiter,
+                                           "Table: a character, or tab");
+  command
+      .add_option_function<std::string>(
+          "--decimal",
+          [&open](const std::string &word) { open.decimal = word[0]; },
+          "Table: the decimal mark")
+      ->check(CLI::IsMember({".", ","}));
+  addSwitch(command, "header", open.header,
+            "Table: whether the first row names the columns");
+}
+
 static void addInput(CLI::App &command, InputOptions &input) {
   dspk::io::OpenOptions &open = input.open;
   open.warn = warn;
@@ -54,21 +73,7 @@ static void addInput(CLI::App &command, InputOptions &input) {
   command.add_option("--header-bytes", open.headerBytes, "Raw: bytes to skip");
   command.add_option("--axis", open.axis,
                      "Raw and npy: 1 if the file is [channels, samples]");
-  auto setDelimiter = [&open](const std::string &word) {
-    if (word != "tab" && word.size() != 1)
-      throw CLI::ValidationError("--delimiter", "give one character, or tab");
-    open.delimiter = word == "tab" ? '\t' : word[0];
-  };
-  command.add_option_function<std::string>("--delimiter", setDelimiter,
-                                           "Table: a character, or tab");
-  command
-      .add_option_function<std::string>(
-          "--decimal",
-          [&open](const std::string &word) { open.decimal = word[0]; },
-          "Table: the decimal mark")
-      ->check(CLI::IsMember({".", ","}));
-  addSwitch(command, "header", open.header,
-            "Table: whether the first row names the columns");
+  addTableOptions(command, open);
   command.option_defaults()->group("Options");
 }
 
@@ -186,6 +191,52 @@ static void addProcess(CLI::App &app) {
   process->callback([options] { processFile(*options); });
 }
 
+static void addCluster(CLI::App &app) {
+  auto options = std::make_shared<ClusterOptions>();
+  options->input.open.warn = warn;
+  CLI::App *cluster = app.add_subcommand(
+      "cluster", "Label each row of a table with its cluster");
+  cluster->add_option("input", options->input.path, ".npy, .csv or .tsv")
+      ->required();
+  cluster
+      ->add_option("--method", options->method,
+                   "Only kmeans needs the number of clusters; only hdbscan "
+                   "leaves noise, as -1")
+      ->check(CLI::IsMember({"hdbscan", "kmeans", "graph"}))
+      ->required();
+  cluster->add_option("--min-cluster-size", options->minClusterSize,
+                      "hdbscan; default: 5");
+  cluster->add_option(
+      "--min-samples", options->minSamples,
+      "hdbscan: more leaves more noise; default: the least size");
+  cluster->add_option("--clusters", options->clusters, "kmeans: how many");
+  cluster->add_option("--seed", options->seed, "kmeans and graph; default: 0");
+  cluster
+      ->add_option("--columns", options->columns,
+                   "Names, or places among the columns of numbers, as in "
+                   "0-3,width; default: all")
+      ->type_name("LIST");
+  cluster
+      ->add_option("-o,--output", options->output,
+                   ".npy or text; default: standard output")
+      ->type_name("FILE");
+  cluster
+      ->add_option("--plot", options->plot, "Draw the clusters: .svg or .png")
+      ->type_name("FILE");
+  addType(*cluster, "--precision", options->precision,
+          "Compute in float32 or float64; default: float64, unless the file is "
+          "float32");
+  cluster->add_option("--device", options->device,
+                      std::string(kDeviceHelp) +
+                          "; default: a GPU, else the CPU");
+  cluster->add_flag("-q,--quiet", options->quiet,
+                    "Print only labels, warnings and errors");
+  addTableOptions(*cluster, options->input.open);
+  cluster->footer("Example:\n  dspk cluster points.csv --method hdbscan "
+                  "--min-cluster-size 15 --plot points.png");
+  cluster->callback([options] { clusterFile(*options); });
+}
+
 static void addRun(CLI::App &app) {
   auto options = std::make_shared<RunOptions>();
   CLI::App *run = app.add_subcommand("run", "Run a kernel on .npy files");
@@ -243,6 +294,7 @@ int dspk::cli::runCommandLine(int argc, const char *const *argv) try {
   addInfo(app);
   addConvert(app);
   addProcess(app);
+  addCluster(app);
   addRun(app);
   addCache(app);
   addSelftest(app);

@@ -52,6 +52,13 @@ Progress::~Progress() {
     fmt::print(stderr, "\r\33[K");
 }
 
+void Progress::enter(std::string_view name) {
+  if (name == stage)
+    return;
+  stage = name;
+  doneAtStart = -1;
+}
+
 void Progress::update(int64_t done, int64_t total) {
   if (int signal = pendingSignal)
     throw Interrupted{signal};
@@ -66,7 +73,8 @@ void Progress::update(int64_t done, int64_t total) {
   nextReport = now + (isTerminal ? kTerminalInterval : kLogInterval);
   double left = std::chrono::duration<double>(now - start).count() *
                 (total - done) / (done - doneAtStart);
-  fmt::print(stderr, "{:3}% done, about {} left{}", 100 * done / total,
+  fmt::print(stderr, "{}{}{:3}% done, about {} left{}", stage,
+             stage.empty() ? "" : ": ", 100 * done / total,
              formatDuration(std::ceil(left)), isTerminal ? "\33[K\r" : "\n");
   shown = true;
 }

@@ -25,6 +25,8 @@ public:
   Progress &operator=(const Progress &) = delete;
   ~Progress();
 
+  /// Names the work that update() counts. A new name starts a new estimate.
+  void enter(std::string_view name);
   void update(int64_t done, int64_t total);
 
 private:
@@ -33,6 +35,7 @@ private:
   bool quiet;
   bool isTerminal;
   bool shown = false;
+  std::string stage;
   /// The first update. Work before it, such as tuning, does not recur.
   Clock::time_point start;
   int64_t doneAtStart = -1;

@@ -1,0 +1,104 @@
+"""dspk cluster"""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from cluster_reference import blobs, renumbered
+from commands import error_of, run, sample
+
+
+def cluster(path, method, *options):
+    return run("cluster", path, "--device", "cpu", "--method", method, *options)
+
+
+def labels_of(text):
+    return np.array(text.splitlines(), int)
+
+
+@pytest.fixture
+def table(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text(",width,kind,depth\n0,1.5,a,7\n1,1.6,b,90\n2,8.0,a,7\n3,8.1,b,91\n")
+    return path
+
+
+@pytest.mark.parametrize(
+    "method", ["hdbscan --min-cluster-size 30", "kmeans --clusters 3", "graph"]
+)
+def test_methods(tmp_path, rng, method):
+    x, truth = blobs(rng, 1500, 4, 3, spread=20)
+    np.save(tmp_path / "x.npy", x)
+    done = cluster(tmp_path / "x.npy", *method.split())
+    np.testing.assert_array_equal(renumbered(labels_of(done.stdout)), renumbered(truth))
+    assert done.stderr.endswith("3 clusters of 1500 points\n")
+
+
+def test_columns(table):
+    def group(*options):
+        done = cluster(table, "kmeans", "--clusters", 2, *options)
+        return renumbered(labels_of(done.stdout)).tolist(), done.stderr
+
+    labels, warnings = group()
+    assert labels == [0, 1, 0, 1]
+    assert "text are left out: 'kind'" in warnings
+    assert "column 0 is left out as an index" in warnings
+    assert (
+        group("--columns", "width")[0] == group("--columns", "0-1")[0] == [0, 0, 1, 1]
+    )
+
+
+@pytest.mark.parametrize("columns", ["1", "1,2", "0-2"])
+def test_output_and_plot(table, tmp_path, columns):
+    def write(labels, plot):
+        files = "-o", tmp_path / labels, "--plot", tmp_path / plot
+        done = cluster(table, "kmeans", "--clusters", 2, "--columns", columns, *files)
+        assert done.stdout == ""
+
+    write("labels.npy", "plot.svg")
+    write("labels.txt", "plot.png")
+    labels = np.load(tmp_path / "labels.npy")
+    np.testing.assert_array_equal(labels, np.loadtxt(tmp_path / "labels.txt"))
+    _, *dots = ElementTree.parse(tmp_path / "plot.svg").iterfind("{*}polyline")
+    colours = [dot.get("stroke") for dot in dots]
+    np.testing.assert_array_equal(renumbered(colours), renumbered(labels))
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_fewer_clusters_are_reported(table):
+    done = cluster(table, "kmeans", "--clusters", 4, "--columns", "depth", "-q")
+    assert "found only 3 of the 4 clusters" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("hdbscan", "there are 4 rows, but core distances need 5"),
+        ("graph", "there are 4 rows, but --method graph needs 20"),
+        ("kmeans --clusters 5", "5 clusters of 4 points"),
+        ("kmeans", "needs --clusters"),
+        ("hdbscan --clusters 2", "--clusters does not apply"),
+        ("graph --columns kind", "names 'kind', but the columns of numbers are 0 to 2"),
+        ("graph --plot plot.pdf", ".svg or .png"),
+        ("graph --plot labels.svg -o labels.svg", "would overwrite"),
+        ("graph -o table.csv", "would overwrite"),
+        ("hdbscan -o labels.txt", "4 rows"),
+    ],
+)
+def test_messages(table, options, message):
+    words = "cluster", table, "--device", "cpu", "--method", *options.split()
+    assert message in error_of(*words, cwd=table.parent)
+    assert list(table.parent.iterdir()) == [table]
+
+
+def test_nan_is_located(table):
+    table.write_text(table.read_text().replace("8.0", ""))
+    message = error_of("cluster", table, "--device", "cpu", "--method", "hdbscan")
+    assert "nan in row 2, column 1 ('width')" in message
+
+
+def test_iris():
+    path = sample("cluster/iris.csv")
+    done = cluster(path, "kmeans", "--clusters", 3, "--columns", "0-3")
+    assert sorted(np.bincount(labels_of(done.stdout))) == [38, 50, 62]

@@ -1,0 +1,203 @@
+#include "tools/dspk/Cluster.h"
+
+#include "dspk/Cluster.h"
+#include "lib/io/Elements.h"
+#include "lib/io/OutputFile.h"
+#include "lib/io/Support.h"
+#include "runtime/support/Environment.h"
+#include "tools/dspk/Progress.h"
+#include "tools/dspk/Scatter.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace dspk::cli {
+namespace {
+
+using namespace io::detail;
+using dspk::detail::parseNumber;
+
+/// Runs of k-means. More find a better optimum, and take as much longer.
+constexpr int64_t kRestarts = 10;
+
+void checkOptions(const ClusterOptions &options) {
+  bool isHdbscan = options.method == "hdbscan",
+       isKMeans = options.method == "kmeans";
+  auto allow = [&](bool given, std::string_view name, bool applies) {
+    if (given && !applies)
+      reject("{} does not apply to --method {}", name, options.method);
+  };
+  allow(options.minClusterSize.has_value(), "--min-cluster-size", isHdbscan);
+  allow(options.minSamples.has_value(), "--min-samples", isHdbscan);
+  allow(options.clusters.has_value(), "--clusters", isKMeans);
+  allow(options.seed.has_value(), "--seed", !isHdbscan);
+  if (isKMeans && !options.clusters)
+    reject("--method kmeans needs --clusters");
+  if (ElementType type = options.precision.value_or(ElementType::F32);
+      type != ElementType::F32 && type != ElementType::F64)
+    reject("--precision must be float32 or float64");
+  if (std::string extension = extensionOf(options.plot);
+      !options.plot.empty() && extension != ".svg" && extension != ".png")
+    reject("the plot '{}' must end in .svg or .png", options.plot);
+}
+
+void checkNothingIsOverwritten(const ClusterOptions &options,
+                               std::vector<std::filesystem::path> taken) {
+  for (const std::string &output : {options.output, options.plot}) {
+    if (output.empty())
+      continue;
+    for (const std::filesystem::path &other : taken)
+      if (isSameFile(output, other))
+        reject("the output '{}' would overwrite '{}'", output, other.string());
+    taken.emplace_back(output);
+  }
+}
+
+std::string nameOf(const io::RecordingInfo &info, int64_t column) {
+  return info.names.empty() || info.names[column].empty()
+             ? std::to_string(column)
+             : fmt::format("{} ('{}')", column, info.names[column]);
+}
+
+std::vector<int64_t> chooseColumns(const io::RecordingInfo &info,
+                                   std::string_view text) {
+  if (text.empty()) {
+    for (int64_t column : info.auxiliaryChannels)
+      warn(fmt::format("column {} is left out as an index or a time; "
+                       "--columns can include it",
+                       nameOf(info, column)));
+    return info.signalChannels();
+  }
+  std::vector<int64_t> columns;
+  for (std::string_view word : split(text, ",")) {
+    size_t dash = word.find('-');
+    std::optional first = parseNumber<int64_t>(word.substr(0, dash)),
+                  last = parseNumber<int64_t>(word.substr(dash + 1));
+    auto named = std::ranges::find(info.names, word);
+    if (first && last && *first <= *last && *last < info.channels)
+      for (int64_t column = *first; column <= *last; ++column)
+        columns.push_back(column);
+    else if (named != info.names.end())
+      columns.push_back(named - info.names.begin());
+    else
+      reject("--columns names '{}', but the columns of numbers are 0 to {}{}{}",
+             word, info.channels - 1, info.names.empty() ? "" : ": ",
+             fmt::join(info.names, ", "));
+  }
+  return columns;
+}
+
+/// The chosen columns as a host matrix of F32 or F64.
+Array readPoints(const io::Reader &input, const ClusterOptions &options) {
+  const io::RecordingInfo &info = input.info();
+  if (isComplex(info.type))
+    reject("'{}' holds complex numbers", options.input.path);
+  std::vector columns = chooseColumns(info, options.columns);
+  Array stored = input.read(0, info.samples);
+  Array points = hostMatrix(
+      options.precision.value_or(
+          info.type == ElementType::F32 ? info.type : ElementType::F64),
+      info.samples, std::ssize(columns));
+  std::vector<double> all(info.channels), chosen;
+  for (int64_t row = 0; row < info.samples; ++row) {
+    convertElements(stored.view().select(0, row), View::of(all));
+    chosen.clear();
+    for (int64_t column : columns) {
+      if (!std::isfinite(all[column]))
+        reject("'{}' has {} in row {}, column {}, counting from 0",
+               options.input.path, all[column], row, nameOf(info, column));
+      chosen.push_back(all[column]);
+    }
+    convertElements(View::of(chosen), points.view().select(0, row));
+  }
+  return points;
+}
+
+std::vector<int32_t> findLabels(Stream &stream, const View &points,
+                                const ClusterOptions &options) {
+  Progress display(options.quiet);
+  auto progress = [&](std::string_view stage, int64_t done, int64_t total) {
+    display.enter(stage);
+    display.update(done, total);
+  };
+  std::vector<int32_t> labels(points.shape()[0]);
+  auto fetch = [&](const View &found) {
+    stream.copy(found, View::of(labels));
+    stream.synchronize();
+  };
+  uint64_t seed = options.seed.value_or(0);
+  if (options.method == "hdbscan") {
+    cluster::HdbscanOptions settings{.minSamples = options.minSamples,
+                                     .progress = progress};
+    settings.minClusterSize =
+        options.minClusterSize.value_or(settings.minClusterSize);
+    labels = cluster::hdbscan(stream, points, settings).labels;
+  } else if (options.clusters) {
+    fetch(cluster::kmeans(
+              stream, points, *options.clusters,
+              {.seed = seed, .restarts = kRestarts, .progress = progress})
+              .labels);
+  } else {
+    cluster::GraphOptions settings{.seed = seed, .progress = progress};
+    if (std::ssize(labels) < settings.minRows)
+      reject("there are {} rows, but --method graph needs {}", labels.size(),
+             settings.minRows);
+    fetch(cluster::graphCluster(stream, points, settings).labels);
+  }
+  // A signal may have come since the last report.
+  progress("", 0, 1);
+  return labels;
+}
+
+std::string toLines(std::span<const int32_t> labels) {
+  return fmt::format("{}\n", fmt::join(labels, "\n"));
+}
+
+} // namespace
+
+void clusterFile(const ClusterOptions &options) {
+  checkOptions(options);
+  auto input = io::open(options.input.path, options.input.open);
+  checkNothingIsOverwritten(options, input->info().files);
+  // A path that cannot be written is to fail before the work.
+  std::optional<OutputFile> labelFile, plotFile;
+  if (!options.output.empty())
+    labelFile.emplace(options.output);
+  if (!options.plot.empty())
+    plotFile.emplace(options.plot);
+
+  Stream stream(Device::open(options.device));
+  Array points = Array::copyOf(stream, readPoints(*input, options));
+  std::vector labels = findLabels(stream, points, options);
+  int64_t found = std::ranges::max(labels) + 1;
+  if (options.clusters && found < *options.clusters)
+    warn(fmt::format("found only {} of the {} clusters: points repeat, or "
+                     "centres lost all their members",
+                     found, *options.clusters));
+  std::string summary = fmt::format("{} cluster{} of {} points", found,
+                                    found == 1 ? "" : "s", labels.size());
+  if (int64_t noise = std::ranges::count(labels, -1))
+    summary += fmt::format(", {} of them noise", noise);
+
+  if (plotFile) {
+    Drawing drawing = drawClusters(stream, points, labels, summary);
+    plotFile->write(extensionOf(options.plot) == ".svg" ? toSvg(drawing)
+                                                        : toPng(drawing));
+    plotFile->close();
+  }
+  if (labelFile && extensionOf(options.output) == ".npy")
+    writeNpy(*labelFile, View::of(labels));
+  else if (labelFile)
+    labelFile->write(toLines(labels));
+  else if (std::fputs(toLines(labels).c_str(), stdout) < 0 ||
+           std::fflush(stdout) != 0)
+    fail(ErrorCode::Io, "cannot write the labels to standard output");
+  for (std::optional<OutputFile> *file : {&labelFile, &plotFile})
+    if (*file)
+      (*file)->commit();
+  if (!options.quiet)
+    fmt::print(stderr, "{}\n", summary);
+}
+
+} // namespace dspk::cli

@@ -1,0 +1,31 @@
+// dspk cluster
+
+#ifndef DSPK_TOOLS_DSPK_CLUSTER_H
+#define DSPK_TOOLS_DSPK_CLUSTER_H
+
+#include "tools/dspk/Recordings.h"
+
+namespace dspk::cli {
+
+struct ClusterOptions {
+  InputOptions input;
+  /// Numbers, ranges and names, such as "0-3,width".
+  std::string columns;
+  /// "hdbscan", "kmeans" or "graph".
+  std::string method;
+  /// Each of these applies to only some methods.
+  std::optional<int64_t> minClusterSize, minSamples, clusters;
+  std::optional<uint64_t> seed;
+  std::optional<ElementType> precision;
+  std::string device = "auto";
+
+  /// Empty for standard output.
+  std::string output;
+  std::string plot;
+  bool quiet = false;
+};
+void clusterFile(const ClusterOptions &options);
+
+} // namespace dspk::cli
+
+#endif // DSPK_TOOLS_DSPK_CLUSTER_H
