@@ -257,7 +257,7 @@ void processFile(const ProcessOptions &options) {
     Pipeline plain = pipeline;
     plain.stages.clear();
     double samples = result->info().samples;
-    double middle = part.first + part.count.value_or(samples) / 2;
+    double middle = part.first + part.count.value_or(samples) / 2.0;
     std::string image =
         plot(*pipeline::apply(plain, input, run), *result, middle / samples,
              io::detail::extensionOf(options.plot));
