@@ -15,6 +15,8 @@ static constexpr int kCompressionLevel = 12;
 /// A schedule that won a measurement is taken to be this much cheaper than the
 /// model thinks, since the model's own favourite was among those it beat.
 static constexpr double kTunedDiscount = 0.6;
+/// The same where the rougher model of teams applies.
+static constexpr double kTunedTeamDiscount = 0.2;
 
 /// The number of a kernel's argument among its sizes, or among the rest.
 static unsigned getPosition(BlockArgument argument) {
@@ -211,9 +213,11 @@ static void describeVariant(const Variant &variant, schema::VariantT &entry) {
 
   OwningOpRef<KernelOp> specialized =
       getSpecialized(variant.source, variant.recipe);
+  Structure structure(*specialized);
+  double discount = structure.hasTeams ? kTunedTeamDiscount : kTunedDiscount;
   auto [cycles, latency] = getCycleFormulas(
-      Structure(*specialized), variant.recipe.schedule, variant.target->machine,
-      variant.origin == Variant::Origin::Tuned ? kTunedDiscount : 1);
+      structure, variant.recipe.schedule, variant.target->machine,
+      variant.origin == Variant::Origin::Tuned ? discount : 1);
   entry.block_cycles = convert(cycles);
   entry.latency_cycles = convert(latency);
 }
