@@ -16,7 +16,7 @@ static constexpr int kCompressionLevel = 12;
 /// model thinks, since the model's own favourite was among those it beat.
 static constexpr double kTunedDiscount = 0.6;
 /// The same where the rougher model of teams applies.
-static constexpr double kTunedTeamDiscount = 0.2;
+static constexpr double kTunedTeamDiscount = 0.1;
 
 /// The number of a kernel's argument among its sizes, or among the rest.
 static unsigned getPosition(BlockArgument argument) {

@@ -35,6 +35,8 @@ private:
         value, builder.getIntegerType(value.getType().getIntOrFloatBitWidth()));
   }
 
+  template <typename OpT>
+  Value addOrSubtract();
   Value translateOnBooleans(Operation *op);
   Value compare(CmpIPredicate predicate);
   Value compare(CmpFPredicate predicate);
@@ -48,6 +50,32 @@ private:
   ArrayRef<Value> operands;
 };
 } // namespace
+
+/// 64 bits take a word at a time. NVIDIA's driver 580 loses the sign of some
+/// 64-bit sums that have a negated, shifted term, such as a - 2 b.
+template <typename OpT>
+Value LaneTranslator::addOrSubtract() {
+  if (!type.isInteger(64))
+    return as<OpT>();
+  Type word = builder.getI32Type();
+  auto low = [&](Value value) {
+    return builder.resize(value, word, /*isSigned=*/false);
+  };
+  auto high = [&](Value value) {
+    return low(
+        builder.apply<ShiftRightLogicalOp>(value, builder.constant(type, 32)));
+  };
+  Value left = low(operands[0]), right = low(operands[1]),
+        lower = builder.apply<OpT>(left, right);
+  Value carry = low(
+      test<ULessThanOp>({std::is_same_v<OpT, IAddOp> ? lower : left, right}));
+  Value leftHigh = high(operands[0]);
+  Value upper = builder.apply<OpT>(
+      builder.apply<OpT>(leftHigh, high(operands[1])), carry);
+  return builder.bitcast(builder.make<CompositeConstructOp>(
+                             VectorType::get(2, word), {lower, upper}),
+                         type);
+}
 
 Value LaneTranslator::compare(CmpIPredicate predicate) {
   switch (predicate) {
@@ -191,8 +219,8 @@ Value LaneTranslator::translate(Operation *op) {
       (type.isInteger(1) && !isa<arith::CmpIOp, arith::CmpFOp>(op)))
     return translateOnBooleans(op);
   return TypeSwitch<Operation *, Value>(op)
-      .Case([&](arith::AddIOp) { return as<IAddOp>(); })
-      .Case([&](arith::SubIOp) { return as<ISubOp>(); })
+      .Case([&](arith::AddIOp) { return addOrSubtract<IAddOp>(); })
+      .Case([&](arith::SubIOp) { return addOrSubtract<ISubOp>(); })
       .Case([&](arith::MulIOp) { return as<IMulOp>(); })
       .Case([&](arith::DivSIOp) { return as<SDivOp>(); })
       .Case([&](arith::DivUIOp) { return as<UDivOp>(); })
