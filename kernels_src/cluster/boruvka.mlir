@@ -110,39 +110,35 @@ dspk.kernel @mark_scans(%component: in i32[%N], %bound: in real[%N],
 }
 
 // The lightest edge from each of the `active` points to another component,
-// within each slice of `span` tiles.
+// within each slice of `span` tiles. A launch takes those from `begin` to `end`.
 dspk.kernel @scan_edges(%queries: in real[%TQ, %W], %active: in i64[%Q],
                         %points: in real[%T, %W], %core: in real[%N],
-                        %component: in i32[%N], %weights: out real[%S, %Q],
-                        %targets: out i32[%S, %Q], %span: index) {
-  dspk.require (1 <= %span)
+                        %component: in i32[%N], %weights: inout real[%S, %Q],
+                        %targets: inout i32[%S, %Q], %span: index,
+                        %begin: index, %end: index) {
+  dspk.require (1 <= %span, 0 <= %begin)
   dspk.parallel (%slice < %S, %tile < %TQ) {
     %squares = dspk.scratch real[64, 64]
-    %best = dspk.scratch real[64]
-    %to = dspk.scratch i32[64]
-    %own = dspk.scratch real[64]
-    %roots = dspk.scratch i32[64]
-    dspk.parallel (%q < 64) {
-      %stored = dspk.load %active[64 * %tile + %q] edge zero
-      %point = dspk.cast %stored to index
-      %distance = dspk.load %core[%point]
-      %root = dspk.load %component[%point]
+    dspk.parallel (%q < 64) where (%begin == 0) {
       %infinity = dspk.limit max : real
-      dspk.store %distance, %own[%q]
-      dspk.store %root, %roots[%q]
-      dspk.store %infinity, %best[%q]
-      dspk.store %root, %to[%q]
+      %stored = dspk.load %active[64 * %tile + %q] edge zero
+      %itself = dspk.cast %stored to i32
+      dspk.store %infinity, %weights[%slice, 64 * %tile + %q]
+      dspk.store %itself, %targets[%slice, 64 * %tile + %q]
     }
-    dspk.loop (%step < min(%span, %T - %slice * %span)) {
-      %t = dspk.index %slice * %span + %step
+    dspk.loop (%step < min(%end, %T - %slice * %span) - %begin) {
+      %t = dspk.index %slice * %span + %begin + %step
       %count = dspk.index min(%N - 64 * %t, 64)
       dspk.call @tile_distances(%queries, %tile, %points, %t, %count, %squares)
       dspk.parallel (%q < 64) {
-        %distance = dspk.load %own[%q]
-        %root = dspk.load %roots[%q]
-        %heldBest = dspk.load %best[%q]
-        %heldTo = dspk.load %to[%q]
-        %least, %end = dspk.loop (%other < %count)
+        %slot = dspk.index 64 * %tile + %q
+        %stored = dspk.load %active[%slot] edge zero
+        %own = dspk.cast %stored to index
+        %distance = dspk.load %core[%own]
+        %root = dspk.load %component[%own]
+        %heldBest = dspk.load %weights[%slice, %slot] edge zero
+        %heldTo = dspk.load %targets[%slice, %slot] edge zero
+        %least, %to = dspk.loop (%other < %count)
             carry (%weight = %heldBest, %target = %heldTo) {
           %point = dspk.index 64 * %t + %other
           %square = dspk.load %squares[%other, %q]
@@ -158,15 +154,9 @@ dspk.kernel @scan_edges(%queries: in real[%TQ, %W], %active: in i64[%Q],
           %nextTarget = arith.select %wins, %index, %target : i32
           dspk.yield %nextWeight, %nextTarget
         }
-        dspk.store %least, %best[%q]
-        dspk.store %end, %to[%q]
+        dspk.store %least, %weights[%slice, %slot]
+        dspk.store %to, %targets[%slice, %slot]
       }
-    }
-    dspk.parallel (%q < 64) {
-      %least = dspk.load %best[%q]
-      %end = dspk.load %to[%q]
-      dspk.store %least, %weights[%slice, 64 * %tile + %q]
-      dspk.store %end, %targets[%slice, 64 * %tile + %q]
     }
   }
 }

@@ -64,23 +64,25 @@ dspk.func @offer(%distances: inout real[%S, %K, %Q], %indices: inout i32[%S, %K,
 }
 
 // Each query's K nearest within each slice of `span` tiles of its problem's
-// references, as squared distances and positions in the problem.
+// references, as squared distances and positions in the problem. `closest` is
+// working space. A launch takes each slice's tiles from `begin` to `end`.
 dspk.kernel @nearest(%queries: in real[%TQ, %W], %tiles: in i32[%TQ, 3],
                      %references: in real[%TR, %W], %problems: in i32[%P, 3],
-                     %distances: out real[%S, %K, 64 * %TQ],
-                     %indices: out i32[%S, %K, 64 * %TQ], %span: index) {
-  dspk.require (1 <= %K, 1 <= %span)
+                     %distances: inout real[%S, %K, 64 * %TQ],
+                     %indices: inout i32[%S, %K, 64 * %TQ],
+                     %closest: out real[%S, 64 * %TQ], %span: index,
+                     %begin: index, %end: index) {
+  dspk.require (1 <= %K, 1 <= %span, 0 <= %begin)
   dspk.parallel (%slice < %S, %tile < %TQ) {
     %squares = dspk.scratch real[64, 64]
-    %closest = dspk.scratch real[64]
     %problem = dspk.call @entry(%tiles, %tile, 2) -> index
     %firstTile = dspk.call @entry(%problems, %problem, 0) -> index
     %total = dspk.call @entry(%problems, %problem, 1) -> index
-    dspk.parallel (%q < 64) {
+    dspk.parallel (%q < 64) where (%begin == 0) {
       dspk.call @clear(%distances, %indices, %slice, 64 * %tile + %q)
     }
-    dspk.loop (%step < min(%span, %total ceildiv 64 - %slice * %span)) {
-      %t = dspk.index %slice * %span + %step
+    dspk.loop (%step < min(%end, %total ceildiv 64 - %slice * %span) - %begin) {
+      %t = dspk.index %slice * %span + %begin + %step
       %count = dspk.index min(%total - 64 * %t, 64)
       dspk.call @tile_distances(%queries, %tile, %references, %firstTile + %t,
                                 %count, %squares)
@@ -93,12 +95,12 @@ dspk.kernel @nearest(%queries: in real[%TQ, %W], %tiles: in i32[%TQ, 3],
           %next = arith.select %isLess, %square, %held : !dspk.real
           dspk.yield %next
         }
-        dspk.store %least, %closest[%r]
+        dspk.store %least, %closest[%slice, 64 * %tile + %r]
       }
       dspk.parallel (%q < 64) {
         %slot = dspk.index 64 * %tile + %q
         %before = dspk.load %distances[%slice, %K - 1, %slot]
-        %least = dspk.load %closest[%q]
+        %least = dspk.load %closest[%slice, %slot]
         %helps = dspk.compare lt %least, %before
         %after = dspk.loop (%other < min(%count, 64 * %helps))
             carry (%worst = %before) {

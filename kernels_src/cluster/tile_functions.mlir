@@ -18,6 +18,7 @@ dspk.func @lookup(%table: in i32[%N], %row: index) -> index {
 // The squared distances from the first `count` points of one tile to all of
 // another. Differences keep their digits under any common offset. They are added
 // in order, so a pair gets the same bits either way round and in every kernel.
+// In f64, `squares` takes all the scratch that Vulkan gives a team.
 dspk.func @tile_distances(%queries: in real[%TQ, %W], %queryTile: index,
                           %references: in real[%TR, %W], %tile: index,
                           %count: index, %squares: inout real[64, 64]) {

@@ -64,14 +64,9 @@ void Forest::scan(const View &active, int64_t round) {
       targets(stream, ElementType::I32, {pass.slices(), count});
   pass.run(stream, fmt::format("spanning tree, round {}", round),
            options.progress, [&](int64_t begin, int64_t end) {
-             auto part = [&](const View &array) {
-               return array.slice(array.rank() - 1, begin * kTile,
-                                  std::min(end * kTile, count));
-             };
-             kernels::scanEdges(stream,
-                                queries.points.view().slice(0, begin, end),
-                                part(active), points.points, core, component,
-                                part(weights), part(targets), pass.span());
+             kernels::scanEdges(stream, queries.points, active, points.points,
+                                core, component, weights, targets, pass.span(),
+                                begin, end);
            });
   kernels::settleScans(stream, active, weights, targets, component, bound,
                        target, weight, isSettled, lightest);

@@ -36,40 +36,39 @@ Pass::Pass(Device device, const Tiles &queries, const Tiles &references)
                                       (queries.dimensions() + kSelectionWork));
   auto affordable = static_cast<int64_t>(budget / tileWork);
 
-  firstLaunch = std::clamp<int64_t>(affordable / referenceTiles, 1,
-                                    std::max<int64_t>(queryTiles, 1));
-  if (firstLaunch < blocks && firstLaunch < queryTiles)
-    firstLaunch = std::min(queryTiles, std::max(firstLaunch, units));
   int64_t wanted = queryTiles >= blocks
                        ? 1
                        : ceilDiv(blocks, std::max<int64_t>(queryTiles, 1));
-  tilesPerSlice = std::max(ceilDiv(referenceTiles, wanted), kMinSpan);
+  tilesPerSlice = std::min(std::max(ceilDiv(referenceTiles, wanted), kMinSpan),
+                           referenceTiles);
+  firstLaunch = std::max<int64_t>(
+      affordable / std::max<int64_t>(queryTiles * slices(), 1), 1);
 }
 
 void Pass::run(Stream &stream, std::string_view stage, const Progress &progress,
                const std::function<void(int64_t, int64_t)> &launch) const {
   using Clock = std::chrono::steady_clock;
   int64_t size = firstLaunch;
-  for (int64_t begin = 0; begin < queryTiles;) {
-    int64_t end = std::min(begin + size, queryTiles);
+  for (int64_t begin = 0; begin < tilesPerSlice;) {
+    int64_t end = std::min(begin + size, tilesPerSlice);
     Clock::time_point start = Clock::now();
     launch(begin, end);
     begin = end;
-    if (end == queryTiles)
+    if (end == tilesPerSlice)
       break;
     stream.synchronize();
     if (progress)
-      progress(stage, end, queryTiles);
+      progress(stage, end, tilesPerSlice);
     double seconds =
         std::chrono::duration<double>(Clock::now() - start).count();
-    // A launch that left the device part idle says little about a larger one.
+    // A short launch says little about a much longer one.
     size =
         std::max(firstLaunch,
                  static_cast<int64_t>(static_cast<double>(size) *
                                       std::min(kLaunchSeconds / seconds, 8.0)));
   }
   if (progress)
-    progress(stage, queryTiles, queryTiles);
+    progress(stage, tilesPerSlice, tilesPerSlice);
 }
 
 Lists::Lists(Stream &stream, const Tiles &queries, const Tiles &references,
@@ -78,14 +77,12 @@ Lists::Lists(Stream &stream, const Tiles &queries, const Tiles &references,
   Dims shape = {pass.slices(), count, queries.slots()};
   allSquares = Array(stream, queries.source.type(), shape);
   allIndices = Array(stream, ElementType::I32, shape);
+  Array closest(stream, queries.source.type(),
+                {pass.slices(), queries.slots()});
   pass.run(stream, "neighbours", progress, [&](int64_t begin, int64_t end) {
-    auto part = [&](const View &lists) {
-      return lists.slice(2, begin * kTile, end * kTile);
-    };
-    kernels::nearest(stream, queries.points.view().slice(0, begin, end),
-                     queries.tiles.view().slice(0, begin, end),
-                     references.points, references.problems, part(allSquares),
-                     part(allIndices), pass.span());
+    kernels::nearest(stream, queries.points, queries.tiles, references.points,
+                     references.problems, allSquares, allIndices, closest,
+                     pass.span(), begin, end);
   });
   if (pass.slices() > 1)
     kernels::mergeNearest(stream, allSquares, allIndices);

@@ -8,7 +8,7 @@
 namespace dspk::cluster::detail {
 
 /// How a pass is spread: the references are cut into slices, so that few
-/// queries fill a device, and the queries into launches of about 100 ms.
+/// queries fill a device, and each slice into launches of about 100 ms.
 class Pass {
 public:
   Pass(Device device, const Tiles &queries, const Tiles &references);
@@ -16,7 +16,7 @@ public:
   int64_t slices() const { return ceilDiv(referenceTiles, tilesPerSlice); }
   int64_t span() const { return tilesPerSlice; }
 
-  /// Calls `launch` with ranges of query tiles.
+  /// Calls `launch` with ranges of each slice's tiles.
   void run(Stream &stream, std::string_view stage, const Progress &progress,
            const std::function<void(int64_t begin, int64_t end)> &launch) const;
 

@@ -38,7 +38,8 @@ Referencer::Referencer(Stream stream, const ReferenceOptions &options)
   if (ends.size() == std::set(labels.begin(), labels.end()).size())
     return;
 
-  std::ranges::stable_sort(forward, {}, [&](int32_t c) { return labels[c]; });
+  std::ranges::sort(forward, {},
+                    [&](int32_t c) { return std::pair(labels[c], c); });
   findEnds();
   for (int32_t i = 0; i < count; ++i)
     table[count + forward[i]] = i;
