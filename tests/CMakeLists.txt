@@ -18,3 +18,10 @@ endif()
 if(TARGET dspk-python)
   add_subdirectory(python)
 endif()
+
+# For the tests that build the library again, whose subject is not its speed.
+if(TARGET dspk::compile)
+  file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/general-compiler
+    CONTENT "#!/bin/sh\nexec '$<TARGET_FILE:dspk::compile>' --layout general \"$@\"\n"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+endif()

@@ -23,7 +23,9 @@ add_conformance(gpus "*-*/cpu_*:*/software_*:Guard.*:Lavapipe.*")
 set(on_lavapipe ${PROJECT_SOURCE_DIR}/tests/drivers/on-lavapipe)
 set(software "Lavapipe.*:*/software_*")
 add_conformance(lavapipe.subgroup8 ${software} ${on_lavapipe} best 8)
-# How a large launch is split does not depend on the subgroup size.
-add_conformance(lavapipe.subgroup4 ${software}-Large.* ${on_lavapipe} best 4)
+# These kernels use no subgroups, so one stands for all at the other sizes.
+set(shards 1)
+set(software "Lavapipe.*:EveryVariant.*/software_*_fir_f32")
+add_conformance(lavapipe.subgroup4 ${software} ${on_lavapipe} best 4)
 # At this width lavapipe 26 overruns its stack in lp_build_pack; 22 does not.
-add_conformance(lavapipe.subgroup16 ${software}-Large.* ${on_lavapipe} system 16)
+add_conformance(lavapipe.subgroup16 ${software} ${on_lavapipe} system 16)

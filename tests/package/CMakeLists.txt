@@ -6,6 +6,6 @@ foreach(way installed fetched)
   add_test(NAME package.${way}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-package ${way}
                    ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}
-                   $<TARGET_FILE:dspk::compile>)
+                   ${PROJECT_BINARY_DIR}/general-compiler)
   set_tests_properties(package.${way} PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
 endforeach()

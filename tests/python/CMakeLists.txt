@@ -27,10 +27,10 @@ endfunction()
 add_pytest(cpu 3 OPTIONS --devices cpu)
 add_pytest(gpus 1 OPTIONS --devices hardware)
 
-# lavapipe is slow to compile shaders, so the other subgroup sizes get only the
-# tests marked `subgroups`, unless DSPK_TEST_ALL_SUBGROUPS is set.
+# lavapipe is slow to compile shaders, so it gets only the tests marked
+# `subgroups`, unless DSPK_TEST_THOROUGH is set.
 set(on_lavapipe ${PROJECT_SOURCE_DIR}/tests/drivers/on-lavapipe)
-add_pytest(lavapipe.subgroup8 4 OPTIONS --devices software
+add_pytest(lavapipe.subgroup8 2 OPTIONS --devices software --subgroups-only
            LAUNCHER ${on_lavapipe} best 8)
 add_pytest(lavapipe.subgroup4 1 OPTIONS --devices software --subgroups-only
            LAUNCHER ${on_lavapipe} best 4)
@@ -47,12 +47,12 @@ add_test(NAME python.coverage
 set_tests_properties(python.coverage PROPERTIES
   ENVIRONMENT "${environment}" DEPENDS "${runs}" SKIP_RETURN_CODE 77)
 
-# Each builds the package anew, from ccache and the compiler's variant cache.
+# Each builds the package anew, from ccache and with the general variants alone.
 foreach(way folder wheel git)
   add_test(NAME python.install.${way}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-install ${way}
                    ${PROJECT_SOURCE_DIR} ${python})
   set_tests_properties(python.install.${way} PROPERTIES
-    ENVIRONMENT "${compiler};DSPK_TARGETS=host"
+    ENVIRONMENT "DSPK_COMPILER=${PROJECT_BINARY_DIR}/general-compiler;DSPK_TARGETS=host"
     SKIP_RETURN_CODE 77 PROCESSORS 2 TIMEOUT 1800)
 endforeach()

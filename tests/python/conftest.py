@@ -42,8 +42,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--subgroups-only",
         action="store_true",
-        help="run only the tests marked `subgroups`, "
-        "unless DSPK_TEST_ALL_SUBGROUPS is set",
+        help="run only the tests marked `subgroups`, unless DSPK_TEST_THOROUGH is set",
     )
 
 
@@ -89,7 +88,7 @@ def pytest_collection_modifyitems(config, items):
     files = sorted({item.path for item in items})[index - 1 :: count]
     with_cpu = "cpu" in config.getoption("devices").split(",")
     few = config.getoption("subgroups_only") and not os.environ.get(
-        "DSPK_TEST_ALL_SUBGROUPS"
+        "DSPK_TEST_THOROUGH"
     )
     items[:] = [
         item

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -21,7 +23,10 @@ from targets.inspections import (
 )
 
 SKIPPED = 77
-SOURCES = sorted((ROOT / "kernels_src").rglob("*.mlir"))
+# The whole library takes minutes a target, and ARM's references cover only these.
+FILTERS = ["fir", "fir_bank", "moving_power"]
+LIBRARY = sorted((ROOT / "kernels_src").rglob("*.mlir"))
+SOURCES = [path for path in LIBRARY if path.stem in FILTERS]
 # Whatever the library comes to use, every op of a team is inspected.
 SOURCES.append(ROOT / "tests/compiler/Inputs/teams.mlir")
 TABLES = sorted((ROOT / "kernels_src/tuning").glob("*.json"))
@@ -33,13 +38,17 @@ TOOLS = {
 }
 
 
-def tuned_keys(target: str, types: list[str]) -> set[tuple[str, ...]]:
+def tuned_keys(
+    target: str, types: list[str], sources: list[Path]
+) -> set[tuple[str, ...]]:
+    text = "".join(path.read_text() for path in sources)
+    kernels = re.findall(r"dspk.kernel @(\w+)", text)
     return {
         (entry["kernel"], entry["types"], entry["layout"], entry["schedule"])
         for table in (json.loads(path.read_text()) for path in TABLES)
         if table["target"] == target
         for entry in table["entries"]
-        if set(entry["types"].split(",")) <= set(types)
+        if entry["kernel"] in kernels and set(entry["types"].split(",")) <= set(types)
     }
 
 
@@ -61,11 +70,13 @@ def main() -> int:
         else {"sm_": inspect_ptx, "vul": inspect_spirv, "gfx": inspect_hsaco}[family]
     )
 
-    tuned = tuned_keys(options.target, options.type.split(","))
+    whole = os.environ.get("DSPK_TEST_THOROUGH") and family != "aar"
+    sources = sorted({*SOURCES, *LIBRARY}) if whole else SOURCES
+    tuned = tuned_keys(options.target, options.type.split(","), sources)
     problems = []
     with tempfile.TemporaryDirectory() as folder:
         pack, code = Path(folder, "library.dspk"), Path(folder, "code")
-        command = [options.compiler, *SOURCES, "--target", options.target, "-o", pack]
+        command = [options.compiler, *sources, "--target", options.target, "-o", pack]
         command += ["--type", options.type, *(f"--table={path}" for path in TABLES)]
         subprocess.run(command, check=True)
         variants = list(read_pack(pack))
@@ -78,8 +89,8 @@ def main() -> int:
                 continue
             if registers:
                 print(f"{registers:3} registers, {spills:4} spilled  {compiled}")
-            # A proposal that spills only loses its race.
-            if spills and compiled.key in tuned:
+            # A proposal that spills only loses its race, and `resident` asks for it.
+            if spills and compiled.key in tuned and "resident" not in compiled.key[-1]:
                 problems.append(f"{compiled}: it is tuned, but spills")
     for stale in tuned - {compiled.key for compiled in variants}:
         problems.append(f"{' '.join(stale)}: it is in a table, but not in the pack")
