@@ -31,7 +31,7 @@ class PCA(Estimator):
             raise ValueError(f"PCA needs at least 2 rows, not {len(points)}")
         mean, components, variances = pca(points)
         spectrum = variances.numpy()
-        shares = spectrum / max(spectrum.sum(), np.finfo(spectrum.dtype).tiny)
+        shares = spectrum / (spectrum.sum() or 1)
         count = self._count(shares)
 
         def export(values: npt.NDArray[Any]) -> Any:
