@@ -167,6 +167,10 @@ def test_the_input_is_never_overwritten(tmp_path):
     (tmp_path / "hard.npy").hardlink_to(path)
     for output in ["in.npy", "soft.npy", "hard.npy"]:
         assert "would overwrite" in error_of("convert", path, output, cwd=tmp_path)
+    mapped = np.load(path, mmap_mode="r")
+    for data in [mapped, np.asarray(mapped)[1:], dspk.open(path)]:
+        with pytest.raises(ValueError, match="would overwrite"):
+            dspk.Recording(data).save(path)
     assert_array_equal(np.load(path), np.arange(5))
 
 

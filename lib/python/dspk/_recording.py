@@ -90,8 +90,7 @@ class Recording:
             if given is not None:
                 values = np.full(info.channels, given) if np.isscalar(given) else given
                 setattr(info, name, np.asarray(values).tolist())
-        if isinstance(data, np.memmap) and data.filename:
-            info.files = [data.filename]
+        info.files = _files_behind(data)
 
         # Pipelines read ahead on several threads, which only NumPy is known to bear.
         lock = (
@@ -292,6 +291,17 @@ class Recording:
     def __repr__(self) -> str:
         rate = "" if self.rate is None else f" at {self.rate:g} Hz"
         return f"<dspk.Recording: {self.dtype} {self.shape}{rate}>"
+
+
+def _files_behind(data: Any) -> list[PathLike]:
+    """The files that `data` is read from, which saving must not replace."""
+    if isinstance(data, Recording):
+        return list(data._info.files)
+    while isinstance(data, np.ndarray):
+        if isinstance(data, np.memmap) and data.filename:
+            return [data.filename]
+        data = data.base
+    return []
 
 
 def _takes_all(index: Any) -> bool:
