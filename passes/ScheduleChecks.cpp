@@ -35,7 +35,7 @@ static LogicalResult checkLoop(LoopOp loop, ParallelOp parallel,
   StringRef name = getName(loop.getIndex());
   AxisSchedule axis = schedule.get(name);
   std::optional<StringRef> fold = loop.getFold();
-  if ((axis.lanes > 1 || axis.tile > 1 || axis.spread) && !fold)
+  if ((axis.lanes > 1 || axis.tile > 1) && !fold)
     return reject(loop, name) << "has lanes or a tile, but it is not parallel";
   bool reorders = axis.getBlockSize() > 1 || axis.phases > 1;
   if (reorders && !fold)

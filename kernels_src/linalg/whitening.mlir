@@ -14,7 +14,8 @@ dspk.kernel @scale_eigenvectors(%values: in real[%B, %N],
     %deviation = math.sqrt %padded : !dspk.real
     %element = dspk.load %vectors[%b, %r, %k]
     %quotient = arith.divf %element, %deviation : !dspk.real
-    %varies = dspk.compare gt %padded, %zero
+    %signed = arith.addf %value, %epsilon : !dspk.real
+    %varies = dspk.compare gt %signed, %zero
     %result = arith.select %varies, %quotient, %zero : !dspk.real
     dspk.store %result, %scaled[%b, %r, %k]
   }

@@ -8,7 +8,7 @@ namespace dspk::cluster::detail {
 
 /// By default, the points for each landmark grow to this many, while there are
 /// at least so many landmarks. Fewer are faster, and blur small clusters.
-static constexpr int64_t kMaxLandmarkStep = 20, kEnoughLandmarks = 500;
+static constexpr int64_t kMaxLandmarkStep = 20, kEnoughLandmarks = 100;
 /// Iterations between looks at whether any label still changes. Each look waits
 /// for the device.
 static constexpr int64_t kIterationsPerLook = 8;

@@ -39,7 +39,7 @@ struct Moments {
 /// moments are taken about that mean, which a large offset then cannot swamp;
 /// the ridge is moved there with them.
 std::vector<double> regress(Stream &stream, const Moments &left,
-                            const Moments &right) {
+                            const Moments &right, bool hasUnits) {
   Eigen::Index size = left.mean.view().shape()[0];
   auto read = [&](const View &array) -> Eigen::MatrixXd {
     return Eigen::MatrixXd::Map(downloadReals(stream, array).data(), size,
@@ -49,15 +49,19 @@ std::vector<double> regress(Stream &stream, const Moments &left,
   Eigen::VectorXd near = Eigen::VectorXd::Unit(size + 1, size), far = near,
                   constant = near;
   far.head(size) = read(right.mean) - origin;
-  constant.head(size) = -origin;
+  if (hasUnits)
+    constant.head(size) = -origin;
+  Eigen::MatrixXd spread = read(left.covariance) + read(right.covariance);
+  double unit = hasUnits ? 1
+                         : (spread.trace() + far.head(size).squaredNorm()) /
+                               static_cast<double>(size);
 
   double weight = left.count * right.count / (left.count + right.count);
   Eigen::MatrixXd normal =
       weight * (near * near.transpose() + far * far.transpose()) +
       kRidge * constant * constant.transpose();
   normal.topLeftCorner(size, size) +=
-      weight * (read(left.covariance) + read(right.covariance)) +
-      kRidge * Eigen::MatrixXd::Identity(size, size);
+      weight * spread + kRidge * unit * Eigen::MatrixXd::Identity(size, size);
   Eigen::VectorXd axis = normal.ldlt().solve(weight * (near - far));
   return {axis.begin(), axis.end()};
 }
@@ -80,14 +84,16 @@ double judge(std::span<const int32_t> bins) {
 } // namespace
 
 std::vector<double> measureBimodality(Stream &stream,
-                                      std::span<const Halves> pairs) {
+                                      std::span<const Halves> pairs,
+                                      bool hasUnits) {
   std::vector<std::pair<Moments, Moments>> moments;
   for (const auto &[left, right] : pairs)
     moments.emplace_back(Moments(stream, left), Moments(stream, right));
 
   Array bins = zeros(stream, ElementType::I32, {std::ssize(pairs), kBins});
   for (int64_t i = 0; i < std::ssize(pairs); ++i) {
-    std::vector exact = regress(stream, moments[i].first, moments[i].second);
+    std::vector exact =
+        regress(stream, moments[i].first, moments[i].second, hasUnits);
     Array axis =
         pairs[i].left.type() == ElementType::F64
             ? upload(stream, exact)

@@ -13,9 +13,10 @@ struct Halves {
 };
 
 /// For each pair, one less the depth of the valley between the groups, as a
-/// share of the lower peak. NaN if there is none. It waits twice for all.
-std::vector<double> measureBimodality(Stream &stream,
-                                      std::span<const Halves> pairs);
+/// share of the lower peak. NaN if there is none. Unless the points' origin and
+/// scale mean something, as `hasUnits` says, neither affects the result.
+std::vector<double>
+measureBimodality(Stream &stream, std::span<const Halves> pairs, bool hasUnits);
 
 } // namespace dspk::cluster::detail
 

@@ -158,7 +158,8 @@ std::vector<Cutter::Branch> Cutter::descend(std::vector<Branch> open,
       pairs.push_back({pointsOf(left), pointsOf(right)});
     }
   }
-  std::vector scores = measureBimodality(stream, pairs);
+  std::vector scores = measureBimodality(
+      stream, pairs, options.seedFromOrigin || options.overwriteLastColumn);
   for (size_t i = 0; i < tested.size(); ++i) {
     auto [left, right] = getHalves(tested[i]);
     if (scores[i] < kBimodal)

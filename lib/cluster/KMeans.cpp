@@ -113,6 +113,8 @@ KMeans Lloyd::finish(int64_t iterations) {
   for (int64_t center = 0; center < count; ++center)
     if (members[center] > 0)
       used.push_back(center);
+  if (used.empty())
+    rejectOverflow("kmeans", points.source.type());
   if (std::ssize(used) < count) {
     centers = primitives::gather(stream, centers, upload(stream, used));
     nearest = assign();

@@ -240,10 +240,21 @@ private:
     if (first == sample.size())
       invalid(fmt::format("no line holds {} numbers", columns.size()));
 
+    Cells above = first != 0 ? cellsOf(first - 1) : Cells();
+    bool isBelowTitle = columns.size() > 2 &&
+                        std::ssize(above) - std::ranges::count(above, "") == 1;
     bool counting = first + 1 < sample.size() &&
                     isCountingHeader(cellsOf(first), sample[first + 1]) &&
-                    (first == 0 || cellsOf(first - 1).size() < width);
-    if (options.header.value_or(counting) && (first == 0 || counting))
+                    (above.size() < width || isBelowTitle);
+    Cells fromZero = cellsOf(first);
+    fromZero.insert(fromZero.begin(), "0");
+    if (!options.header && first == 0 && width > 2 && sample.size() > 1 &&
+        isCountingHeader(fromZero, sample[1]))
+      warn(options.warn, fmt::format("'{}': line {} is read as data; if it "
+                                     "numbers the channels, give 'header'",
+                                     file.name(), sample[0].number));
+    if (options.header.value_or(counting) &&
+        (first == 0 || counting || isBelowTitle))
       if (++first == sample.size())
         invalid("it has a header and no rows");
 
@@ -274,6 +285,12 @@ private:
       if (options.header == false)
         invalid(fmt::format("line {}, '{:.60}', is not a row of numbers",
                             sample[line].number, sample[line].text));
+      // Above a header, a gap or a comma in prose marks a title.
+      if (!names.empty() &&
+          (sample[line].number + 1 != sample[line + 1].number ||
+           (sample[line].text.find(", ") != std::string::npos &&
+            sample[line + 1].text.find(", ") == std::string::npos)))
+        break;
       if (filled >= most && (isNearest || (numbers == 0 && width > 1))) {
         names.assign(cells.begin(), cells.begin() + width);
         most = filled;

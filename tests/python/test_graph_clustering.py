@@ -103,3 +103,11 @@ def test_bad_input():
         model.fit(x * 1e30)
     with pytest.raises(ValueError, match="must be 1 to 32"):
         model.set_params(n_neighbors=33).fit(x)
+
+
+@pytest.mark.parametrize(("scale", "offset"), [(1e-4, 0), (1, 1e4)])
+def test_units_and_offset_do_not_matter(scale, offset):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4500, 4)) + 10 * (np.arange(4500) % 3)[:, None]
+    model = cluster.GraphClustering(device="cpu")
+    assert len(set(model.fit_predict(x * scale + offset))) == 3

@@ -241,3 +241,10 @@ def test_the_neuropixels_example(tmp_path, probe):
     assert relative_error(lfp, signal.resample_poly(x, 1, 12)) < 1e-5
     again = processed(path, tmp_path, "--pipeline", tmp_path / "spikes.json")
     assert relative_error(again, spikes) < 1e-5
+
+
+def test_counts_keep_their_values_in_an_integer_wav(tmp_path):
+    np.save(tmp_path / "in.npy", np.full((4000, 2), 100, np.int16))
+    options = "--rate 8000 --lowpass 1000 --out-dtype int16".split()
+    run("process", tmp_path / "in.npy", "-o", tmp_path / "out.wav", *options)
+    assert (scipy.io.wavfile.read(tmp_path / "out.wav")[1] == 100).all()

@@ -132,3 +132,22 @@ def test_real_tables(tmp_path, name):
     run("convert", sample(name), tmp_path / "out.npy")
     expected = np.loadtxt(sample(name), delimiter=",", skiprows=1)
     assert_array_equal(np.load(tmp_path / "out.npy"), expected)
+
+
+def test_a_numeric_header_below_a_title(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("My title\n10,20,30\n1.5,2.5,3.5\n4.5,5.5,6.5\n")
+    assert dspk.open(path, header=True).shape == (2, 3)
+
+
+def test_a_title_with_a_comma_is_no_header(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("Mouse 5, run 2\n\ntime_s,v\n0.0,1.5\n0.5,2.5\n1.0,3.5\n")
+    assert dspk.open(path).rate == 2
+
+
+def test_channel_numbers_read_as_data_give_a_warning(tmp_path):
+    path = tmp_path / "table.csv"
+    path.write_text("1,2,3\n1.5,2.5,3.5\n4.5,5.5,6.5\n")
+    with pytest.warns(UserWarning, match="numbers the channels"):
+        dspk.open(path)

@@ -119,3 +119,12 @@ def test_transform_centres_before_it_multiplies(check, rng):
         x,
         tolerance=1e-6,
     )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whitening_after_a_common_average(seed):
+    x = 1e4 * np.random.default_rng(seed).normal(size=(16, 5000))
+    x = (x - x.mean(0)).astype(np.float32)
+    weights = dspk.linalg.whitening(dspk.cov(x, device="cpu"), device="cpu")
+    variances = np.linalg.eigvalsh(np.cov(weights.astype(float) @ x))
+    assert np.abs(variances[1:] - 1).max() < 2e-3

@@ -275,7 +275,7 @@ static void addCache(CLI::App &app) {
 static void addSelftest(CLI::App &app) {
   auto options = std::make_shared<SelftestOptions>();
   CLI::App *selftest = app.add_subcommand(
-      "selftest", "Check the library's kernels against float64");
+      "selftest", "Check the direct filters' kernels against float64");
   selftest->add_option("--device", options->device,
                        std::string(kDeviceHelp) + "; default: all");
   selftest->add_flag("--full", options->full, "Try many more sizes");

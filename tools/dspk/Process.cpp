@@ -2,6 +2,7 @@
 
 #include "dspk/Pipeline.h"
 #include "lib/io/Elements.h"
+#include "lib/io/Formats.h"
 #include "lib/io/OutputFile.h"
 #include "lib/io/Support.h"
 #include "runtime/support/Environment.h"
@@ -248,6 +249,14 @@ void processFile(const ProcessOptions &options) {
   auto result = pipeline::apply(pipeline, input, run);
   io::ConvertOptions part = selectPart(result->info(), options.output);
   part.clip = true;
+  // Only audio fills an integer's range; counts and microvolts keep their
+  // values.
+  const io::RecordingInfo &source = input->info();
+  bool isAudio = source.unit == io::detail::kFullScale
+                     ? pipeline.applyGains || !isInteger(source.type)
+                     : source.unit.empty() && !isInteger(source.type);
+  if (!isAudio)
+    part.scale = false;
 
   // These are made first, so that they cannot fail once the output is in place.
   std::list<io::detail::OutputFile> extras;

@@ -219,7 +219,7 @@ class Printer:
             types = ", ".join(mlir_type(value.type) for value in block.results)
             names = ", ".join(map(str, block.results))
             lines = [f"{dialect}.yield {names} : {types}"]
-        needed = set(names_in("".join(lines)))
+        needed = set(names_in("\n".join(lines)))
         for op in reversed(block.ops):
             is_needed = any(value.name in needed for value in op.results)
             if is_needed or op.blocks or not op.results:
@@ -253,7 +253,7 @@ class Printer:
             for nested in walk(op.blocks[0])
             for name in [*map(str, nested.results), *nested.binds]
         }
-        free = [n for n in dict.fromkeys(names_in("".join(body))) if n not in inside]
+        free = [n for n in dict.fromkeys(names_in("\n".join(body))) if n not in inside]
         parameters = []
         for name in free:
             value = self.program.values.get(name, Value(name, "index"))
