@@ -109,5 +109,5 @@ def test_bad_input():
 def test_units_and_offset_do_not_matter(scale, offset):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(4500, 4)) + 10 * (np.arange(4500) % 3)[:, None]
-    model = cluster.GraphClustering(device="cpu")
+    model = GraphClustering(device="cpu")
     assert len(set(model.fit_predict(x * scale + offset))) == 3

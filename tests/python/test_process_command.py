@@ -245,6 +245,6 @@ def test_the_neuropixels_example(tmp_path, probe):
 
 def test_counts_keep_their_values_in_an_integer_wav(tmp_path):
     np.save(tmp_path / "in.npy", np.full((4000, 2), 100, np.int16))
-    options = "--rate 8000 --lowpass 1000 --out-dtype int16".split()
+    options = ["--rate", 8000, "--lowpass", 1000, "--out-dtype", "int16"]
     run("process", tmp_path / "in.npy", "-o", tmp_path / "out.wav", *options)
-    assert (scipy.io.wavfile.read(tmp_path / "out.wav")[1] == 100).all()
+    assert (wavfile.read(tmp_path / "out.wav")[1] == 100).all()
