@@ -99,6 +99,16 @@ def pytest_collection_modifyitems(config, items):
     ]
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except NotImplementedError as error:
+        if "silently ends a thread's loops" in str(error):
+            pytest.skip("this lavapipe is too old for loops that the data count")
+        raise
+
+
 def pytest_sessionfinish(session, exitstatus):
     config = session.config
     if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and (
