@@ -1,0 +1,204 @@
+// The stages of spikes::sort, in the notation of Spikes.h.
+//
+// A batch is F32 [C, T] on the stream's device, with T = batchSize + 2 L. Its
+// first and last L samples belong to its neighbours. Every call waits for its
+// work, except those of Preprocessor that give a batch.
+
+#ifndef DSPK_SPIKE_STAGES_H
+#define DSPK_SPIKE_STAGES_H
+
+#include "dspk/Spikes.h"
+
+namespace dspk::spikes {
+
+/// The signal channels that are not bad.
+Channels chooseChannels(const io::RecordingInfo &recording,
+                        const Parameters &parameters = {});
+
+/// Makes batches of a recording, which must outlive it.
+class Preprocessor {
+public:
+  Preprocessor(Stream stream, const io::Reader &recording,
+               const Parameters &parameters = {});
+  Preprocessor(Preprocessor &&other) noexcept;
+  Preprocessor &operator=(Preprocessor &&other) noexcept;
+  ~Preprocessor();
+
+  const Channels &channels() const;
+  const Parameters &parameters() const;
+  int64_t batchCount() const;
+
+  /// [C, C]: the local whitening of every nskip-th batch. It is not yet set.
+  [[nodiscard]] std::vector<float> fitWhitening(const Progress &progress = {});
+  /// Until this is called, it is the identity.
+  void setWhitening(std::span<const float> matrix);
+  void setDrift(const Drift &drift);
+
+  /// Referenced, high-passed, whitened and moved against the drift. Meanwhile,
+  /// batch `next` is read ahead if there is one.
+  [[nodiscard]] Array batch(int64_t index, int64_t next = -1);
+
+private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
+/// F32 [clips, L] on the device: isolated peaks of single channels, each of
+/// unit norm.
+[[nodiscard]] Array collectClips(Stream &stream, Preprocessor &batches,
+                                 const Progress &progress = {});
+
+struct Waveforms {
+  /// [P, L], orthonormal.
+  std::vector<float> basis;
+  /// [nTemplates, L], each of unit norm: what spikes generally look like.
+  std::vector<float> shapes;
+};
+
+[[nodiscard]] Waveforms learnWaveforms(Stream &stream, const View &clips,
+                                       const Parameters &parameters = {});
+
+/// The places that spikes are found at: the centres of universal templates, or
+/// learned templates.
+struct Anchors {
+  std::vector<io::Position> positions;
+  /// nearestChans, or C if fewer.
+  int64_t listed = 0;
+  /// [anchors, listed], the nearest first.
+  std::vector<int32_t> channels;
+};
+
+Anchors placeCentres(const Channels &channels,
+                     const Parameters &parameters = {});
+
+struct Spikes {
+  /// Of one batch: the column at the middle of the waveform. Of a recording:
+  /// the sample at its peak.
+  std::vector<int64_t> samples;
+  std::vector<int32_t> anchors;
+  /// A universal template's response, or the factor on a learned one.
+  std::vector<float> amplitudes;
+  /// From universal templates only: the height on the probe.
+  std::vector<float> depths;
+  /// [spikes, listed, P], on the anchor's channels.
+  std::vector<float> features;
+
+  int64_t count() const { return std::ssize(samples); }
+};
+
+/// Finds spikes by universal templates: each shape, at each size and centre.
+class Detector {
+public:
+  Detector(Stream stream, const Channels &channels, const Waveforms &waveforms,
+           const Parameters &parameters = {});
+  Detector(Detector &&other) noexcept;
+  Detector &operator=(Detector &&other) noexcept;
+  ~Detector();
+
+  const Anchors &centres() const;
+
+  /// Ordered by centre and time. T may be any length above 2 L. Spikes in the
+  /// margins compete, and are left out. Of a tie, the first is kept.
+  [[nodiscard]] Spikes detect(const View &batch);
+
+private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
+/// From the samples, amplitudes and depths of a recording's universal spikes,
+/// which are in the order of their batches.
+[[nodiscard]] Drift estimateDrift(Stream &stream, const Spikes &spikes,
+                                  int64_t batches, const Channels &channels,
+                                  const Parameters &parameters = {});
+
+/// How empty the middle of a correlogram is.
+struct Refractoriness {
+  /// The least ratio of the pairs within 1 to 10 ms to those expected.
+  double ratio = 0;
+  /// The least chance of so few.
+  double probability = 0;
+  /// The pairs expected in a millisecond.
+  double baseline = 0;
+};
+
+/// [1001]: the pairs by their difference `second` - `first`, rounded to
+/// milliseconds, from -500 to 500. Each train ascends.
+[[nodiscard]] std::vector<int64_t> correlogram(Stream &stream,
+                                               std::span<const int64_t> first,
+                                               std::span<const int64_t> second,
+                                               double rate);
+Refractoriness refractoriness(std::span<const int64_t> correlogram);
+
+struct Templates {
+  /// [J, C, P].
+  std::vector<float> weights;
+  /// [J]: the spikes that each is the mean of.
+  std::vector<int64_t> counts;
+
+  int64_t count() const { return std::ssize(counts); }
+};
+
+struct Clusters {
+  /// For each spike, its template.
+  std::vector<int32_t> labels;
+  Templates templates;
+};
+
+/// Clusters the features in each section of the probe. With `rate`, the spikes
+/// being in order of time, a cluster whose halves are mutually refractory is
+/// kept whole.
+[[nodiscard]] Clusters
+clusterSpikes(Stream &stream, const Spikes &spikes, const Anchors &anchors,
+              const Channels &channels, const Parameters &parameters = {},
+              std::optional<double> rate = {}, const Progress &progress = {});
+
+/// [J, J, 2 L + 1]: entry (u, v, L + lag) sums u's waveform at each sample
+/// times v's `lag` samples later.
+std::vector<float> overlaps(const Templates &templates,
+                            const Waveforms &waveforms,
+                            const Parameters &parameters = {});
+
+/// Centres each template in time, and merges those that are nearly the same.
+Templates learnTemplates(const Templates &templates, const Waveforms &waveforms,
+                         const Parameters &parameters = {});
+
+/// Finds spikes by subtracting learned templates, the best matches first.
+class Pursuit {
+public:
+  Pursuit(Stream stream, const Channels &channels, const Templates &templates,
+          const Waveforms &waveforms, const Parameters &parameters = {});
+  Pursuit(Pursuit &&other) noexcept;
+  Pursuit &operator=(Pursuit &&other) noexcept;
+  ~Pursuit();
+
+  /// Each template's strongest channel, and those nearest to it.
+  const Anchors &anchors() const;
+
+  /// Ordered by time. T may be any length above 2 L. Spikes in the margins are
+  /// subtracted too, and left out. Of a tie, the earlier is taken.
+  [[nodiscard]] Spikes match(const View &batch);
+
+  /// What the last match left on the device: [C, T], and its correlation with
+  /// each template, [J, T].
+  View residual() const;
+  View scores() const;
+
+private:
+  struct State;
+  std::unique_ptr<State> state;
+};
+
+/// Merges clusters that are one neuron, drops repeated spikes and labels the
+/// units. The spikes are in order of time. It fills the result from `basis` to
+/// `contamination`.
+[[nodiscard]] Sorting finishUnits(Stream &stream, const Spikes &spikes,
+                                  const Clusters &clusters,
+                                  const Anchors &anchors,
+                                  const Channels &channels,
+                                  const Waveforms &waveforms, double rate,
+                                  const Parameters &parameters = {});
+
+} // namespace dspk::spikes
+
+#endif // DSPK_SPIKE_STAGES_H

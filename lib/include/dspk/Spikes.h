@@ -1,0 +1,171 @@
+// Spike sorting by Kilosort4's method (Pachitariu et al., Nature Methods 2024).
+// SpikeStages.h has its stages one by one.
+//
+// Lengths are in micrometres, and tables are row-major in host memory. C counts
+// the sorted channels, L a waveform's samples, P its components and J the
+// units.
+
+#ifndef DSPK_SPIKES_H
+#define DSPK_SPIKES_H
+
+#include "dspk/Io.h"
+
+#include <limits>
+#include <variant>
+
+namespace dspk::spikes {
+
+/// Kilosort's settings and defaults. parameterFields() says what each means.
+struct Parameters {
+  int64_t batchSize = 60000;
+  int64_t nt = 61;
+  std::optional<int64_t> nt0min;
+  std::vector<int64_t> badChannels;
+
+  bool doCar = true;
+  double highpassCutoff = 300;
+  double artifactThreshold = std::numeric_limits<double>::infinity();
+  int64_t nskip = 25;
+  int64_t whiteningRange = 32;
+
+  int64_t nblocks = 1;
+  double binningDepth = 5;
+  std::vector<double> driftSmoothing = {0.5, 0.5, 0.5};
+  double sigInterp = 20;
+
+  double thSingleCh = 6;
+  int64_t nPcs = 6;
+  int64_t nTemplates = 6;
+  bool removeOutlierClips = false;
+
+  std::optional<double> dmin;
+  double dminx = 32;
+  double maxChannelDistance = 32;
+  int64_t nearestChans = 10;
+  int64_t nearestTemplates = 100;
+  int64_t templateSizes = 5;
+  double minTemplateSize = 10;
+  double thUniversal = 9;
+
+  double thLearned = 8;
+  int64_t maxPeels = 100;
+
+  std::optional<int64_t> xCenters;
+  int64_t clusterDownsampling = 20;
+  int64_t maxClusterSubset = 25000;
+  int64_t clusterNeighbors = 10;
+  int64_t clusterInitSeed = 5;
+  int64_t maxSectionSpikes = 500000;
+  bool keepRefractoryWhole = false;
+
+  double ccgThreshold = 0.25;
+  double acgThreshold = 0.2;
+  double duplicateSpikeMs = 0.25;
+  double positionLimit = 100;
+
+  /// Throws, naming the first that is out of range.
+  void check() const;
+};
+
+struct ParameterField {
+  template <typename... Types>
+  using Members = std::variant<Types Parameters::*...>;
+
+  /// As Kilosort spells it, such as "Th_universal".
+  std::string_view name;
+  std::string_view help;
+  Members<bool, int64_t, double, std::optional<int64_t>, std::optional<double>,
+          std::vector<int64_t>, std::vector<double>>
+      member;
+};
+
+/// Every member of Parameters.
+std::span<const ParameterField> parameterFields();
+
+/// The channels that are sorted.
+struct Channels {
+  /// Of the recording.
+  std::vector<int64_t> columns;
+  /// All distinct.
+  std::vector<io::Position> positions;
+  std::vector<int64_t> shanks;
+
+  int64_t count() const { return std::ssize(columns); }
+};
+
+/// How far the tissue is from where it usually is. Empty for no correction.
+struct Drift {
+  /// The middle of each block of the probe, ascending.
+  std::vector<double> depths;
+  /// [batches, blocks]: what, added to a spike's height, undoes the drift.
+  std::vector<double> shifts;
+};
+
+struct StageTime {
+  std::string stage;
+  double seconds = 0;
+  /// Whether an earlier run's result was read instead.
+  bool resumed = false;
+};
+
+/// N spikes in order of time, and their units.
+struct Sorting {
+  io::RecordingInfo recording;
+  Parameters parameters;
+  Channels channels;
+  /// [C, C].
+  std::vector<float> whitening;
+  Drift drift;
+  /// [P, L]: the orthonormal waveforms that features are coordinates of.
+  std::vector<float> basis;
+
+  /// [N], from the start of the recording.
+  std::vector<int64_t> samples;
+  /// [N], from 0. Every unit has a spike.
+  std::vector<int32_t> units;
+  /// [N]: the norm of the features.
+  std::vector<float> amplitudes;
+  /// [N, 2]: x and y.
+  std::vector<float> positions;
+  /// [N, P, listed], on the unit's `featureChannels`.
+  std::vector<float> features;
+
+  /// The channels that features are kept on: nearestChans, or C if fewer.
+  int64_t listed = 0;
+  /// [J, listed], by decreasing norm of the mean features.
+  std::vector<int32_t> featureChannels;
+  /// [J, C, P], whitened. Times the basis, they are waveforms.
+  std::vector<float> templates;
+  /// [J, J].
+  std::vector<float> similarity;
+  /// [J]: 1 for a unit with a refractory period, and 0 for multi-unit activity.
+  std::vector<uint8_t> good;
+  /// [J], in percent.
+  std::vector<double> contamination;
+
+  std::vector<StageTime> times;
+
+  int64_t unitCount() const { return std::ssize(good); }
+};
+
+/// Hears how far a stage is. It may throw to cancel.
+using Progress =
+    std::function<void(std::string_view stage, int64_t done, int64_t total)>;
+
+struct SortOptions {
+  Parameters parameters;
+  /// A folder for each finished stage's result. A later run with the same
+  /// recording and parameters goes on from there. Empty for none.
+  std::filesystem::path checkpoints;
+  Progress progress;
+  io::WarningHandler warn;
+};
+
+/// The recording needs a rate, and positions for its signal channels. One in
+/// which no spikes are found is an error that says so.
+[[nodiscard]] Sorting sort(Stream &stream, const io::Reader &recording,
+                           const SortOptions &options = {});
+
+} // namespace dspk::spikes
+
+#endif // DSPK_SPIKES_H
