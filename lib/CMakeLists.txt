@@ -129,6 +129,20 @@ add_library(dspk_library STATIC
   signal/Samples.cpp
   signal/Sections.cpp
   signal/Spatial.cpp
+  spikes/Checkpoints.cpp
+  spikes/Correlogram.cpp
+  spikes/Detector.cpp
+  spikes/Drift.cpp
+  spikes/Geometry.cpp
+  spikes/Merging.cpp
+  spikes/Parameters.cpp
+  spikes/Preprocessor.cpp
+  spikes/Pursuit.cpp
+  spikes/Sections.cpp
+  spikes/Sort.cpp
+  spikes/Support.cpp
+  spikes/Units.cpp
+  spikes/Waveforms.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/Library.cpp
   $<TARGET_OBJECTS:dspk_io>)
 add_library(dspk::dspk ALIAS dspk_library)

@@ -48,7 +48,8 @@ dspk.kernel @mark_peaks(%x: in real[%T, %C], %thresholds: in real[%C],
                         %neighbors: in i32[%C, %K], %marks: out u8[%M, %C],
                         %begin: index = 0, %distance: index = 1,
                         %up: real = 1.0, %down: real = 1.0)
-    fast time_major(%x: 1) fast channel_major(%x: 0) {
+    fast time_major(%x: 1) fast channel_major(%x: 0)
+    fast by_channel(%x: 0, %marks: 0) {
   dspk.parallel (%m < %M, %c < %C) {
     %t = dspk.index %begin + %m
     %height = dspk.call @height(%x, %t, %c, %up, %down) -> real

@@ -66,19 +66,23 @@ Assignment assign(Stream &stream, const Tiles &points, const Layout &layout,
                             landmarksOf, usedOnly);
   };
 
-  Array changed = counts({options.maxIterations});
-  for (int64_t iteration = 0; iteration < options.maxIterations; ++iteration) {
-    View flag = changed.view().select(0, iteration);
+  Array changed = counts({});
+  auto iterate = [&] {
+    stream.zero(changed);
     labelLandmarks(false);
     kernels::labelPoints(stream, points.tiles, points.problems, lists.indices(),
                          pointDegrees, links, landmarkLabels, landmarksOf,
-                         labels, votes, pointsOf, flag);
-    if ((iteration + 1) % kIterationsPerLook != 0)
+                         labels, votes, pointsOf, changed);
+  };
+  Recording iteration = stream.record(iterate);
+  for (int64_t done = 1; done <= options.maxIterations; ++done) {
+    stream.replay(iteration);
+    if (done % kIterationsPerLook != 0)
       continue;
-    if (download<int32_t>(stream, flag).front() == 0)
+    if (download<int32_t>(stream, changed).front() == 0)
       break;
     if (options.progress)
-      options.progress("assignment", iteration + 1, options.maxIterations);
+      options.progress("assignment", done, options.maxIterations);
   }
   labelLandmarks(true);
 

@@ -77,12 +77,6 @@ void Tiles::checkFinite(Stream &stream, std::string_view call,
          *bad, row, bad - values.begin());
 }
 
-Array zeros(Stream &stream, ElementType type, const Dims &shape) {
-  Array array(stream, type, shape);
-  stream.zero(array);
-  return array;
-}
-
 std::vector<double> downloadReals(Stream &stream, const View &array) {
   if (array.type() == ElementType::F64)
     return download<double>(stream, array);

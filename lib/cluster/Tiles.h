@@ -5,6 +5,7 @@
 
 #include "dspk/Cluster.h"
 #include "dspk/Tuning.h"
+#include "lib/support/Transfers.h"
 
 #include <cstring>
 
@@ -69,23 +70,11 @@ struct Reproducible : ScopedTuningMode {
   Reproducible() : ScopedTuningMode(TuningMode::Off) {}
 };
 
-Array zeros(Stream &stream, ElementType type, const Dims &shape);
+using dspk::detail::download;
+using dspk::detail::upload;
+using dspk::detail::zeros;
 
-template <Element T>
-Array upload(Stream &stream, const std::vector<T> &values) {
-  return Array::copyOf(stream, View::of(values));
-}
-
-/// Waits, and gives the elements in row-major order.
-template <Element T>
-std::vector<T> download(Stream &stream, const View &array) {
-  std::vector<T> values(array.elementCount());
-  stream.copy(array, View(values.data(), array.shape()));
-  stream.synchronize();
-  return values;
-}
-
-/// The same for F32 or F64.
+/// Downloads F32 or F64.
 std::vector<double> downloadReals(Stream &stream, const View &array);
 
 /// The integers as wide as the floats of `real`.

@@ -9,6 +9,7 @@
 #define DSPK_SPIKES_H
 
 #include "dspk/Io.h"
+#include "dspk/Stream.h"
 
 #include <limits>
 #include <variant>

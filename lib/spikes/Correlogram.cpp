@@ -1,0 +1,76 @@
+#include "lib/spikes/Correlogram.h"
+
+#include "correlogram.dspk.h"
+#include "lib/spikes/Support.h"
+
+#include <cmath>
+
+namespace dspk::spikes {
+
+using namespace detail;
+
+/// In milliseconds.
+static constexpr int64_t kMaxLag = 500, kWidestGap = 10;
+static constexpr double kMaxRate = 1e7;
+/// The spikes of the first train that are on the device at once.
+static constexpr int64_t kSpikesAtOnce = 1 << 20;
+static constexpr double kTiny = 1e-10;
+
+PairCounter::PairCounter(Stream stream, double rate)
+    : stream(std::move(stream)) {
+  if (std::isnan(rate) || rate <= 0 || rate > kMaxRate)
+    reject("correlogram: the rate is {}, but must be above 0 and at most {}",
+           rate, kMaxRate);
+  reach = static_cast<int64_t>(rate * kMaxLag / 1000);
+  std::vector<int32_t> table;
+  for (int64_t gap = -reach; gap <= reach; ++gap)
+    table.push_back(static_cast<int32_t>(
+        kMaxLag + std::nearbyint(static_cast<double>(gap) * 1000 / rate)));
+  bins = upload(this->stream, table);
+}
+
+std::vector<int64_t> PairCounter::count(std::span<const int64_t> first,
+                                        std::span<const int64_t> second) {
+  Array counts = zeros(stream, ElementType::I64, {2 * kMaxLag + 1});
+  for (int64_t begin = 0; begin < std::ssize(first); begin += kSpikesAtOnce) {
+    auto part = first.subspan(
+        begin, std::min(kSpikesAtOnce, std::ssize(first) - begin));
+    std::span near(std::ranges::lower_bound(second, part.front() - reach),
+                   std::ranges::upper_bound(second, part.back() + reach));
+    kernels::countPairs(stream, Array::copyOf(stream, View::of(part)),
+                        Array::copyOf(stream, View::of(near)), bins, counts,
+                        -reach);
+  }
+  return download<int64_t>(stream, counts);
+}
+
+std::vector<int64_t> correlogram(Stream &stream, std::span<const int64_t> first,
+                                 std::span<const int64_t> second, double rate) {
+  if (!std::ranges::is_sorted(first) || !std::ranges::is_sorted(second))
+    reject("correlogram: each train must ascend");
+  return PairCounter(stream, rate).count(first, second);
+}
+
+Refractoriness refractoriness(std::span<const int64_t> correlogram) {
+  if (std::ssize(correlogram) != 2 * kMaxLag + 1)
+    reject("refractoriness: the correlogram has {} bins, but must have {}",
+           correlogram.size(), 2 * kMaxLag + 1);
+  auto sum = [&](int64_t first, int64_t last) {
+    return std::accumulate(&correlogram[kMaxLag + first],
+                           &correlogram[kMaxLag + last] + 1, 0.0);
+  };
+  double baseline = std::max({sum(-50, -11) / 40, sum(10, 49) / 40,
+                              (sum(-499, -251) + sum(250, 499)) / 499});
+  Refractoriness result{INFINITY, 1, baseline};
+  for (int64_t gap = 1; gap <= kWidestGap; ++gap) {
+    double seen = (sum(-gap, -1) + sum(1, gap)) / 2,
+           expected = static_cast<double>(gap) * baseline;
+    result.ratio = std::min(result.ratio, seen / (expected + kTiny));
+    result.probability = std::min(
+        result.probability,
+        std::erfc((expected - seen) / std::sqrt(2 * expected + kTiny)) / 2);
+  }
+  return result;
+}
+
+} // namespace dspk::spikes

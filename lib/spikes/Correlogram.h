@@ -1,0 +1,34 @@
+// Counting the close pairs of spike trains.
+
+#ifndef DSPK_LIB_SPIKES_CORRELOGRAM_H
+#define DSPK_LIB_SPIKES_CORRELOGRAM_H
+
+#include "dspk/SpikeStages.h"
+
+namespace dspk::spikes::detail {
+
+/// Makes many correlograms at one rate.
+class PairCounter {
+public:
+  PairCounter(Stream stream, double rate);
+
+  std::vector<int64_t> count(std::span<const int64_t> first,
+                             std::span<const int64_t> second);
+  Refractoriness test(std::span<const int64_t> first,
+                      std::span<const int64_t> second) {
+    return refractoriness(count(first, second));
+  }
+
+private:
+  Stream stream;
+  /// The greatest difference that counts, and the bin of each from -reach on.
+  int64_t reach;
+  Array bins;
+};
+
+/// Trains with a lower chance than this of so few close pairs may be one cell.
+inline constexpr double kMutualProbability = 0.05;
+
+} // namespace dspk::spikes::detail
+
+#endif // DSPK_LIB_SPIKES_CORRELOGRAM_H

@@ -1,0 +1,32 @@
+// Moving a batch's channels against the drift.
+
+#ifndef DSPK_LIB_SPIKES_DRIFT_H
+#define DSPK_LIB_SPIKES_DRIFT_H
+
+#include "dspk/SpikeStages.h"
+
+namespace dspk::spikes::detail {
+
+/// Interpolates between the channels by Gaussian-process regression.
+class DriftCorrector {
+public:
+  DriftCorrector(Stream &stream, const Drift &drift, int64_t batches,
+                 const Channels &channels, const Parameters &parameters);
+
+  /// [C, C]: from the channels to where their tissue is in this batch.
+  Array interpolation(Stream &stream, int64_t batch) const;
+
+private:
+  double shiftAt(int64_t batch, double depth) const;
+
+  Drift drift;
+  /// [C, 2], on the host and on the device.
+  std::vector<float> coordinates;
+  Array places;
+  Array inverse;
+  float rate;
+};
+
+} // namespace dspk::spikes::detail
+
+#endif // DSPK_LIB_SPIKES_DRIFT_H

@@ -1,0 +1,309 @@
+// Clustering spikes, section by section of the probe. Sections go to the device
+// in groups, each of which is one batch of graph clustering.
+
+#include "dspk/Cluster.h"
+#include "dspk/Sort.h"
+#include "features.dspk.h"
+#include "lib/spikes/Correlogram.h"
+#include "lib/spikes/Geometry.h"
+#include "lib/spikes/Support.h"
+
+namespace dspk::spikes {
+
+using namespace detail;
+using enum ElementType;
+
+namespace {
+
+/// A section of fewer spikes is one cluster.
+constexpr int64_t kLeastToCluster = 1000;
+constexpr int64_t kSeeds = 200;
+/// A node's halves are one cell under this ratio of close pairs, if that is
+/// unlikely by chance or under so many pairs are expected in a millisecond.
+constexpr double kRefractoryRatio = 0.25, kSparseBaseline = 0.25;
+/// The coordinates of a group. A GPU wants many at once, and holds a few
+/// copies; a CPU wants them in its cache, as they are read for every seed.
+constexpr int64_t kGpuCoordinates = 1 << 26, kCpuCoordinates = 1 << 18;
+
+struct Section {
+  std::vector<int32_t> anchors;
+  /// Those that the anchors list, ascending.
+  std::vector<int32_t> channels;
+  /// The spikes that are clustered, and those that then join their nearest.
+  std::vector<int64_t> spikes, rest;
+
+  bool isSmall() const { return std::ssize(spikes) < kLeastToCluster; }
+};
+
+/// Moves all but `count` evenly spread rows to the result.
+std::vector<int64_t> thin(std::vector<int64_t> &rows, int64_t count) {
+  int64_t all = std::ssize(rows);
+  std::vector<int64_t> kept, rest;
+  for (int64_t i = 0; i < all; ++i)
+    (i * count >= std::ssize(kept) * all ? kept : rest).push_back(rows[i]);
+  rows = std::move(kept);
+  return rest;
+}
+
+std::vector<Section> divide(const Spikes &spikes, const Anchors &anchors,
+                            const Channels &channels,
+                            const Parameters &parameters) {
+  std::vector points = placeSections(channels, parameters);
+  std::vector sectionOf = listNearest(anchors.positions, points, 1).channels;
+  std::vector<Section> sections(points.size());
+  for (int32_t anchor = 0; anchor < std::ssize(sectionOf); ++anchor) {
+    Section &section = sections[sectionOf[anchor]];
+    section.anchors.push_back(anchor);
+    std::copy_n(&anchors.channels[anchor * anchors.listed], anchors.listed,
+                std::back_inserter(section.channels));
+  }
+  for (int64_t spike = 0; spike < spikes.count(); ++spike)
+    sections[sectionOf[spikes.anchors[spike]]].spikes.push_back(spike);
+  std::erase_if(sections,
+                [](const Section &section) { return section.spikes.empty(); });
+  for (Section &section : sections) {
+    std::vector<int32_t> &listed = section.channels;
+    std::ranges::sort(listed);
+    listed.erase(std::ranges::unique(listed).begin(), listed.end());
+    section.rest = thin(section.spikes, parameters.maxSectionSpikes);
+  }
+  return sections;
+}
+
+/// Sections that are clustered together. Their vectors have one width, and are
+/// padded in front so that the last coordinate is each section's own.
+class Group {
+public:
+  Group(Stream &stream, const Spikes &spikes, const Anchors &anchors,
+        const Parameters &parameters, std::vector<const Section *> members);
+
+  /// Labels the spikes from 0 in each section, and gives each section's
+  /// templates.
+  std::vector<Templates> cluster(std::vector<int32_t> &labels, int64_t channels,
+                                 PairCounter *pairs,
+                                 const cluster::Progress &progress);
+
+private:
+  Array lay(std::span<const int64_t> which);
+  cluster::GraphClusters label(const View &vectors, PairCounter *pairs,
+                               const cluster::Progress &progress);
+  void addToSums(const View &vectors, const std::vector<int32_t> &labels);
+  void labelRest(const View &vectors, std::vector<int32_t> &labels);
+
+  Stream &stream;
+  const Spikes &spikes;
+  const Parameters &parameters;
+  std::vector<const Section *> members;
+  int64_t listed, width = 0;
+  std::vector<int64_t> rows;
+  Array places;
+  /// Of each cluster.
+  std::vector<double> sums;
+  std::vector<int64_t> counts;
+};
+
+Group::Group(Stream &stream, const Spikes &spikes, const Anchors &anchors,
+             const Parameters &parameters, std::vector<const Section *> members)
+    : stream(stream), spikes(spikes), parameters(parameters),
+      members(std::move(members)), listed(anchors.listed) {
+  for (const Section *section : this->members) {
+    width = std::max(width, std::ssize(section->channels));
+    append(rows, section->spikes);
+  }
+  std::vector<int32_t> table(anchors.positions.size() * width, -1);
+  for (const Section *section : this->members)
+    for (int64_t anchor : section->anchors)
+      for (int32_t n = 0; n < listed; ++n) {
+        auto place = std::ranges::find(section->channels,
+                                       anchors.channels[anchor * listed + n]);
+        table[(anchor + 1) * width - (section->channels.end() - place)] = n;
+      }
+  places = upload(stream, table, {std::ssize(anchors.positions), width});
+}
+
+Array Group::lay(std::span<const int64_t> which) {
+  int64_t count = std::ssize(which), components = parameters.nPcs;
+  Array vectors(stream, F32, {count, width * components});
+  kernels::layFeatures(
+      stream,
+      upload(stream, pickRows(spikes.features, which, listed * components),
+             {count, listed, components}),
+      upload(stream, pickRows(spikes.anchors, which)), places,
+      vectors.view().reshape({count, width, components}));
+  return vectors;
+}
+
+cluster::GraphClusters Group::label(const View &vectors, PairCounter *pairs,
+                                    const cluster::Progress &progress) {
+  if (members.front()->isSmall()) {
+    std::vector<int32_t> labels;
+    for (int32_t label = 0; const Section *section : members)
+      labels.insert(labels.end(), section->spikes.size(), label++);
+    return {upload(stream, labels), std::vector<int64_t>(members.size(), 1)};
+  }
+  cluster::GraphOptions options{
+      .seed = static_cast<uint64_t>(parameters.clusterInitSeed),
+      .landmarkStep = parameters.clusterDownsampling,
+      .maxLandmarks = parameters.maxClusterSubset,
+      .neighbors = parameters.clusterNeighbors,
+      .seeds = kSeeds,
+      .seedFromOrigin = true,
+      .overwriteLastColumn = vectors.shape()[1] > 1,
+      .progress = progress};
+  for (const Section *section : members)
+    options.sizes.push_back(std::ssize(section->spikes));
+  auto trainOf = [&](std::span<const int64_t> half) {
+    std::vector train = pickRows(spikes.samples, pickRows(rows, half));
+    std::ranges::sort(train);
+    return train;
+  };
+  if (pairs)
+    options.keepWhole = [&](auto left, auto right) {
+      Refractoriness test = pairs->test(trainOf(left), trainOf(right));
+      return test.ratio < kRefractoryRatio &&
+             (test.probability < kMutualProbability ||
+              test.baseline < kSparseBaseline);
+    };
+  return cluster::graphCluster(stream, vectors, options);
+}
+
+void Group::addToSums(const View &vectors, const std::vector<int32_t> &labels) {
+  std::vector<int32_t> bounds(counts.size() + 1);
+  for (int32_t label : labels) {
+    ++bounds[label + 1];
+    ++counts[label];
+  }
+  std::partial_sum(bounds.begin(), bounds.end(), bounds.begin());
+  Array parts(stream, F32, {std::ssize(counts), vectors.shape()[1]});
+  kernels::sumClusters(stream, vectors,
+                       primitives::argsort(stream, upload(stream, labels)),
+                       upload(stream, bounds), parts);
+  std::ranges::transform(sums, download<float>(stream, parts), sums.begin(),
+                         std::plus());
+}
+
+/// A section with spikes left over is alone in its group.
+void Group::labelRest(const View &vectors, std::vector<int32_t> &labels) {
+  std::span rest(members.front()->rest);
+  int64_t count = std::ssize(rows),
+          step = (count - 1) / parameters.maxClusterSubset + 1;
+  View landmarks = vectors.slice(0, 0, count, step);
+  while (!rest.empty()) {
+    auto part = rest.first(std::min(rest.size(), rows.size()));
+    rest = rest.subspan(part.size());
+    Array others = lay(part);
+    std::vector<int32_t> joined;
+    for (int64_t nearest : download<int64_t>(
+             stream,
+             cluster::nearestNeighbors(stream, landmarks, others, 1).indices)) {
+      joined.push_back(labels[rows[nearest * step]]);
+      labels[part[joined.size() - 1]] = joined.back();
+    }
+    addToSums(others, joined);
+  }
+}
+
+std::vector<Templates> Group::cluster(std::vector<int32_t> &labels,
+                                      int64_t channels, PairCounter *pairs,
+                                      const cluster::Progress &progress) {
+  Array vectors = lay(rows);
+  cluster::GraphClusters found = label(vectors, pairs, progress);
+  counts.resize(std::reduce(found.counts.begin(), found.counts.end()));
+  sums.resize(counts.size() * vectors.view().shape()[1]);
+  std::vector inGroup = download<int32_t>(stream, found.labels);
+  for (size_t i = 0; i < rows.size(); ++i)
+    labels[rows[i]] = inGroup[i];
+  addToSums(vectors, inGroup);
+  labelRest(vectors, labels);
+
+  std::vector<Templates> result;
+  int64_t components = parameters.nPcs, label = 0;
+  for (const Section *section : members) {
+    for (int64_t spike : section->spikes)
+      labels[spike] -= static_cast<int32_t>(label);
+    int64_t count = found.counts[result.size()];
+    Templates &templates = result.emplace_back();
+    templates.weights.resize(count * channels * components);
+    for (int64_t own = 0; own < count; ++own, ++label) {
+      int64_t place = (label + 1) * width - std::ssize(section->channels);
+      for (int64_t c : section->channels) {
+        for (int64_t p = 0; p < components; ++p)
+          templates.weights[(own * channels + c) * components + p] =
+              static_cast<float>(sums[place * components + p] /
+                                 static_cast<double>(counts[label]));
+        ++place;
+      }
+      templates.counts.push_back(counts[label]);
+    }
+  }
+  return result;
+}
+
+/// Small sections need no clustering, and so stay apart from the others.
+std::vector<std::vector<const Section *>>
+formGroups(const std::vector<Section> &sections, int64_t components,
+           int64_t limit) {
+  std::vector<std::vector<const Section *>> groups;
+  for (bool small : {true, false}) {
+    int64_t filled = limit;
+    for (const Section &section : sections) {
+      if (section.isSmall() != small)
+        continue;
+      int64_t size = section.rest.empty()
+                         ? std::ssize(section.spikes) *
+                               std::ssize(section.channels) * components
+                         : limit;
+      if ((filled += size) > limit) {
+        groups.emplace_back();
+        filled = size;
+      }
+      groups.back().push_back(&section);
+    }
+  }
+  return groups;
+}
+
+} // namespace
+
+Clusters clusterSpikes(Stream &stream, const Spikes &spikes,
+                       const Anchors &anchors, const Channels &channels,
+                       const Parameters &parameters, std::optional<double> rate,
+                       const Progress &progress) {
+  checkSpikes("clusterSpikes", spikes, anchors, channels, parameters);
+  std::optional<PairCounter> pairs;
+  if (rate)
+    pairs.emplace(stream, *rate);
+  std::vector sections = divide(spikes, anchors, channels, parameters);
+
+  Clusters result{std::vector<int32_t>(spikes.count()), {}};
+  std::vector<Templates> ofSections(sections.size());
+  int64_t done = 0;
+  auto tell = [&](auto...) {
+    report(progress, "clustering", done, spikes.count());
+  };
+  for (const auto &members :
+       formGroups(sections, parameters.nPcs,
+                  stream.device().isCpu() ? kCpuCoordinates * threadLimit()
+                                          : kGpuCoordinates)) {
+    tell();
+    std::vector templates = Group(stream, spikes, anchors, parameters, members)
+                                .cluster(result.labels, channels.count(),
+                                         pairs ? &*pairs : nullptr, tell);
+    for (size_t i = 0; i < members.size(); ++i) {
+      ofSections[members[i] - sections.data()] = std::move(templates[i]);
+      done += std::ssize(members[i]->spikes) + std::ssize(members[i]->rest);
+    }
+  }
+  tell();
+
+  for (size_t i = 0; i < sections.size(); ++i) {
+    for (const auto *rows : {&sections[i].spikes, &sections[i].rest})
+      for (int64_t spike : *rows)
+        result.labels[spike] += static_cast<int32_t>(result.templates.count());
+    append(result.templates.weights, ofSections[i].weights);
+    append(result.templates.counts, ofSections[i].counts);
+  }
+  return result;
+}
+
+} // namespace dspk::spikes

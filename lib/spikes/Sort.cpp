@@ -1,0 +1,233 @@
+// The stages in order.
+
+#include "lib/spikes/Checkpoints.h"
+#include "lib/spikes/Support.h"
+
+#include <chrono>
+#include <cmath>
+
+namespace dspk::spikes {
+
+using namespace detail;
+
+namespace {
+
+/// Drift beyond this share of the probe's height gets a warning.
+constexpr double kPlausibleDrift = 0.25;
+
+using Tables = std::vector<Checkpoints::Table>;
+
+Tables tablesOf(std::vector<float> &matrix) { return {&matrix}; }
+Tables tablesOf(Drift &drift) { return {&drift.depths, &drift.shifts}; }
+Tables tablesOf(Waveforms &waveforms) {
+  return {&waveforms.basis, &waveforms.shapes};
+}
+Tables tablesOf(Spikes &spikes) {
+  return {&spikes.samples, &spikes.anchors, &spikes.features};
+}
+Tables tablesOf(Templates &templates) {
+  return {&templates.weights, &templates.counts};
+}
+Tables tablesOf(Clusters &clusters) {
+  return {&clusters.labels, &clusters.templates.weights,
+          &clusters.templates.counts};
+}
+
+/// Adds a batch's spikes to the recording's, but none beyond its ends.
+void addSpikes(Spikes &all, const Spikes &batch, int64_t offset,
+               int64_t samples) {
+  std::vector<int64_t> rows;
+  for (int64_t row = 0; row < batch.count(); ++row)
+    if (int64_t sample = batch.samples[row] + offset;
+        sample >= 0 && sample < samples) {
+      rows.push_back(row);
+      all.samples.push_back(sample);
+    }
+  auto add = [&](auto &table, const auto &part) {
+    if (!part.empty())
+      append(table, pickRows(part, rows, std::ssize(part) / batch.count()));
+  };
+  add(all.anchors, batch.anchors);
+  add(all.amplitudes, batch.amplitudes);
+  add(all.depths, batch.depths);
+  add(all.features, batch.features);
+}
+
+class Sorter {
+public:
+  Sorter(Stream &stream, const io::Reader &recording,
+         const SortOptions &options)
+      : stream(stream), info(recording.info()), options(options),
+        parameters(options.parameters), batches(stream, recording, parameters),
+        channels(batches.channels()),
+        centres(placeCentres(channels, parameters)),
+        checkpoints(options.checkpoints, recording, parameters) {}
+
+  Sorting run();
+
+private:
+  /// Times a stage, under whose name all progress is reported meanwhile.
+  template <typename Work>
+  auto timed(std::string_view name, Work work) {
+    times.push_back({std::string(name)});
+    auto start = std::chrono::steady_clock::now();
+    auto result = work();
+    times.back().seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start)
+            .count();
+    return result;
+  }
+
+  /// The same, but an earlier run's result serves.
+  template <typename Work>
+  auto stage(std::string_view name, Work work) {
+    return timed(name, [&] {
+      decltype(work()) result;
+      times.back().resumed = checkpoints.load(name, tablesOf(result));
+      if (!times.back().resumed) {
+        result = work();
+        checkpoints.save(name, tablesOf(result));
+      }
+      return result;
+    });
+  }
+
+  Progress progress() const {
+    return [this](std::string_view, int64_t done, int64_t total) {
+      report(options.progress, times.back().stage, done, total);
+    };
+  }
+
+  Spikes scan(const std::function<Spikes(const View &)> &find);
+  Waveforms findWaveforms();
+  Drift findDrift();
+  Templates findTemplates(const Waveforms &waveforms);
+  void warnOfLargeDrift(const Drift &drift) const;
+
+  Stream &stream;
+  const io::RecordingInfo &info;
+  const SortOptions &options;
+  const Parameters &parameters;
+  Preprocessor batches;
+  const Channels &channels;
+  Anchors centres;
+  Checkpoints checkpoints;
+  std::vector<StageTime> times;
+};
+
+Spikes Sorter::scan(const std::function<Spikes(const View &)> &find) {
+  Spikes all;
+  int64_t count = batches.batchCount();
+  for (int64_t index = 0; index < count; ++index) {
+    progress()({}, index, count);
+    addSpikes(all, find(batches.batch(index, index + 1)),
+              index * parameters.batchSize + firstBatchOffset(parameters),
+              info.samples);
+  }
+  progress()({}, count, count);
+  return all;
+}
+
+Waveforms Sorter::findWaveforms() {
+  return learnWaveforms(stream, collectClips(stream, batches, progress()),
+                        parameters);
+}
+
+Drift Sorter::findDrift() {
+  Detector detector(stream, channels, findWaveforms(), parameters);
+  Spikes spikes = scan([&](const View &batch) {
+    Spikes found = detector.detect(batch);
+    found.features.clear();
+    return found;
+  });
+  return estimateDrift(stream, spikes, batches.batchCount(), channels,
+                       parameters);
+}
+
+/// What is moved off the probe is lost, and a short probe gives wild estimates.
+void Sorter::warnOfLargeDrift(const Drift &drift) const {
+  auto [low, high] =
+      std::ranges::minmax(channels.positions, {}, &io::Position::y);
+  double largest = 0;
+  for (double shift : drift.shifts)
+    largest = std::max(largest, std::abs(shift));
+  if (largest <=
+      std::max(kPlausibleDrift * (high.y - low.y), parameters.binningDepth))
+    return;
+  std::string message =
+      fmt::format("the drift reaches {:.0f} um on a probe of {:.0f} um; unless "
+                  "that is real, set 'nblocks' to 0",
+                  largest, high.y - low.y);
+  if (options.warn)
+    options.warn(message);
+  else
+    dspk::detail::writeLog(dspk::detail::LogLevel::Warning, message);
+}
+
+Templates Sorter::findTemplates(const Waveforms &waveforms) {
+  Spikes spikes = stage("detection", [&] {
+    Detector detector(stream, channels, waveforms, parameters);
+    return scan([&](const View &batch) { return detector.detect(batch); });
+  });
+  if (spikes.count() == 0)
+    reject("no spikes pass 'Th_universal' = {}", parameters.thUniversal);
+  return stage("first clustering", [&] {
+    Clusters clusters = clusterSpikes(stream, spikes, centres, channels,
+                                      parameters, {}, progress());
+    return learnTemplates(clusters.templates, waveforms, parameters);
+  });
+}
+
+Sorting Sorter::run() {
+  std::vector whitening =
+      stage("whitening", [&] { return batches.fitWhitening(progress()); });
+  batches.setWhitening(whitening);
+  Drift drift;
+  if (parameters.nblocks > 0)
+    drift = stage("drift", [&] { return findDrift(); });
+  warnOfLargeDrift(drift);
+  batches.setDrift(drift);
+  Waveforms waveforms = stage("waveforms", [&] { return findWaveforms(); });
+  Templates templates = findTemplates(waveforms);
+
+  std::optional<Pursuit> pursuit(std::in_place, stream, channels, templates,
+                                 waveforms, parameters);
+  Spikes spikes = stage("matching", [&] {
+    return scan([&](const View &batch) { return pursuit->match(batch); });
+  });
+  Anchors anchors = pursuit->anchors();
+  pursuit.reset();
+  if (spikes.count() == 0)
+    reject("no spikes pass 'Th_learned' = {}", parameters.thLearned);
+  Clusters clusters = stage("final clustering", [&] {
+    return clusterSpikes(
+        stream, spikes, anchors, channels, parameters,
+        parameters.keepRefractoryWhole ? info.rate : std::nullopt, progress());
+  });
+
+  Sorting sorting = timed("units", [&] {
+    progress()({}, 0, 1);
+    return finishUnits(stream, spikes, clusters, anchors, channels, waveforms,
+                       info.rate.value_or(0), parameters);
+  });
+  progress()({}, 1, 1);
+  // A merge may have moved a spike past the end.
+  for (int64_t &sample : sorting.samples)
+    sample = std::min(sample, info.samples - 1);
+  sorting.recording = info;
+  sorting.parameters = parameters;
+  sorting.channels = channels;
+  sorting.whitening = std::move(whitening);
+  sorting.drift = std::move(drift);
+  sorting.times = std::move(times);
+  return sorting;
+}
+
+} // namespace
+
+Sorting sort(Stream &stream, const io::Reader &recording,
+             const SortOptions &options) {
+  return Sorter(stream, recording, options).run();
+}
+
+} // namespace dspk::spikes

@@ -1,0 +1,125 @@
+#include "lib/spikes/Support.h"
+
+#include "fir_bank.dspk.h"
+
+#include <cmath>
+
+namespace dspk::spikes::detail {
+
+/// A slab's correlations take about so many bytes a thread on a CPU, and so
+/// many in all on a GPU. More make fewer launches, and miss the cache or cost
+/// memory.
+static constexpr int64_t kCpuSlabBytes = 1 << 20, kGpuSlabBytes = 1 << 30;
+/// Slabs are a multiple of this long, which fills the filter's tiles.
+static constexpr int64_t kSlabStep = 1152;
+
+static bool areFinite(const std::vector<float> &values) {
+  return std::ranges::all_of(values,
+                             [](float value) { return std::isfinite(value); });
+}
+
+static bool areBelow(const std::vector<int32_t> &indices, int64_t limit) {
+  return std::ranges::all_of(
+      indices, [&](int32_t index) { return index >= 0 && index < limit; });
+}
+
+void checkChannels(std::string_view call, const Channels &channels) {
+  if (channels.columns.empty() ||
+      channels.positions.size() != channels.columns.size() ||
+      channels.shanks.size() != channels.columns.size())
+    reject("{}: needs a channel, and a position and a shank for each", call);
+  for (int64_t c = 0; c < channels.count(); ++c)
+    if (!std::isfinite(channels.positions[c].x + channels.positions[c].y))
+      reject("{}: channel {} has no position", call, channels.columns[c]);
+}
+
+void checkBasis(std::string_view call, const Waveforms &waveforms,
+                const Parameters &parameters) {
+  parameters.check();
+  if (std::ssize(waveforms.basis) != parameters.nPcs * parameters.nt ||
+      !areFinite(waveforms.basis))
+    reject("{}: the basis must be n_pcs = {} finite waveforms of nt = {}", call,
+           parameters.nPcs, parameters.nt);
+  if (std::ssize(waveforms.shapes) % parameters.nt != 0 ||
+      !areFinite(waveforms.shapes))
+    reject("{}: the shapes must be finite waveforms of nt = {}", call,
+           parameters.nt);
+}
+
+void checkBatch(std::string_view call, const Stream &stream, const View &batch,
+                int64_t channels, const Parameters &parameters) {
+  if (batch.type() != ElementType::F32 || batch.rank() != 2 ||
+      batch.shape()[0] != channels || batch.shape()[1] <= 2 * parameters.nt)
+    reject("{}: the batch is {} {}, but must be f32 with {} rows of over {} "
+           "samples",
+           call, toString(batch.type()), toString(batch.shape()), channels,
+           2 * parameters.nt);
+  if (batch.device() != stream.device())
+    reject("{}: the batch is on {}, but the stream on {}", call,
+           batch.device().name(), stream.device().name());
+}
+
+void checkSpikes(std::string_view call, const Spikes &spikes,
+                 const Anchors &anchors, const Channels &channels,
+                 const Parameters &parameters) {
+  parameters.check();
+  checkChannels(call, channels);
+  int64_t places = std::ssize(anchors.positions);
+  if (anchors.listed < 1 ||
+      std::ssize(anchors.channels) != places * anchors.listed ||
+      !areBelow(anchors.channels, channels.count()))
+    reject("{}: each anchor must list {} of the {} channels", call,
+           anchors.listed, channels.count());
+  if (std::ssize(spikes.anchors) != spikes.count() ||
+      !areBelow(spikes.anchors, places))
+    reject("{}: each spike needs one of the {} anchors", call, places);
+  if (std::ssize(spikes.features) !=
+      spikes.count() * anchors.listed * parameters.nPcs)
+    reject("{}: each spike needs {} by {} features", call, anchors.listed,
+           parameters.nPcs);
+}
+
+int64_t checkTemplates(std::string_view call, const Templates &templates,
+                       const Parameters &parameters) {
+  int64_t size = std::ssize(templates.weights),
+          rows = templates.count() * parameters.nPcs;
+  if (rows == 0 ? size != 0 : size == 0 || size % rows != 0)
+    reject("{}: {} weights are not {} templates of {} components", call, size,
+           templates.count(), parameters.nPcs);
+  if (!areFinite(templates.weights) ||
+      std::ranges::any_of(templates.counts, [](auto n) { return n < 1; }))
+    reject("{}: templates must be finite, and have a spike each", call);
+  return rows == 0 ? 0 : size / rows;
+}
+
+Correlator::Correlator(Stream &stream, const std::vector<float> &waveforms,
+                       int64_t length)
+    : taps(stream, ElementType::F32, {std::ssize(waveforms) / length, length}) {
+  stream.copy(View::of(waveforms).reshape(taps.view().shape()).reverse(1),
+              taps);
+}
+
+void Correlator::forEachSlab(
+    Stream &stream, const View &batch,
+    const std::function<void(const View &, int64_t, int64_t)> &use) {
+  int64_t filters = taps.view().shape()[0], half = taps.view().shape()[1] / 2,
+          channels = batch.shape()[0], samples = batch.shape()[1];
+  int64_t bytes =
+      stream.device().isCpu() ? kCpuSlabBytes * threadLimit() : kGpuSlabBytes;
+  int64_t steps = bytes / (filters * channels * kSlabStep * 4);
+  int64_t length = std::min(std::max<int64_t>(steps, 1) * kSlabStep, samples);
+  Array slab(stream, ElementType::F32, {filters, channels, length});
+  for (int64_t next = 0; next < samples; next += length) {
+    // The last slab overlaps the one before, so that all have one shape.
+    int64_t begin = std::min(next, samples - length), end = begin + length;
+    int64_t before = std::max<int64_t>(half - begin, 0),
+            after = std::max<int64_t>(end + half - samples, 0);
+    kernels::firBank(
+        stream,
+        batch.slice(1, begin - half + before, end + half - after).transpose(),
+        taps, slab.view().transpose(1, 2), before, after);
+    use(slab, begin, end);
+  }
+}
+
+} // namespace dspk::spikes::detail

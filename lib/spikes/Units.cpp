@@ -1,0 +1,231 @@
+// From the final clusters to units.
+
+#include "features.dspk.h"
+#include "lib/spikes/Correlogram.h"
+#include "lib/spikes/Geometry.h"
+#include "lib/spikes/Merging.h"
+#include "lib/spikes/Support.h"
+
+#include <cmath>
+
+namespace dspk::spikes {
+
+using namespace detail;
+using enum ElementType;
+
+namespace {
+
+/// Clusters may merge from this similarity on.
+constexpr double kSimilar = 0.5;
+/// A unit is tested if it has more spikes, and is good if so few close pairs
+/// have a lower chance.
+constexpr size_t kTooFewToTest = 10;
+constexpr double kGoodProbability = 0.2;
+/// The spikes whose features are on the device at once.
+constexpr int64_t kSpikesAtOnce = 1 << 18;
+
+struct Quality {
+  bool good = false;
+  double contamination = 0;
+};
+
+Quality judge(PairCounter &pairs, std::span<const int64_t> train,
+              const Parameters &parameters) {
+  if (train.size() <= kTooFewToTest || train.front() == train.back())
+    return {};
+  Refractoriness test = pairs.test(train, train);
+  return {test.ratio < parameters.acgThreshold &&
+              test.probability < kGoodProbability,
+          100 * test.ratio};
+}
+
+/// What merging did to each cluster.
+struct Fates {
+  /// The cluster that holds its spikes, and later that one's unit.
+  std::vector<int32_t> owners;
+  /// Added to its spikes' samples.
+  std::vector<int64_t> lags;
+  /// [clusters, P, P]: what its spikes' features are multiplied by.
+  std::vector<float> shifts;
+};
+
+Fates mergeClusters(TemplateSet &set, PairCounter &pairs, const Spikes &spikes,
+                    std::span<const int32_t> labels,
+                    const Parameters &parameters) {
+  std::vector<std::vector<int64_t>> trains(set.count());
+  for (int64_t spike = 0; spike < spikes.count(); ++spike)
+    trains[labels[spike]].push_back(spikes.samples[spike]);
+  int64_t components = parameters.nPcs, size = components * components;
+  Fates fates{{},
+              std::vector<int64_t>(set.count()),
+              std::vector<float>(set.count() * size)};
+  for (int32_t u = 0; u < set.count(); ++u) {
+    fates.owners.push_back(u);
+    for (int64_t p = 0; p < components; ++p)
+      fates.shifts[u * size + p * components + p] = 1;
+  }
+
+  // A cluster is visited before it absorbs any, so its train is still its own.
+  auto isGood = [&](int64_t u) {
+    return judge(pairs, trains[u], parameters).good;
+  };
+  auto joins = [&](int64_t u, int64_t v, int64_t lag) {
+    Refractoriness test = pairs.test(trains[u], trains[v]);
+    if (test.ratio >= parameters.ccgThreshold ||
+        test.probability >= kMutualProbability)
+      return false;
+    std::vector matrix = set.advancing(lag, /*wraps=*/false);
+    set.transform(v, matrix);
+    for (int64_t member = 0; member < set.count(); ++member)
+      if (fates.owners[member] == v) {
+        fates.owners[member] = static_cast<int32_t>(u);
+        fates.lags[member] += lag;
+        multiplyRows(std::span(fates.shifts).subspan(member * size, size),
+                     matrix, components);
+      }
+    for (int64_t &sample : trains[v])
+      sample += lag;
+    std::vector<int64_t> joined;
+    std::ranges::merge(trains[u], trains[v], std::back_inserter(joined));
+    trains[u] = std::move(joined);
+    trains[v] = {};
+    return true;
+  };
+  set.merge(kSimilar, isGood, joins);
+
+  std::vector<int32_t> unitOf;
+  for (int32_t u = 0, units = 0; u < set.count(); ++u)
+    unitOf.push_back(set.survives(u) ? units++ : -1);
+  for (int32_t &owner : fates.owners)
+    owner = unitOf[owner];
+  return fates;
+}
+
+/// Fills the samples and units, and gives the spikes that those are.
+std::vector<int64_t> keepSpikes(Sorting &sorting, const Spikes &spikes,
+                                std::span<const int32_t> labels,
+                                const Fates &fates, int64_t leastGap) {
+  auto sampleOf = [&](int64_t spike) {
+    return std::max<int64_t>(spikes.samples[spike] + fates.lags[labels[spike]],
+                             0);
+  };
+  std::vector<int64_t> kept, last(fates.owners.size(), -leastGap);
+  for (int64_t spike : orderBy(spikes.count(), sampleOf)) {
+    int32_t unit = fates.owners[labels[spike]];
+    if (sampleOf(spike) - last[unit] < leastGap)
+      continue;
+    last[unit] = sampleOf(spike);
+    kept.push_back(spike);
+    sorting.samples.push_back(last[unit]);
+    sorting.units.push_back(unit);
+  }
+  return kept;
+}
+
+void describeUnits(Sorting &sorting, const TemplateSet &units,
+                   PairCounter &pairs, const Parameters &parameters) {
+  std::vector<std::vector<int64_t>> trains(units.count());
+  for (size_t spike = 0; spike < sorting.samples.size(); ++spike)
+    trains[sorting.units[spike]].push_back(sorting.samples[spike]);
+  for (int64_t u = 0; u < units.count(); ++u) {
+    Quality quality = judge(pairs, trains[u], parameters);
+    sorting.good.push_back(quality.good);
+    sorting.contamination.push_back(quality.contamination);
+    std::vector ranked = units.rankChannels(u);
+    sorting.featureChannels.insert(sorting.featureChannels.end(),
+                                   ranked.begin(),
+                                   ranked.begin() + sorting.listed);
+    for (int64_t v = 0; v < units.count(); ++v)
+      sorting.similarity.push_back(
+          static_cast<float>(units.compare(u, v).similarity));
+  }
+}
+
+/// [anchors, listed, 3], as measure_spikes takes it.
+Array placeListed(Stream &stream, const Anchors &anchors,
+                  const Channels &channels, double limit) {
+  std::vector<float> table;
+  for (int64_t i = 0; i < std::ssize(anchors.channels); ++i) {
+    io::Position place = channels.positions[anchors.channels[i]];
+    bool counts =
+        squaredDistance(place, anchors.positions[i / anchors.listed]) <
+        limit * limit;
+    table.insert(table.end(),
+                 {static_cast<float>(place.x), static_cast<float>(place.y),
+                  counts ? 1.F : 0.F});
+  }
+  return upload(stream, table,
+                {std::ssize(anchors.positions), anchors.listed, 3});
+}
+
+} // namespace
+
+Sorting finishUnits(Stream &stream, const Spikes &spikes,
+                    const Clusters &clusters, const Anchors &anchors,
+                    const Channels &channels, const Waveforms &waveforms,
+                    double rate, const Parameters &parameters) {
+  checkSpikes("finishUnits", spikes, anchors, channels, parameters);
+  checkBasis("finishUnits", waveforms, parameters);
+  int64_t count = clusters.templates.count();
+  int64_t width = checkTemplates("finishUnits", clusters.templates, parameters);
+  if ((count > 0 && width != channels.count()) ||
+      anchors.listed > channels.count() ||
+      std::ssize(clusters.labels) != spikes.count() ||
+      std::ranges::any_of(clusters.labels,
+                          [&](int32_t u) { return u < 0 || u >= count; }))
+    reject("finishUnits: each spike needs one of the {} templates, and those "
+           "the {} channels",
+           count, channels.count());
+  if (!std::ranges::is_sorted(spikes.samples))
+    reject("finishUnits: the spikes must be in order of time");
+
+  PairCounter pairs(stream, rate);
+  TemplateSet set(clusters.templates, waveforms, parameters);
+  Fates fates = mergeClusters(set, pairs, spikes, clusters.labels, parameters);
+  Templates templates = set.survivors();
+  Sorting sorting{.basis = waveforms.basis,
+                  .listed = anchors.listed,
+                  .templates = templates.weights};
+  std::vector kept = keepSpikes(
+      sorting, spikes, clusters.labels, fates,
+      static_cast<int64_t>(parameters.duplicateSpikeMs * rate / 1000));
+  describeUnits(sorting, {std::move(templates), waveforms, parameters}, pairs,
+                parameters);
+
+  int64_t listed = anchors.listed, components = parameters.nPcs;
+  Array shifts = upload(stream, fates.shifts, {count, components, components}),
+        places =
+            placeListed(stream, anchors, channels, parameters.positionLimit),
+        ofAnchors = upload(stream, anchors.channels,
+                           {std::ssize(anchors.positions), listed}),
+        ofUnits = upload(stream, sorting.featureChannels,
+                         {sorting.unitCount(), listed});
+  sorting.features.reserve(kept.size() * listed * components);
+  for (int64_t first = 0; first < std::ssize(kept); first += kSpikesAtOnce) {
+    int64_t size = std::min(kSpikesAtOnce, std::ssize(kept) - first);
+    auto rows = std::span(kept).subspan(first, size);
+    Dims shape{size, listed, components};
+    Array own = upload(stream, pickRows(spikes.anchors, rows)),
+          features(stream, F32, shape), amplitudes(stream, F32, {size}),
+          positions(stream, F32, {size, 2}),
+          relisted(stream, F32, {size, components, listed});
+    kernels::shiftFeatures(
+        stream,
+        upload(stream, pickRows(spikes.features, rows, listed * components),
+               shape),
+        upload(stream, pickRows(clusters.labels, rows)), shifts, features);
+    kernels::measureSpikes(stream, features, own, places, amplitudes,
+                           positions);
+    kernels::relistFeatures(
+        stream, features, own,
+        Array::copyOf(stream,
+                      View::of(sorting.units).slice(0, first, first + size)),
+        ofAnchors, ofUnits, relisted);
+    append(sorting.amplitudes, download<float>(stream, amplitudes));
+    append(sorting.positions, download<float>(stream, positions));
+    append(sorting.features, download<float>(stream, relisted));
+  }
+  return sorting;
+}
+
+} // namespace dspk::spikes

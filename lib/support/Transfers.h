@@ -1,0 +1,38 @@
+// Moving small tables between the host and a device.
+
+#ifndef DSPK_LIB_SUPPORT_TRANSFERS_H
+#define DSPK_LIB_SUPPORT_TRANSFERS_H
+
+#include "dspk/Buffer.h"
+#include "dspk/Stream.h"
+
+namespace dspk::detail {
+
+inline Array zeros(Stream &stream, ElementType type, const Dims &shape) {
+  Array array(stream, type, shape);
+  stream.zero(array);
+  return array;
+}
+
+template <Element T>
+Array upload(Stream &stream, const std::vector<T> &values) {
+  return Array::copyOf(stream, View::of(values));
+}
+
+template <Element T>
+Array upload(Stream &stream, const std::vector<T> &values, const Dims &shape) {
+  return Array::copyOf(stream, View::of(values).reshape(shape));
+}
+
+/// Waits, and gives the elements in row-major order.
+template <Element T>
+std::vector<T> download(Stream &stream, const View &array) {
+  std::vector<T> values(array.elementCount());
+  stream.copy(array, View(values.data(), array.shape()));
+  stream.synchronize();
+  return values;
+}
+
+} // namespace dspk::detail
+
+#endif // DSPK_LIB_SUPPORT_TRANSFERS_H
