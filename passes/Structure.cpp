@@ -121,6 +121,19 @@ static bool staysInMemory(Value scratch) {
   });
 }
 
+/// An integer on its way to or from an index does not count. Most are the same
+/// throughout a vector, which they should not halve.
+static bool isWideNumber(Value value) {
+  Type type = value.getType();
+  if (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() != 64)
+    return false;
+  bool wasIndex = value.getDefiningOp<arith::IndexCastOp>() != nullptr;
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    return wasIndex ? !isa<arith::TruncIOp, arith::SIToFPOp>(user)
+                    : !isa<arith::IndexCastOp>(user);
+  });
+}
+
 Structure::Structure(KernelOp kernel)
     : needsWideIndices(scalesLoadedIndex(kernel)) {
   auto parallels = kernel.getBody()->getOps<ParallelOp>();
@@ -176,9 +189,8 @@ Structure::Structure(KernelOp kernel)
   DenseMap<Value, size_t> origins;
   DenseSet<Value> inMemory;
   parallel.walk([&](Operation *op) {
-    for (Type type : op->getResultTypes())
-      if (type.isIntOrFloat() && type.getIntOrFloatBitWidth() == 64)
-        scalarBytes = 8;
+    if (llvm::any_of(op->getResults(), isWideNumber))
+      scalarBytes = 8;
     if (auto memory = dyn_cast<ScratchOp>(op)) {
       scratch += llvm::product_of(memory.getConstantShape()) *
                  memory.getType().getParts();
