@@ -10,6 +10,7 @@ option(DSPK_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DSPK_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(DSPK_BUILD_PYTHON "Build the Python package, if nanobind is found"
        ${PROJECT_IS_TOP_LEVEL})
+option(DSPK_LINE_INFO "Put source lines in the packs, for perf and ncu" OFF)
 set(DSPK_TARGETS "" CACHE STRING
     "Targets of the library's packs; empty means this machine's devices")
 
@@ -22,6 +23,7 @@ if(DSPK_BUILD_COMPILER)
   add_subdirectory(dialect)
   add_subdirectory(passes)
   add_subdirectory(codegen)
+  add_subdirectory(check)
 endif()
 add_subdirectory(lib)
 add_subdirectory(tools)

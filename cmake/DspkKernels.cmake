@@ -7,7 +7,8 @@
 #
 # Compiles each file into a pack and embeds it in <target>, whose sources can
 # then include "<file>.dspk.h" for a C++ function that launches each kernel.
-# Call it in the folder that defines <target>.
+# Call it in the folder that defines <target>. With DSPK_LINE_INFO set, the code
+# tells profilers its source lines.
 
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
@@ -36,7 +37,14 @@ function(dspk_add_kernels target)
   if(types)
     set(options --type ${types})
   endif()
+  if(DSPK_LINE_INFO)
+    list(APPEND options --line-info)
+  endif()
   set(inputs $<TARGET_FILE:dspk::compile>)
+  if(TARGET dspk_codegen)
+    # The program also links the runtime, for --check, which changes no pack.
+    set(inputs dspk_dialect dspk_passes dspk_codegen $<TARGET_OBJECTS:dspk-compile>)
+  endif()
   foreach(table IN LISTS arg_TABLES)
     cmake_path(ABSOLUTE_PATH table)
     list(APPEND options --table ${table})

@@ -19,7 +19,7 @@ if(TARGET dspk::dspk)
   string(PREPEND pc_libraries "-ldspk ")
 endif()
 
-foreach(tool dspk-compile dspk-opt dspk-tune)
+foreach(tool dspk-compile dspk-lsp dspk-opt dspk-tune)
   if(TARGET ${tool})
     # LLVM's shared libraries lie outside the loader's path.
     set_target_properties(${tool} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

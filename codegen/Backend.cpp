@@ -64,6 +64,8 @@ runBackend(llvm::Module &module, const Target &target, BackendOutput output) {
   llvm::TargetOptions options;
   // Contraction has happened, once, where it rounds alike in every tile.
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  // The comments mark loops and spills. PTX does without, as packs hold it.
+  options.MCOptions.AsmVerbose = target.family != Target::Family::Nvidia;
   std::unique_ptr<llvm::TargetMachine> machine(found->createTargetMachine(
       module.getTargetTriple(), target.cpu, target.features, options,
       llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Aggressive));

@@ -10,11 +10,14 @@ add_library(dspk_codegen STATIC
   Compile.cpp
   EmitLlvm.cpp
   EmitSpirv.cpp
+  Explain.cpp
   Files.cpp
+  LineInfo.cpp
   LlvmEntry.cpp
   MergeReads.cpp
   PackWriter.cpp
   Plan.cpp
+  Registers.cpp
   SpirvArithmetic.cpp
   SpirvBuilder.cpp
   SpirvMemory.cpp

@@ -31,12 +31,13 @@ static LogicalResult takeCode(Variant &variant,
 }
 
 static LogicalResult compileWithLlvm(Variant &variant, const Abi &abi,
-                                     CodeKind kind, const CodeCache &cache,
-                                     Outcome &outcome) {
+                                     const CompileOptions &options,
+                                     const CodeCache &cache, Outcome &outcome) {
+  CodeKind kind = options.kind;
   const Target &target = *variant.target;
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module =
-      emitLlvm(*variant.lowered, abi, target, context);
+      emitLlvm(*variant.lowered, abi, target, options.lineInfo, context);
   if (!module)
     return failure();
   if (kind == CodeKind::Loadable) {
@@ -59,13 +60,13 @@ static LogicalResult compileWithLlvm(Variant &variant, const Abi &abi,
                                                     : BackendOutput::Object));
 }
 
-static LogicalResult compile(Variant &variant, CodeKind kind,
+static LogicalResult compile(Variant &variant, const CompileOptions &options,
                              const CodeCache &cache, Outcome &outcome) {
   variant.lowered = variant.source.clone();
   if (failed(lower(*variant.lowered, variant.recipe)))
     return failure();
   outcome.scheduled = true;
-  if (kind == CodeKind::Mlir) {
+  if (options.kind == CodeKind::Mlir) {
     llvm::raw_string_ostream(variant.code) << *variant.lowered << "\n";
     return success();
   }
@@ -74,7 +75,7 @@ static LogicalResult compile(Variant &variant, CodeKind kind,
   abi.residentBlocks = variant.recipe.schedule.resident;
   if (variant.target->family == Target::Family::Vulkan)
     return emitSpirv(*variant.lowered, abi, variant.code, variant.features);
-  return compileWithLlvm(variant, abi, kind, cache, outcome);
+  return compileWithLlvm(variant, abi, options, cache, outcome);
 }
 
 /// Passes on what compiling `variant` said. Fails if that must stop the build.
@@ -84,6 +85,12 @@ static LogicalResult report(Variant &variant, Outcome &outcome,
       variant.origin != Variant::Origin::Required && !outcome.scheduled;
   for (Diagnostic &diagnostic : outcome.diagnostics) {
     bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
+    // Unrolling makes the same remark of every copy.
+    std::pair remark(diagnostic.getLocation(), diagnostic.str());
+    if (llvm::is_contained(variant.remarks, remark))
+      continue;
+    if (!isError)
+      variant.remarks.push_back(remark);
     bool isStale = isError && variant.origin == Variant::Origin::Tuned;
     if (!showRemarks && !isStale && (!isError || optional))
       continue;
@@ -107,8 +114,8 @@ void prepareContext(MLIRContext &context) {
   prepareForSpirv(context);
 }
 
-LogicalResult compileVariants(std::vector<Variant> &variants, CodeKind kind,
-                              bool showRemarks) {
+LogicalResult compileVariants(std::vector<Variant> &variants,
+                              const CompileOptions &options) {
   if (variants.empty())
     return success();
   MLIRContext *context = variants.front().source.getContext();
@@ -126,14 +133,14 @@ LogicalResult compileVariants(std::vector<Variant> &variants, CodeKind kind,
       tasks.async([&, i] {
         llvm::SaveAndRestore scope(current, &outcomes[i]);
         outcomes[i].compiled =
-            succeeded(compile(variants[i], kind, cache, outcomes[i]));
+            succeeded(compile(variants[i], options, cache, outcomes[i]));
       });
     tasks.wait();
   }
 
   std::vector<Variant> kept;
   for (auto [variant, outcome] : llvm::zip(variants, outcomes)) {
-    if (failed(report(variant, outcome, showRemarks)))
+    if (failed(report(variant, outcome, options.showRemarks)))
       return failure();
     if (!outcome.cacheKey.empty()) {
       if (variant.target->family != Target::Family::Nvidia &&

@@ -18,13 +18,20 @@ enum class CodeKind : uint8_t {
   Loadable
 };
 
+struct CompileOptions {
+  CodeKind kind = CodeKind::Loadable;
+  bool showRemarks = false;
+  /// The code tells profilers its source lines.
+  bool lineInfo = false;
+};
+
 /// Loads all that the compiler needs, which it may not do once threads run.
 void prepareContext(MLIRContext &context);
 
 /// Compiles `variants` on the context's threads, and drops those whose optional
 /// schedules do not apply. Diagnostics come in the order of the variants.
-LogicalResult compileVariants(std::vector<Variant> &variants, CodeKind kind,
-                              bool showRemarks);
+LogicalResult compileVariants(std::vector<Variant> &variants,
+                              const CompileOptions &options);
 
 } // namespace dspk::compiler
 

@@ -3,6 +3,7 @@
 
 #include "codegen/EmitLlvm.h"
 
+#include "codegen/LineInfo.h"
 #include "codegen/LlvmEntry.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
@@ -372,12 +373,14 @@ void prepareForLlvm(MLIRContext &context) {
 }
 
 std::unique_ptr<llvm::Module> emitLlvm(KernelOp kernel, const Abi &abi,
-                                       const Target &target,
+                                       const Target &target, bool lineInfo,
                                        llvm::LLVMContext &context) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(kernel.getLoc());
   FunctionBuilder(*module, abi, target).build(kernel);
   if (failed(convertUpstreamOps(*module, abi.indexBits)))
     return nullptr;
+  if (lineInfo)
+    addLineInfo(*module, target);
   std::unique_ptr<llvm::Module> result =
       translateModuleToLLVMIR(*module, context, abi.entry);
   if (result)

@@ -19,7 +19,7 @@ void prepareForLlvm(MLIRContext &context);
 
 /// A module whose one public function is the ABI's entry; null after an error.
 std::unique_ptr<llvm::Module> emitLlvm(KernelOp kernel, const Abi &abi,
-                                       const Target &target,
+                                       const Target &target, bool lineInfo,
                                        llvm::LLVMContext &context);
 
 } // namespace dspk::compiler

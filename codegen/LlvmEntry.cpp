@@ -1,5 +1,6 @@
 #include "codegen/LlvmEntry.h"
 
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 
@@ -19,6 +20,12 @@ static llvm::Function *wrapForCpu(llvm::Function *body, const Abi &abi) {
                                        abi.entry, body->getParent());
   builder.SetInsertPoint(
       llvm::BasicBlock::Create(body->getContext(), "", entry));
+  // Inlining keeps the body's lines only if the call has one.
+  if (llvm::DISubprogram *scope = body->getSubprogram()) {
+    entry->setSubprogram(llvm::MDNode::replaceWithDistinct(scope->clone()));
+    builder.SetCurrentDebugLocation(llvm::DILocation::get(
+        body->getContext(), scope->getLine(), 0, entry->getSubprogram()));
+  }
   SmallVector<llvm::Value *> arguments;
   for (auto [field, parameter] : llvm::zip(abi.fields, body->args()))
     arguments.push_back(builder.CreateLoad(

@@ -30,6 +30,8 @@ struct Variant {
   std::string code;
   /// The schema's Feature bits that the code needs.
   uint32_t features = 0;
+  /// What the passes said that they did or declined.
+  std::vector<std::pair<Location, std::string>> remarks;
 
   /// "f32", or "f32,i16".
   std::string getTypeNames() const;

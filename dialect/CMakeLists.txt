@@ -1,8 +1,10 @@
 add_library(dspk_dialect STATIC
+  CheckSyntax.cpp
   Dialect.cpp
   FoldSyntax.cpp
   Formulas.cpp
   IndexExpr.cpp
+  Literal.cpp
   NumberSyntax.cpp
   Ops.cpp
   OpsSyntax.cpp

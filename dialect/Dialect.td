@@ -63,20 +63,31 @@ def Dspk_RealType : Dspk_Type<"Real", "real", [
     VectorElementTypeInterface,
     DeclareTypeInterfaceMethods<FloatTypeInterface>]> {
   let summary = "f32 or f64, chosen when a kernel is compiled";
+  let description = [{
+    Signatures and `dspk` ops spell it `real`. Every kernel that takes one is
+    compiled for both.
+  }];
 }
 
 def Dspk_BitsType : Dspk_Type<"Bits", "bits"> {
   let summary = "the integer as wide as `real`";
   let description = [{
-    `arith` takes only built-in integers. So this is just a spelling, of an
-    integer of a width that no kernel has.
+    It holds the keys and bit patterns of `real`. `arith` computes on it, and
+    `dspk.cast` converts it.
   }];
+  // `arith` takes only built-in integers. So this is just a spelling, of an
+  // integer of a width that no kernel has.
   let hasCustomAssemblyFormat = 1;
   let extraClassDeclaration = [{ static constexpr unsigned kWidth = 65; }];
 }
 
 def Dspk_GenericType : Dspk_Type<"Generic", "generic"> {
   let summary = "one of the element types that a kernel lists under this name";
+  let description = [{
+    For `<count: i16 | u16>`, signatures and `dspk` ops spell it `count`, and
+    others `!dspk.generic<"count">`. Its values take `cast`, `key`, `limit`,
+    `compare`, `combine`, the folds and `arith.select`.
+  }];
   let parameters = (ins StringRefParameter<>:$typeName);
   let assemblyFormat = "`<` $typeName `>`";
 }

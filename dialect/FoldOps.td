@@ -12,16 +12,25 @@ def Dspk_ReduceOp : Dspk_IndexedOp<"reduce", [Dspk_Body, RecursiveMemoryEffects]
   let summary = "an associative fold, in an order that the schedule chooses";
   let description = [{
     ```mlir
-    %sum = dspk.reduce add (%i < %N, %j < %M) where (%j <= %i) { ... }
+    %sum = dspk.reduce add (%i < %N, %j < %M) where (%j <= %i) { ... dspk.yield %term }
     %least, %at = dspk.reduce argmin (%i < %N) { ... }
     dspk.reduce smallest (%i < %N) into %values, %indices { ... }
     %low, %high = dspk.reduce (%i < %N) { ... dspk.yield %v, %v }
         combine commutative (%a, %b) with (%c, %d) identity (%big, %small) { ... }
     ```
 
-    `min` and `max` propagate NaN. With no terms the result is the fold's
-    identity. `argmin`, `argmax` and `smallest` skip NaN, prefer the lower
-    index, and give -1 for what they do not find.
+    `add`, `min` and `max` fold one or several terms. The last two take floats
+    and signed integers, and propagate NaN. With no terms the result is the
+    fold's identity.
+
+    `argmin` and `argmax` also give an `index`. `smallest` fills two scratch
+    vectors, the second of `i32` or `i64`, with the least terms in ascending
+    order. All three skip NaN, prefer the lower index, and give -1 for what they
+    do not find.
+
+    A combiner region must be associative, and its first list is the earlier.
+    Terms keep their order unless it is `commutative`, which is much faster. It
+    only computes, and uses nothing from outside but constants.
   }];
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region SizedRegion<1>:$region, MaxSizedRegion<1>:$combiner);
@@ -33,11 +42,17 @@ def Dspk_ReduceOp : Dspk_IndexedOp<"reduce", [Dspk_Body, RecursiveMemoryEffects]
 def Dspk_ScanOp : Dspk_Op<"scan", [SingleBlockImplicitTerminator<"YieldOp">]> {
   let summary = "the fold of a team's terms up to this iteration";
   let description = [{
-    `%place = dspk.scan exclusive add %count`
+    ```mlir
+    %place = dspk.scan exclusive add %count
+    %gain, %y = dspk.scan %decay, %x
+        combine (%g0, %y0) with (%g1, %y1) identity (%one, %zero) { ... }
+    ```
 
-    It stands directly in a team of one axis. The operands are the terms, and
-    then the identity of a combiner region.
+    It stands directly in a team of one axis, and takes `add`, `min`, `max` or a
+    combiner region as `dspk.reduce` does. `exclusive` leaves out this
+    iteration's own term.
   }];
+  // The operands are the terms, and then the identity of a combiner region.
   let arguments = (ins Variadic<AnyType>:$inputs, OptionalAttr<StrAttr>:$fold,
                        UnitAttr:$commutative, UnitAttr:$exclusive);
   let results = (outs Variadic<AnyType>:$results);
@@ -50,12 +65,18 @@ def Dspk_ScanOp : Dspk_Op<"scan", [SingleBlockImplicitTerminator<"YieldOp">]> {
 }
 
 def Dspk_AccumulateOp : Dspk_IndexedOp<"accumulate",
-    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>], (ins StrAttr:$fold)> {
+    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>],
+    (ins StrAttr:$fold, UnitAttr:$drops)> {
   let summary = "folds an integer into an element that iterations may share";
   let description = [{
-    `dspk.accumulate add %one, %counts[%bin] where (%i < %N)`
+    ```mlir
+    dspk.accumulate add %one, %counts[%bin] edge drop where (%i < %N)
+    ```
 
-    Nothing happens where the conditions fail or the index is out of range.
+    The element is an `i32` or `i64`, and the fold `add`, `min` or `max`. Other
+    iterations may accumulate into it by the same fold, but not load or store
+    it. Conditions and `edge drop` are as for `dspk.store`. It is atomic where
+    it has to be, which on a CPU is slow: count in scratch first.
   }];
   let skipDefaultBuilders = 0;
   let extraClassDeclaration = [{
@@ -66,7 +87,7 @@ def Dspk_AccumulateOp : Dspk_IndexedOp<"accumulate",
 
 def Dspk_CombinerOp : Dspk_Op<"combiner",
     [SingleBlockImplicitTerminator<"YieldOp">, IsolatedFromAbove,
-     HasParent<"KernelOp">]> {
+     HasParent<"KernelOp">]>, Dspk_Internal {
   let summary = "a combiner region, which the compiler has given a name";
   let description = [{
     It yields the combined values, and then the identity.
@@ -76,7 +97,8 @@ def Dspk_CombinerOp : Dspk_Op<"combiner",
   let assemblyFormat = "$fold (`commutative` $commutative^)? $region attr-dict";
 }
 
-def Dspk_PrefixOp : Dspk_Op<"prefix", [SameVariadicOperandSize]> {
+def Dspk_PrefixOp : Dspk_Op<"prefix", [SameVariadicOperandSize]>,
+    Dspk_Internal {
   let summary = "one round of an exclusive scan, as the compiler has dealt it";
   let description = [{
     The terms of the vector, the register tile and the lanes around it follow

@@ -25,6 +25,9 @@ class Dspk_IndexedOp<string mnemonic, list<Trait> traits = [], dag attrs = (ins)
   let hasVerifier = 1;
 }
 
+// Keeps an op that authors never write out of the language's reference.
+class Dspk_Internal;
+
 def Dspk_Body : TraitList<[
   SingleBlockImplicitTerminator<"YieldOp">,
   DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]>;
@@ -47,16 +50,21 @@ def Dspk_KernelOp : Dspk_Routine<"kernel", (ins
     UnitAttr:$plain)> {
   let summary = "one launch";
   let description = [{
-    Arrays are `in`, `out` or `inout`, with shapes over named sizes. Scalars
-    may have a default. Each `fast` clause names the axis of stride 1 of some
-    arrays (the last axis of the others) and may fix sizes. A `plain` kernel has
-    no fast case.
-
     ```mlir
-    dspk.kernel @scale<count: i16 | u16>(%x: in count[%T, %C],
-                                         %y: out real[%T, %C], %by: real = 1.0)
+    dspk.kernel @scale<count: i16 | u16>(%x: in count[%T, %C], %y: out real[%T, %C],
+                                         %by: real = 1.0, %skip: index = 0, %L: @chunk)
         fast rows(%x: 1, %y: 1) fast stereo(%C = 2) { ... }
     ```
+
+    Arrays are `in`, `out` or `inout`, with shapes over named sizes. A size that
+    only shapes name is found from the arrays of a launch, and the caller gives
+    an `index`. Numbers may have a default. `<count: ...>` lists the types that
+    a generic type stands for.
+
+    Each `fast` clause is a case that gets scheduled variants. It names the axis
+    of stride 1 of some arrays (the last axis of the others), and may fix sizes.
+    Without one, row-major arrays are the fast case; with `plain` in their
+    place, there is none. All other launches run the `general` variant.
   }];
 }
 
@@ -66,11 +74,23 @@ def Dspk_FuncOp : Dspk_Routine<"func", (ins)> {
     ```mlir
     dspk.func @at(%x: in real[%N], %i: index) -> real { ... dspk.yield %v }
     ```
+
+    It may return any number of values, and may not be recursive. A size in its
+    shapes takes the length of the array passed, and must be a whole axis of one.
   }];
 }
 
-def Dspk_ImportOp : Dspk_Op<"import", [HasParent<"::mlir::ModuleOp">]> {
+def Dspk_ImportOp : Dspk_Op<"import", [HasParent<"::mlir::ModuleOp">,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
   let summary = "brings in the functions and tunables of another file";
+  let description = [{
+    ```mlir
+    dspk.import "common.mlir"
+    ```
+
+    The path is relative to the importing file. The other file's kernels and
+    examples stay out, and a file that is imported twice is read once.
+  }];
   let arguments = (ins StrAttr:$path);
   let assemblyFormat = "$path attr-dict";
 }
@@ -78,11 +98,12 @@ def Dspk_ImportOp : Dspk_Op<"import", [HasParent<"::mlir::ModuleOp">]> {
 def Dspk_TunableOp : Dspk_Op<"tunable", [Symbol]> {
   let summary = "a constant whose best value depends on the device";
   let description = [{
-    A kernel takes it as the parameter `%L: @chunk`.
-
     ```mlir
     dspk.tunable @chunk [16, 32] "Longer chunks reread less and spill sooner."
     ```
+
+    A kernel takes it as the parameter `%L: @chunk`, which shapes may use.
+    Variants are compiled for each candidate. The text says what it trades.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, DenseI64ArrayAttr:$candidates,
                        StrAttr:$doc);
@@ -92,7 +113,13 @@ def Dspk_TunableOp : Dspk_Op<"tunable", [Symbol]> {
 
 def Dspk_RequireOp : Dspk_IndexedOp<"require", [HasParent<"KernelOp">]> {
   let summary = "conditions on the sizes, without which a launch is refused";
-  let description = [{ `dspk.require (1 <= %W)` }];
+  let description = [{
+    ```mlir
+    dspk.require (1 <= %W, %W <= %T)
+    ```
+
+    It stands directly in a kernel, and compares the kernel's sizes alone.
+  }];
   let builders = [OpBuilder<(ins "ArrayRef<IndexExpr>":$conditions)>];
 }
 
@@ -100,14 +127,32 @@ def Dspk_CallOp : Dspk_IndexedOp<"call",
     [DeclareOpInterfaceMethods<SymbolUserOpInterface>],
     (ins FlatSymbolRefAttr:$callee)> {
   let summary = "the body of a function, in place";
-  let description = [{ `%v = dspk.call @at(%x, %i + 1) -> real` }];
+  let description = [{
+    ```mlir
+    %v = dspk.call @at(%x, %i + 1) -> real
+    ```
+
+    An `index` parameter takes any index expression.
+  }];
   let results = (outs Variadic<AnyType>:$results);
   let skipDefaultBuilders = 0;
   let hasVerifier = 0;
+  let extraClassDeclaration = [{
+    /// Checks the call against `callee`, which is null if there is none.
+    LogicalResult verifyCallee(FuncOp callee);
+  }];
 }
 
 def Dspk_YieldOp : Dspk_Op<"yield", [Pure, Terminator]> {
   let summary = "ends a body with its results";
+  let description = [{
+    ```mlir
+    dspk.yield %re, %im
+    ```
+
+    It gives a function's results, a loop's next carried values, a reduction's
+    terms or a combiner's results. A body without any needs none.
+  }];
   let arguments = (ins Variadic<AnyType>:$values);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ValueRange()); }]>];
   let hasCustomAssemblyFormat = 1;
@@ -118,17 +163,24 @@ def Dspk_ParallelOp : Dspk_IndexedOp<"parallel",
     (ins StrArrayAttr:$names, OptionalAttr<Dspk_Level>:$level)> {
   let summary = "independent iterations";
   let description = [{
-    `dspk.parallel (%t < %T, %c < %C) { ... }`
+    ```mlir
+    dspk.parallel (%t < %T, %c < %C) where (%c <= %t) { ... }
+    ```
 
-    One inside another is a team, whose iterations share the outer one's
-    scratch. Tiling gives the others a level: `dspk.parallel lanes (%t < 32) { ... }`.
+    No iteration may touch an element that another writes. Those where the
+    optional conditions fail do nothing.
+
+    A kernel has at most one, last in its body and counted by sizes alone. One
+    inside that is a team: its iterations share the outer iteration's scratch,
+    data may count them, and all finish before the next statement.
   }];
+  // Tiling gives it a level: `dspk.parallel lanes (%t < 32) { ... }`.
   let regions = (region SizedRegion<1>:$region);
   let builders = [OpBuilder<(ins "std::optional<Level>":$level,
     "ArrayRef<StringRef>":$names, "ArrayRef<IndexExpr>":$counts)>];
 }
 
-def Dspk_WhereOp : Dspk_IndexedOp<"where"> {
+def Dspk_WhereOp : Dspk_IndexedOp<"where">, Dspk_Internal {
   let summary = "holds the `where` of the `parallel` or `reduce` around it";
   let builders = [OpBuilder<(ins "ArrayRef<IndexExpr>":$conditions)>];
 }
@@ -139,15 +191,21 @@ def Dspk_LoopOp : Dspk_IndexedOp<"loop", [Dspk_Body, RecursiveMemoryEffects],
          DefaultValuedAttr<I64Attr, "1">:$unroll, UnitAttr:$roll)> {
   let summary = "ordered, counted iterations with carried values";
   let description = [{
-    `%last = dspk.loop (%i < %N) carry (%sum = %zero) { ... dspk.yield %next }`
+    ```mlir
+    %last = dspk.loop (%i < %N) carry (%sum = %zero) { ... dspk.yield %next }
+    %at, %open = dspk.loop (%i < %N) carry (%p = %root, %go = %true) while (%go) { ... }
+    dspk.loop (%r < %R) unrolled { ... }
+    ```
 
-    With `while (%go)` it ends once that carried `i1` is false; `flags` has its
-    position. Passes may list several, and then it runs while any is true in any
-    lane. An `unrolled` loop is replaced by copies of its body.
-
-    The compiler marks a loop that was a reduction with `fold`, since that one
-    may be reordered. `unroll` and `roll` are requests to the jam pass.
+    The results are the carried values after the last iteration. The count may
+    be loaded; if it is not positive, nothing runs. With `while`, the loop ends
+    once that carried `i1` is false. An `unrolled` loop needs a constant count,
+    and is replaced by copies of its body.
   }];
+  // `flags` has the position of `while`'s value. Passes may list several, and
+  // then the loop runs while any is true in any lane. `fold` marks a loop that
+  // was a reduction, and so may be reordered. `unroll` and `roll` are requests
+  // to the jam pass.
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region SizedRegion<1>:$region);
   let builders = [OpBuilder<(ins "StringRef":$name, "const IndexExpr &":$count,
@@ -170,7 +228,15 @@ def Dspk_LoopOp : Dspk_IndexedOp<"loop", [Dspk_Body, RecursiveMemoryEffects],
 
 def Dspk_IndexOp : Dspk_IndexedOp<"index", [Pure]> {
   let summary = "names an index expression";
-  let description = [{ `%start = dspk.index %chunk * %W` }];
+  let description = [{
+    ```mlir
+    %start = dspk.index %chunk * %W + min(%i, %N - 1)
+    ```
+
+    An expression has numbers and `index` values, with `+`, `-`, `*`,
+    `floordiv`, `ceildiv`, `mod`, `min` and `max`. An `i1` counts as 0 or 1.
+    `mod` is never negative, and a divisor that is not positive gives 0.
+  }];
   let results = (outs AnyType:$result);
   let builders = [OpBuilder<(ins "const IndexExpr &":$expr,
                                  CArg<"int64_t", "0">:$width)>];
@@ -178,7 +244,14 @@ def Dspk_IndexOp : Dspk_IndexedOp<"index", [Pure]> {
 
 def Dspk_TestOp : Dspk_IndexedOp<"test", [Pure]> {
   let summary = "whether all of some comparisons of indices hold";
-  let description = [{ `%inside = dspk.test (1 <= %t, %t + 1 < %T)` }];
+  let description = [{
+    ```mlir
+    %inside = dspk.test (1 <= %t, %t + 1 < %T)
+    ```
+
+    The comparisons are `<`, `<=`, `==`, `>=` and `>`. The result is an `i1`,
+    for `scf.if`, `arith.select` or an index.
+  }];
   let results = (outs AnyType:$result);
   let builders = [OpBuilder<(ins "ArrayRef<IndexExpr>":$conditions,
                                  CArg<"int64_t", "0">:$width)>];
@@ -189,11 +262,14 @@ def Dspk_LoadOp : Dspk_IndexedOp<"load",
     (ins OptionalAttr<Dspk_Edge>:$edge)> {
   let summary = "an element of an array; two values if it is complex";
   let description = [{
-    `%v = dspk.load %x[%t - 1, %c] edge clamp where (%c < 8)`
+    ```mlir
+    %v = dspk.load %x[%t - 1, %c] edge clamp where (%c < 8)
+    %re, %im = dspk.load %z[%t]
+    ```
 
     The result is zero where the conditions fail or the index is out of range.
     `edge zero` says that the latter is meant, and `edge clamp` takes the
-    nearest element instead.
+    nearest element instead. Without either, `--check` reports it.
   }];
   let results = (outs Variadic<AnyType>:$results);
   let builders = [OpBuilder<(ins "Value":$array, "const Formulas &":$formulas,
@@ -204,12 +280,17 @@ def Dspk_LoadOp : Dspk_IndexedOp<"load",
 }
 
 def Dspk_StoreOp : Dspk_IndexedOp<"store",
-    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+    [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>],
+    (ins UnitAttr:$drops)> {
   let summary = "sets an element of an array";
   let description = [{
-    `dspk.store %re, %im, %z[%t, %c] where (%t < %N)`
+    ```mlir
+    dspk.store %v, %y[%t, %c] edge drop where (%c < 8)
+    dspk.store %re, %im, %z[%t]
+    ```
 
     Nothing happens where the conditions fail or the index is out of range.
+    `edge drop` says that the latter is meant; without it, `--check` reports it.
   }];
   let builders = [OpBuilder<(ins "ValueRange":$values, "Value":$array,
                                  "const Formulas &":$formulas)>];
@@ -225,14 +306,18 @@ def Dspk_ScratchOp : Dspk_IndexedOp<"scratch", [MemoryEffects<[MemAlloc]>],
          OptionalAttr<I64Attr>:$offset)> {
   let summary = "a small array, private to the enclosing iteration";
   let description = [{
-    `%state = dspk.scratch real[%S, 2]`
+    ```mlir
+    %state = dspk.scratch real[%S, 2]
+    ```
 
     Its shape must be constant once tunables and fixed sizes are known, and it
-    starts undefined. On the compiler's own scratch, `exact` says that every access is in range,
-    `shared` that a block's threads all use it, `alternates` that it is written
-    in another half than the one being read, `laneAxes` counts leading axes that only a lane's own
-    coordinates index, and `offset` is a place in the block's fast memory.
+    starts undefined. With constant indices it becomes registers.
   }];
+  // On the compiler's own scratch, `exact` says that every access is in range,
+  // `shared` that a block's threads all use it, and `alternates` that it is
+  // written in another half than the one being read. `laneAxes` counts leading
+  // axes that only a lane's own coordinates index, and `offset` is a place in
+  // the block's fast memory.
   let results = (outs Res<Dspk_ArrayType, "", [MemAlloc]>:$result);
   let builders = [OpBuilder<(ins "Type":$element, "bool":$complex,
                                  "ArrayRef<int64_t>":$shape)>];
@@ -246,10 +331,13 @@ def Dspk_ScratchOp : Dspk_IndexedOp<"scratch", [MemoryEffects<[MemAlloc]>],
 def Dspk_CastOp : Dspk_Op<"cast", [Pure]> {
   let summary = "converts between number types, generic ones too";
   let description = [{
-    `%raw = dspk.cast %count to real`
+    ```mlir
+    %raw = dspk.cast %count to real
+    ```
 
-    A float becomes an integer by rounding toward zero and saturating, and NaN
-    becomes 0. An integer becomes a narrower one by wrapping.
+    Either type may be `index`, and the first `i1`. A float becomes an integer
+    by rounding toward zero and saturating, and NaN becomes 0. An integer
+    becomes a narrower one by wrapping.
   }];
   let arguments = (ins AnyType:$value);
   let results = (outs AnyType:$result);
@@ -267,10 +355,14 @@ class Dspk_NumberOp<string mnemonic, list<Trait> traits = []>
 def Dspk_KeyOp : Dspk_NumberOp<"key"> {
   let summary = "an unsigned integer that orders as the number does, and back";
   let description = [{
-    `%k = dspk.key %v`, and `%v = dspk.key %k to real`
+    ```mlir
+    %k = dspk.key %v
+    %same = dspk.key %k to real
+    ```
 
     Both zeros have one key, and every NaN has the largest. A key is as wide as
-    its number; that of a generic type is extended with zeros to `i64`.
+    its number; that of a generic type is extended with zeros to `i64`. Its type
+    is signless, so use the unsigned ops of `arith` on it.
   }];
   let arguments = (ins AnyType:$value, UnitAttr:$inverse);
 }
@@ -278,7 +370,9 @@ def Dspk_KeyOp : Dspk_NumberOp<"key"> {
 def Dspk_LimitOp : Dspk_NumberOp<"limit"> {
   let summary = "a special value of a type";
   let description = [{
-    `%infinity = dspk.limit max : real`
+    ```mlir
+    %infinity = dspk.limit max : real
+    ```
 
     `min` and `max` are infinite for a float. `epsilon` is the step after 1 and
     `tiny` the least normal number; both are 1 for an integer.
@@ -289,16 +383,26 @@ def Dspk_LimitOp : Dspk_NumberOp<"limit"> {
 def Dspk_CompareOp : Dspk_NumberOp<"compare"> {
   let summary = "compares two numbers of any one type";
   let description = [{
-    `%above = dspk.compare gt %v, %threshold`
+    ```mlir
+    %above = dspk.compare gt %v, %threshold
+    ```
 
-    Only `ne` holds for NaN.
+    The orders are `lt`, `le`, `eq`, `ne`, `ge` and `gt`, and the result is an
+    `i1`. Only `ne` holds for NaN.
   }];
   let arguments = (ins Dspk_Order:$order, AnyType:$lhs, AnyType:$rhs);
 }
 
 def Dspk_CombineOp : Dspk_NumberOp<"combine"> {
   let summary = "`add`, `min` or `max` of two numbers of any one type";
-  let description = [{ `%sum = dspk.combine add %a, %b` }];
+  let description = [{
+    ```mlir
+    %sum = dspk.combine add %a, %b
+    ```
+
+    Unlike `arith`, it takes generic and unsigned types. `min` and `max`
+    propagate NaN.
+  }];
   let arguments = (ins StrAttr:$fold, AnyType:$lhs, AnyType:$rhs);
 }
 

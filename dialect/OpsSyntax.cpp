@@ -272,8 +272,14 @@ ParseResult StoreOp::parse(OpAsmParser &parser, OperationState &state) {
   };
   if (parser.parseCommaSeparatedList(parseOne) ||
       expectArray(parser, location, values.back()) ||
-      exprs.parseIndices(formulas.indices) ||
-      exprs.parseWhere(formulas.conditions))
+      exprs.parseIndices(formulas.indices))
+    return failure();
+  if (succeeded(parser.parseOptionalKeyword("edge"))) {
+    if (parser.parseKeyword("drop"))
+      return failure();
+    state.addAttribute("drops", parser.getBuilder().getUnitAttr());
+  }
+  if (exprs.parseWhere(formulas.conditions))
     return failure();
   Value array = values.pop_back_val();
   OpBuilder builder(parser.getContext());
@@ -285,6 +291,7 @@ void StoreOp::print(OpAsmPrinter &printer) {
   Formulas formulas = getFormulasAsWritten(*this);
   printer << " " << getValues() << ", " << getArray();
   printIndices(printer, formulas.indices);
+  printer << (getDrops() ? " edge drop" : "");
   printWhere(printer, formulas.conditions);
 }
 
@@ -296,6 +303,7 @@ void AccumulateOp::print(OpAsmPrinter &printer) {
   Formulas formulas = getFormulasAsWritten(*this);
   printer << " " << getFold() << " " << getValue() << ", " << getArray();
   printIndices(printer, formulas.indices);
+  printer << (getDrops() ? " edge drop" : "");
   printWhere(printer, formulas.conditions);
 }
 

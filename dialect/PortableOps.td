@@ -4,7 +4,7 @@
 #ifndef DSPK_DIALECT_PORTABLEOPS_TD
 #define DSPK_DIALECT_PORTABLEOPS_TD
 
-include "dialect/FoldOps.td"
+include "dialect/CheckOps.td"
 
 def Dspk_GridOp : Dspk_IndexedOp<"grid", [HasParent<"KernelOp">],
     (ins I64Attr:$threads)> {

@@ -137,8 +137,13 @@ LogicalResult TunableOp::verify() {
   return success();
 }
 
+/// Whether `op` may write an array of this type. `dspk.inputs` fills them all.
+static bool mayWrite(Operation *op, ArrayType array) {
+  return array.getAccess() != Access::In || op->getParentOfType<InputsOp>();
+}
+
 /// Whether a function's parameter takes this argument.
-static bool accepts(Type parameter, const IndexExpr &argument) {
+static bool accepts(CallOp call, Type parameter, const IndexExpr &argument) {
   if (parameter.isIndex())
     return !argument.contains([](const Atom &atom) {
       return !atom.getValue() || !atom.getValue().getType().isIndex();
@@ -153,11 +158,19 @@ static bool accepts(Type parameter, const IndexExpr &argument) {
   return wanted.getElement() == given.getElement() &&
          wanted.getComplex() == given.getComplex() &&
          wanted.getRank() == given.getRank() &&
-         (wanted.getAccess() == Access::In || given.getAccess() != Access::In);
+         (wanted.getAccess() == Access::In || mayWrite(call, given));
 }
 
 LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto callee = symbols.lookupNearestSymbolFrom<FuncOp>(*this, getCalleeAttr());
+  // Imports that still stand in the file, as in an editor, see to the rest.
+  if (auto module = (*this)->getParentOfType<ModuleOp>();
+      !callee && module && !module.getOps<ImportOp>().empty())
+    return success();
+  return verifyCallee(callee);
+}
+
+LogicalResult CallOp::verifyCallee(FuncOp callee) {
   if (!callee)
     return emitOpError("names @") << getCallee() << ", which is no dspk.func";
   Formulas formulas = getFormulasAsWritten(*this);
@@ -167,7 +180,7 @@ LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
            << " takes " << callee.getParameters().size();
   for (auto [argument, parameter] :
        llvm::zip(formulas.indices, callee.getBody()->getArguments()))
-    if (!accepts(parameter.getType(), argument))
+    if (!accepts(*this, parameter.getType(), argument))
       return emitOpError("passes the wrong type for %")
              << getName(parameter) << " of @" << getCallee();
   if (!llvm::equal(getResultTypes(),
@@ -325,7 +338,7 @@ LogicalResult StoreOp::verify() {
     return emitOpError("needs an array");
   if (failed(verifyAccess(*this, getValues().getTypes())))
     return failure();
-  if (getArrayType(getArray()).getAccess() == Access::In)
+  if (!mayWrite(*this, getArrayType(getArray())))
     return emitOpError("writes %") << getName(getArray()) << ", which is 'in'";
   return success();
 }
@@ -338,7 +351,7 @@ LogicalResult AccumulateOp::verify() {
   if (!isSimpleFold(getFold()))
     return emitOpError("expected add, min or max");
   ArrayType array = getArrayType(getArray());
-  if (array.getAccess() == Access::In)
+  if (!mayWrite(*this, array))
     return emitOpError("writes %") << getName(getArray()) << ", which is 'in'";
   Type type = array.getElement();
   if (!type.isSignlessInteger() || type.getIntOrFloatBitWidth() < 32)
@@ -350,6 +363,44 @@ LogicalResult ScratchOp::verify() {
   if (failed(verifyArrayType(*this, getType())))
     return failure();
   return verifyIndices(*this, getType().getRank());
+}
+
+LogicalResult InputsOp::verify() {
+  auto isOwn = [&](Value value) {
+    return isa<BlockArgument>(value) ||
+           (*this)->isProperAncestor(value.getDefiningOp());
+  };
+  WalkResult result = walk([&](Operation *op) -> WalkResult {
+    if (!llvm::all_of(op->getOperands(), isOwn))
+      return op->emitOpError("uses a value of the kernel's body, which runs "
+                             "after 'dspk.inputs'");
+    return WalkResult::advance();
+  });
+  if (result.wasInterrupted())
+    return failure();
+  for (Value value : getPlainOperands(*this))
+    if (auto array = dyn_cast<ArrayType>(value.getType());
+        !array || array.getAccess() != Access::Out)
+      return emitOpError("needs 'out' arrays after 'unwritten'");
+  return verifyBody(*this, 0, {}, {});
+}
+
+LogicalResult DrawOp::verify() {
+  if (getPlainOperands(*this).size() != 1)
+    return emitOpError("needs an array or a number");
+  Value target = getTarget();
+  auto array = dyn_cast<ArrayType>(target.getType());
+  if (target.getType().isIndex())
+    return emitOpError("cannot draw a size; bound it in 'dspk.inputs (...)'");
+  if (!array && !(isa<BlockArgument>(target) &&
+                  isa<KernelOp>(target.getParentBlock()->getParentOp())))
+    return emitOpError("needs an array, or a number that the kernel takes");
+  size_t count = getFormulasAsWritten(*this).indices.size();
+  if (count < 2 || count - 2 > (array ? array.getRank() : 0))
+    return emitOpError("has more indices than its array has axes");
+  if (getStep() < 1)
+    return emitOpError("needs a positive number after 'by'");
+  return verifyIndices(*this, count);
 }
 
 LogicalResult CastOp::verify() {

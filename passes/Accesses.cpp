@@ -111,6 +111,8 @@ static void replaceSquare(ArrayRef<Column> square, Operation *place) {
   Value array = getAccessedArray(place);
   ArrayType type = getArrayType(array);
   int64_t width = std::ssize(square);
+  place->emitRemark("transposed in registers, in place of ")
+      << (isa<LoadOp>(place) ? "gathers" : "scatters");
   auto getRow = [&](int64_t row) {
     Formulas formulas =
         Formulas{square.front().indices, {}}.map([&](const IndexExpr &index) {

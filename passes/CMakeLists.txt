@@ -14,6 +14,7 @@ add_library(dspk_passes STATIC
   Guard.cpp
   Inline.cpp
   Jam.cpp
+  Limits.cpp
   Loops.cpp
   Map.cpp
   Nesting.cpp

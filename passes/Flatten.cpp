@@ -36,6 +36,8 @@ private:
 
   Values lower(Formulas formulas, int64_t lanes, const Values &stored);
   Values lowerVector(const Formulas &formulas, const Values &stored);
+  std::string whyApart(const Offset &offset) const;
+  void remark(const Twine &how, const Twine &why) const;
   Values transfer(const Offset &offset, int64_t lanes, Value mask,
                   const Values &stored);
   void accumulate(const Offset &offset, Value term);
@@ -220,10 +222,41 @@ Values AccessLowering::laneByLane(const Formulas &formulas,
   });
 }
 
+/// Why the lanes' elements are not consecutive.
+std::string AccessLowering::whyApart(const Offset &offset) const {
+  auto isVector = [](const Atom &leaf) {
+    return leaf.getValue() && getWidth(leaf.getValue().getType()) != 0;
+  };
+  if (offset.known.contains(isVector) ||
+      llvm::any_of(offset.strided,
+                   [&](auto &term) { return term.first.contains(isVector); }))
+    return "its index is loaded or chosen for each lane";
+  for (const auto &[index, axis] : offset.strided)
+    if (variesByLane(index))
+      return llvm::formatv(
+          "the vector runs along its axis {0}, whose stride is "
+          "not known to be 1",
+          axis);
+  int64_t step = offset.known.getFactor(Atom::lane());
+  if (variesByLane(offset.known - IndexExpr(Atom::lane()) * step))
+    return "its index is not linear in the vector's axis";
+  if (step == 0)
+    return "all lanes have one element, under conditions that differ";
+  return llvm::formatv("it steps by {0} from lane to lane", step);
+}
+
+void AccessLowering::remark(const Twine &how, const Twine &why) const {
+  StringRef name = getName(array);
+  op->emitRemark("not contiguous: ")
+      << (name.empty() ? "scratch" : "%" + name.str()) << " is " << how
+      << ", since " << why;
+}
+
 /// Every condition left differs between the lanes.
 Values AccessLowering::lowerVector(const Formulas &formulas,
                                    const Values &stored) {
   if (isa<AccumulateOp>(op)) {
+    remark("taken lane by lane", "lanes may accumulate into one element");
     Value any = builder.createOrFold<vector::ReductionOp>(
         loc, vector::CombiningKind::OR,
         arithmetic.test(formulas.conditions, width));
@@ -236,13 +269,19 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
       !variesByLane(offset.known) && llvm::none_of(offset.strided, [](auto &s) {
         return variesByLane(s.first);
       });
-  if (!machine.isGpu && !contiguous)
-    return isUnpredictable(formulas) && !machine.hasScatter
+  if (!contiguous) {
+    remark(isLoad ? "gathered" : "scattered",
+           whyApart(getOffset(formulas.indices)));
+    return machine.isGpu || (isUnpredictable(formulas) && !machine.hasScatter)
                ? laneByLane(formulas, stored)
                : gatherOrScatter(formulas, stored);
-  if (machine.isGpu &&
-      (!contiguous || getAlignment(offset) < width * type.getElementBytes()))
+  }
+  if (int64_t bytes = width * type.getElementBytes();
+      machine.isGpu && getAlignment(offset) < bytes) {
+    remark("taken lane by lane",
+           "it is not known to be aligned to " + Twine(bytes) + " bytes");
     return laneByLane(formulas, stored);
+  }
 
   auto whole = [&] { return transfer(offset, width, {}, stored); };
   if (formulas.conditions.empty())

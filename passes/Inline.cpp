@@ -1,3 +1,4 @@
+#include "passes/Limits.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -31,6 +32,7 @@ struct Inliner {
   Operation *module;
   SmallVector<FuncOp> stack;
   int calls = 0;
+  size_t ops = 0;
 
   LogicalResult inlineAll(ArrayRef<CallOp> found) {
     return success(llvm::all_of(
@@ -38,13 +40,20 @@ struct Inliner {
   }
 
   LogicalResult inlineCall(CallOp call) {
-    auto callee =
-        cast<FuncOp>(SymbolTable::lookupSymbolIn(module, call.getCalleeAttr()));
+    auto callee = dyn_cast_if_present<FuncOp>(
+        SymbolTable::lookupSymbolIn(module, call.getCalleeAttr()));
+    if (!callee)
+      return call.emitOpError("is of an imported function, which only "
+                              "dspk-compile inlines");
     if (llvm::is_contained(stack, callee))
       return call.emitOpError("is recursive, but functions are always inlined");
     if (++calls > kMaxInlinedCalls)
       return call.emitOpError("is one of more than ")
              << kMaxInlinedCalls << " calls in its kernel";
+    // Each call is checked, so that a kernel never gets far past a limit.
+    ops += collect<Operation *>(callee).size();
+    if (failed(checkOpCount(call, ops)) || failed(checkDepth(call)))
+      return failure();
 
     OpBuilder builder(call);
     IRMapping mapping;
@@ -56,7 +65,12 @@ struct Inliner {
                       : argument.getValue());
     if (failed(bindSizes(call, callee, mapping)))
       return failure();
-    replaceOp(call, cloneBody(builder, *callee.getBody(), mapping));
+    Values results = cloneBody(builder, *callee.getBody(), mapping);
+    callee.getBody()->walk([&](Operation *original) {
+      if (Operation *copy = mapping.lookupOrNull(original))
+        copy->setLoc(CallSiteLoc::get(original->getLoc(), call.getLoc()));
+    });
+    replaceOp(call, results);
 
     SmallVector<CallOp> nested;
     for (CallOp original : collect<CallOp>(callee))
@@ -69,8 +83,17 @@ struct Inliner {
 };
 } // namespace
 
+LogicalResult inlineAllCalls(KernelOp kernel) {
+  return success(succeeded(checkLimits(kernel)) &&
+                 succeeded(Inliner{kernel->getParentOp()}.inlineAll(
+                     collect<CallOp>(kernel))) &&
+                 succeeded(checkLimits(kernel)));
+}
+
 LogicalResult inlineCalls(KernelOp kernel, const Recipe &) {
-  return Inliner{kernel->getParentOp()}.inlineAll(collect<CallOp>(kernel));
+  for (InputsOp inputs : collect<InputsOp>(kernel))
+    inputs.erase();
+  return inlineAllCalls(kernel);
 }
 
 } // namespace dspk::compiler

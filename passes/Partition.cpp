@@ -44,6 +44,20 @@ static bool removeGuards(ParallelOp tile, SmallVectorImpl<IndexExpr> &test) {
   return inLoop;
 }
 
+/// Names the accesses in the loops of an interior tile that still test.
+static void remarkOnGuards(ParallelOp tile) {
+  tile.walk([&](Operation *op) {
+    Value array = getAccessedArray(op);
+    auto loop = op->getParentOfType<LoopOp>();
+    if (array && !getName(array).empty() && loop && tile->isAncestor(loop) &&
+        !getFormulas(op).conditions.empty())
+      op->emitRemark("%")
+          << getName(array)
+          << " keeps its guard in every tile: no bound on it is known before "
+             "the tile starts";
+  });
+}
+
 /// Edge tiles are few, so they trade speed for size.
 static void shrink(ParallelOp tile, const Machine &machine) {
   tile.walk([](LoopOp loop) {
@@ -60,6 +74,7 @@ static void partitionTile(ParallelOp edge, const Machine &machine) {
   auto interior = cast<ParallelOp>(builder.clone(*edge));
   SmallVector<IndexExpr> test;
   bool inLoop = removeGuards(interior, test);
+  remarkOnGuards(interior);
   if (test.empty() || (!inLoop && !collect<LoopOp>(edge).empty())) {
     edge.emitRemark("not partitioned: ")
         << (test.empty() ? "no guard can be lifted"

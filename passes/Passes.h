@@ -35,7 +35,13 @@ SmallVector<FastAttr> getFastCases(KernelOp kernel);
 std::optional<int64_t> getFixedSize(BlockArgument size, const Recipe &recipe);
 
 /// Replaces calls by the bodies of their functions.
+LogicalResult inlineAllCalls(KernelOp kernel);
+
+/// The same, after dropping what is only there for the checker.
 LogicalResult inlineCalls(KernelOp kernel, const Recipe &recipe);
+
+/// Replaces `real`, `bits` and the generic types. The first step of specialize.
+LogicalResult chooseTypes(KernelOp kernel, const Recipe &recipe);
 
 /// Fixes types, sizes and layout. Leaves one `parallel` of loops and teams,
 /// with short constant ones unrolled and multiply-adds contracted.

@@ -106,6 +106,7 @@ static llvm::Error parseGroup(StringRef name, StringRef contents,
 llvm::Expected<Schedule> Schedule::parse(StringRef text) {
   Schedule schedule;
   for (text = text.trim(); !text.empty(); text = text.ltrim()) {
+    StringRef start = text;
     StringRef name =
         text.take_until([](char c) { return llvm::isSpace(c) || c == '('; });
     text = text.drop_front(name.size()).ltrim();
@@ -122,8 +123,8 @@ llvm::Expected<Schedule> Schedule::parse(StringRef text) {
       if (llvm::Error error = parseNumber(name, schedule.*setting))
         return error;
     } else if (name != "none") {
-      return reject("expected NAME(OPTIONS) at '" + name + text.take_front(8) +
-                    "'");
+      return reject("expected NAME(OPTIONS) at '" +
+                    start.take_front(name.size() + 8) + "'");
     }
   }
   return schedule;

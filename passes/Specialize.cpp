@@ -39,7 +39,7 @@ std::optional<int64_t> getFixedSize(BlockArgument size, const Recipe &recipe) {
   return std::nullopt;
 }
 
-static LogicalResult chooseTypes(KernelOp kernel, const Recipe &recipe) {
+LogicalResult chooseTypes(KernelOp kernel, const Recipe &recipe) {
   MLIRContext *context = kernel.getContext();
   auto real = cast<FloatType>(recipe.types.front());
   DenseMap<Type, Type> chosen = {

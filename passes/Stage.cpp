@@ -20,6 +20,14 @@ static void decline(Operation *access, const Twine &why) {
                           << " is not staged: " << why;
 }
 
+static void announce(Operation *access, const Panel &panel) {
+  auto scratch = panel.getArray().getDefiningOp<ScratchOp>();
+  InFlightDiagnostic remark = access->emitRemark("staged: %");
+  remark << getName(getAccessedArray(access)) << ", in a panel of ";
+  llvm::interleave(scratch.getConstantShape(), remark, " x ");
+  remark << " (" << scratch.getBytes() << " bytes)";
+}
+
 static FailureOr<Panel> planPanel(Operation *access, ParallelOp phase,
                                   const Footprint &footprint,
                                   const Machine &machine) {
@@ -78,6 +86,7 @@ static void stageLoad(LoadOp load, ParallelOp phase, const Machine &machine,
     return;
   Values staged = growExpression(load, footprint);
   panel->allocate(staged.front().getType(), staged.size() == 2);
+  announce(load, *panel);
 
   Location loc = load.getLoc();
   OpBuilder builder(phase);
@@ -145,6 +154,7 @@ static void stageStore(StoreOp store, ParallelOp phase,
     return;
   ArrayType type = getArrayType(array);
   panel->allocate(type.getSignlessElement(), type.getComplex());
+  announce(store, *panel);
 
   Location loc = store.getLoc();
   OpBuilder builder(phase->getNextNode());

@@ -1,6 +1,7 @@
 if(DSPK_BUILD_COMPILER)
   add_subdirectory(dspk-compile)
   add_executable(dspk::compile ALIAS dspk-compile)
+  add_subdirectory(dspk-lsp)
   add_subdirectory(dspk-opt)
   add_subdirectory(dspk-tune)
 endif()

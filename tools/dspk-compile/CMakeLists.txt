@@ -1,3 +1,3 @@
 add_executable(dspk-compile Main.cpp)
 dspk_use_mlir(dspk-compile)
-target_link_libraries(dspk-compile PRIVATE dspk_codegen)
+target_link_libraries(dspk-compile PRIVATE dspk_check dspk_codegen)

@@ -1,6 +1,9 @@
-// dspk-compile: kernel files in, a pack or one variant's code out.
+// dspk-compile: kernel files in, a pack or one variant's code out. It also
+// checks them, and explains what it makes of them.
 
+#include "check/Check.h"
 #include "codegen/Compile.h"
+#include "codegen/Explain.h"
 #include "codegen/Files.h"
 #include "codegen/PackWriter.h"
 #include "codegen/Plan.h"
@@ -24,7 +27,7 @@ struct Options {
   cl::cat ours{category};
   cl::list<std::string> files{cl::Positional, cl::OneOrMore,
                               cl::desc("FILE..."), ours};
-  cl::opt<std::string> output{"o", cl::Required, cl::value_desc("file"),
+  cl::opt<std::string> output{"o", cl::value_desc("file"),
                               cl::desc("The output; - is the standard output"),
                               ours};
   cl::list<std::string> targets{
@@ -72,6 +75,22 @@ struct Options {
                      cl::desc("Print a line for each variant compiled")};
   cl::opt<bool> remarks{"remarks", ours,
                         cl::desc("Say what each pass declined, and why")};
+  cl::opt<bool> lineInfo{
+      "line-info", ours,
+      cl::desc("Put source lines in the code, for perf and ncu")};
+  cl::opt<bool> explain{
+      "explain", ours,
+      cl::desc("Write nothing, but say what becomes of each variant")};
+  cl::opt<bool> check{
+      "check", ours,
+      cl::desc("Write nothing, but look for faults in a float64 reference, and "
+               "run every variant against it")};
+  cl::list<std::string> devices{
+      "device", cl::CommaSeparated, cl::value_desc("name,..."), ours,
+      cl::desc("Check on these, not on all present; none runs the reference "
+               "alone")};
+  cl::opt<uint64_t> seed{"seed", cl::value_desc("number"), ours,
+                         cl::desc("Check on other random sizes and inputs")};
   cl::opt<std::string> depfile{
       "depfile", cl::value_desc("file"), ours,
       cl::desc("List the files read, for a build system")};
@@ -114,11 +133,25 @@ static Error checkEmit(Emit emit, ArrayRef<Target> targets) {
   return Error::success();
 }
 
-static Error readPlanOptions(const Options &options, PlanOptions &plan) {
-  std::vector<std::string> names(options.targets.begin(),
-                                 options.targets.end());
-  if (names.empty())
-    names.emplace_back("host");
+/// Refuses options that the job asked for would ignore.
+static Error checkJob(const Options &options) {
+  bool writes = !options.check && !options.explain;
+  const char *problem =
+      options.check && options.explain ? "take --check and --explain in turn"
+      : writes && options.output.empty()
+          ? "name the output with -o, or give --check or --explain"
+      : !writes && (!options.output.empty() || !options.depfile.empty() ||
+                    options.emit.getNumOccurrences())
+          ? "--check and --explain write no file, so take no -o, --emit or "
+            "--depfile"
+      : !options.check &&
+              (!options.devices.empty() || options.seed.getNumOccurrences())
+          ? "--device and --seed are for --check"
+          : nullptr;
+  return problem ? llvm::createStringError(problem) : Error::success();
+}
+
+static Error addTargets(ArrayRef<std::string> names, PlanOptions &plan) {
   for (const std::string &name : names) {
     Target target;
     if (Error error = Target::lookUp(name).moveInto(target))
@@ -127,6 +160,16 @@ static Error readPlanOptions(const Options &options, PlanOptions &plan) {
                       [&](const Target &t) { return t.name == target.name; }))
       plan.targets.push_back(target);
   }
+  return Error::success();
+}
+
+static Error readPlanOptions(const Options &options, PlanOptions &plan) {
+  std::vector<std::string> names(options.targets.begin(),
+                                 options.targets.end());
+  if (names.empty())
+    names.emplace_back("host");
+  if (Error error = addTargets(names, plan))
+    return error;
   constexpr StringLiteral kTypes[] = {"f32", "f64", "i8",  "u8",  "i16",
                                       "u16", "i32", "u32", "i64", "u64"};
   for (const std::string &type : options.types)
@@ -170,7 +213,9 @@ static Error selectKernels(const Options &options,
   for (const std::string &name : options.kernels)
     if (!names.contains(name))
       return llvm::createStringError("there is no kernel '" + name + "'");
-  if (kernels.empty())
+  // A file of functions is checked as far as it can be without their callers.
+  if (kernels.empty() &&
+      (!options.check || modules.front().get().getOps<FuncOp>().empty()))
     return llvm::createStringError("'" + options.files.front() +
                                    "' has no dspk.kernel");
   return Error::success();
@@ -178,15 +223,15 @@ static Error selectKernels(const Options &options,
 
 /// Compiles the first variant whose schedule applies, and drops the rest.
 static LogicalResult compileFirst(std::vector<Variant> &variants, Emit emit,
-                                  bool remarks) {
-  CodeKind kind = emit == Emit::Mlir   ? CodeKind::Mlir
-                  : emit == Emit::Llvm ? CodeKind::Llvm
-                  : emit == Emit::Asm  ? CodeKind::Assembly
-                  : emit == Emit::Obj  ? CodeKind::Object
-                                       : CodeKind::Loadable;
+                                  CompileOptions options) {
+  options.kind = emit == Emit::Mlir   ? CodeKind::Mlir
+                 : emit == Emit::Llvm ? CodeKind::Llvm
+                 : emit == Emit::Asm  ? CodeKind::Assembly
+                 : emit == Emit::Obj  ? CodeKind::Object
+                                      : CodeKind::Loadable;
   for (Variant &variant : std::exchange(variants, {})) {
     variants.push_back(std::move(variant));
-    if (failed(compileVariants(variants, kind, remarks)))
+    if (failed(compileVariants(variants, options)))
       return failure();
     if (!variants.empty())
       break;
@@ -202,7 +247,51 @@ static std::string getDepfile(StringRef output, ArrayRef<std::string> inputs) {
          llvm::join(llvm::map_range(inputs, escape), " ") + "\n";
 }
 
+static Error checkAll(const Options &options, const PlanOptions &plan,
+                      ArrayRef<KernelOp> kernels) {
+  CheckOptions settings{plan, {}, options.seed};
+  std::vector<std::string> names(options.devices.begin(),
+                                 options.devices.end());
+  if (names != std::vector<std::string>{"none"}) {
+    ArrayRef<Target> wanted = plan.targets;
+    if (Error error =
+            findDevices(names, wanted.take_front(options.targets.size()))
+                .moveInto(settings.devices))
+      return error;
+    settings.plan.targets.clear();
+    for (const CheckedDevice &device : settings.devices)
+      if (Error error = addTargets(device.targets, settings.plan))
+        return error;
+  }
+  if (kernels.empty())
+    llvm::outs() << "no kernels; functions are checked where they are called\n";
+  size_t faulty = 0;
+  for (KernelOp kernel : kernels) {
+    faulty += failed(check(kernel, settings, llvm::outs()));
+    llvm::outs().flush();
+  }
+  if (faulty == 0)
+    return Error::success();
+  return llvm::createStringError(Twine(faulty) + " of " +
+                                 Twine(kernels.size()) +
+                                 " kernels failed the check");
+}
+
+static Error explainAll(const PlanOptions &plan, ArrayRef<KernelOp> kernels) {
+  for (KernelOp kernel : kernels) {
+    std::vector<Variant> variants;
+    if (failed(planVariants(kernel, plan, variants)) ||
+        failed(compileVariants(variants, {CodeKind::Assembly})))
+      return llvm::make_error<Reported>();
+    for (const Variant &variant : variants)
+      explain(variant, llvm::outs());
+  }
+  return Error::success();
+}
+
 static Error run(const Options &options, MLIRContext &context) {
+  if (Error error = checkJob(options))
+    return error;
   PlanOptions plan;
   if (Error error = readPlanOptions(options, plan))
     return error;
@@ -220,15 +309,21 @@ static Error run(const Options &options, MLIRContext &context) {
   SmallVector<KernelOp> kernels;
   if (Error error = selectKernels(options, modules, kernels))
     return error;
+  if (options.check)
+    return checkAll(options, plan, kernels);
+  if (options.explain)
+    return explainAll(plan, kernels);
+
+  CompileOptions settings{.showRemarks = options.remarks,
+                          .lineInfo = options.lineInfo};
   bool isPack = options.emit == Emit::Pack;
   std::vector<Variant> variants;
   for (KernelOp kernel :
        ArrayRef(kernels).take_front(isPack ? kernels.size() : 1))
     if (failed(planVariants(kernel, plan, variants)))
       return llvm::make_error<Reported>();
-  if (failed(isPack ? compileVariants(variants, CodeKind::Loadable,
-                                      options.remarks)
-                    : compileFirst(variants, options.emit, options.remarks)))
+  if (failed(isPack ? compileVariants(variants, settings)
+                    : compileFirst(variants, options.emit, settings)))
     return llvm::make_error<Reported>();
   if (options.list || (!isPack && kernels.size() > 1))
     for (Variant &variant : variants)

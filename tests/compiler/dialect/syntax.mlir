@@ -3,9 +3,6 @@
 // RUN: dspk-opt %s | dspk-opt | FileCheck %s
 // RUN: dspk-opt %s --mlir-print-op-generic | dspk-opt | FileCheck %s
 
-// CHECK: dspk.import "other.mlir"
-dspk.import "other.mlir"
-
 // CHECK: dspk.tunable @chunk [16, 32] "Longer chunks reread less."
 dspk.tunable @chunk [16, 32] "Longer chunks reread less."
 

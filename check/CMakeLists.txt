@@ -1,0 +1,14 @@
+# The only part of the compiler that links the runtime.
+add_library(dspk_check STATIC
+  Check.cpp
+  Examples.cpp
+  Formula.cpp
+  Inputs.cpp
+  Interpreter.cpp
+  Launcher.cpp
+  Memory.cpp
+  Problem.cpp
+  Scalars.cpp
+  Sizes.cpp)
+dspk_use_mlir(dspk_check)
+target_link_libraries(dspk_check PUBLIC dspk_codegen PRIVATE dspk::runtime)

@@ -1,0 +1,40 @@
+// Runs a kernel as it is written, one iteration after another and in float64,
+// and stops at the first thing that the language forbids or leaves open.
+
+#ifndef DSPK_CHECK_INTERPRETER_H
+#define DSPK_CHECK_INTERPRETER_H
+
+#include "check/Memory.h"
+#include "check/Random.h"
+
+namespace dspk::compiler {
+
+/// A fault of a kernel, or of one of its variants. The checker throws these.
+struct Fault {
+  using Note = std::pair<Location, std::string>;
+
+  Location location;
+  std::string message;
+  SmallVector<Note, 2> notes;
+};
+
+struct RunOptions {
+  /// The most ops that it may execute.
+  int64_t budget = 0;
+  Rounding rounding;
+  /// For `dspk.draw`.
+  Random *random = nullptr;
+};
+
+enum class Ending : uint8_t { Done, OverBudget, NothingToDraw };
+
+/// Runs a block on the arguments of its kernel, and leaves the results in them.
+using Program = std::function<Ending(Launch &, const RunOptions &)>;
+
+/// `body` is that of `kernel`, or of one of its `dspk.inputs`. The kernel's
+/// calls are inlined, and its types chosen.
+Program translate(KernelOp kernel, Block &body);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_CHECK_INTERPRETER_H

@@ -1,0 +1,158 @@
+// No one tolerance suits a copy, a long sum and an eigensolver. So where a
+// variant is more than a few ulps off, the reference runs again with disturbed
+// rounding, and the spread of those runs says what each element is allowed.
+
+#include "check/Problem.h"
+
+namespace dspk::compiler {
+
+/// What a float is always allowed, in ulps of its array's largest.
+static constexpr double kUlps = 8;
+/// What any number is allowed beyond that, in spreads. A smaller factor catches
+/// subtler faults, and blames more variants for bad luck.
+static constexpr double kSpreads = 8;
+/// Runs with disturbed rounding, for as long as a difference is unexplained.
+static constexpr unsigned kRuns[] = {0, 2, 8, 32};
+/// A difference above this share of an array's largest is no agreement,
+/// however well rounding explains it.
+static constexpr double kLargestShare = 1e-3;
+
+std::string printNumbers(KernelOp kernel, ArrayRef<Word> numbers) {
+  SmallVector<std::string> parts;
+  for (auto [argument, number] :
+       llvm::zip(kernel.getBody()->getArguments(), numbers))
+    if (!isa<ArrayType>(argument.getType()))
+      parts.push_back("%" + getName(argument).str() + " = " +
+                      NumberType(argument.getType()).print(number));
+  return llvm::join(parts, ", ");
+}
+
+std::string nameWord(Value array, const Tensor &tensor, size_t word) {
+  const char *part = tensor.parts == 1 ? "%"
+                     : word % 2 == 0   ? "the real part of %"
+                                       : "the imaginary part of %";
+  return part + getName(array).str() + tensor.printIndices(word / tensor.parts);
+}
+
+double getDistance(NumberType type, Word a, Word b) {
+  long double x = type.getValue(a), y = type.getValue(b);
+  if (x == y || (std::isnan(x) && std::isnan(y)))
+    return 0;
+  return std::isnan(x - y) ? INFINITY : static_cast<double>(std::abs(x - y));
+}
+
+double getScale(const Tensor &tensor) {
+  double scale = 0;
+  for (Word word : tensor.words)
+    if (double size = getDistance(tensor.type, word, 0); std::isfinite(size))
+      scale = std::max(scale, size);
+  return scale;
+}
+
+static bool isWritten(Value argument) {
+  auto array = dyn_cast<ArrayType>(argument.getType());
+  return array && array.getAccess() != Access::In;
+}
+
+std::optional<Problem> Problem::solve(KernelOp kernel, const Program &program,
+                                      Launch given, int64_t budget,
+                                      ArrayRef<unsigned> unwritten) {
+  Problem problem;
+  problem.kernel = kernel;
+  problem.program = program;
+  problem.budget = budget;
+  // What `dspk.inputs` computed is in float64 too, but devices get it rounded.
+  for (Tensor &tensor : given.arrays) {
+    for (Word &word : tensor.words)
+      word = tensor.type.decode(tensor.type.encode(word));
+    std::ranges::replace_if(tensor.writers, std::identity(), kernel.getOperation());
+  }
+  problem.expected = problem.given = std::move(given);
+  if (program(problem.expected, {budget}) != Ending::Done)
+    return std::nullopt;
+
+  for (BlockArgument argument : kernel.getBody()->getArguments()) {
+    const Tensor &tensor = problem.expected.arrays[argument.getArgNumber()];
+    auto missing = llvm::find(tensor.writers, nullptr);
+    if (missing != tensor.writers.end() &&
+        !llvm::is_contained(unwritten, argument.getArgNumber()))
+      throw Fault{
+          argument.getLoc(),
+          llvm::formatv("nothing writes %{0}{1}, of the shape {2}; if that is "
+                        "meant, say 'dspk.inputs unwritten (%{0})'",
+                        getName(argument),
+                        tensor.printIndices(missing - tensor.writers.begin()),
+                        printList(tensor.shape))};
+  }
+  return problem;
+}
+
+void Problem::measureSpreads(unsigned runs) {
+  spreads.resize(expected.arrays.size());
+  for (; measuredRuns < runs; ++measuredRuns) {
+    Launch disturbed = given;
+    // Rounding may decide how long a loop runs.
+    if (program(disturbed, {8 * budget, {measuredRuns + 1}}) != Ending::Done)
+      continue;
+    for (auto [argument, spread, a, b] :
+         llvm::zip(kernel.getBody()->getArguments(), spreads, expected.arrays,
+                   disturbed.arrays)) {
+      spread.resize(isWritten(argument) ? a.words.size() : 0);
+      for (auto [i, most] : llvm::enumerate(spread))
+        most =
+            !a.writers[i / a.parts] != !b.writers[i / a.parts]
+                ? INFINITY
+                : std::max(most, getDistance(a.type, a.words[i], b.words[i]));
+    }
+  }
+}
+
+bool Problem::judge(ArrayRef<Output> outputs) {
+  bool agrees = true;
+  for (BlockArgument array : kernel.getBody()->getArguments()) {
+    if (!isWritten(array))
+      continue;
+    unsigned place = array.getArgNumber();
+    const Tensor &tensor = expected.arrays[place];
+    const Output &output = outputs[place];
+    NumberType type = tensor.type;
+    double scale = getScale(tensor);
+    // A device may flush subnormal numbers.
+    double floor = type.isFloat
+                       ? kUlps * scale * toReal(type.getLimit(Limit::Epsilon)) +
+                             toReal(type.getLimit(Limit::Tiny))
+                       : 0;
+    for (size_t i = 0; i < tensor.words.size(); ++i) {
+      Operation *writer = tensor.writers[i / tensor.parts];
+      Word found = type.decode(output.scalars[i]);
+      bool isPoison = output.scalars[i] == output.poison;
+      double error = writer     ? getDistance(type, found, tensor.words[i])
+                     : isPoison ? 0
+                                : INFINITY;
+      if (error <= floor)
+        continue;
+      double allowed = floor;
+      if (llvm::any_of(kRuns, [&](unsigned runs) {
+            measureSpreads(runs);
+            if (!spreads[place].empty())
+              allowed = floor + kSpreads * spreads[place][i];
+            return error <= allowed;
+          })) {
+        agrees &= error <= kLargestShare * scale;
+        continue;
+      }
+      std::string message = nameWord(array, tensor, i) + " is " +
+                            (isPoison ? "still poison" : type.print(found));
+      if (!writer || writer == kernel)
+        throw Fault{array.getLoc(),
+                    message + ", but the kernel does not write it"};
+      message += ", but should be " + type.print(tensor.words[i]);
+      if (allowed > 0)
+        message += llvm::formatv(" within {0:e1}", allowed);
+      throw Fault{writer->getLoc(), message};
+    }
+  }
+  return agrees;
+}
+
+} // namespace dspk::compiler

@@ -1,0 +1,59 @@
+// One launch of a kernel, with the reference's results.
+
+#ifndef DSPK_CHECK_PROBLEM_H
+#define DSPK_CHECK_PROBLEM_H
+
+#include "check/Interpreter.h"
+
+namespace dspk::compiler {
+
+/// What a variant left in one array, as memory holds it.
+struct Output {
+  std::vector<uint64_t> scalars;
+  /// What every scalar of an `out` array started as.
+  uint64_t poison = 0;
+};
+
+class Problem {
+public:
+  /// Runs the reference; nothing if that takes more than `budget` ops. Only the
+  /// `out` arrays at the places `unwritten` may be left unfilled.
+  static std::optional<Problem> solve(KernelOp kernel, const Program &program,
+                                      Launch given, int64_t budget,
+                                      ArrayRef<unsigned> unwritten);
+
+  const Launch &getGiven() const { return given; }
+  const Launch &getExpected() const { return expected; }
+
+  /// Throws a Fault unless rounding explains how `outputs` differ from the
+  /// reference. False if it explains so much that they prove nothing.
+  bool judge(ArrayRef<Output> outputs);
+
+private:
+  /// Adds runs with disturbed rounding to `spreads`, until there are `runs`.
+  void measureSpreads(unsigned runs);
+
+  KernelOp kernel;
+  Program program;
+  int64_t budget = 0;
+  Launch given, expected;
+  /// For each array and word, how far those runs strayed at most.
+  std::vector<std::vector<double>> spreads;
+  unsigned measuredRuns = 0;
+};
+
+/// "%T = 5, %C = 3, %scale = 0.5"
+std::string printNumbers(KernelOp kernel, ArrayRef<Word> numbers);
+
+/// "%y[3, 0]", or "the real part of %z[3]".
+std::string nameWord(Value array, const Tensor &tensor, size_t word);
+
+/// Zero if both are NaN, and infinite if one is.
+double getDistance(NumberType type, Word a, Word b);
+
+/// The largest finite magnitude that has been written.
+double getScale(const Tensor &tensor);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_CHECK_PROBLEM_H
