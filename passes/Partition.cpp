@@ -1,10 +1,13 @@
 // Each guard in a register tile is replaced by its worst case over the tile,
 // and one test of those chooses between the tile without guards and with them.
+// A guard that data decide has no worst case until its loop runs, so on a CPU
+// the rest of that loop's body is partitioned likewise.
 
 #include "passes/Guard.h"
 #include "passes/Passes.h"
 #include "passes/Ranges.h"
 #include "passes/Rewriting.h"
+#include "passes/Variance.h"
 
 namespace dspk::compiler {
 
@@ -58,6 +61,86 @@ static void remarkOnGuards(ParallelOp tile) {
   });
 }
 
+/// The least that `condition` is at any point of the `levels`, if the data that
+/// it uses are alike in all `lanes`.
+static std::optional<IndexExpr> getWorstPoint(IndexExpr condition,
+                                              ArrayRef<ParallelOp> levels,
+                                              const Variance &lanes) {
+  for (ParallelOp level : levels)
+    for (auto [index, count] :
+         llvm::zip(level.getBody()->getArguments(), level.getIndices())) {
+      int64_t factor = condition.getFactor(Atom(index));
+      condition += (count - 1) * std::min<int64_t>(factor, 0) -
+                   IndexExpr(Atom(index)) * factor;
+    }
+  if (condition.contains(
+          [&](const Atom &leaf) { return lanes.varies(leaf.getValue()); }))
+    return std::nullopt;
+  return condition;
+}
+
+/// Gives an innermost loop's body, from its first vector load that data guard,
+/// a version without guards.
+static void partitionLoop(LoopOp loop, ParallelOp tile, ParallelOp vector) {
+  Variance lanes(vector);
+  auto isLiftable = [&](const IndexExpr &condition) {
+    return condition.contains(isComputed) &&
+           getWorstPoint(condition, {tile, vector}, lanes);
+  };
+  auto loads = loop.getOps<LoadOp>();
+  auto first = llvm::find_if(loads, [&](LoadOp load) {
+    return lanes.anyVaries(load.getResults()) &&
+           llvm::any_of(getFormulas(load).conditions, isLiftable);
+  });
+  if (first == loads.end())
+    return;
+  Operation *yield = loop.getBody()->getTerminator();
+  SmallVector<Operation *> rest;
+  for (Operation *op = *first; op != yield; op = op->getNextNode())
+    rest.push_back(op);
+
+  OpBuilder builder(rest.front());
+  auto test = TestOp::create(builder, loop.getLoc(), ArrayRef<IndexExpr>());
+  SmallVector<IndexExpr> lifted;
+  auto absorb = [&](const IndexExpr &condition) {
+    std::optional<IndexExpr> worst =
+        getWorstPoint(condition, {tile, vector}, lanes);
+    if (!worst || worst->contains([&](const Atom &leaf) {
+          return leaf.getValue().getParentBlock() == builder.getBlock();
+        }))
+      return false;
+    addCondition(lifted, *worst);
+    return true;
+  };
+  auto cloneRest = [&](bool lifts) {
+    IRMapping mapping;
+    for (Operation *op : rest)
+      if (Operation *clone = builder.clone(*op, mapping);
+          lifts && isa<LoadOp>(clone)) {
+        Formulas formulas = getFormulas(clone);
+        llvm::erase_if(formulas.conditions, absorb);
+        setFormulas(clone, formulas);
+      }
+    return llvm::map_to_vector(yield->getOperands(), [&](Value value) {
+      return mapping.lookupOrDefault(value);
+    });
+  };
+  yield->setOperands(createIfElse(
+      builder, loop.getLoc(), test, yield->getOperandTypes(),
+      [&] { return cloneRest(true); }, [&] { return cloneRest(false); }));
+  addConditions(test, lifted);
+  for (Operation *op : llvm::reverse(rest))
+    op->erase();
+}
+
+static void partitionLoops(ParallelOp tile) {
+  for (ParallelOp vector : collectLevel(tile, Level::Vector))
+    for (LoopOp loop : collect<LoopOp>(vector))
+      if (!loop.getRoll() && !loop.getFlags() &&
+          collect<LoopOp>(loop).size() == 1)
+        partitionLoop(loop, tile, vector);
+}
+
 /// Edge tiles are few, so they trade speed for size.
 static void shrink(ParallelOp tile, const Machine &machine) {
   tile.walk([](LoopOp loop) {
@@ -99,6 +182,9 @@ LogicalResult partition(KernelOp kernel, const Recipe &recipe) {
     else
       partitionTile(tile, recipe.machine);
   }
+  // Edge tiles are no longer among these.
+  if (!recipe.machine.isGpu && !recipe.schedule.guarded)
+    llvm::for_each(collectLevel(kernel, Level::Registers), partitionLoops);
   for (LoadOp load : collect<LoadOp>(kernel))
     if (load.getEdge() == Edge::Clamp)
       applyClamp(load);

@@ -2,6 +2,7 @@
 
 #include "passes/Guard.h"
 #include "passes/Ranges.h"
+#include "passes/Rewriting.h"
 #include "passes/ScheduleChecks.h"
 #include "passes/Team.h"
 #include "passes/Variance.h"
@@ -121,17 +122,25 @@ static bool staysInMemory(Value scratch) {
   });
 }
 
+static bool endsAsIndex(Value value) {
+  return value.getType().isIndex() ||
+         (value.getType().isInteger(64) &&
+          llvm::all_of(value.getUsers(), [](Operation *user) {
+            return isa<arith::ArithDialect>(user->getDialect()) &&
+                   endsAsIndex(user->getResult(0));
+          }));
+}
+
 /// An integer on its way to or from an index does not count. Most are the same
 /// throughout a vector, which they should not halve.
 static bool isWideNumber(Value value) {
   Type type = value.getType();
   if (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() != 64)
     return false;
-  bool wasIndex = value.getDefiningOp<arith::IndexCastOp>() != nullptr;
-  return llvm::any_of(value.getUsers(), [&](Operation *user) {
-    return wasIndex ? !isa<arith::TruncIOp, arith::SIToFPOp>(user)
-                    : !isa<arith::IndexCastOp>(user);
-  });
+  if (value.getDefiningOp<arith::IndexCastOp>())
+    return !llvm::all_of(value.getUsers(),
+                         llvm::IsaPred<arith::TruncIOp, arith::SIToFPOp>);
+  return !value.getDefiningOp<arith::ConstantOp>() && !endsAsIndex(value);
 }
 
 Structure::Structure(KernelOp kernel)
@@ -182,6 +191,16 @@ Structure::Structure(KernelOp kernel)
         }
       axes.push_back(std::move(axis));
       indices.push_back(index);
+    }
+  });
+  // A loop in a branch is not jammed either, if the tile's points may part
+  // ways.
+  parallel.walk([&](scf::IfOp branch) {
+    if (hasTeams || collect<LoopOp>(branch).empty())
+      return;
+    for (size_t i = 0; i < parallelAxes; ++i) {
+      DenseSet<Value> seen;
+      axes[i].steersLoop |= dependsOn(branch.getCondition(), indices[i], seen);
     }
   });
 

@@ -18,7 +18,8 @@ struct Structure {
     /// In terms of the kernel's sizes; else a constant bound or a guess.
     IndexExpr extent;
     bool isParallel = false;
-    /// Whether some loop's count depends on it, so that its tile is not jammed.
+    /// Whether it decides how often some loop runs, so that its tile is not
+    /// jammed.
     bool steersLoop = false;
     bool isFold = false, canChunk = false, canLimit = false;
     /// The loop around it.

@@ -15,6 +15,7 @@
 #include "passes/Rewriting.h"
 #include "passes/ScheduleChecks.h"
 #include "passes/Team.h"
+#include "passes/Variance.h"
 
 namespace dspk::compiler {
 
@@ -252,7 +253,6 @@ void Tiler::adapt(Operation *clone) {
     } else if (isWrite(op) && isa<BlockArgument>(array)) {
       addConditions(op, inRange);
     }
-    confineCount(op, inRange);
   });
 }
 
@@ -363,6 +363,31 @@ static void limitLoops(ParallelOp parallel, const Schedule &schedule) {
     }
 }
 
+/// A point past the end of an axis must not run a loop that data count, unless
+/// it counts as the points before it do. Then they can all share the loop.
+static void confineCounts(ParallelOp parallel) {
+  llvm::MapVector<Operation *, SmallVector<IndexExpr>> confined;
+  parallel.getBody()->walk([&](Operation *op) {
+    if (isa<LoopOp>(op) || isTeam(op))
+      confined[op] = getWhere(parallel);
+  });
+  for (auto [index, extent] :
+       llvm::zip(parallel.getBody()->getArguments(), parallel.getIndices())) {
+    Variance variance(parallel, index);
+    for (auto &[op, conditions] : confined) {
+      bool differs = false;
+      for (Operation *outer = op; outer != parallel;
+           outer = outer->getParentOp())
+        differs |= variance.diverges(outer);
+      if (differs)
+        conditions.push_back(lessThan(Atom(index), extent));
+    }
+  }
+  for (auto &[op, conditions] : confined)
+    if (!conditions.empty())
+      confineCount(op, conditions);
+}
+
 static void alignArrays(KernelOp kernel, const Recipe &recipe) {
   for (BlockArgument argument : kernel.getBody()->getArguments()) {
     auto array = dyn_cast<ArrayType>(argument.getType());
@@ -383,6 +408,7 @@ LogicalResult tile(KernelOp kernel, const Recipe &recipe) {
     return failure();
   alignArrays(kernel, recipe);
   limitLoops(parallel, recipe.schedule);
+  confineCounts(parallel);
   Tiler(parallel, recipe.schedule).run();
   for (LoopOp loop : collect<LoopOp>(kernel))
     scheduleLoop(loop, recipe.schedule.get(getName(loop.getIndex())));
