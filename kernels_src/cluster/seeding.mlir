@@ -209,33 +209,61 @@ dspk.kernel @take_seed(%x: in real[%N, %D], %points: in real[%T, 64 * %D],
   }
 }
 
-// Draws distinct candidates instead: the first to arrive of one race.
-dspk.kernel @draw_distinct(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
-                           %residuals: in real[%T, 64], %drawn: out i64[%P, %C],
-                           %key: i64) fast hundred(%C = 100) {
-  dspk.parallel (%problem < %P) {
-    %arrivals = dspk.scratch f32[%C]
-    %winners = dspk.scratch i32[%C]
+// Distinct candidates are drawn instead as the first to arrive of one race. Its
+// times are kept as keys.
+dspk.kernel @time_arrivals(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
+                           %residuals: in real[%T, 64], %times: out i32[%T, 64],
+                           %key: i64) {
+  dspk.parallel (%tile < %T, %q < 64) {
+    %problem = dspk.call @entry(%tiles, %tile, 2) -> index
     %firstTile = dspk.call @entry(%problems, %problem, 0) -> index
-    %count = dspk.call @entry(%problems, %problem, 1) -> index
+    %residual = dspk.load %residuals[%tile, %q]
+    %u = dspk.call @uniform(%key, 0, 64 * (%tile - %firstTile) + %q) -> real
+    %arrival = dspk.call @arrival(%residual, %u) -> real
+    %short = dspk.cast %arrival to f32
+    %time = dspk.key %short
+    dspk.store %time, %times[%tile, %q]
+  }
+}
+
+// The last to be drawn is found bit by bit. `drawn` starts as zeros.
+dspk.kernel @draw_distinct(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
+                           %times: in i32[64 * %T], %drawn: inout i64[%P, %C]) {
+  dspk.parallel (%problem < %P) {
+    %firstTile = dspk.call @entry(%problems, %problem, 0) -> index
+    %points = dspk.call @entry(%problems, %problem, 1) -> index
+    %count = dspk.index min(%points, 64 * %T)
     %first = dspk.call @entry(%tiles, %firstTile, 0) -> index
-    dspk.reduce smallest (%i < %count) into %arrivals, %winners {
-      %residual = dspk.load %residuals[%firstTile + %i floordiv 64, %i mod 64]
-      %u = dspk.call @uniform(%key, 0, %i) -> real
-      %arrival = dspk.call @arrival(%residual, %u) -> real
-      %short = dspk.cast %arrival to f32
-      dspk.yield %short
+    %wanted = dspk.cast %C to i32
+    %zero = arith.constant 0 : i32
+    %one = arith.constant 1 : i32
+    %top = dspk.limit min : i32
+    %last, %spent = dspk.loop (%place < 32) carry (%known = %zero, %bit = %top) {
+      %trial = arith.ori %known, %bit : i32
+      %earlier = dspk.reduce add (%i < %count) {
+        %time = dspk.load %times[64 * %firstTile + %i]
+        %precedes = arith.cmpi ult, %time, %trial : i32
+        %term = dspk.cast %precedes to i32
+        dspk.yield %term
+      }
+      %tooFew = dspk.compare lt %earlier, %wanted
+      %next = arith.select %tooFew, %trial, %known : i32
+      %lower = arith.shrui %bit, %one : i32
+      dspk.yield %next, %lower
     }
-    dspk.loop (%c < %C) {
-      %arrival = dspk.load %arrivals[%c]
-      %never = dspk.limit max : f32
-      %arrives = dspk.compare lt %arrival, %never
-      %winner = dspk.call @lookup(%winners, %c) -> index
-      %number = dspk.index %first + %winner + 1
-      %none = dspk.index 0
-      %chosen = arith.select %arrives, %number, %none : index
-      %stored = dspk.cast %chosen to i64
-      dspk.store %stored, %drawn[%problem, %c]
+    %infinity = dspk.limit max : f32
+    %never = dspk.key %infinity
+    dspk.parallel (%j < %count) {
+      %time = dspk.load %times[64 * %firstTile + %j]
+      %isEarly = arith.cmpi ule, %time, %last : i32
+      %arrives = arith.cmpi ult, %time, %never : i32
+      %isDrawn = arith.andi %isEarly, %arrives : i1
+      %term = dspk.cast %isDrawn to i32
+      %before = dspk.scan exclusive add %term
+      %c = dspk.cast %before to index
+      %number = dspk.index %first + %j + 1
+      %stored = dspk.cast %number to i64
+      dspk.store %stored, %drawn[%problem, %c] where (%isDrawn == 1, %c < %C)
     }
   }
 }

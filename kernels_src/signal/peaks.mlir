@@ -20,30 +20,56 @@ dspk.func @height(%x: in real[%T, %C], %t: index, %c: index,
   dspk.yield %height
 }
 
+// Whether a sample that exists is higher than `height`, or as high and `precedes`.
+dspk.func @beats(%x: in real[%T, %C], %t: index, %c: index, %height: real,
+                 %precedes: i1, %up: real, %down: real) -> i1 {
+  %exists = dspk.test (0 <= %t, %t < %T, 0 <= %c)
+  %rival = dspk.call @height(%x, %t, %c, %up, %down) -> real
+  %higher = dspk.compare gt %rival, %height
+  %equal = dspk.compare eq %rival, %height
+  %winsTie = arith.andi %equal, %precedes : i1
+  %better = arith.ori %higher, %winsTie : i1
+  %beats = arith.andi %better, %exists : i1
+  dspk.yield %beats
+}
+
 // Whether no sample of the channel `other` within `distance` beats the one of
 // this `height` at (t, c). Of equals, the earlier does, then the lower channel.
+// The nearest are the likeliest to, and come first.
 dspk.func @tops(%x: in real[%T, %C], %t: index, %c: index, %height: real,
                 %other: index, %distance: index, %up: real, %down: real) -> i1 {
   %true = arith.constant true
+  %false = arith.constant false
   %lower = dspk.test (%other < %c)
-  %stands = dspk.loop (%d < 2 * %distance + 1) carry (%sofar = %true) while (%sofar) {
-    %at = dspk.index %t - %distance + %d
-    %exists = dspk.test (0 <= %at, %at < %T, 0 <= %other)
-    %rival = dspk.call @height(%x, %at, %other, %up, %down) -> real
-    %higher = dspk.compare gt %rival, %height
-    %equal = dspk.compare eq %rival, %height
-    %precedes = dspk.test (%d < %distance + %lower)
-    %winsTie = arith.andi %equal, %precedes : i1
-    %better = arith.ori %higher, %winsTie : i1
-    %beats = arith.andi %better, %exists : i1
-    %still = arith.xori %beats, %true : i1
+  %level = dspk.call @beats(%x, %t, %other, %height, %lower, %up, %down) -> i1
+  %first = arith.xori %level, %true : i1
+  %stands = dspk.loop (%d < %distance) carry (%sofar = %first) while (%sofar) {
+    %before = dspk.call @beats(%x, %t - 1 - %d, %other, %height, %true, %up, %down) -> i1
+    %after = dspk.call @beats(%x, %t + 1 + %d, %other, %height, %false, %up, %down) -> i1
+    %either = arith.ori %before, %after : i1
+    %still = arith.xori %either, %true : i1
     dspk.yield %still
   }
   dspk.yield %stands
 }
 
+// The same for the channel and its neighbours, if it still `stands`.
+dspk.func @tops_all(%x: in real[%T, %C], %neighbors: in i32[%C, %K], %t: index,
+                    %c: index, %height: real, %distance: index, %stands: i1,
+                    %up: real, %down: real) -> i1 {
+  %all = dspk.loop (%k < %K + 1) carry (%sofar = %stands) while (%sofar) {
+    %entry = dspk.load %neighbors[%c, %k - 1] edge zero
+    %listed = dspk.cast %entry to index
+    %isOwn = dspk.test (%k == 0)
+    %other = arith.select %isOwn, %c, %listed : index
+    %still = dspk.call @tops(%x, %t, %c, %height, %other, %distance, %up, %down) -> i1
+    dspk.yield %still
+  }
+  dspk.yield %all
+}
+
 // Marks the peaks among the M samples from `begin` on. Few pass the threshold,
-// and most of those lose on their own channel.
+// and most of those lose within one sample.
 dspk.kernel @mark_peaks(%x: in real[%T, %C], %thresholds: in real[%C],
                         %neighbors: in i32[%C, %K], %marks: out u8[%M, %C],
                         %begin: index = 0, %distance: index = 1,
@@ -56,13 +82,10 @@ dspk.kernel @mark_peaks(%x: in real[%T, %C], %thresholds: in real[%C],
     %threshold = dspk.load %thresholds[%c]
     %passes = dspk.compare gt %height, %threshold
     %isPeak = scf.if %passes -> i1 {
-      %own = dspk.call @tops(%x, %t, %c, %height, %c, %distance, %up, %down) -> i1
-      %all = dspk.loop (%k < %K) carry (%sofar = %own) while (%sofar) {
-        %entry = dspk.load %neighbors[%c, %k]
-        %other = dspk.cast %entry to index
-        %still = dspk.call @tops(%x, %t, %c, %height, %other, %distance, %up, %down) -> i1
-        dspk.yield %still
-      }
+      %near = dspk.call @tops_all(%x, %neighbors, %t, %c, %height, min(%distance, 1),
+                                  %passes, %up, %down) -> i1
+      %all = dspk.call @tops_all(%x, %neighbors, %t, %c, %height, %distance,
+                                 %near, %up, %down) -> i1
       scf.yield %all : i1
     } else {
       scf.yield %passes : i1

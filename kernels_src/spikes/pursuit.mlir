@@ -16,8 +16,8 @@ dspk.kernel @template_scores(%components: in f32[%P, %C, %T], %bounds: in i32[%J
     %end = dspk.call @at(%bounds, %u + 1) -> index
     %score = dspk.reduce add (%r < %end - %first, %p < %P) {
       %c = dspk.call @at(%channels, %first + %r) -> index
-      %weight = dspk.load %weights[%first + %r, %p]
       %component = dspk.load %components[%p, %c, %t]
+      %weight = dspk.load %weights[%first + %r, %p]
       %term = arith.mulf %weight, %component : f32
       dspk.yield %term
     }
