@@ -3,6 +3,7 @@
 #ifndef DSPK_TOOLS_DSPK_COMMANDS_H
 #define DSPK_TOOLS_DSPK_COMMANDS_H
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,19 @@ struct RunOptions {
   std::string device = "auto";
   /// The instance; empty if the inputs' types decide it.
   std::string type;
+  bool time = false;
+  /// The floating-point operations of one launch.
+  std::optional<double> flops;
 };
 void runKernel(const RunOptions &options);
+
+struct InspectOptions {
+  std::string pack;
+  /// Empty means all.
+  std::string kernel;
+  bool json = false;
+};
+void inspectPack(const InspectOptions &options);
 
 void listCache();
 void clearCache();

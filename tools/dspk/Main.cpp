@@ -249,10 +249,31 @@ static void addRun(CLI::App &app) {
                   std::string(kDeviceHelp) + "; default: a GPU, else the CPU");
   run->add_option("--type", options->type,
                   "The kernel's types, such as f64, if no input decides them");
+  CLI::Option *time = run->add_flag(
+      "--time", options->time,
+      "Report time, bandwidth and share of the roofline; outputs are optional");
+  run->add_option("--flops", options->flops,
+                  "The operations of one launch, for the arithmetic roof; a "
+                  "multiply-add is 2")
+      ->needs(time);
   run->footer("Outputs are sized for you. Name an inout array twice: the file "
-              "to read, then the file to write.\n\nExample:\n"
-              "  dspk run fir.dspk fir x=x.npy h=h.npy y=y.npy before=60");
+              "to read, then the file to write.\n\nExamples:\n"
+              "  dspk run fir.dspk fir x=x.npy h=h.npy y=y.npy before=60\n"
+              "  dspk run fir.dspk fir x=x.npy h=h.npy --time --flops 2.8e9");
   run->callback([options] { runKernel(*options); });
+}
+
+static void addInspect(CLI::App &app) {
+  auto options = std::make_shared<InspectOptions>();
+  CLI::App *inspect = app.add_subcommand(
+      "inspect", "List a pack's kernels, with their signatures and variants");
+  inspect->add_option("pack", options->pack, "A file from dspk-compile")
+      ->required();
+  inspect->add_option("kernel", options->kernel, "Only this one");
+  inspect->add_flag("--json", options->json, "Print it as JSON");
+  inspect->footer("None of the pack's code is run.\n\nExample:\n"
+                  "  dspk inspect fir.dspk");
+  inspect->callback([options] { inspectPack(*options); });
 }
 
 static void addCache(CLI::App &app) {
@@ -296,6 +317,7 @@ int dspk::cli::runCommandLine(int argc, const char *const *argv) try {
   addProcess(app);
   addCluster(app);
   addRun(app);
+  addInspect(app);
   addCache(app);
   addSelftest(app);
 

@@ -10,7 +10,9 @@
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Environment.h"
 #include "tools/dspk/Progress.h"
+#include "tools/dspk/Timing.h"
 
+#include <cmath>
 #include <list>
 #include <map>
 
@@ -70,10 +72,14 @@ void addBinding(const Signature &signature, std::string_view word,
     reject("'{}' is given too many times", name);
 }
 
-void checkComplete(const Signature &signature, const Bindings &bindings) {
+void checkComplete(const Signature &signature, const Bindings &bindings,
+                   bool needsOutputs) {
   for (const ArgumentInfo &argument : signature.arguments) {
     const std::string &name = argument.name;
-    if (argument.access == Access::InOut && !bindings.outputs.contains(name))
+    if (!needsOutputs && argument.access == Access::Out)
+      continue;
+    if (needsOutputs && argument.access == Access::InOut &&
+        !bindings.outputs.contains(name))
       reject("'{0}' is read and written: give {0}=IN.npy and then {0}=OUT.npy",
              name);
     if (argument.access != Access::Value && !bindings.inputs.contains(name) &&
@@ -134,6 +140,8 @@ void writeOutputs(Stream &stream, const Bindings &bindings, const Call &call) {
 } // namespace
 
 void runKernel(const RunOptions &options) {
+  if (options.flops && !(*options.flops > 0 && std::isfinite(*options.flops)))
+    reject("--flops takes a positive number, not {}", *options.flops);
   Kernel kernel = Pack::load(options.pack).kernel(options.kernel);
   if (!options.type.empty())
     kernel = kernel.withInstance(options.type);
@@ -141,7 +149,7 @@ void runKernel(const RunOptions &options) {
   Bindings bindings;
   for (const std::string &word : options.bindings)
     addBinding(kernel.signature(), word, bindings);
-  checkComplete(kernel.signature(), bindings);
+  checkComplete(kernel.signature(), bindings, /*needsOutputs=*/!options.time);
   checkNothingIsOverwritten(bindings, options.pack);
 
   Stream stream(Device::open(options.device));
@@ -167,6 +175,9 @@ void runKernel(const RunOptions &options) {
       warn(fmt::format("'{}' is empty; check the inputs against {}", name,
                        toString(kernel.signature())));
   }
+  if (options.time)
+    reportTime(stream, kernel, variant, call.arrays, call.numbers,
+               options.flops);
 }
 
 } // namespace dspk::cli
