@@ -75,6 +75,11 @@ static std::vector<std::string> getLayouts(const Kernel &kernel,
     if (variant.layout != "general" &&
         std::ranges::count(layouts, variant.layout) == 0)
       layouts.push_back(variant.layout);
+  if (layouts.empty())
+    throw Error(
+        ErrorCode::InvalidArgument,
+        kernel.name() +
+            " has only its general variant, so there is nothing to tune");
   return layouts;
 }
 
