@@ -72,6 +72,12 @@ function(dspk_add_kernels target)
   foreach(file IN LISTS arg_UNPARSED_ARGUMENTS)
     cmake_path(ABSOLUTE_PATH file)
     cmake_path(GET file STEM stem)
+    get_target_property(namesake ${target} DSPK_SOURCE_OF_${stem})
+    if(namesake)
+      message(FATAL_ERROR "${file} and ${namesake} would both make "
+                          "${stem}.dspk.h; rename one of them")
+    endif()
+    set_property(TARGET ${target} PROPERTY DSPK_SOURCE_OF_${stem} ${file})
     set(pack ${folder}/${stem}.dspk)
     add_custom_command(
       OUTPUT ${pack}

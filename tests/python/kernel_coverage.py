@@ -1,15 +1,18 @@
 """Fails if the tests never launched some kernel, and lists unreached variants.
 
-Each run of pytest leaves in DSPK_TEST_RECORDS what its audits launched.
+Each run of pytest leaves in DSPK_TEST_RECORDS what its audits launched. A file
+that the library does not call yet is left to `dspk-compile --check`.
 """
 
 import json
 import os
+import re
 import sys
 from collections import defaultdict
 from pathlib import Path
 
 SKIPPED = 77
+ROOT = Path(__file__).parents[2]
 
 
 def save(name, shard, devices):
@@ -18,6 +21,18 @@ def save(name, shard, devices):
         Path(folder).mkdir(parents=True, exist_ok=True)
         record = {"run": name, "shard": shard, "devices": devices}
         Path(folder, f"{os.getpid()}.json").write_text(json.dumps(record))
+
+
+def uncalled_kernels():
+    """Those of the files whose header the library does not include."""
+    sources = [*ROOT.glob("lib/**/*.cpp"), *ROOT.glob("lib/**/*.h")]
+    library = "".join(path.read_text() for path in sources)
+    return {
+        kernel
+        for path in ROOT.glob("kernels_src/**/*.mlir")
+        if f'"{path.stem}.dspk.h"' not in library
+        for kernel in re.findall(r"dspk\.kernel\s+@(\w+)", path.read_text())
+    }
 
 
 def main():
@@ -47,7 +62,7 @@ def main():
     def kernels(by_device):
         return {kernel for variants in by_device.values() for kernel, _ in variants}
 
-    untested = sorted(kernels(built) - kernels(launched))
+    untested = sorted(kernels(built) - kernels(launched) - uncalled_kernels())
     if untested:
         print(f"FAILED: no test launches {', '.join(untested)} through `check`")
     return 1 if untested else 0
