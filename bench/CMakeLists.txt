@@ -23,9 +23,16 @@ target_link_libraries(dspk-whole-runtime PRIVATE
   $<LINK_LIBRARY:WHOLE_ARCHIVE,dspk_runtime>)
 target_link_options(dspk-whole-runtime PRIVATE -s)
 
+# Built only for its packs, which rows/tutorial.py loads.
+set(examples ${PROJECT_SOURCE_DIR}/docs/examples)
+add_library(dspk-tutorial OBJECT EXCLUDE_FROM_ALL)
+dspk_add_kernels(dspk-tutorial
+  ${examples}/beamform.mlir ${examples}/cfar.mlir ${examples}/estep.mlir
+  TYPES f32)
+
 add_custom_target(dspk-bench)
 add_dependencies(dspk-bench
-  dspk-python dspk-whole-runtime first-result time-launches)
+  dspk-python dspk-tutorial dspk-whole-runtime first-result time-launches)
 
 find_package(fmt REQUIRED)
 find_package(zstd CONFIG REQUIRED)

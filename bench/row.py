@@ -3,10 +3,13 @@
 import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import numpy.typing as npt
+
+import dspk
 
 Array = npt.NDArray[Any]
 
@@ -27,6 +30,23 @@ class Lazy:
 cupy: Any = Lazy("cupy")
 cupy_signal: Any = Lazy("cupyx.scipy.signal")
 torch: Any = Lazy("torch")
+
+
+class Packs:
+    """The kernels that are built for the benchmark, outside the library."""
+
+    def __init__(self) -> None:
+        self.folder = Path("build", "bench")
+        self._loaded: dict[str, dspk.Kernel] = {}
+
+    def kernel(self, name: str) -> dspk.Kernel:
+        if name not in self._loaded:
+            file = self.folder / "dspk-tutorial.kernels" / f"{name}.dspk"
+            self._loaded[name] = dspk.load(file)[name]
+        return self._loaded[name]
+
+
+packs = Packs()
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from dspk import _native
 from overheads import OVERHEAD_ROWS, SUMMARY_ROWS, Overheads
 from peers import Peers
 from report import Result, print_heading, print_result, write_json
+from row import packs
 from rows import ROWS
 from workloads import Workloads
 
@@ -129,6 +130,7 @@ def main() -> None:
     device = next(info for info in dspk.devices() if info.name == name)
     print(f"{device.name}: {device.model}")
     folder, names = options.build.resolve() / "bench", set(options.rows)
+    packs.folder = folder
     results = []
     failed: list[str] = []
     with tempfile.TemporaryDirectory(prefix="dspk-bench-") as scratch:
