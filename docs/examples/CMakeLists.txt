@@ -22,3 +22,7 @@ dspk_add_kernels(line-length line_length.mlir TYPES f32)
 add_executable(radar Radar.cpp)
 target_link_libraries(radar PRIVATE dspk::dspk)
 dspk_add_kernels(radar threshold.mlir NAMESPACE radar TYPES f32)
+
+# The rest of the manual's C++.
+add_library(excerpts OBJECT Excerpts.cpp)
+target_link_libraries(excerpts PRIVATE dspk::dspk)

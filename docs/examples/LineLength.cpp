@@ -6,14 +6,14 @@
 
 int main() {
   constexpr int64_t kSamples = 4, kChannels = 2, kSteps = 2;
-  const float x[kSamples][kChannels] = {{0, 0}, {1, 5}, {2, 0}, {3, 1}};
-  float y[kSamples - kSteps][kChannels];
+  const float samples[kSamples][kChannels] = {{0, 0}, {1, 5}, {2, 0}, {3, 1}};
+  float lengths[kSamples - kSteps][kChannels];
 
   dspk::Stream stream(dspk::Device::cpu());
-  kernels::lineLength(stream, dspk::View(&x[0][0], {kSamples, kChannels}),
-                      dspk::View(&y[0][0], {kSamples - kSteps, kChannels}),
-                      kSteps);
+  dspk::View x(&samples[0][0], {kSamples, kChannels});
+  dspk::View y(&lengths[0][0], {kSamples - kSteps, kChannels});
+  kernels::lineLength(stream, x, y, /*W=*/kSteps);
 
-  std::printf("line lengths: %g %g, %g %g\n", y[0][0], y[0][1], y[1][0],
-              y[1][1]);
+  std::printf("line lengths: %g %g, %g %g\n", lengths[0][0], lengths[0][1],
+              lengths[1][0], lengths[1][1]);
 }
