@@ -132,6 +132,7 @@ add_library(dspk_library STATIC
   signal/Samples.cpp
   signal/Sections.cpp
   signal/Spatial.cpp
+  spikes/BatchReader.cpp
   spikes/Checkpoints.cpp
   spikes/Correlogram.cpp
   spikes/Detector.cpp

@@ -6,7 +6,7 @@ dspk.import "table_functions.mlir"
 // by rotations[b] bins. Bins of amplitude are `perLog` to a factor of e.
 dspk.kernel @count_spikes(%samples: in i64[%S], %depths: in f32[%S],
                           %amplitudes: in f32[%S], %rotations: in i32[%B],
-                          %counts: inout i32[%B, %A, %Y], %start: i64, %N: index,
+                          %counts: inout i32[%B, %A, %Y], %N: index, %start: i64,
                           %lowest: f32, %binHeight: f32, %weakest: f32,
                           %strongest: f32, %perLog: f32) plain {
   dspk.parallel (%s < %S) {

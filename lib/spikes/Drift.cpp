@@ -98,7 +98,7 @@ Array Aligner::fingerprint(int64_t begin, int64_t end, int64_t reach) {
       stream, rows(spikes.samples), rows(spikes.depths),
       rows(spikes.amplitudes),
       Array::copyOf(stream, View::of(rotations).slice(0, begin, end)), counts,
-      startOf(begin), parameters.batchSize, static_cast<float>(lowest),
+      parameters.batchSize, startOf(begin), static_cast<float>(lowest),
       static_cast<float>(parameters.binningDepth), weakest, kStrongest,
       kAmplitudeBins / std::log(kTopAmplitude / weakest));
   Array prints(stream, F32, {count, kAmplitudeBins, bins + 2 * reach});

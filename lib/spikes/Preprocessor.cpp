@@ -8,12 +8,11 @@
 #include "dspk/Select.h"
 #include "dspk/Whitening.h"
 #include "lib/signal/Samples.h"
+#include "lib/spikes/BatchReader.h"
 #include "lib/spikes/Drift.h"
 #include "lib/spikes/Support.h"
 
 #include <cmath>
-#include <cstring>
-#include <future>
 
 namespace dspk::spikes {
 
@@ -30,76 +29,29 @@ constexpr double kFilterTolerance = 1e-7;
 /// count.
 constexpr double kWhiteningEpsilon = 1e-6;
 
-/// Reads batches with their margins, the next while the device works on one.
-class BatchReader {
-public:
-  BatchReader(Device device, const io::Reader &recording,
-              const Parameters &parameters)
-      : recording(recording), step(parameters.batchSize), margin(parameters.nt),
-        slots{Slot(device), Slot(device)} {
-    Dims shape{step + 2 * margin, recording.info().channels};
-    ElementType type = recording.info().type;
-    for (Slot &slot : slots) {
-      slot.memory = Buffer::pinned(device, shape[0] * shape[1] * sizeOf(type));
-      slot.rows = slot.memory.view(type, shape);
-    }
-  }
+/// A CPU whitens so many channels at once, from only those that they weigh.
+/// Fewer skip more zeros, and read the batch more often.
+constexpr int64_t kBandRows = 48;
 
-  /// Hands the batch to `use` on the stream's device.
-  void read(Stream &stream, int64_t index, int64_t next,
-            const std::function<void(const View &)> &use) {
-    std::future<void> early = std::move(ahead);
-    if (early.valid())
-      early.wait();
-    current = 1 - current;
-    Slot &slot = slots[current];
-    if (early.valid() && aheadIndex == index)
-      early.get();
-    else
-      fill(slot, index);
-
-    aheadIndex = next;
-    if (next >= 0 && !stream.device().isCpu())
-      ahead = std::async(
-          std::launch::async,
-          [this, next, &other = slots[1 - current]] { fill(other, next); });
-    if (stream.device().isCpu())
-      return use(slot.rows);
-    Array copy = Array::copyOf(stream, slot.rows);
-    stream.signal(slot.uploaded);
-    use(copy);
-  }
-
-private:
-  struct Slot {
-    explicit Slot(Device device) : uploaded(device) {}
-    Buffer memory;
-    View rows;
-    Event uploaded;
-  };
-
-  /// Beyond the recording's ends, its first and last samples repeat.
-  void fill(Slot &slot, int64_t index) const {
-    slot.uploaded.synchronize();
-    int64_t first = index * step - margin, length = slot.rows.shape()[0];
-    int64_t begin = std::max<int64_t>(-first, 0),
-            end = std::min(length, recording.info().samples - first);
-    recording.read(first + begin, slot.rows.slice(0, begin, end));
-    size_t bytes = slot.rows.shape()[1] * sizeOf(slot.rows.type());
-    auto *rows = static_cast<char *>(slot.rows.address());
-    for (int64_t row = 0; row < length; ++row)
-      if (int64_t source = std::clamp(row, begin, end - 1); source != row)
-        std::memcpy(rows + row * bytes, rows + source * bytes, bytes);
-  }
-
-  const io::Reader &recording;
-  int64_t step, margin;
-  std::array<Slot, 2> slots;
-  size_t current = 0;
-  int64_t aheadIndex = -1;
-  /// Last, so that it ends before the slots go.
-  std::future<void> ahead;
+/// Rows of a matrix, and the columns outside which they are zero.
+struct Band {
+  int64_t top, bottom, left, right;
 };
+
+std::vector<Band> findBands(std::span<const float> matrix, int64_t count,
+                            int64_t rows) {
+  std::vector<Band> bands;
+  for (int64_t top = 0; top < count; top += rows) {
+    Band band{top, std::min(top + rows, count), top, top + 1};
+    for (int64_t i = top * count; i < band.bottom * count; ++i)
+      if (matrix[i] != 0) {
+        band.left = std::min(band.left, i % count);
+        band.right = std::max(band.right, i % count + 1);
+      }
+    bands.push_back(band);
+  }
+  return bands;
+}
 
 std::vector<signal::Section> designFilter(const io::RecordingInfo &info,
                                           const Parameters &parameters) {
@@ -143,6 +95,7 @@ struct Preprocessor::State {
   BatchReader reader;
   Array columns, ones, noOffsets;
   Array whitening;
+  std::vector<Band> bands;
   std::optional<DriftCorrector> corrector;
 };
 
@@ -282,6 +235,8 @@ void Preprocessor::setWhitening(std::span<const float> matrix) {
            matrix.size(), count, count);
   state->whitening =
       Array::copyOf(state->stream, View::of(matrix).reshape({count, count}));
+  state->bands = findBands(matrix, count,
+                           state->stream.device().isCpu() ? kBandRows : count);
 }
 
 void Preprocessor::setDrift(const Drift &drift) {
@@ -296,11 +251,18 @@ Array Preprocessor::batch(int64_t index, int64_t next) {
     reject("there is no batch {}: the recording has {}", index, batchCount());
   Stream &stream = state->stream;
   Array x = state->filtered(index, next < batchCount() ? next : -1);
-  if (!state->corrector)
-    return linalg::matmul(stream, state->whitening, x.view().transpose());
-  Array mixing = linalg::matmul(
-      stream, state->corrector->interpolation(stream, index), state->whitening);
-  return linalg::matmul(stream, mixing, x.view().transpose());
+  View rows = x.view().transpose(), whitening = state->whitening;
+  if (state->corrector) {
+    Array moving = state->corrector->interpolation(stream, index);
+    return linalg::matmul(stream, linalg::matmul(stream, moving, whitening),
+                          rows);
+  }
+  Array y(stream, F32, rows.shape());
+  for (auto [top, bottom, left, right] : state->bands)
+    linalg::matmul(stream,
+                   whitening.slice(0, top, bottom).slice(1, left, right),
+                   rows.slice(0, left, right), y.view().slice(0, top, bottom));
+  return y;
 }
 
 } // namespace dspk::spikes

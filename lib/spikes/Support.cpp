@@ -11,7 +11,7 @@ namespace dspk::spikes::detail {
 /// memory.
 static constexpr int64_t kCpuSlabBytes = 1 << 20, kGpuSlabBytes = 1 << 30;
 /// Slabs are a multiple of this long, which fills the filter's tiles.
-static constexpr int64_t kSlabStep = 1152;
+static constexpr int64_t kSlabStep = 384;
 
 static bool areFinite(const std::vector<float> &values) {
   return std::ranges::all_of(values,
