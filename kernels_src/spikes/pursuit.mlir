@@ -127,7 +127,7 @@ dspk.kernel @subtract_matches(%fresh: in i32[%B, 2], %freshScales: in f32[%B],
       %end = dspk.call @at(%bounds, %u + 1) -> index
       %scale = dspk.load %freshScales[%b]
       %minus = arith.negf %scale : f32
-      dspk.parallel (%r < %end - %first, %w < %W) {
+      dspk.parallel (%r < min(%end, %R) - %first, %w < %W) {
         %row = dspk.call @at(%targets, %first + %r) -> index
         %term = dspk.load %windows[%first + %r, %w]
         %held = dspk.load %y[%row, %t + %offset + %w] edge zero

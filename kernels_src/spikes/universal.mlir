@@ -33,22 +33,25 @@ dspk.func @enveloped(%envelopes: in f32[%M, %G, %N, 5], %m: index, %g: index,
   dspk.yield %term
 }
 
-// The greatest magnitude of any shape's response at any size. Its square is at
-// most the listed channels' energy, so it is left 0 where that is under `floor`.
+// The greatest magnitude of any shape's response at any size, or `least` if that
+// is more. Its square is at most the listed channels' energy, so most places
+// need not be computed. The slack allows for rounding.
 dspk.kernel @universal_responses(%correlations: in f32[%K, %C, %T],
                                  %energies: in f32[%C, %T], %listed: in i32[%M, %N],
                                  %envelopes: in f32[%M, %G, %N, 5],
-                                 %responses: out f32[%M, %T], %floor: f32) {
+                                 %responses: out f32[%M, %T], %least: f32) {
   dspk.parallel (%m < %M, %t < %T) {
     %energy = dspk.reduce add (%i < %N) {
       %c = dspk.call @listed(%listed, %m, %i) -> index
       %term = dspk.load %energies[%c, %t]
       dspk.yield %term
     }
-    %zero = arith.constant 0.0 : f32
+    %slack = arith.constant 0.999 : f32
+    %square = arith.mulf %least, %least : f32
+    %floor = arith.mulf %square, %slack : f32
     %matters = dspk.compare ge %energy, %floor
     %response = scf.if %matters -> f32 {
-      %overall = dspk.loop (%g < %G) carry (%before = %zero) {
+      %overall = dspk.loop (%g < %G) carry (%before = %least) {
         %greatest = dspk.loop (%k < %K) carry (%sofar = %before) {
           %a0, %a1, %a2, %a3, %a4 = dspk.reduce add (%n < %N) {
             %c = dspk.call @listed(%listed, %m, %n) -> index
@@ -71,7 +74,7 @@ dspk.kernel @universal_responses(%correlations: in f32[%K, %C, %T],
       }
       scf.yield %overall : f32
     } else {
-      scf.yield %zero : f32
+      scf.yield %least : f32
     }
     dspk.store %response, %responses[%m, %t]
   }

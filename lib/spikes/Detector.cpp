@@ -18,8 +18,6 @@ namespace {
 
 /// The sizes that the kernel computes from one load.
 constexpr int64_t kSizesPerGroup = 5;
-/// Keeps rounding from hiding a response that passes the threshold.
-constexpr double kEnergySlack = 0.999;
 
 /// [centres, groups, listed, kSizesPerGroup], zero beyond the last size.
 Array makeEnvelopes(Stream &stream, const Anchors &centres,
@@ -94,19 +92,18 @@ Detector::~Detector() = default;
 
 const Anchors &Detector::centres() const { return state->centres; }
 
-/// [centres, T]. What is under the threshold may be 0.
+/// [centres, T]. What is under the threshold is raised to it.
 Array Detector::State::respond(const View &batch) {
   Array responses(stream, F32,
                   {std::ssize(centres.positions), batch.shape()[1]});
-  auto floor =
-      static_cast<float>(kEnergySlack * std::pow(parameters.thUniversal, 2));
   correlator.forEachSlab(
       stream, batch, [&](const View &correlations, int64_t begin, int64_t end) {
         Array energies(stream, F32, {batch.shape()[0], end - begin});
         kernels::greatestEnergies(stream, correlations, energies);
-        kernels::universalResponses(
-            stream, correlations, energies, listed, envelopes,
-            responses.view().slice(1, begin, end), floor);
+        kernels::universalResponses(stream, correlations, energies, listed,
+                                    envelopes,
+                                    responses.view().slice(1, begin, end),
+                                    static_cast<float>(parameters.thUniversal));
       });
   return responses;
 }
