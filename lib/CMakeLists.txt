@@ -88,6 +88,8 @@ add_library(dspk_library STATIC
   cluster/Search.cpp
   cluster/Seeding.cpp
   cluster/Tiles.cpp
+  drawing/Drawing.cpp
+  drawing/Panel.cpp
   fft/Fft.cpp
   fft/Filters.cpp
   fft/Frames.cpp

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(ZLIB REQUIRED)
 
 # A library, so that the wheel holds the kernels once for `import dspk` and for
 # the command.
@@ -8,7 +7,7 @@ list(FILTER sources EXCLUDE REGEX "/Program.cpp$")
 add_library(dspk_commands STATIC ${sources})
 target_compile_definitions(dspk_commands PRIVATE DSPK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(dspk_commands PUBLIC dspk_conformance dspk::dspk
-                                    PRIVATE CLI11::CLI11 ZLIB::ZLIB)
+                                    PRIVATE CLI11::CLI11)
 
 add_executable(dspk Program.cpp)
 target_link_libraries(dspk PRIVATE dspk_commands)

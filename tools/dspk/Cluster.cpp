@@ -181,7 +181,7 @@ void clusterFile(const ClusterOptions &options) {
     summary += fmt::format(", {} of them noise", noise);
 
   if (plotFile) {
-    Drawing drawing = drawClusters(stream, points, labels, summary);
+    drawing::Drawing drawing = drawClusters(stream, points, labels, summary);
     plotFile->write(extensionOf(options.plot) == ".svg" ? toSvg(drawing)
                                                         : toPng(drawing));
     plotFile->close();

@@ -3,9 +3,9 @@
 #include "dspk/FilterDesign.h"
 #include "dspk/Spectral.h"
 #include "dspk/Stream.h"
+#include "lib/drawing/Panel.h"
 #include "lib/io/Elements.h"
 #include "runtime/support/Diagnostics.h"
-#include "tools/dspk/Drawing.h"
 
 #include <cmath>
 #include <utility>
@@ -13,7 +13,7 @@
 namespace dspk::cli {
 namespace {
 
-using Anchor = Drawing::Anchor;
+using namespace drawing;
 
 // More channels or samples show more, less clearly.
 constexpr int64_t kChannels = 8;
@@ -29,86 +29,13 @@ constexpr double kDecibelRange = 120;
 constexpr double kPanelWidth = 520, kPanelHeight = 300;
 constexpr double kCellWidth = 620, kCellHeight = 390;
 constexpr Point kPanelCorner{70, 40};
-constexpr double kLabelGap = 8, kLineHeight = 18;
-constexpr uint32_t kFrameColor = 0x606060, kGridColor = 0xE4E4E4;
 constexpr uint32_t kBeforeColor = 0x505860, kAfterColor = 0x1060C0;
 
-struct Interval {
-  double low;
-  double high;
-
-  double fractionAt(double value) const {
-    return std::clamp((value - low) / (high - low), 0.0, 1.0);
-  }
-
-  /// About five, at multiples of 1, 2 or 5 times a power of ten.
-  std::vector<double> ticks() const {
-    double rough = (high - low) / 6;
-    double step = std::pow(10, std::floor(std::log10(rough)));
-    step *= rough > 5 * step ? 10 : rough > 2 * step ? 5 : 2;
-    std::vector<double> values;
-    for (double i = std::ceil(low / step); i * step <= high; ++i)
-      values.push_back(i * step + 0.0);
-    return values;
-  }
-};
-
-/// A pair of axes, in a cell of the two-by-two grid.
-class Panel {
-public:
-  Panel(Drawing &drawing, int row, int column, Interval x, Interval y)
-      : drawing(drawing), left(kPanelCorner.x + column * kCellWidth),
-        top(kPanelCorner.y + row * kCellHeight), x(x), y(y) {}
-
-  void markX(double value, std::string text) {
-    addCurve({{value, y.low}, {value, y.high}}, kGridColor);
-    Point foot = toPixels({value, y.low});
-    drawing.labels.push_back(
-        {{foot.x, foot.y + kLineHeight}, std::move(text), Anchor::Middle});
-  }
-
-  void markY(double value, std::string text) {
-    addCurve({{x.low, value}, {x.high, value}}, kGridColor);
-    Point start = toPixels({x.low, value});
-    drawing.labels.push_back({{start.x - kLabelGap, start.y + kLabelGap / 2},
-                              std::move(text),
-                              Anchor::End});
-  }
-
-  void addFrame(std::string title, std::string xName) {
-    addCurve({{x.low, y.high}, {x.low, y.low}, {x.high, y.low}}, kFrameColor);
-    drawing.labels.push_back({{left, top - kLabelGap}, std::move(title)});
-    drawing.labels.push_back(
-        {{left + kPanelWidth / 2, top + kPanelHeight + 2 * kLineHeight},
-         std::move(xName),
-         Anchor::Middle});
-  }
-
-  /// NaN leaves a gap.
-  void addCurve(const std::vector<Point> &values, uint32_t color) {
-    bool continues = false;
-    for (Point value : values)
-      if (std::isnan(value.y)) {
-        continues = false;
-      } else {
-        if (!std::exchange(continues, true))
-          drawing.lines.push_back({.color = color});
-        drawing.lines.back().points.push_back(toPixels(value));
-      }
-  }
-
-private:
-  Point toPixels(Point value) const {
-    return {left + x.fractionAt(value.x) * kPanelWidth,
-            top + (1 - y.fractionAt(value.y)) * kPanelHeight};
-  }
-
-  Drawing &drawing;
-  double left;
-  double top;
-  Interval x;
-  Interval y;
-};
+/// In a cell of the two-by-two grid.
+Box boxAt(int row, int column) {
+  return {kPanelCorner.x + column * kCellWidth,
+          kPanelCorner.y + row * kCellHeight, kPanelWidth, kPanelHeight};
+}
 
 /// Evenly spaced channels of a stretch of a recording, as float64.
 struct Excerpt {
@@ -170,7 +97,8 @@ void drawTraces(Drawing &drawing, int column, const Excerpt &excerpt,
   }
 
   double spacing = peak > 0 ? 1.5 * peak : 1;
-  Panel panel(drawing, 0, column, time, {-0.7, excerpt.channels() - 0.3});
+  Panel panel(drawing, boxAt(0, column), time,
+              {-0.7, excerpt.channels() - 0.3});
   for (double tick : time.ticks())
     panel.markX(tick, fmt::format("{:.9g}", tick));
   for (int64_t channel = 0; channel < excerpt.channels(); ++channel) {
@@ -219,7 +147,7 @@ void drawSpectrum(Drawing &drawing, int column, const std::vector<Point> &curve,
   if (peak < least)
     peak = least = 0;
   Interval levels{std::max(least, peak - kDecibelRange) - 5, peak + 5};
-  Panel panel(drawing, 1, column, decades, levels);
+  Panel panel(drawing, boxAt(1, column), decades, levels);
   for (double power = std::ceil(decades.low); power <= decades.high; ++power)
     panel.markX(power, fmt::format("{:g}", std::pow(10, power)));
   for (double tick : levels.ticks())

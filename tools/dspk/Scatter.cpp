@@ -10,14 +10,13 @@
 namespace dspk::cli {
 namespace {
 
+using namespace drawing;
+
 constexpr int kSize = 800;
 constexpr double kMargin = 50, kDotRadius = 1.5;
 /// More points fill in the picture, and make an SVG file larger.
 constexpr int64_t kMaxDots = 20000;
 constexpr uint32_t kNoiseColor = 0xC8C8C8, kFrameColor = 0x808080;
-constexpr uint32_t kColors[] = {0x1F5FBF, 0xE07000, 0x209040, 0xD02030,
-                                0x8040B0, 0x805030, 0xE060B0, 0x00A0B0,
-                                0x909000, 0x202020};
 
 /// Every `step`th point. A single column is drawn against the row.
 std::vector<Point> flatten(Stream &stream, const View &points, int64_t step) {
@@ -78,9 +77,9 @@ Drawing drawClusters(Stream &stream, const View &points,
       square({kMiddle, kMiddle}, kMiddle - 0.8 * kMargin, kFrameColor));
   for (size_t dot = 0; dot < dots.size(); ++dot) {
     int32_t label = labels[dot * step];
-    drawing.lines.push_back(
-        square(dots[dot], kDotRadius,
-               label < 0 ? kNoiseColor : kColors[label % std::size(kColors)]));
+    drawing.lines.push_back(square(
+        dots[dot], kDotRadius,
+        label < 0 ? kNoiseColor : kPalette[label % std::size(kPalette)]));
   }
   std::string_view axes = points.shape()[1] > 2    ? "principal components"
                           : points.shape()[1] == 2 ? "columns"

@@ -4,14 +4,15 @@
 #define DSPK_TOOLS_DSPK_SCATTER_H
 
 #include "dspk/Stream.h"
-#include "tools/dspk/Drawing.h"
+#include "lib/drawing/Drawing.h"
 
 namespace dspk::cli {
 
 /// The rows of `points`, in the colours of their labels. More than two columns
 /// are reduced to two principal components.
-Drawing drawClusters(Stream &stream, const View &points,
-                     std::span<const int32_t> labels, const std::string &title);
+drawing::Drawing drawClusters(Stream &stream, const View &points,
+                              std::span<const int32_t> labels,
+                              const std::string &title);
 
 } // namespace dspk::cli
 

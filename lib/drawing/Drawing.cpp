@@ -1,6 +1,6 @@
 // A PNG's labels are drawn in strokes too, so that no font need be installed.
 
-#include "tools/dspk/Drawing.h"
+#include "lib/drawing/Drawing.h"
 
 #include "runtime/support/Diagnostics.h"
 
@@ -10,7 +10,7 @@
 #include <cmath>
 #include <map>
 
-namespace dspk::cli {
+namespace dspk::drawing {
 namespace {
 
 constexpr uint32_t kTextColor = 0x202020;
@@ -134,6 +134,8 @@ private:
   std::string bytes;
 };
 
+double toTenths(double pixels) { return std::round(10 * pixels) / 10; }
+
 std::string bigEndian(uint32_t value) {
   return {static_cast<char>(value >> 24), static_cast<char>(value >> 16),
           static_cast<char>(value >> 8), static_cast<char>(value)};
@@ -162,7 +164,15 @@ std::string toSvg(const Drawing &drawing) {
                        "stroke-linejoin=\"round\" points=\"",
                        line.color);
     for (auto [x, y] : line.points)
-      svg += fmt::format("{:.1f},{:.1f} ", x, y);
+      svg += fmt::format("{:g},{:g} ", toTenths(x), toTenths(y));
+    svg += "\"/>\n";
+  }
+  for (const auto &[points, color] : drawing.dots) {
+    svg += fmt::format("<path stroke=\"#{:06x}\" stroke-width=\"2\" "
+                       "stroke-linecap=\"round\" d=\"",
+                       color);
+    for (auto [x, y] : points)
+      svg += fmt::format("M{:g} {:g}h0", toTenths(x), toTenths(y));
     svg += "\"/>\n";
   }
   constexpr std::string_view kAnchors[] = {"start", "middle", "end"};
@@ -178,6 +188,9 @@ std::string toPng(const Drawing &drawing) {
   for (const auto &[points, color] : drawing.lines)
     for (size_t i = 1; i < points.size(); ++i)
       raster.drawSegment(points[i - 1], points[i], color);
+  for (const auto &[points, color] : drawing.dots)
+    for (Point point : points)
+      raster.drawSegment(point, point, color);
   for (const Drawing::Label &label : drawing.labels)
     raster.drawLabel(label);
 
@@ -195,4 +208,4 @@ std::string toPng(const Drawing &drawing) {
          pngChunk("IDAT", packed) + pngChunk("IEND", "");
 }
 
-} // namespace dspk::cli
+} // namespace dspk::drawing
