@@ -141,9 +141,15 @@ add_library(dspk_library STATIC
   spikes/Drift.cpp
   spikes/Geometry.cpp
   spikes/Merging.cpp
+  spikes/ParameterText.cpp
   spikes/Parameters.cpp
+  spikes/Phy.cpp
+  spikes/PhyFolder.cpp
   spikes/Preprocessor.cpp
   spikes/Pursuit.cpp
+  spikes/Quoting.cpp
+  spikes/Report.cpp
+  spikes/ReportFigures.cpp
   spikes/Sections.cpp
   spikes/Sort.cpp
   spikes/Support.cpp

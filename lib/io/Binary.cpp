@@ -6,6 +6,7 @@
 #include "lib/io/Formats.h"
 #include "lib/io/InputFile.h"
 #include "lib/io/NpyHeader.h"
+#include "lib/io/RowFile.h"
 #include "lib/io/Support.h"
 
 #include <fstream>
@@ -27,6 +28,9 @@ struct DenseArray {
   Dims shape;
   bool samplesFastest = false;
   bool bigEndian = false;
+  /// Whether the file's own header has the channels first.
+  bool transposed = false;
+  fs::path path = fs::absolute(file->name());
 
   void operator()(int64_t first, const View &block) const {
     int64_t rowBytes = block.shape()[1] * sizeOf(block.type());
@@ -58,6 +62,14 @@ struct DenseArray {
 };
 
 } // namespace
+
+std::optional<RowFile> rowFileOf(const RowSource &rows) {
+  const auto *array = rows.target<DenseArray>();
+  if (!array || array->shape.size() != 2 || array->samplesFastest ||
+      array->bigEndian || array->transposed)
+    return std::nullopt;
+  return RowFile{array->path, array->offset};
+}
 
 Opened openInterleaved(const fs::path &path, RecordingInfo info,
                        int64_t headerBytes, const WarningHandler &handler) {
@@ -128,8 +140,8 @@ Opened openNpy(const fs::path &path, const OpenOptions &options) {
     info.channels *= shape[axis];
   if (shape.size() != 2)
     info.shape = shape;
-  return {std::move(info),
-          DenseArray{file, offset, shape, samplesFastest, header.bigEndian}};
+  return {std::move(info), DenseArray{file, offset, shape, samplesFastest,
+                                      header.bigEndian, options.axis == 1}};
 }
 
 } // namespace dspk::io::detail

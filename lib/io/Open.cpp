@@ -1,6 +1,7 @@
 // From a path to a recording: which format, and which stream of several.
 
 #include "lib/io/Formats.h"
+#include "lib/io/RowFile.h"
 #include "lib/io/Support.h"
 #include "runtime/support/Text.h"
 
@@ -20,6 +21,8 @@ class FileReader : public Reader {
 public:
   explicit FileReader(Opened opened)
       : Reader(std::move(opened.info)), rows(std::move(opened.rows)) {}
+
+  const RowSource &source() const { return rows; }
 
 private:
   void readRows(int64_t first, const View &block,
@@ -164,6 +167,21 @@ std::shared_ptr<Reader> open(const fs::path &path, const OpenOptions &options) {
     fail(ErrorCode::Io, "the samples of '{}' are missing: there is no '{}'",
          path.string(), opened.missing.string());
   return std::make_shared<FileReader>(std::move(opened));
+}
+
+std::optional<RowFile> detail::rowFileOf(const Reader &recording) {
+  const auto *file = dynamic_cast<const FileReader *>(&recording);
+  return file ? rowFileOf(file->source()) : std::nullopt;
+}
+
+std::shared_ptr<Reader> detail::redescribe(const Reader &source,
+                                           RecordingInfo info) {
+  RowSource rows = [&source](int64_t first, const View &block) {
+    source.read(first, block);
+  };
+  if (const auto *file = dynamic_cast<const FileReader *>(&source))
+    rows = file->source();
+  return std::make_shared<FileReader>(Opened{std::move(info), std::move(rows)});
 }
 
 RecordingInfo describe(const fs::path &path, const OpenOptions &options) {

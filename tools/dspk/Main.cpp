@@ -1,9 +1,11 @@
 // dspk: the command line of the runtime and the library.
 
+#include "lib/spikes/ParameterText.h"
 #include "tools/dspk/Cluster.h"
 #include "tools/dspk/Commands.h"
 #include "tools/dspk/Process.h"
 #include "tools/dspk/Progress.h"
+#include "tools/dspk/Sort.h"
 
 #include <CLI/CLI.hpp>
 
@@ -237,6 +239,49 @@ static void addCluster(CLI::App &app) {
   cluster->callback([options] { clusterFile(*options); });
 }
 
+static void addSortParameters(CLI::App &sort, SortOptions &options) {
+  using namespace dspk::spikes;
+  using namespace dspk::spikes::detail;
+  sort.option_defaults()->group("Parameters, as Kilosort names them");
+  sort.add_option("--fs", options.input.open.rate, "The same as --rate")
+      ->excludes("--rate");
+  sort.add_option("--n_chan_bin", options.input.open.channels,
+                  "The same as --channels")
+      ->excludes("--channels");
+  for (const ParameterField &field : parameterFields()) {
+    auto set = [&options, &field](const std::string &text) {
+      parseField(options.parameters, field, text);
+    };
+    std::string help(field.help), usual = formatField({}, field);
+    sort.add_option_function<std::string>(
+            "--" + std::string(field.name), set,
+            usual.empty() ? help : help + "; default: " + usual)
+        ->type_name(typeName(field));
+  }
+}
+
+static void addSort(CLI::App &app) {
+  auto options = std::make_shared<SortOptions>();
+  CLI::App *sort = app.add_subcommand(
+      "sort", "Sort a recording's spikes by Kilosort4's method");
+  sort->add_option("-o,--output", options->folder,
+                   "For Phy's files and report.html")
+      ->type_name("FOLDER")
+      ->required();
+  sort->add_option("--device", options->device,
+                   std::string(kDeviceHelp) + "; default: a GPU, else the CPU");
+  sort->add_flag("-q,--quiet", options->quiet,
+                 "Print only warnings and errors");
+  addInput(*sort, options->input);
+  addSortParameters(*sort, *options);
+  sort->footer(
+      "After a stop, the same command goes on from the last finished stage.\n\n"
+      "Examples:\n  dspk sort run_g0_t0.imec0.ap.bin -o sorted\n"
+      "  dspk sort take.dat --channels 32 --dtype int16 --rate 30000 --probe "
+      "probe.json -o sorted --nblocks 0");
+  sort->callback([options] { sortRecording(*options); });
+}
+
 static void addRun(CLI::App &app) {
   auto options = std::make_shared<RunOptions>();
   CLI::App *run = app.add_subcommand("run", "Run a kernel on .npy files");
@@ -316,6 +361,7 @@ int dspk::cli::runCommandLine(int argc, const char *const *argv) try {
   addConvert(app);
   addProcess(app);
   addCluster(app);
+  addSort(app);
   addRun(app);
   addInspect(app);
   addCache(app);

@@ -41,8 +41,8 @@ void warn(const std::string &message) {
   fmt::print(stderr, "dspk: warning: {}\n", message);
 }
 
-Progress::Progress(bool quiet)
-    : quiet(quiet), isTerminal(isatty(STDERR_FILENO)) {
+Progress::Progress(bool quiet, Stages stages)
+    : quiet(quiet), stages(stages), isTerminal(isatty(STDERR_FILENO)) {
   handleStopSignals([](int signal) { pendingSignal = signal; });
 }
 
@@ -55,6 +55,13 @@ Progress::~Progress() {
 void Progress::enter(std::string_view name) {
   if (name == stage)
     return;
+  Clock::time_point now = Clock::now();
+  if (stages == Stages::Listed && !quiet && !stage.empty())
+    fmt::print(
+        stderr, "{}: {}{}\n", stage,
+        formatDuration(std::chrono::duration<double>(now - entered).count()),
+        isTerminal ? "\33[K" : "");
+  entered = now;
   stage = name;
   doneAtStart = -1;
 }

@@ -20,7 +20,10 @@ struct Interrupted {
 /// lives, SIGINT, SIGTERM and SIGHUP make update() throw Interrupted.
 class Progress {
 public:
-  explicit Progress(bool quiet);
+  /// Whether each stage leaves a line with the time that it took.
+  enum class Stages { Unlisted, Listed };
+
+  explicit Progress(bool quiet, Stages stages = Stages::Unlisted);
   Progress(const Progress &) = delete;
   Progress &operator=(const Progress &) = delete;
   ~Progress();
@@ -33,9 +36,11 @@ private:
   using Clock = std::chrono::steady_clock;
 
   bool quiet;
+  Stages stages;
   bool isTerminal;
   bool shown = false;
   std::string stage;
+  Clock::time_point entered;
   /// The first update. Work before it, such as tuning, does not recur.
   Clock::time_point start;
   int64_t doneAtStart = -1;

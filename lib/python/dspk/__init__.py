@@ -4,7 +4,7 @@ Every call takes NumPy, PyTorch, CuPy or dspk arrays, and returns the kind that
 it was given. It runs where the data lies, unless `device=` names another place.
 """
 
-from . import cluster, fft, linalg, signal
+from . import cluster, fft, linalg, signal, spikes
 from ._arrays import asarray, empty, zeros
 from ._counting import (
     bincount,
@@ -94,6 +94,7 @@ __all__ = [
     "signal",
     "sort",
     "sort_pairs",
+    "spikes",
     "std",
     "subtract_median",
     "sum",

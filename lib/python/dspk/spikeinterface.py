@@ -1,30 +1,36 @@
-"""A pipeline as a SpikeInterface preprocessor. Needs `dspk[spikeinterface]`."""
+"""A pipeline as a SpikeInterface preprocessor, and the sorter "dspk".
+
+It needs `dspk[spikeinterface]`.
+"""
 
 import functools
 import os
 import threading
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
-from . import _native
+from . import _native, spikes
 from ._devices import set_thread_limit, thread_limit
 from ._pipeline import Pipeline
-from ._recording import Recording
+from ._recording import Probe, Recording, open
 
 try:
     import threadpoolctl
-    from spikeinterface.core import BaseRecording, BaseRecordingSegment
+    from spikeinterface.core import BaseRecording, BaseRecordingSegment, BaseSorting
+    from spikeinterface.extractors import read_phy
     from spikeinterface.preprocessing.basepreprocessor import (
         BasePreprocessor,
         BasePreprocessorSegment,
     )
+    from spikeinterface.sorters import BaseSorter, sorterlist
 except ModuleNotFoundError as error:
     error.add_note("dspk.spikeinterface needs the extra dspk[spikeinterface]")
     raise
 
-__all__ = ["PipelineRecording", "as_recording", "preprocess"]
+__all__ = ["DspkSorter", "PipelineRecording", "as_recording", "preprocess"]
 
 _FILTERS = {"filter", "notch", "sos", "fir"}
 # Properties that hold for the input's samples only.
@@ -213,6 +219,83 @@ def _shanks(recording: BaseRecording) -> list[int] | None:
         return None
     numbers: dict[Any, int] = {}
     return [numbers.setdefault(label, len(numbers)) for label in labels]
+
+
+class DspkSorter(BaseSorter):
+    """dspk.spikes.sort, which run_sorter("dspk", ...) finds after this import."""
+
+    sorter_name = "dspk"
+    sorter_description = "Kilosort4's method on any CPU or GPU"
+    requires_locations = True
+    gpu_capability = "nvidia-optional"
+
+    @classmethod
+    def is_installed(cls) -> bool:
+        return True
+
+    @classmethod
+    def get_sorter_version(cls) -> str:
+        return _native.__version__
+
+    @classmethod
+    def _dynamic_params(cls) -> tuple[dict[str, Any], dict[str, str]]:
+        return (
+            spikes.default_parameters() | {"device": None},
+            _native.sorter_help() | {"device": "cpu, cuda, hip or vulkan"},
+        )
+
+    @classmethod
+    def _check_apply_filter_in_params(cls, params: dict[str, Any]) -> bool:
+        return True
+
+    @classmethod
+    def _setup_recording(
+        cls,
+        recording: BaseRecording,
+        sorter_output_folder: Path,
+        params: dict[str, Any],
+        verbose: bool,
+    ) -> None:
+        """The samples are read where they are, so there is nothing to copy."""
+
+    @classmethod
+    def _run_from_folder(
+        cls, sorter_output_folder: Path, params: dict[str, Any], verbose: bool
+    ) -> None:
+        recording = cls.load_recording_from_folder(sorter_output_folder.parent)
+        order = np.arange(recording.get_num_channels())
+        shanks = np.array(_shanks(recording) or np.zeros_like(order))
+        announce = functools.cache(lambda stage: print(f"dspk: {stage}"))
+        spikes.sort(
+            _open_binary(recording) or as_recording(recording),
+            sorter_output_folder,
+            probe=Probe(order, recording.get_channel_locations(), shanks, wired=True),
+            progress=(lambda stage, *_: announce(stage)) if verbose else None,
+            **params,
+        )
+
+    @classmethod
+    def _get_result_from_folder(cls, sorter_output_folder: Path) -> BaseSorting:
+        return read_phy(sorter_output_folder)
+
+
+sorterlist.sorter_dict[DspkSorter.sorter_name] = DspkSorter
+
+
+def _open_binary(recording: BaseRecording) -> Recording | None:
+    """The recording's file of rows, if it is one. Phy can then show its samples."""
+    if not recording.binary_compatible_with(time_axis=0, file_paths_length=1):
+        return None
+    file = recording.get_binary_description()
+    if not np.dtype(file["dtype"]).isnative:
+        return None
+    return open(
+        file["file_paths"][0],
+        rate=recording.sampling_frequency,
+        channels=file["num_channels"],
+        dtype=file["dtype"],
+        header_bytes=file["file_offset"],
+    )
 
 
 class _ThreadLimit(threadpoolctl.LibController):

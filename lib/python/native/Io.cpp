@@ -3,6 +3,7 @@
 #include "lib/python/native/Binding.h"
 
 #include "dspk/Io.h"
+#include "lib/python/native/Messages.h"
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/shared_ptr.h>
@@ -13,20 +14,6 @@ namespace {
 using io::Reader;
 using io::RecordingInfo;
 using Points = std::vector<std::pair<double, double>>;
-
-/// Files need not be in UTF-8.
-nb::object decode(std::string_view text) {
-  return nb::steal(
-      PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-}
-
-/// For work without the GIL, during which `handler` must live.
-io::WarningHandler warnThrough(nb::handle handler) {
-  return [handler](const std::string &message) {
-    nb::gil_scoped_acquire gil;
-    handler(decode(message));
-  };
-}
 
 /// Lets Ctrl-C stop the work, and calls `handler` unless it is None.
 io::ProgressHandler reportTo(nb::handle handler) {

@@ -1,0 +1,101 @@
+"""The result of spike sorting."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class StageTime(NamedTuple):
+    stage: str
+    seconds: float
+    resumed: bool
+    """Whether an earlier run's result was read instead."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sorting:
+    """Spikes in order of time, and their units, which are numbered from 0.
+
+    Lengths are in micrometres. Only the sorted channels count as channels here;
+    `channels` gives their columns in the recording.
+    """
+
+    rate: float
+    """In Hz."""
+    samples: NDArray[np.int64]
+    """[spikes], from the start of the recording."""
+    units: NDArray[np.int32]
+    """[spikes]."""
+    amplitudes: NDArray[np.float32]
+    """[spikes]: the norm of the features."""
+    positions: NDArray[np.float32]
+    """[spikes, 2]: x and y."""
+    features: NDArray[np.float32]
+    """[spikes, n_pcs, nearest_chans], on the unit's `feature_channels`."""
+
+    feature_channels: NDArray[np.int32]
+    """[units, nearest_chans], the strongest first."""
+    templates: NDArray[np.float32]
+    """[units, channels, n_pcs], whitened. `templates @ basis` are waveforms."""
+    similarity: NDArray[np.float32]
+    """[units, units]."""
+    good: NDArray[np.bool_]
+    """[units]: whether it has a refractory period."""
+    contamination: NDArray[np.float64]
+    """[units], in percent."""
+
+    basis: NDArray[np.float32]
+    """[n_pcs, nt]: the waveforms that features are coordinates of."""
+    channels: NDArray[np.int64]
+    channel_positions: NDArray[np.float64]
+    """[channels, 2]."""
+    channel_shanks: NDArray[np.int64]
+    whitening: NDArray[np.float32]
+    """[channels, channels]."""
+    drift_depths: NDArray[np.float64]
+    """[blocks]: the middle of each block of the probe. Empty for no correction."""
+    drift_shifts: NDArray[np.float64]
+    """[batches, blocks]: what, added to a spike's height, undoes the drift."""
+
+    parameters: dict[str, Any]
+    times: tuple[StageTime, ...]
+
+    @classmethod
+    def _from_tables(cls, tables: dict[str, Any]) -> Self:
+        spikes, units = len(tables["samples"]), len(tables["good"])
+        channels, blocks = len(tables["channels"]), len(tables["drift_depths"])
+        components = tables["parameters"]["n_pcs"]
+        shapes = {
+            "positions": (spikes, 2),
+            "features": (spikes, components, -1),
+            "feature_channels": (units, -1),
+            "templates": (units, channels, components),
+            "similarity": (units, units),
+            "basis": (components, -1),
+            "channel_positions": (channels, 2),
+            "whitening": (channels, channels),
+            "drift_shifts": (-1 if blocks else 0, blocks),
+        }
+        shaped = {name: tables[name].reshape(shape) for name, shape in shapes.items()}
+        shaped["good"] = tables["good"].view(np.bool_)
+        shaped["times"] = tuple(StageTime(*row) for row in tables["times"])
+        return cls(**tables | shaped)
+
+    @property
+    def unit_count(self) -> int:
+        return len(self.good)
+
+    def train(self, unit: int) -> NDArray[np.int64]:
+        """The samples of one unit's spikes."""
+        if not 0 <= unit < self.unit_count:
+            raise IndexError(f"there is no unit {unit} among {self.unit_count}")
+        train: NDArray[np.int64] = self.samples[self.units == unit]
+        return train
+
+    def __repr__(self) -> str:
+        return (
+            f"<dspk.spikes.Sorting: {self.unit_count} units, "
+            f"{self.good.sum()} good, {len(self.samples)} spikes>"
+        )

@@ -1,0 +1,56 @@
+#include "tools/dspk/Sort.h"
+
+#include "dspk/SpikeOutput.h"
+#include "dspk/Stream.h"
+#include "runtime/support/Diagnostics.h"
+#include "runtime/support/Text.h"
+#include "tools/dspk/Progress.h"
+
+#include <algorithm>
+
+namespace dspk::cli {
+
+/// The sorter checks these too, but cannot name the options that mend them.
+static void checkInput(const io::RecordingInfo &info, const std::string &path) {
+  if (!info.rate)
+    detail::reject("'{}' does not give its sampling rate; add --rate", path);
+  if (info.positions.empty())
+    detail::reject("'{}' does not give its channels' positions; name a probe "
+                   "file with --probe",
+                   path);
+}
+
+static void summarize(const spikes::Sorting &sorting,
+                      const std::string &folder) {
+  std::vector resumed = sorting.times;
+  std::erase_if(resumed, std::not_fn(&spikes::StageTime::resumed));
+  if (!resumed.empty())
+    fmt::print("from an earlier run: {}\n",
+               detail::join(resumed, &spikes::StageTime::stage));
+  fmt::print("wrote {}: {} unit{}, {} of them good, with {} spikes\n", folder,
+             sorting.unitCount(), sorting.unitCount() == 1 ? "" : "s",
+             std::ranges::count(sorting.good, 1), sorting.samples.size());
+}
+
+void sortRecording(const SortOptions &options) {
+  options.parameters.check();
+  auto input = io::open(options.input.path, options.input.open);
+  checkInput(input->info(), options.input.path);
+  Stream stream(Device::open(options.device));
+
+  Progress display(options.quiet, Progress::Stages::Listed);
+  auto progress = [&](std::string_view stage, int64_t done, int64_t total) {
+    display.enter(stage);
+    display.update(done, total);
+  };
+  spikes::PhyFolder folder(options.folder, *input, warn);
+  spikes::Sorting sorting =
+      spikes::sort(stream, *input,
+                   {options.parameters, folder.checkpoints(), progress, warn});
+  folder.write(stream, sorting, progress);
+  display.enter("");
+  if (!options.quiet)
+    summarize(sorting, options.folder);
+}
+
+} // namespace dspk::cli
