@@ -16,7 +16,8 @@
 namespace dspk::compiler {
 
 // Sizes below a vector, around a register tile, and around a block.
-static constexpr SizeRange kTiny{1, 3}, kSmall{3, 19}, kLarge{33, 161};
+static constexpr SizeRange kLeast{1, 1}, kTiny{1, 3}, kSmall{3, 19},
+    kLarge{33, 161};
 /// One size that takes several blocks or chunks, while the rest are `kShort`.
 static constexpr SizeRange kLong{513, 1601}, kShort{1, 9};
 /// How many of a kernel's sizes get a problem in which they are long.
@@ -24,14 +25,17 @@ static constexpr size_t kLongSizes = 4;
 /// An `index` parameter is a window or an offset more often than a length.
 static constexpr int64_t kLargestParameter = 21;
 
-/// The ops of one run of the reference, about a hundredth of a second. Where
-/// that is too few, each new attempt has smaller sizes and a larger budget.
-static constexpr double kBudget = 2e6, kShrinkage = 0.75, kGrowth = 1.25;
-static constexpr int kAttempts = 24;
+/// The ops of one run of the reference, some hundredths of a second...
+static constexpr int64_t kBudget = 2'000'000;
+/// ...or this many times what the least sizes take, if that is more.
+static constexpr int64_t kLeastProblems = 3;
+/// While a problem is over its budget, it is drawn again with smaller sizes.
+static constexpr double kShrinkage = 0.7;
+static constexpr int kAttempts = 12;
 /// The elements of a problem's arrays, for each op of its budget.
-static constexpr double kElementsPerOp = 0.25;
-/// An example's sizes cannot shrink.
-static constexpr int64_t kExampleBudget = 1'000'000'000;
+static constexpr double kElementsPerOp = 0.125;
+/// For an example and for the least sizes, which cannot shrink: some seconds.
+static constexpr int64_t kLargestBudget = 200'000'000;
 
 /// The problems on which a variant should agree, and the most that are drawn
 /// for it alone to get there.
@@ -42,8 +46,8 @@ using FixedSizes = SmallVector<std::optional<int64_t>>;
 namespace {
 class Family {
 public:
-  Family(KernelOp annotated, const Variant &sample, FixedSizes fixed,
-         uint64_t seed);
+  Family(KernelOp annotated, const Variant &sample, FixedSizes sizes,
+         uint64_t seed, Coverage &coverage);
 
   bool has(const Variant &variant, const FixedSizes &sizes) const {
     return variant.recipe.types == types && sizes == fixed;
@@ -63,6 +67,7 @@ private:
     SizeRules rules;
     Program prepare;
     SmallVector<unsigned> unwritten;
+    int64_t budget = kLargestBudget;
   };
 
   bool addProblem(const Source &source, SizeRange usual,
@@ -84,14 +89,14 @@ private:
 } // namespace
 
 Family::Family(KernelOp annotated, const Variant &sample, FixedSizes sizes,
-               uint64_t seed)
+               uint64_t seed, Coverage &coverage)
     : types(sample.recipe.types), typeNames(sample.getTypeNames()),
       fixed(std::move(sizes)), kernel(annotated.clone()),
       random(seed +
              llvm::xxh3_64bits(annotated.getSymName().str() + typeNames)) {
   if (failed(chooseTypes(*kernel, sample.recipe)))
     throw Fault{annotated.getLoc(), "this kernel cannot be checked"};
-  reference = translate(*kernel, *kernel->getBody());
+  reference = translate(*kernel, *kernel->getBody(), &coverage);
   rules.emplace(*kernel);
   for (auto [size, value] : llvm::zip(kernel->getBody()->getArguments(), fixed))
     if (value)
@@ -133,7 +138,7 @@ bool Family::addExample(ExampleOp example) {
     unwritten.append(source.unwritten);
   blaming(given->numbers, [&] {
     std::optional<Problem> problem =
-        Problem::solve(*kernel, reference, *given, kExampleBudget, unwritten);
+        Problem::solve(*kernel, reference, *given, kLargestBudget, unwritten);
     if (!problem)
       throw Fault{example.getLoc(), "this example takes too long to interpret"};
     compareWithExample(example, *kernel, problem->getExpected());
@@ -157,7 +162,8 @@ double Family::countElements(ArrayRef<Word> sizes) {
 
 bool Family::addProblem(const Source &source, SizeRange usual,
                         std::optional<unsigned> longSize) {
-  double scale = 1, budget = kBudget;
+  double scale = 1;
+  int64_t budget = source.budget;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     std::vector<SizeRange> ranges;
     for (BlockArgument size : kernel->getBody()->getArguments()) {
@@ -177,33 +183,36 @@ bool Family::addProblem(const Source &source, SizeRange usual,
 
     Ending ending = Ending::OverBudget;
     std::optional<Problem> problem;
-    auto ops = static_cast<int64_t>(budget);
     if (countElements(*sizes) <= kElementsPerOp * budget) {
       Launch given = drawArguments(*kernel, *sizes, random);
       blaming(given.numbers, [&] {
-        ending = source.prepare ? source.prepare(given, {ops, {}, &random})
+        ending = source.prepare ? source.prepare(given, {budget, {}, &random})
                                 : Ending::Done;
         if (ending == Ending::Done)
-          problem =
-              Problem::solve(*kernel, reference, given, ops, source.unwritten);
+          problem = Problem::solve(*kernel, reference, given, budget,
+                                   source.unwritten);
       });
     }
     if (problem) {
       problems.push_back(std::move(*problem));
       return true;
     }
-    if (ending != Ending::NothingToDraw) {
-      scale *= kShrinkage;
-      budget *= kGrowth;
-    }
+    if (ending == Ending::NothingToDraw)
+      continue;
+    if (usual.high == 1)
+      break;
+    scale *= kShrinkage;
   }
   return false;
 }
 
 void Family::addProblems() {
   bool found = false;
-  for (const Source &source : sources) {
+  for (Source &source : sources) {
     // Small ones first, whose faults are the easiest to follow.
+    int64_t cost = addProblem(source, kLeast) ? problems.back().getCost() : 0;
+    source.budget = std::max(kBudget, kLeastProblems * cost);
+    found |= cost != 0;
     for (SizeRange range : {kTiny, kSmall, kLarge})
       found |= addProblem(source, range);
     SmallVector<unsigned> free;
@@ -272,6 +281,7 @@ static std::string describe(const Variant &variant, StringRef device) {
 static std::string checkVariants(KernelOp kernel, KernelOp annotated,
                                  MutableArrayRef<Variant> variants,
                                  const CheckOptions &options) {
+  Coverage coverage;
   std::deque<Family> families;
   SmallVector<Family *> familyOf;
   for (const Variant &variant : variants) {
@@ -280,10 +290,10 @@ static std::string checkVariants(KernelOp kernel, KernelOp annotated,
       fixed.push_back(getFixedSize(size, variant.recipe));
     auto found = llvm::find_if(
         families, [&](Family &family) { return family.has(variant, fixed); });
-    familyOf.push_back(
-        found != families.end()
-            ? &*found
-            : &families.emplace_back(annotated, variant, fixed, options.seed));
+    familyOf.push_back(found != families.end()
+                           ? &*found
+                           : &families.emplace_back(annotated, variant, fixed,
+                                                    options.seed, coverage));
   }
 
   size_t examples = 0;
@@ -303,6 +313,10 @@ static std::string checkVariants(KernelOp kernel, KernelOp annotated,
   }
   for (Family &family : families)
     family.addProblems();
+  for (const auto &[line, hasWritten] : coverage)
+    if (!*hasWritten)
+      emitWarning(line) << "no input of @" << kernel.getSymName()
+                        << " made this write, so it is not checked";
 
   std::string agreed;
   Launcher launcher =

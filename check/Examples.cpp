@@ -30,9 +30,13 @@ static std::optional<Entry> readEntry(DictionaryAttr literals, Value argument) {
   for (Attribute number : literal->numbers) {
     auto integer = dyn_cast<IntegerAttr>(number);
     if (type.isFloat) {
-      entry.words.push_back(
-          type.nearest(integer ? integer.getValue().signedRoundToDouble()
-                               : cast<FloatAttr>(number).getValueAsDouble()));
+      APFloat real(0.0);
+      if (integer)
+        real.convertFromAPInt(integer.getValue(), /*IsSigned=*/true,
+                              APFloat::rmNearestTiesToEven);
+      else
+        real = cast<FloatAttr>(number).getValue();
+      entry.words.push_back(type.nearest(real.convertToDouble()));
       continue;
     }
     APInt value = integer ? integer.getValue() : APInt();

@@ -44,8 +44,10 @@ private:
 };
 
 inline bool allHold(ArrayRef<Formula> conditions, const Word *slots) {
-  return llvm::all_of(conditions,
-                      [&](const Formula &c) { return c.evaluate(slots) >= 0; });
+  for (const Formula &condition : conditions)
+    if (condition.evaluate(slots) < 0)
+      return false;
+  return true;
 }
 
 } // namespace dspk::compiler

@@ -46,7 +46,7 @@ using Folder = std::function<void(const Slots &held, const Slots &terms)>;
 
 class Interpreter {
 public:
-  Interpreter(KernelOp kernel, Block &block);
+  Interpreter(KernelOp kernel, Block &block, Coverage *coverage);
   Ending run(Launch &launch, const RunOptions &given);
 
 private:
@@ -87,6 +87,7 @@ private:
   Fault getFault(Operation *op, const Twine &what);
 
   KernelOp kernel;
+  Coverage *coverage;
   DenseMap<Value, unsigned> slotNumbers;
   DenseMap<Value, Storage *> storages;
   std::deque<Storage> arrays;
@@ -263,7 +264,11 @@ Step Interpreter::translateAccess(Operation *op) {
   bool mayLeave = load ? load.getEdge().has_value() : op->hasAttr("drops");
   Slots values = getSlots(load ? ValueRange(op->getResults())
                                : getPlainOperands(op).drop_front());
-  return [this, site, clamps, mayLeave, values,
+  auto hasHappened = std::make_shared<bool>();
+  if (auto line = op->getLoc()->findInstanceOf<FileLineColLoc>();
+      coverage && line && !load)
+    hasHappened = coverage->try_emplace(line, hasHappened).first->second;
+  return [this, site, hasHappened, clamps, mayLeave, values,
           indices = translate(formulas.indices),
           conditions = translate(formulas.conditions),
           folder = Scalar::ofFold(fold, NumberType(array.getType()))] {
@@ -283,7 +288,9 @@ Step Interpreter::translateAccess(Operation *op) {
                                     printList(tensor.shape));
       element = element * size + index;
     }
-    if (happens)
+    *hasHappened |= happens;
+    if (happens && (site.kind != Touches::Load || !site.contested.empty() ||
+                    !tensor.writers[element]))
       touch(site, element);
     for (size_t part = 0; part < values.size(); ++part) {
       Word &value = slots[values[part]];
@@ -575,7 +582,8 @@ Body Interpreter::translate(Block &block) {
   return body;
 }
 
-Interpreter::Interpreter(KernelOp kernel, Block &block) : kernel(kernel) {
+Interpreter::Interpreter(KernelOp kernel, Block &block, Coverage *coverage)
+    : kernel(kernel), coverage(coverage) {
   // The arguments take the first slots, and the first storages.
   for (Value argument : kernel.getBody()->getArguments()) {
     getSlot(argument);
@@ -605,13 +613,15 @@ Ending Interpreter::run(Launch &launch, const RunOptions &given) {
   } catch (Ending early) {
     ending = early;
   }
+  if (options.cost)
+    *options.cost = spent;
   std::copy_n(slots.begin(), launch.numbers.size(), launch.numbers.begin());
   exchange();
   return ending;
 }
 
-Program translate(KernelOp kernel, Block &body) {
-  return [interpreter = std::make_shared<Interpreter>(kernel, body)](
+Program translate(KernelOp kernel, Block &body, Coverage *coverage) {
+  return [interpreter = std::make_shared<Interpreter>(kernel, body, coverage)](
              Launch &launch, const RunOptions &options) {
     return interpreter->run(launch, options);
   };

@@ -24,6 +24,8 @@ struct RunOptions {
   Rounding rounding;
   /// For `dspk.draw`.
   Random *random = nullptr;
+  /// Gets how many ops it executed.
+  int64_t *cost = nullptr;
 };
 
 enum class Ending : uint8_t { Done, OverBudget, NothingToDraw };
@@ -31,9 +33,12 @@ enum class Ending : uint8_t { Done, OverBudget, NothingToDraw };
 /// Runs a block on the arguments of its kernel, and leaves the results in them.
 using Program = std::function<Ending(Launch &, const RunOptions &)>;
 
+/// For the source line of each store and accumulation, whether it has written.
+using Coverage = llvm::MapVector<Location, std::shared_ptr<bool>>;
+
 /// `body` is that of `kernel`, or of one of its `dspk.inputs`. The kernel's
 /// calls are inlined, and its types chosen.
-Program translate(KernelOp kernel, Block &body);
+Program translate(KernelOp kernel, Block &body, Coverage *coverage = nullptr);
 
 } // namespace dspk::compiler
 

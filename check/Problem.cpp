@@ -60,15 +60,16 @@ std::optional<Problem> Problem::solve(KernelOp kernel, const Program &program,
   Problem problem;
   problem.kernel = kernel;
   problem.program = program;
-  problem.budget = budget;
   // What `dspk.inputs` computed is in float64 too, but devices get it rounded.
   for (Tensor &tensor : given.arrays) {
     for (Word &word : tensor.words)
       word = tensor.type.decode(tensor.type.encode(word));
-    std::ranges::replace_if(tensor.writers, std::identity(), kernel.getOperation());
+    std::ranges::replace_if(tensor.writers, std::identity(),
+                            kernel.getOperation());
   }
   problem.expected = problem.given = std::move(given);
-  if (program(problem.expected, {budget}) != Ending::Done)
+  if (program(problem.expected, {.budget = budget, .cost = &problem.cost}) !=
+      Ending::Done)
     return std::nullopt;
 
   for (BlockArgument argument : kernel.getBody()->getArguments()) {
@@ -92,7 +93,7 @@ void Problem::measureSpreads(unsigned runs) {
   for (; measuredRuns < runs; ++measuredRuns) {
     Launch disturbed = given;
     // Rounding may decide how long a loop runs.
-    if (program(disturbed, {8 * budget, {measuredRuns + 1}}) != Ending::Done)
+    if (program(disturbed, {8 * cost, {measuredRuns + 1}}) != Ending::Done)
       continue;
     for (auto [argument, spread, a, b] :
          llvm::zip(kernel.getBody()->getArguments(), spreads, expected.arrays,

@@ -22,6 +22,8 @@ public:
                                       Launch given, int64_t budget,
                                       ArrayRef<unsigned> unwritten);
 
+  /// The ops that the reference executed.
+  int64_t getCost() const { return cost; }
   const Launch &getGiven() const { return given; }
   const Launch &getExpected() const { return expected; }
 
@@ -35,7 +37,7 @@ private:
 
   KernelOp kernel;
   Program program;
-  int64_t budget = 0;
+  int64_t cost = 0;
   Launch given, expected;
   /// For each array and word, how far those runs strayed at most.
   std::vector<std::vector<double>> spreads;

@@ -1,12 +1,15 @@
 #include "runtime/drivers/cpu/SharedObject.h"
 
 #include "runtime/support/Diagnostics.h"
+#include "runtime/support/Environment.h"
 #include "runtime/support/Files.h"
+#include "runtime/support/Hash.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <system_error>
 
@@ -40,14 +43,37 @@ static std::string uniquePathTo(int descriptor) {
   return path;
 }
 
+/// A profiler looks for symbols and lines once the process has ended, so it
+/// needs a file that stays. Equal code shares one.
+static void *loadFromFolder(std::string_view folder, std::string_view image,
+                            std::string name) {
+  name.resize(std::min(name.size(), kMaxNameBytes));
+  std::ranges::replace(name, '/', '_');
+  std::filesystem::path path =
+      std::filesystem::absolute(folder) /
+      fmt::format("{}-{:016x}.so", name, hashText(image));
+  std::error_code ignored;
+  // Writing it again would take the file from under a running profile.
+  if (std::filesystem::file_size(path, ignored) != image.size())
+    writeFileAtomically(path, image);
+  void *handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    fail(ErrorCode::DeviceFailure,
+         "cannot load CPU code from DSPK_CODE_DIR: {}", dlerror());
+  return handle;
+}
+
 SharedObject::SharedObject(std::span<const std::byte> image,
                            const std::string &name) {
+  std::string_view bytes(reinterpret_cast<const char *>(image.data()),
+                         image.size());
+  if (std::string_view folder = environment("DSPK_CODE_DIR"); !folder.empty()) {
+    handle = loadFromFolder(folder, bytes, name);
+    return;
+  }
   int descriptor =
       memfd_create(name.substr(0, kMaxNameBytes).c_str(), MFD_CLOEXEC);
-  bool isWritten =
-      descriptor >= 0 &&
-      writeAll(descriptor,
-               {reinterpret_cast<const char *>(image.data()), image.size()});
+  bool isWritten = descriptor >= 0 && writeAll(descriptor, bytes);
   int error = errno;
   if (isWritten)
     handle = dlopen(uniquePathTo(descriptor).c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -11,7 +11,8 @@ namespace dspk::cpu {
 
 class SharedObject {
 public:
-  /// `name` shows in /proc/PID/maps and in profiles.
+  /// `name` shows in /proc/PID/maps and in profiles. With DSPK_CODE_DIR set,
+  /// it loads from a file that it leaves there.
   SharedObject(std::span<const std::byte> image, const std::string &name);
   SharedObject(const SharedObject &) = delete;
   ~SharedObject();
