@@ -18,6 +18,7 @@ from pathlib import Path
 
 import dspk
 import preprocess
+import sorting
 from cpu_peers import CpuPeers
 from dspk import _native
 from overheads import OVERHEAD_ROWS, SUMMARY_ROWS, Overheads
@@ -28,7 +29,8 @@ from rows import ROWS
 from workloads import Workloads
 
 WORKLOAD_NAMES = [row.name for row in ROWS]
-ROW_NAMES = [*WORKLOAD_NAMES, preprocess.NAME, *OVERHEAD_ROWS, *SUMMARY_ROWS]
+FILE_NAMES = [preprocess.NAME, sorting.NAME]
+ROW_NAMES = [*WORKLOAD_NAMES, *FILE_NAMES, *OVERHEAD_ROWS, *SUMMARY_ROWS]
 
 
 def parse_rows(text: str) -> set[str]:
@@ -111,9 +113,11 @@ def measure(
             yield result
         dspk.trim_memory(device.name)
 
-    if preprocess.NAME in names:
-        whole = functools.partial(preprocess.measure, device.name, scratch)
-        if result := attempt(preprocess.NAME, whole):
+    for name, whole in (
+        (preprocess.NAME, lambda: preprocess.measure(device.name, scratch)),
+        (sorting.NAME, lambda: sorting.measure(device, scratch, workloads.cuda)),
+    ):
+        if name in names and (result := attempt(name, whole)):
             yield result
 
     overheads = Overheads(folder, device.name, scratch, done)

@@ -218,6 +218,19 @@ Drift estimateDrift(Stream &stream, const Spikes &spikes, int64_t batches,
       std::ssize(spikes.amplitudes) != spikes.count() || batches < 1)
     reject("estimateDrift: needs a batch, and each spike's depth and "
            "amplitude");
+  if (!areFinite(spikes.depths) || !areFinite(spikes.amplitudes))
+    reject("estimateDrift: the depths and amplitudes must be finite");
+  auto batchOf = [&](int64_t sample) {
+    return std::max<int64_t>(
+        (sample - parameters.nt - firstBatchOffset(parameters)) /
+            parameters.batchSize,
+        0);
+  };
+  if (!std::ranges::is_sorted(spikes.samples, {}, batchOf))
+    reject("estimateDrift: the spikes must be in the order of their batches");
+  if (spikes.count() > 0 && batchOf(spikes.samples.back()) >= batches)
+    reject("estimateDrift: sample {} is beyond the {} batches",
+           spikes.samples.back(), batches);
   if (parameters.nblocks == 0)
     return {};
   Aligner aligner(stream, spikes, batches, channels, parameters);

@@ -233,6 +233,8 @@ void Preprocessor::setWhitening(std::span<const float> matrix) {
   if (std::ssize(matrix) != count * count)
     reject("setWhitening: the matrix has {} entries, but must be {} by {}",
            matrix.size(), count, count);
+  if (!areFinite(matrix))
+    reject("setWhitening: the matrix must be finite");
   state->whitening =
       Array::copyOf(state->stream, View::of(matrix).reshape({count, count}));
   state->bands = findBands(matrix, count,

@@ -134,10 +134,15 @@ Pursuit &Pursuit::operator=(Pursuit &&other) noexcept = default;
 Pursuit::~Pursuit() = default;
 
 const Anchors &Pursuit::anchors() const { return state->anchors; }
-View Pursuit::residual() const {
-  return state->work.residual.view().readOnly();
+
+static View leftByMatch(const Array &array) {
+  if (array.view().rank() != 2)
+    reject("Pursuit: no batch has been matched yet");
+  return array.view().readOnly();
 }
-View Pursuit::scores() const { return state->work.scores.view().readOnly(); }
+
+View Pursuit::residual() const { return leftByMatch(state->work.residual); }
+View Pursuit::scores() const { return leftByMatch(state->work.scores); }
 
 void Pursuit::State::prepare(int64_t samples) {
   if (work.residual.view().shape() != Dims{channels, samples}) {

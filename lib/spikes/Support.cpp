@@ -13,7 +13,7 @@ static constexpr int64_t kCpuSlabBytes = 1 << 20, kGpuSlabBytes = 1 << 30;
 /// Slabs are a multiple of this long, which fills the filter's tiles.
 static constexpr int64_t kSlabStep = 384;
 
-static bool areFinite(const std::vector<float> &values) {
+bool areFinite(std::span<const float> values) {
   return std::ranges::all_of(values,
                              [](float value) { return std::isfinite(value); });
 }
@@ -77,6 +77,8 @@ void checkSpikes(std::string_view call, const Spikes &spikes,
       spikes.count() * anchors.listed * parameters.nPcs)
     reject("{}: each spike needs {} by {} features", call, anchors.listed,
            parameters.nPcs);
+  if (!areFinite(spikes.features))
+    reject("{}: the features must be finite", call);
 }
 
 int64_t checkTemplates(std::string_view call, const Templates &templates,

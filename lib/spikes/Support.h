@@ -57,6 +57,8 @@ void append(std::vector<T> &table, const std::vector<T> &rows) {
   table.insert(table.end(), rows.begin(), rows.end());
 }
 
+bool areFinite(std::span<const float> values);
+
 /// Each of these rejects, in the name of `call`, an argument whose parts
 /// disagree with each other or with the rest.
 void checkChannels(std::string_view call, const Channels &channels);

@@ -1,0 +1,208 @@
+"""The spike sorter up to detection and drift, in plain NumPy and in float64."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from scipy import ndimage, signal
+from scipy.interpolate import interp1d
+from scipy.spatial.distance import cdist
+
+DEFAULTS = {
+    "batch_size": 60000,
+    "nt": 61,
+    "do_CAR": True,
+    "highpass_cutoff": 300,
+    "artifact_threshold": np.inf,
+    "nskip": 25,
+    "whitening_range": 32,
+    "nblocks": 1,
+    "binning_depth": 5,
+    "drift_smoothing": (0.5, 0.5, 0.5),
+    "sig_interp": 20,
+    "Th_single_ch": 6,
+    "n_pcs": 6,
+    "n_templates": 6,
+    "dmin": None,
+    "dminx": 32,
+    "max_channel_distance": 32,
+    "nearest_chans": 10,
+    "nearest_templates": 100,
+    "template_sizes": 5,
+    "min_template_size": 10,
+    "Th_universal": 9,
+    "Th_learned": 8,
+    "max_peels": 100,
+    "ccg_threshold": 0.25,
+    "acg_threshold": 0.2,
+    "duplicate_spike_ms": 0.25,
+    "position_limit": 100,
+}
+
+
+def settings(given):
+    """The parameters as attributes, and `half` a waveform."""
+    nt = given.get("nt", DEFAULTS["nt"])
+    return SimpleNamespace(
+        **DEFAULTS | {"nt0min": 20 * nt // 61, "half": nt // 2} | given
+    )
+
+
+def nearest(points, others, count):
+    return np.argsort(cdist(points, others, "sqeuclidean"), kind="stable")[:, :count]
+
+
+def correlate(filters, x):
+    """[channels, filters, samples], with zeros outside x."""
+    x, filters = np.asarray(x, float), np.asarray(filters, float)
+    return np.stack([ndimage.correlate1d(x, w, mode="constant") for w in filters], 1)
+
+
+def batch_count(samples, p):
+    return samples // p.batch_size + (samples % p.batch_size >= p.nt)
+
+
+def filtered_batch(data, index, rate, p):
+    """Of [samples, channels], before whitening."""
+    rows = np.arange(-p.nt, p.batch_size + p.nt) + index * p.batch_size
+    x = data[rows.clip(0, len(data) - 1)].T.astype(float)
+    x -= x.mean(1, keepdims=True)
+    if p.do_CAR:
+        x -= np.sort(x, axis=0)[(len(x) - 1) // 2]
+    sos = signal.butter(3, p.highpass_cutoff, "highpass", fs=rate, output="sos")
+    gain = np.abs(signal.sosfreqz(sos, np.fft.rfftfreq(len(rows)), fs=1)[1]) ** 2
+    x = np.fft.irfft(np.fft.rfft(x) * gain, len(rows))
+    return x * (np.abs(x).max() < p.artifact_threshold)
+
+
+def whitening(data, positions, rate, p):
+    used = range(0, max(batch_count(len(data), p) - 1, 1), p.nskip)
+    inside = slice(p.nt, p.nt + min(p.batch_size, len(data)))
+    x = np.hstack([filtered_batch(data, b, rate, p)[:, inside] for b in used])
+    covariance = x @ x.T / x.shape[1]
+    epsilon = 1e-6 * min(1, covariance.diagonal().mean())
+    matrix = np.zeros_like(covariance)
+    for row, near in enumerate(nearest(positions, positions, p.whitening_range)):
+        values, vectors = np.linalg.eigh(covariance[np.ix_(near, near)])
+        matrix[row, near] = vectors[0] / np.sqrt(values + epsilon) @ vectors.T
+    return matrix
+
+
+def peaks_of(values, rivals, reach):
+    """Where a value beats those of its row's `rivals` within `reach` samples.
+
+    Of equal values the earlier wins, and then that of the lower row.
+    """
+    order = np.argsort(-values.T, axis=None, kind="stable")
+    ranks = np.argsort(order).reshape(values.T.shape).T
+    best = ndimage.minimum_filter1d(ranks, 2 * reach + 1, mode="nearest")
+    return ranks == [best[rows].min(0) for rows in rivals]
+
+
+def clips_of(x, p):
+    """Of one batch."""
+    rows = np.arange(len(x))
+    peaks = peaks_of(np.abs(x), [np.abs(rows - row) <= 4 for row in rows], 5)
+    found = np.argwhere(peaks & (np.abs(x) > p.Th_single_ch))
+    clips = [
+        x[c, t - p.nt0min :][: p.nt]
+        for c, t in found
+        if p.nt <= t < x.shape[1] - p.nt
+        and np.all(np.abs(found - (c, t)) <= (6, 30), axis=1).sum() == 1
+    ]
+    return [clip / np.linalg.norm(clip) for clip in clips]
+
+
+def row_gap(positions, p):
+    gaps = np.diff(np.unique(positions[:, 1]))
+    return p.dmin or (np.median(gaps) if len(gaps) else 1)
+
+
+def centres(positions, shanks, p):
+    xs, ys = [], []
+    for shank in np.unique(shanks):
+        x, y = positions[shanks == shank].T
+        xs += [*np.linspace(x.min(), x.max(), round(np.ptp(x) / (p.dminx / 2)) + 1)]
+        ys += [*np.arange(y.min(), y.max() + 1e-6, row_gap(positions, p) / 2)]
+    grid = np.array([(x, y) for x in np.unique(xs) for y in np.unique(ys)])
+    return grid[cdist(grid, positions).min(1) <= p.max_channel_distance]
+
+
+def detect(x, positions, shanks, basis, shapes, p):
+    """The spikes' samples, centres, amplitudes, depths and features."""
+    places = centres(positions, shanks, p)
+    listed = nearest(places, positions, p.nearest_chans)
+    sizes = p.min_template_size * np.arange(1, p.template_sizes + 1)
+    squares = ((positions[listed] - places[:, None]) ** 2).sum(2)
+    envelopes = np.exp(-squares / sizes[:, None, None] ** 2)
+    envelopes /= np.linalg.norm(envelopes, axis=2, keepdims=True)
+
+    fits = correlate(shapes, x)[listed]
+    responses = np.einsum("smc,mckt->skmt", envelopes, fits)
+    responses = responses.reshape(-1, *responses.shape[2:])
+    best = np.abs(responses).max(0)
+    best[:, : p.half] = best[:, -p.half :] = 0
+    rivals = nearest(places, places, p.nearest_templates)
+    peaks = peaks_of(best, rivals, p.nt0min) & (best > p.Th_universal)
+    peaks[:, : p.nt] = peaks[:, -p.nt :] = False
+
+    m, t = np.nonzero(peaks)
+    winner = np.abs(responses[:, m, t]).argmax(0)
+    signs = np.sign(responses[winner, m, t])
+    weights = np.maximum(signs[:, None] * fits[m, :, winner % len(shapes), t], 0)
+    depths = (weights * positions[listed[m], 1]).sum(1) / weights.sum(1)
+    return t, m, best[m, t], depths, correlate(basis, x)[listed[m], :, t[:, None]]
+
+
+def drift(samples, amplitudes, depths, batches, positions, p):
+    """The blocks' middles, and each batch's shift of each."""
+    low, high = positions[:, 1].min() - 1, positions[:, 1].max()
+    bins = 1 + int(np.ceil((high - low) / p.binning_depth))
+    levels = np.log(np.minimum(amplitudes, 99) / p.Th_universal)
+    cells = (
+        (samples + p.half - p.nt0min) // p.batch_size,
+        (depths - low) // p.binning_depth,
+        20 * levels // np.log(100 / p.Th_universal),
+    )
+    counts = np.zeros((batches, bins, 20))
+    np.add.at(counts, tuple(np.array(cells, int)), 1)
+    maps = np.log2(1 + counts)
+    maps -= maps.mean(1, keepdims=True)
+
+    def products(reach):
+        """[shifts, batches, bins]."""
+        shifts = range(-reach, reach + 1)
+        return np.array([(np.roll(maps, s, 1) * reference).mean(2) for s in shifts])
+
+    def best(scores, shifts):
+        """A tie with no shift at all takes that."""
+        still = scores[len(shifts) // 2] == scores.max(0)
+        return np.where(still, 0, shifts[scores.argmax(0)])
+
+    reference, rigid = maps[min(300, batches // 2)], np.zeros(batches)
+    for _ in range(9):
+        steps = best(products(15).mean(2), np.arange(-15, 16))
+        maps = np.array([np.roll(m, s, 0) for m, s in zip(maps, steps, strict=True)])
+        reference, rigid = maps.mean(0), rigid + steps
+
+    length = bins // p.nblocks
+    starts = np.round(np.linspace(0, bins - length, 2 * p.nblocks - 1)).astype(int)
+    scores = np.dstack([products(5)[..., s : s + length].mean(2) for s in starts])
+    scores = ndimage.gaussian_filter(scores, p.drift_smoothing)
+    fine = np.linspace(-5, 5, 101)
+    upsampling = np.exp(-((fine[:, None] - np.arange(-5, 6)) ** 2) / 2)
+    shifts = best(np.tensordot(upsampling, scores, 1), fine) + rigid[:, None]
+    return low + (starts + length / 2) * p.binning_depth, shifts * p.binning_depth
+
+
+def drift_operator(positions, depths, shifts, p):
+    """For one batch's shifts."""
+    moved = positions.astype(float)
+    if len(depths) > 1:
+        shifts = interp1d(depths, shifts, fill_value="extrapolate")(positions[:, 1])
+    moved[:, 1] -= shifts
+
+    def kernel(points):
+        return np.exp(-cdist(points, positions, "sqeuclidean") / (2 * p.sig_interp**2))
+
+    ridge = 0.01 * np.eye(len(positions))
+    return kernel(moved) @ np.linalg.inv(kernel(positions) + ridge)
