@@ -50,9 +50,11 @@ constexpr std::string_view kSignature = "# Sorted by dspk.";
 constexpr double kInverseRidge = 1e-5;
 /// Written between two reports of progress. Less lets Ctrl-C act sooner.
 constexpr size_t kPieceBytes = 64 << 20;
+/// What is read of a file's first line, since it may be anything.
+constexpr size_t kLongestLine = 4096;
 
 std::string firstLine(const fs::path &file) {
-  std::string start(256, '\0');
+  std::string start(kLongestLine, '\0');
   std::ifstream(file).read(start.data(), std::ssize(start));
   return start.substr(0, start.find('\n'));
 }

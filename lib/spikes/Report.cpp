@@ -137,11 +137,12 @@ private:
     add("</p>\n<div class=\"cards\">\n");
     for (int64_t unit : shown) {
       int32_t channel = sorting.featureChannels[unit * sorting.listed];
-      add("<figure id=\"unit-{0}\"><figcaption><b>Unit {0}</b> {1}, channel "
-          "{2}, {3:.0f}% contaminated<br>{4}, {5:.3g} Hz</figcaption>\n"
+      add("<figure id=\"unit-{0}\"><figcaption><b>Unit {0}</b> {1}, "
+          "contamination {2:.0f}%<br>channel {3}, {4}, {5:.3g} "
+          "Hz</figcaption>\n"
           "{6}{7}</figure>\n",
           unit, sorting.good[unit] ? "<span class=\"good\">good</span>" : "mua",
-          sorting.channels.columns[channel], sorting.contamination[unit],
+          sorting.contamination[unit], sorting.channels.columns[channel],
           counted(counts[unit], "spike"), counts[unit] / seconds,
           drawTemplate(sorting, unit), drawLags(unit, unit));
     }

@@ -27,7 +27,7 @@ constexpr Box kTemplateBox{1, 2, 120, kCardHeight - 4};
 constexpr int kBarWidth = 2;
 
 constexpr uint32_t kContactColor = 0x909090, kBarColor = 0x505860;
-/// The margin around the probe, in micrometres, and half a contact's side.
+/// The margin around the probe, in micrometres, and half a contact's width.
 constexpr double kProbeMargin = 15, kContactRadius = 4;
 
 Drawing sheetFor(Box box) {
@@ -83,6 +83,8 @@ std::string drawDrift(const Sorting &sorting) {
         curve.push_back({edge * seconds, -shifts[batch * blocks + block]});
     int64_t place = block / blockStep;
     panel.addCurve(curve, kPalette[place]);
+    if (blocks == 1)
+      break;
 
     // The legend's lowest entry is the lowest block.
     Point key{kProbeBox.left,
