@@ -13,5 +13,17 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
 endif()
 
+# Python must load ASan before the module, and the programs that it starts then
+# do so too. So all share one copy.
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_ID STREQUAL Clang AND
+   CMAKE_CXX_FLAGS MATCHES "-fsanitize=address")
+  execute_process(
+    COMMAND ${CMAKE_CXX_COMPILER}
+            -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
+    OUTPUT_VARIABLE DSPK_ASAN_LIBRARY OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_path(GET DSPK_ASAN_LIBRARY PARENT_PATH asan_folder)
+  add_link_options(-shared-libasan LINKER:-rpath,${asan_folder})
+endif()
+
 add_compile_options(-Wall -Wextra -Wno-unused-parameter
                     -Wno-missing-field-initializers)

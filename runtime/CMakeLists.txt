@@ -29,6 +29,7 @@ add_library(dspk_runtime STATIC
   support/Diagnostics.cpp
   support/Files.cpp
   support/Hash.cpp
+  support/JsonLimits.cpp
   support/Process.cpp
   tuner/Audit.cpp
   tuner/Cache.cpp

@@ -7,6 +7,7 @@ if(DSPK_BUILD_COMPILER )
   add_subdirectory(compiler)
 endif()
 
+add_subdirectory(fuzz)
 add_subdirectory(support)
 add_subdirectory(lib)
 if(TARGET dspk::dspk)

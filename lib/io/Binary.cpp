@@ -20,6 +20,10 @@ namespace fs = std::filesystem;
 /// reads, and takes more memory.
 constexpr int64_t kTransposeBytes = 8 << 20;
 
+/// Without a whole sample, nothing bears out a header's count of channels, and
+/// a reader keeps lists of that length.
+constexpr int64_t kMaxUnprovenChannels = 1 << 24;
+
 struct DenseArray {
   std::shared_ptr<const InputFile> file;
   int64_t offset = 0;
@@ -138,6 +142,11 @@ Opened openNpy(const fs::path &path, const OpenOptions &options) {
                      .files = {path}};
   for (size_t axis = 1; axis < shape.size(); ++axis)
     info.channels *= shape[axis];
+  if (info.samples == 0 && info.channels > kMaxUnprovenChannels)
+    fail(ErrorCode::InvalidData,
+         "'{}' holds no whole sample, and its {} channels are past the limit "
+         "of {} for an empty recording",
+         file->name(), info.channels, kMaxUnprovenChannels);
   if (shape.size() != 2)
     info.shape = shape;
   return {std::move(info), DenseArray{file, offset, shape, samplesFastest,

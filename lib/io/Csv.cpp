@@ -20,6 +20,8 @@ using Cells = std::vector<std::string_view>;
 /// The lines that show a table's form: more see past a longer preamble, and
 /// cost time when lines are long.
 constexpr size_t kSampleLines = 400;
+/// They are held in memory, so fewer are taken once they fill this much.
+constexpr size_t kSampleBytes = 128 << 20;
 /// Rows between noted places: more take less memory, and make a seek slower.
 constexpr int64_t kIndexStep = 256;
 /// A time column gives the rate if no step is further than this from the mean.
@@ -68,11 +70,13 @@ public:
       reject("'decimal' must be '.' or ',', not '{}'", *options.decimal);
     LineReader reader(file);
     std::vector<Line> sample;
+    size_t sampleBytes = 0;
     for (Line line; sample.size() < kSampleLines; sample.push_back(line)) {
       line.place = reader.place();
-      if (!reader.next(line.text))
+      if (sampleBytes > kSampleBytes || !reader.next(line.text))
         break;
       line.number = reader.lineNumber();
+      sampleBytes += line.text.size();
     }
     if (sample.empty())
       invalid("it is empty");

@@ -13,7 +13,10 @@ using dspk::detail::parseNumber;
 /// Read at once: more makes fewer calls, and a short range slower.
 constexpr int64_t kBufferBytes = 64 << 10;
 /// Keeps a file without line ends from exhausting memory.
-constexpr size_t kMaxLineBytes = 256 << 20;
+constexpr size_t kMaxLineBytes = 64 << 20;
+/// Of a number with marks between its thousands. Those take time to remove that
+/// grows with the square of its length.
+constexpr size_t kMaxGroupedBytes = 1024;
 constexpr int kEnd = -1;
 
 void replaceAll(std::string &text, std::string_view from, std::string_view to) {
@@ -88,7 +91,12 @@ bool LineReader::next(std::string &line) {
     while ((letter = nextCharacter()) != kEnd) {
       if (std::exchange(afterReturn, letter == '\r') && letter == '\n')
         continue;
-      if (letter == 0 || line.size() == kMaxLineBytes)
+      if (line.size() == kMaxLineBytes)
+        fail(ErrorCode::InvalidData, "'{}', line {}: {} the limit of {} MiB",
+             file.name(), current,
+             quoted ? "a quote is not closed within" : "it is past",
+             kMaxLineBytes >> 20);
+      if (letter == 0)
         fail(ErrorCode::InvalidData,
              "'{}' is not a text table, or is UTF-16 without a byte order "
              "mark; save it as CSV in UTF-8",
@@ -149,6 +157,8 @@ std::optional<double> parseCell(std::string_view cell, char decimal) {
   if (decimal == '.' || cell.find('.') == std::string_view::npos)
     if (std::optional<double> plain = parseNumber<double>(cell))
       return plain;
+  if (cell.size() > kMaxGroupedBytes)
+    return std::nullopt;
   std::string text(cell.substr(cell.starts_with('+')));
   replaceAll(text, "−", "-");
   for (std::string_view mark : {"\u00A0", "\u202F", "\xA0", "’", "'"})

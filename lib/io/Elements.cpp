@@ -23,8 +23,8 @@ constexpr int64_t kBatch = 2048;
 
 template <typename T>
 T narrow(double value, int64_t &clipped) {
+  using Limits = std::numeric_limits<T>;
   if constexpr (std::is_integral_v<T>) {
-    using Limits = std::numeric_limits<T>;
     // Unlike the largest value, the one after it is exact in a double.
     constexpr T kHalfRange = (Limits::max() >> 1) + 1;
     value = std::rint(value);
@@ -32,6 +32,9 @@ T narrow(double value, int64_t &clipped) {
       ++clipped;
       return std::isnan(value) ? 0 : value < 0 ? Limits::min() : Limits::max();
     }
+  } else if (std::isinf(static_cast<T>(value)) && std::isfinite(value)) {
+    ++clipped;
+    return value < 0 ? Limits::lowest() : Limits::max();
   }
   return static_cast<T>(value);
 }
@@ -97,6 +100,12 @@ int64_t detail::convertElements(const View &source, const View &destination) {
     });
   }
   return clipped;
+}
+
+void detail::convertWithinRange(const View &source, const View &destination) {
+  if (convertElements(source, destination) != 0)
+    reject("the input has values beyond the range of {}; compute in float64",
+           dtypeName(destination.type()));
 }
 
 } // namespace dspk::io

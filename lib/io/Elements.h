@@ -29,9 +29,13 @@ void visitReals(const View &dense, Visit visit) {
                         int64_t, uint64_t, float, double>());
 }
 
-/// Copies into another type, by way of float64. An integer takes its nearest
-/// value. Returns the number that it cannot hold: NaN, or out of range.
+/// Copies into another type, by way of float64. Each takes the nearest value
+/// that the type has. Returns the number that it cannot hold: those out of
+/// range, and for an integer NaN. A float keeps infinities.
 int64_t convertElements(const View &source, const View &destination);
+
+/// The same for an input that is to be computed on, which must all fit.
+void convertWithinRange(const View &source, const View &destination);
 
 } // namespace dspk::io::detail
 

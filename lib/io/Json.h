@@ -4,6 +4,7 @@
 #define DSPK_LIB_IO_JSON_H
 
 #include "runtime/support/Diagnostics.h"
+#include "runtime/support/JsonLimits.h"
 
 #include <nlohmann/json.hpp>
 
@@ -16,6 +17,7 @@ using Json = nlohmann::ordered_json;
 template <typename Read>
 auto readJson(std::string_view text, std::string_view name,
               std::string_view kind, Read read) {
+  dspk::detail::checkJsonLimits(text, name);
   try {
     return read(Json::parse(text));
   } catch (const Json::exception &error) {

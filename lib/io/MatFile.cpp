@@ -24,6 +24,9 @@ constexpr int kFirstNumericClass = 6;
 constexpr int kLastNumericClass = 15;
 /// A larger variable is no part of a channel map, and is skipped.
 constexpr size_t kMaxVariableBytes = 4 << 20;
+/// Leaves room for other variables beside the map. It holds for the file, and
+/// again for all that is expanded from it.
+constexpr dspk::detail::FileLimit kFileLimit = {"a MATLAB channel map", 256};
 
 const std::map<uint32_t, ElementType> kNumberTypes = {
     {1, ElementType::I8},  {2, ElementType::U8},  {3, ElementType::I16},
@@ -33,7 +36,8 @@ const std::map<uint32_t, ElementType> kNumberTypes = {
 
 class MatParser {
 public:
-  explicit MatParser(std::string name) : name(std::move(name)) {}
+  MatParser(std::string name, const std::set<std::string> &wanted)
+      : name(std::move(name)), wanted(wanted) {}
 
   MatVariables parse(std::string_view file) {
     if (file.size() < kHeaderBytes ||
@@ -43,15 +47,14 @@ public:
            name);
     for (file.remove_prefix(kHeaderBytes); !file.empty();) {
       Element element = take(file);
-      std::string expanded;
       if (element.type == kCompressed) {
-        expanded = expand(element.bytes);
-        if (expanded.size() == kMaxVariableBytes)
+        std::string_view inner = expand(element.bytes);
+        if (inner.size() == kMaxVariableBytes)
           continue;
-        std::string_view inner = expanded;
         element = take(inner);
       }
-      if (element.type == kMatrix && !element.bytes.empty())
+      if (element.type == kMatrix && !element.bytes.empty() &&
+          element.bytes.size() < kMaxVariableBytes)
         addVariable(element.bytes);
     }
     return std::move(variables);
@@ -86,16 +89,21 @@ private:
     return element;
   }
 
-  std::string expand(std::string_view bytes) const {
-    std::string expanded(kMaxVariableBytes, '\0');
+  /// The result lasts until the next call.
+  std::string_view expand(std::string_view bytes) {
+    expanded.resize(kMaxVariableBytes);
     uLongf size = expanded.size();
     int status =
         uncompress(reinterpret_cast<Bytef *>(expanded.data()), &size,
                    reinterpret_cast<const Bytef *>(bytes.data()), bytes.size());
     if (status != Z_OK && size != expanded.size())
       damaged();
-    expanded.resize(size);
-    return expanded;
+    expandedBytes += size;
+    if (expandedBytes > kFileLimit.mebibytes << 20)
+      fail(ErrorCode::InvalidData,
+           "'{}' expands past the limit of {} MiB for {}", name,
+           kFileLimit.mebibytes, kFileLimit.kind);
+    return {expanded.data(), size};
   }
 
   void addVariable(std::string_view rest) {
@@ -106,6 +114,8 @@ private:
     take(rest); // The shape.
     std::string variable(take(rest).bytes);
     Element values = take(rest);
+    if (!wanted.contains(variable))
+      return;
     auto type = kNumberTypes.find(values.type);
     if (type == kNumberTypes.end())
       damaged();
@@ -119,13 +129,18 @@ private:
   }
 
   std::string name;
+  const std::set<std::string> &wanted;
+  std::string expanded;
+  uint64_t expandedBytes = 0;
   MatVariables variables;
 };
 
 } // namespace
 
-MatVariables readMatFile(const std::filesystem::path &path) {
-  return MatParser(path).parse(dspk::detail::readFile(path));
+MatVariables readMatFile(const std::filesystem::path &path,
+                         const std::set<std::string> &wanted) {
+  return MatParser(path, wanted)
+      .parse(dspk::detail::readFile(path, kFileLimit));
 }
 
 } // namespace dspk::io::detail

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,8 +13,10 @@ namespace dspk::io::detail {
 
 using MatVariables = std::map<std::string, std::vector<double>>;
 
-/// The numeric and logical arrays of a file of version 5 to 7, flattened.
-MatVariables readMatFile(const std::filesystem::path &path);
+/// Those of the `wanted` variables that are numeric or logical arrays,
+/// flattened, from a file of version 5 to 7.
+MatVariables readMatFile(const std::filesystem::path &path,
+                         const std::set<std::string> &wanted);
 
 } // namespace dspk::io::detail
 

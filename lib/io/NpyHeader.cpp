@@ -176,8 +176,9 @@ NpyHeader readNpyHeader(std::istream &file, const std::string &name) {
   uint32_t length = readInteger(major == 1 ? 2 : 4);
   if (length > kMaxDictionaryBytes)
     fail(ErrorCode::InvalidData,
-         "'{}' has a damaged npy header: it claims to be {} bytes long", name,
-         length);
+         "'{}' has a damaged npy header: its {} bytes are past the limit of {} "
+         "MiB",
+         name, length, kMaxDictionaryBytes >> 20);
   return DictionaryParser(read(length), name).parse();
 }
 

@@ -11,9 +11,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Some forty thousand channels.
+constexpr dspk::detail::FileLimit kIndexLimit = {"Open Ephys metadata", 16};
+
 template <typename Read>
 auto readIndex(const fs::path &oebin, Read read) {
-  return readJson(dspk::detail::readFile(oebin), oebin.string(),
+  return readJson(dspk::detail::readFile(oebin, kIndexLimit), oebin.string(),
                   "Open Ephys structure file", read);
 }
 
@@ -36,16 +39,17 @@ double microvoltsIn(const std::string &units, bool isElectrode,
 }
 
 RecordingInfo describeStream(const Json &stream, const fs::path &oebin) {
+  const Json &channels = stream.at("channels");
   RecordingInfo info{.format = "openephys",
-                     .channels = stream.at("num_channels"),
+                     .channels = std::ssize(channels),
                      .rate = stream.at("sample_rate").get<double>(),
                      .type = ElementType::I16,
                      .unit = "uV",
                      .files = {oebin}};
-  const Json &channels = stream.at("channels");
-  if (channels.empty() || std::ssize(channels) != info.channels)
+  double claimed = stream.at("num_channels");
+  if (channels.empty() || claimed != info.channels)
     fail(ErrorCode::InvalidData, "'{}' claims {} channels, but describes {}",
-         oebin.string(), info.channels, channels.size());
+         oebin.string(), claimed, info.channels);
   for (const Json &channel : channels) {
     int64_t column = std::ssize(info.names);
     std::string name = channel.at("channel_name");

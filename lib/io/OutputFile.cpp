@@ -60,11 +60,15 @@ void OutputFile::write(std::string_view bytes) {
     fail(std::strerror(errno));
 }
 
+void OutputFile::flush() {
+  if (fsync(descriptor) != 0)
+    fail(std::strerror(errno));
+}
+
 void OutputFile::close() {
   if (descriptor < 0)
     return;
-  if (fsync(descriptor) != 0)
-    fail(std::strerror(errno));
+  flush();
   std::string self = fmt::format("{}/{}", kDescriptorFolder, descriptor);
   if (!named && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary.c_str(),
                        AT_SYMLINK_FOLLOW) != 0)

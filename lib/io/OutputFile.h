@@ -24,8 +24,10 @@ public:
   /// Sets disk space aside if it can, so that a long job fails at its start.
   void reserve(int64_t bytes);
   void write(std::string_view bytes);
-  /// Waits until the bytes are on disk. A caller with several files closes all
-  /// before it commits any, since this is where a full disk may show.
+  /// Waits until the bytes are on disk, which is where a full disk may show.
+  void flush();
+  /// Flushes the file, and gives it a temporary name. A caller with several
+  /// files flushes or closes all before it commits any.
   void close();
   /// Closes the file, and renames it into place.
   void commit();

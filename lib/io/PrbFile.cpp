@@ -10,9 +10,11 @@
 namespace dspk::io::detail {
 namespace {
 
-/// These keep a malformed file from exhausting the stack or memory.
+/// Keeps a malformed file from exhausting the stack.
 constexpr int kMaxDepth = 32;
-constexpr size_t kMaxValueBytes = 16 << 20;
+/// Of all the values made, counting each copy, since ranges and earlier names
+/// let a few lines fill memory. The map of 65536 contacts takes a quarter.
+constexpr size_t kMaxValueBytes = 32 << 20;
 
 /// A number, or any other value as JSON text.
 struct Value {
@@ -87,12 +89,19 @@ private:
     return *value.number;
   }
 
-  void append(std::string &list, std::string_view item) const {
+  void countCopy(std::string_view json) {
+    valueBytes += json.size() + 1;
+    if (valueBytes > kMaxValueBytes)
+      fail(ErrorCode::InvalidData,
+           "'{}' computes values past the limit of {} MiB", name,
+           kMaxValueBytes >> 20);
+  }
+
+  void append(std::string &list, std::string_view item) {
+    countCopy(item);
     if (list.size() > 1 && !item.empty())
       list += ',';
     list += item;
-    if (list.size() > kMaxValueBytes)
-      unsupported("a value is too large");
   }
 
   /// Items between commas, perhaps with a trailing one, and then `close`.
@@ -138,7 +147,8 @@ private:
 
   Value parseFactor() {
     if (++depth > kMaxDepth)
-      unsupported("values are nested too deeply");
+      unsupported(
+          fmt::format("values nest past the limit of {} levels", kMaxDepth));
     Value value = consume("-")   ? Value::of(0 - numberOf(parseFactor()))
                   : consume("[") ? parseSequence("]")
                   : consume("(") ? parseSequence(")")
@@ -198,8 +208,10 @@ private:
     std::string_view word = takeName();
     if (word == "True" || word == "False" || word == "None")
       return {.json = word == "None" ? "null" : toLower(word)};
-    if (auto found = variables.find(word); found != variables.end())
+    if (auto found = variables.find(word); found != variables.end()) {
+      countCopy(found->second.json);
       return found->second;
+    }
     if (word.empty() || !consume("("))
       unsupported(fmt::format("expected a value, not '{}'", word));
     return parseCall(word);
@@ -221,6 +233,8 @@ private:
     bool hasStart = arguments.size() > 1;
     double stop = numberOf(arguments[hasStart]);
     double step = arguments.size() > 2 ? numberOf(arguments[2]) : 1;
+    if (step == 0)
+      unsupported("a range has a step of 0");
     std::string list = "[";
     for (double i = hasStart ? numberOf(arguments[0]) : 0;
          step > 0 ? i < stop : i > stop; i += step)
@@ -233,6 +247,7 @@ private:
   const std::string &name;
   std::map<std::string_view, Value> variables;
   int depth = 0;
+  size_t valueBytes = 0;
 };
 
 } // namespace

@@ -16,6 +16,9 @@ namespace {
 
 using namespace detail;
 
+/// Over a hundred thousand contacts, as probeinterface writes them.
+constexpr dspk::detail::FileLimit kTextLimit = {"a probe file", 64};
+
 class ProbeBuilder {
 public:
   explicit ProbeBuilder(std::string name) : name(std::move(name)) {}
@@ -99,11 +102,13 @@ public:
     auto isBefore = [](const std::string &a, const std::string &b) {
       return a.size() != b.size() ? a.size() < b.size() : a < b;
     };
-    std::set<std::string, decltype(isBefore)> sorted(labels.begin(),
-                                                     labels.end());
+    std::vector sorted = labels;
+    std::ranges::sort(sorted, isBefore);
+    sorted.erase(std::unique(sorted.begin(), sorted.end()), sorted.end());
     for (size_t i = 0; i < labels.size(); ++i)
       probe.contacts[i].shank =
-          std::distance(sorted.begin(), sorted.find(labels[i]));
+          std::ranges::lower_bound(sorted, labels[i], isBefore) -
+          sorted.begin();
     return std::move(probe);
   }
 
@@ -139,12 +144,15 @@ Probe readProbe(const std::filesystem::path &path) {
   std::string extension = extensionOf(path);
   ProbeBuilder builder(name);
   if (extension == ".mat") {
-    builder.addChannelMap(readMatFile(path), "xcoords", "ycoords", 1);
+    builder.addChannelMap(readMatFile(path, {"chanMap", "xcoords", "ycoords",
+                                             "kcoords", "connected"}),
+                          "xcoords", "ycoords", 1);
   } else if (extension == ".prb") {
-    readJson(prbToJson(dspk::detail::readFile(path), name), name, "probe file",
+    readJson(prbToJson(dspk::detail::readFile(path, kTextLimit), name), name,
+             "probe file",
              [&](const Json &document) { builder.addChannelGroups(document); });
   } else if (extension == ".json") {
-    readJson(dspk::detail::readFile(path), name, "probe file",
+    readJson(dspk::detail::readFile(path, kTextLimit), name, "probe file",
              [&](const Json &document) {
                if (document.contains("probes"))
                  builder.addProbeInterface(document);

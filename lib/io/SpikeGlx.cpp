@@ -20,6 +20,8 @@ using dspk::detail::parseNumber;
 constexpr double kMicrovolts = 1e6;
 /// Far above any probe's; keeps a damaged count from exhausting memory.
 constexpr int64_t kMaxChannels = 1 << 16;
+/// The tables of 1536 channels take a fortieth of this.
+constexpr dspk::detail::FileLimit kMetaLimit = {"SpikeGLX metadata", 4};
 
 /// A value such as "(0,384)(0 0 0 500 250)...". Row 0 is its header.
 using Table = std::vector<std::vector<std::string_view>>;
@@ -27,7 +29,7 @@ using Table = std::vector<std::vector<std::string_view>>;
 class Meta {
 public:
   explicit Meta(const fs::path &path)
-      : name(path), text(dspk::detail::readFile(path)) {
+      : name(path), text(dspk::detail::readFile(path, kMetaLimit)) {
     std::string_view rest = text;
     if (rest.starts_with("\xEF\xBB\xBF"))
       rest.remove_prefix(3);
@@ -75,8 +77,11 @@ public:
 
   int64_t channel(std::string_view key, std::string_view word) const {
     auto value = parse<int64_t>(key, word);
-    if (value < 0 || value > kMaxChannels)
+    if (value < 0)
       damaged(fmt::format("'{}' holds {}", key, value));
+    if (value > kMaxChannels)
+      damaged(fmt::format("'{}' holds {}, past the limit of {} channels", key,
+                          value, kMaxChannels));
     return value;
   }
 
@@ -127,6 +132,9 @@ std::vector<int64_t> savedChannels(const Meta &meta, int64_t count) {
     int64_t last = meta.channel(kKey, range.substr(colon + 1));
     for (int64_t i = meta.channel(kKey, range.substr(0, colon)); i <= last; ++i)
       saved.push_back(i);
+    if (std::ssize(saved) > kMaxChannels)
+      meta.damaged(fmt::format("'{}' is past the limit of {} channels", kKey,
+                               kMaxChannels));
   }
   if (std::ssize(saved) != count)
     meta.damaged(fmt::format("'{}' lists {} channels, but 'nSavedChans' is {}",
@@ -155,8 +163,12 @@ class ImecStream {
 public:
   explicit ImecStream(const Meta &meta)
       : meta(meta), type(meta.number<int64_t>("imDatPrb_type", 0)),
-        imro(meta.table("imroTbl")), geometry(meta.table("snsGeomMap")),
-        multiplexer(meta.table("muxTbl")) {}
+        imro(meta.table("imroTbl")), geometry(meta.table("snsGeomMap")) {
+    Table multiplexer = meta.table("muxTbl");
+    for (size_t row = 1; row < multiplexer.size(); ++row, ++listedTurns)
+      for (std::string_view site : multiplexer[row])
+        turnOfSite[site] = listedTurns;
+  }
 
   void describe(RecordingInfo &info) const {
     std::vector<int64_t> counts = meta.counts("snsApLfSy", 3);
@@ -230,12 +242,11 @@ private:
   double delay(int64_t site, bool isLf) const {
     int64_t turns = isSecondGeneration() ? 16 : 12;
     int64_t turn = site / 2 % turns;
-    std::string name = std::to_string(site);
-    for (size_t row = 1; row < multiplexer.size(); ++row)
-      if (std::ranges::count(multiplexer[row], name)) {
-        turns = std::ssize(multiplexer) - 1;
-        turn = row - 1;
-      }
+    if (auto listed = turnOfSite.find(std::to_string(site));
+        listed != turnOfSite.end()) {
+      turns = listedTurns;
+      turn = listed->second;
+    }
     return static_cast<double>(turn) /
            (turns + (!isSecondGeneration() && !isLf));
   }
@@ -285,7 +296,9 @@ private:
   int64_t type;
   Table imro;
   Table geometry;
-  Table multiplexer;
+  /// From 'muxTbl', which has a row of sites for each turn.
+  std::map<std::string_view, int64_t> turnOfSite;
+  int64_t listedTurns = 0;
 };
 
 /// A run of columns of one kind. Digital words have no amplification.

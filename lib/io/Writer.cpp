@@ -221,8 +221,9 @@ RecordingInfo convert(const Reader &input, const fs::path &output,
 
   Writer writer(output, result);
   auto complaint = [&] {
-    return fmt::format("{} values are NaN or beyond the range of {}",
-                       writer.clipped(), dtypeName(result.type));
+    return fmt::format(
+        "{} values are {}beyond the range of {}", writer.clipped(),
+        isInteger(result.type) ? "NaN or " : "", dtypeName(result.type));
   };
   auto write = [&](const View &block) {
     writer.write(scale ? applyGains(block, source, toStored).view() : block);

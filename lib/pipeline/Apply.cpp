@@ -179,7 +179,7 @@ Array Live::push(const View &block) {
     stream.copy(block, dense);
     stream.synchronize();
     stored = widened = hostMatrix(chain.uploadType);
-    io::detail::convertElements(dense, widened);
+    io::detail::convertWithinRange(dense, widened);
   }
   if (stored.device() != stream.device())
     stored = uploaded = Array::copyOf(stream, stored);

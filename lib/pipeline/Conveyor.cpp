@@ -20,13 +20,13 @@ constexpr double kGpuWindowBytes = 16 << 20;
 constexpr size_t kCpuSlots = 2;
 constexpr size_t kGpuSlots = 6;
 
-/// Runs `work` on another thread, unless the process is limited to one. The
-/// future waits for it when destroyed, so work never outlives what it uses.
+/// Runs `work` on another thread, unless the process is limited to one, or
+/// lacks the memory for more. The future waits for it when destroyed, so work
+/// never outlives what it uses.
 template <typename Work>
-std::shared_future<void> inBackground(Work work) {
-  return std::async(threadLimit() > 1 ? std::launch::async
-                                      : std::launch::deferred,
-                    std::move(work));
+std::shared_future<void> inBackground(const Work &work) {
+  using enum std::launch;
+  return std::async(threadLimit() > 1 ? async | deferred : deferred, work);
 }
 
 /// Waits for the task, if there is one, and throws what it threw.
@@ -87,8 +87,8 @@ void Conveyor::runOnDevice(const Job &job, const Emit &emit) {
           if (host.type() == job.chain.storedType)
             job.input.read(first, host);
           else
-            io::detail::convertElements(job.input.read(first, host.shape()[0]),
-                                        host);
+            io::detail::convertWithinRange(
+                job.input.read(first, host.shape()[0]), host);
         });
   };
   for (int64_t index = 0; index < slots; ++index)

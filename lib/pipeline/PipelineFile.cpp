@@ -19,6 +19,8 @@ using io::detail::Json;
 
 constexpr std::string_view kFormat = "dspk-pipeline";
 constexpr int kVersion = 1;
+/// Holds a dense whitening matrix of 4096 channels.
+constexpr dspk::detail::FileLimit kFileLimit = {"a pipeline", 512};
 
 // The names of each enumeration's values, in its order.
 using Names = std::vector<std::string_view>;
@@ -286,7 +288,7 @@ Pipeline Pipeline::fromJson(std::string_view text) {
 }
 
 Pipeline Pipeline::load(const std::filesystem::path &path) {
-  return parse(dspk::detail::readFile(path), path.string());
+  return parse(dspk::detail::readFile(path, kFileLimit), path.string());
 }
 
 /// A line for each stage, since a matrix would take thousands.

@@ -6,6 +6,7 @@
 #include "dspk/Matmul.h"
 #include "dspk/Whitening.h"
 #include "lib/io/Elements.h"
+#include "lib/signal/Groups.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <cmath>
@@ -60,6 +61,10 @@ Step plan(const Reference &stage, io::RecordingInfo &info) {
            info.channels);
   if (info.channels == 1)
     reject("one channel less its own reference is zero");
+  if (std::optional<size_t> lone = signal::detail::findLoneChannel(groups))
+    reject("channel {} of its input is alone in its {}, and one channel less "
+           "its own reference is zero; leave it out, or give other 'groups'",
+           *lone, stage.byShank ? "shank" : "group");
   return {[centre = stage.centre, groups](const Context &context) {
     auto referencer = std::make_shared<signal::Referencer>(
         context.stream,

@@ -6,6 +6,7 @@
 #include "dspk/Matmul.h"
 #include "dspk/Select.h"
 #include "lib/signal/Channels.h"
+#include "lib/signal/Groups.h"
 #include "lib/signal/Samples.h"
 #include "reference.dspk.h"
 #include "runtime/support/Diagnostics.h"
@@ -19,11 +20,19 @@ namespace dspk::signal {
 using detail::Channels;
 using dspk::detail::reject;
 
+static void warnOfZeros(size_t channel) {
+  log(dspk::detail::LogLevel::Warning,
+      "commonReference: channel {} is alone in its group, so it becomes zeros",
+      channel);
+}
+
 Referencer::Referencer(Stream stream, const ReferenceOptions &options)
     : stream(std::move(stream)), axis(options.axis), centre(options.centre) {
   if (centre < Centre::Average || centre > Centre::LowerMedian)
     reject("commonReference: {} is not a centre", static_cast<int>(centre));
   const std::vector<int64_t> &labels = options.groups;
+  if (std::optional<size_t> lone = detail::findLoneChannel(labels))
+    warnOfZeros(*lone);
   int64_t count = std::ssize(labels);
   std::vector<int32_t> table(2 * count);
   std::span forward = std::span(table).first(count);
@@ -88,6 +97,9 @@ void Referencer::apply(const View &x, const View &y) {
 void commonReference(Stream &stream, const View &x, const View &y,
                      const ReferenceOptions &options) {
   Referencer(stream, options).apply(x, y);
+  if (options.groups.empty() &&
+      Channels("commonReference", "x", x, options.axis).count() == 1)
+    warnOfZeros(0);
 }
 
 Array commonReference(Stream &stream, const View &x,

@@ -20,8 +20,8 @@ static_assert(
     kSame<driver::kSubgroupShuffle, schema::Feature::SubgroupShuffle> &&
     kSame<driver::kInt64Atomics, schema::Feature::Int64Atomics>);
 
-/// Far more than any variant's code; a larger claim is damage.
-static constexpr uint64_t kMaxCodeBytes = 1 << 30;
+/// A hundred times a large variant's code; a small frame could fill memory.
+static constexpr uint64_t kMaxCodeBytes = 64 << 20;
 
 static constinit std::atomic<uint64_t> kernelsMade = 0;
 
@@ -97,24 +97,35 @@ driver::Requirements KernelState::requirements(size_t variant) const {
           code.subgroup_size(), static_cast<uint32_t>(code.features())};
 }
 
-/// With a NUL after the code.
-static std::vector<std::byte> decompress(const schema::Variant &variant) {
+std::vector<std::byte> unpackCode(const schema::Variant &variant) {
+  auto checkSize = [](uint64_t bytes) {
+    if (bytes > kMaxCodeBytes)
+      fail(ErrorCode::InvalidData,
+           "a variant's code unpacks past the limit of {} MiB",
+           kMaxCodeBytes >> 20);
+  };
   ZSTD_inBuffer input{variant.code()->data(), variant.code()->size(), 0};
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(
       ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context)
+    throw std::bad_alloc();
   // A frame need not state its size.
-  uint64_t stated = ZSTD_getFrameContentSize(input.src, input.size);
-  std::vector<std::byte> code((stated < kMaxCodeBytes ? stated : input.size) +
-                              1);
+  uint64_t expected = ZSTD_getFrameContentSize(input.src, input.size);
+  if (expected >= ZSTD_CONTENTSIZE_ERROR)
+    expected = input.size;
+  checkSize(expected);
+
+  std::vector<std::byte> code(expected + 1);
   ZSTD_outBuffer output{code.data(), code.size(), 0};
   size_t status = 0;
   while (!ZSTD_isError(
              status = ZSTD_decompressStream(context.get(), &output, &input)) &&
-         output.pos == output.size && code.size() < kMaxCodeBytes) {
-    code.resize(2 * code.size());
-    output = {code.data(), code.size(), output.pos};
+         output.pos == output.size) {
+    checkSize(output.pos);
     if (status == 0)
       break;
+    code.resize(std::min<uint64_t>(2 * code.size(), kMaxCodeBytes + 1));
+    output = {code.data(), code.size(), output.pos};
   }
   if (status != 0 || hashBytes(code.data(), output.pos) != variant.code_hash())
     fail(ErrorCode::InvalidData,
@@ -133,7 +144,7 @@ const driver::Program &KernelState::program(DeviceState &device,
   }
 
   const schema::Variant &source = *compiled[variant];
-  std::vector<std::byte> bytes = decompress(source);
+  std::vector<std::byte> bytes = unpackCode(source);
   driver::Code code{.bytes = {bytes.data(), bytes.size() - 1},
                     .hash = source.code_hash(),
                     .entry = source.entry()->str(),

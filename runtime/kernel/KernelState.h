@@ -26,6 +26,9 @@ auto itemsOf(const flatbuffers::Vector<T> *vector) {
 
 inline constexpr std::string_view kGeneralLayout = "general";
 
+/// The variant's code, checked against its hash, with a NUL after it.
+std::vector<std::byte> unpackCode(const schema::Variant &variant);
+
 struct KernelState {
   /// `definition` is valid, and outlives this.
   explicit KernelState(const schema::Kernel &definition);

@@ -13,6 +13,9 @@ namespace dspk {
 
 using namespace detail;
 
+/// A kernel file's pack for every target takes a few mebibytes.
+static constexpr FileLimit kPackLimit = {"a pack", 1024};
+
 struct detail::PackState {
   PackState(std::span<const std::byte> bytes, std::string_view name,
             bool borrow)
@@ -34,7 +37,7 @@ struct detail::PackState {
 };
 
 Pack Pack::load(const std::filesystem::path &path) {
-  std::string contents = readFile(path);
+  std::string contents = readFile(path, kPackLimit);
   return fromBytes(std::as_bytes(std::span(contents)), path.native());
 }
 

@@ -17,19 +17,30 @@ static_assert(std::endian::native == std::endian::little);
 
 namespace {
 
+/// Tables may share a string or a vector, so a small pack could take any memory
+/// and time to read. This bounds them, counting each use.
+constexpr uint64_t kMaxTableBytes = 256 << 20;
+/// Printing a formula takes time that grows with the square of its length.
+constexpr size_t kMaxShapeTokens = 4096;
+
 class KernelValidator {
 public:
-  KernelValidator(const schema::Kernel &kernel, std::string_view packName)
-      : kernel(kernel), packName(packName) {}
+  KernelValidator(const schema::Kernel &kernel, std::string_view packName,
+                  uint64_t &tableBytes)
+      : kernel(kernel), packName(packName), tableBytes(tableBytes) {}
 
   void validate() {
     std::set<std::string_view> names;
+    admit(kernel.name());
     auto declare = [&](const flatbuffers::String *name) {
+      admit(name);
       require(name->size() != 0 && names.insert(name->string_view()).second,
               "an empty or repeated name");
     };
     for (const schema::Size *size : *kernel.sizes()) {
       declare(size->name());
+      admit(size->doc());
+      admit(size->candidates());
       require(size->kind() <= schema::SizeKind::MAX, "a size of unknown kind");
       require(size->kind() != schema::SizeKind::Tunable ||
                   flatbuffers::VectorLength(size->candidates()) != 0,
@@ -42,7 +53,7 @@ public:
       require(rankOf(*argument) <= (isArray(*argument) ? kMaxRank : 0),
               "an argument with too many axes");
       for (const schema::Expr *length : itemsOf(argument->shape()))
-        check(length);
+        checkLength(*length);
     }
     require(kernel.instances()->size() != 0, "no instance");
     names.clear();
@@ -67,17 +78,49 @@ private:
            packName, kernel.name()->string_view(), flaw);
   }
 
+  /// FlatBuffers verifies the alignment of a vector's count, not of its items.
+  template <typename T>
+  void admit(const flatbuffers::Vector<T> *vector) const {
+    using Item = std::remove_pointer_t<T>;
+    if (!vector)
+      return;
+    require(vector->size() == 0 ||
+                reinterpret_cast<uintptr_t>(vector->Data()) % alignof(Item) ==
+                    0,
+            "a misaligned list");
+    tableBytes += vector->size() * sizeof(Item);
+    if (tableBytes > kMaxTableBytes)
+      fail(ErrorCode::InvalidData,
+           "{} has tables that unpack past the limit of {} MiB", packName,
+           kMaxTableBytes >> 20);
+  }
+
+  /// The signature holds it as text.
+  void checkLength(const schema::Expr &length) const {
+    check(&length);
+    require(length.postfix()->size() <= kMaxShapeTokens,
+            "too long a formula for a shape");
+    for (const schema::Token *token : *length.postfix())
+      if (token->opcode() == schema::Opcode::Size)
+        admit(kernel.sizes()->Get(token->value())->name());
+  }
+
   void check(const schema::Expr *expr) const {
+    if (expr)
+      admit(expr->postfix());
     require(!expr || isWellFormed(*expr, kernel.sizes()->size()),
             "a broken formula");
   }
 
   void check(const schema::Instance &instance) const {
+    admit(instance.name());
+    admit(instance.types());
     require(instance.types()->size() == kernel.arguments()->size(),
             "an instance without one type for each argument");
     for (schema::ElementType type : *instance.types())
       require(type <= schema::ElementType::MAX, "an unknown element type");
     for (const schema::Variant *variant : *instance.variants()) {
+      admit(instance.name());
       check(*variant);
       size_t end = 0;
       for (const schema::Parameter *parameter : *variant->parameters()) {
@@ -95,6 +138,12 @@ private:
   }
 
   void check(const schema::Variant &variant) const {
+    for (const flatbuffers::String *text :
+         {variant.target(), variant.layout_name(), variant.schedule()})
+      admit(text);
+    admit(variant.layouts());
+    admit(variant.fixed_sizes());
+    admit(variant.parameters());
     require(variant.index_bits() == 32 || variant.index_bits() == 64,
             "indices of neither 32 nor 64 bits");
     require(variant.threads() != 0, "a variant without threads");
@@ -147,6 +196,7 @@ private:
 
   const schema::Kernel &kernel;
   std::string_view packName;
+  uint64_t &tableBytes;
 };
 
 } // namespace
@@ -193,12 +243,13 @@ const schema::Pack &validatePack(std::span<const std::byte> file,
 
   const schema::Pack &pack = *schema::GetPack(body.data());
   std::set<std::string_view> names;
+  uint64_t tableBytes = 0;
   for (const schema::Kernel *kernel : *pack.kernels()) {
     if (!names.insert(kernel->name()->string_view()).second)
       fail(ErrorCode::InvalidData,
            "{} is malformed: it has two kernels named '{}'", name,
            kernel->name()->string_view());
-    KernelValidator(*kernel, name).validate();
+    KernelValidator(*kernel, name, tableBytes).validate();
   }
   return pack;
 }

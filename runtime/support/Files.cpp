@@ -4,10 +4,13 @@
 
 #include <fcntl.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <cstdio>
+#include <memory>
 #include <system_error>
 
 namespace dspk::detail {
@@ -18,24 +21,32 @@ namespace dspk::detail {
        std::generic_category().message(error));
 }
 
-std::string readFile(const std::filesystem::path &path) {
-  int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0)
+std::string readFile(const std::filesystem::path &path, FileLimit limit) {
+  std::unique_ptr<FILE, int (*)(FILE *)> file(std::fopen(path.c_str(), "rbe"),
+                                              std::fclose);
+  struct stat status{};
+  if (!file || ::fstat(fileno(file.get()), &status) != 0)
     failTo("read", path, errno);
+  auto checkSize = [&](uint64_t bytes) {
+    if (bytes > limit.mebibytes << 20)
+      fail(ErrorCode::InvalidData, "'{}' is past the limit of {} MiB for {}",
+           path.native(), limit.mebibytes, limit.kind);
+  };
+  checkSize(status.st_size);
 
   std::string contents;
+  contents.reserve(status.st_size);
   std::array<char, 16384> chunk;
-  ssize_t count = 0;
-  do {
-    count = ::read(descriptor, chunk.data(), chunk.size());
-    if (count > 0)
-      contents.append(chunk.data(), count);
-  } while (count > 0 || (count < 0 && errno == EINTR));
-
-  int error = errno;
-  ::close(descriptor);
-  if (count < 0)
-    failTo("read", path, error);
+  while (ssize_t count =
+             ::read(fileno(file.get()), chunk.data(), chunk.size())) {
+    if (count < 0 && errno == EINTR)
+      continue;
+    if (count < 0)
+      failTo("read", path, errno);
+    // A pipe states no size.
+    checkSize(contents.size() + count);
+    contents.append(chunk.data(), count);
+  }
   return contents;
 }
 

@@ -9,8 +9,15 @@
 
 namespace dspk::detail {
 
-/// Throws ErrorCode::Io.
-std::string readFile(const std::filesystem::path &path);
+/// The most that a kind of file may hold.
+struct FileLimit {
+  /// As in "a probe file".
+  std::string_view kind = "a file";
+  uint64_t mebibytes = 2048;
+};
+
+/// Throws ErrorCode::Io; or past the limit InvalidData, without reading on.
+std::string readFile(const std::filesystem::path &path, FileLimit limit = {});
 
 /// Writes a temporary file and renames it, so that a reader, even on another
 /// host, sees the old contents or the new. Creates missing folders. Throws

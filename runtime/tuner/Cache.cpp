@@ -23,6 +23,10 @@ namespace fs = std::filesystem;
 
 namespace {
 
+/// A class with all the timings that it keeps takes a quarter of a mebibyte.
+constexpr FileLimit kEntryLimit = {"an entry of the tuning cache", 16};
+constexpr FileLimit kExportLimit = {"an exported tuning cache", 256};
+
 /// Guarded by lockTables().
 struct Memory {
   static Memory &instance() {
@@ -88,7 +92,7 @@ static std::vector<CacheEntry> readEntries(const fs::path &file) {
   if (!fs::is_regular_file(file, ignored))
     return {};
   try {
-    return parseEntries(readFile(file), file.native());
+    return parseEntries(readFile(file, kEntryLimit), file.native());
   } catch (const Error &error) {
     log(LogLevel::Info, "ignoring a cache file: {}", error.what());
     return {};
@@ -261,7 +265,8 @@ size_t exportTuningCache(const fs::path &file) {
 }
 
 size_t importTuningCache(const fs::path &file) {
-  std::vector<CacheEntry> entries = parseEntries(readFile(file), file.native());
+  std::vector<CacheEntry> entries =
+      parseEntries(readFile(file, kExportLimit), file.native());
   fs::path folder = entryFolder();
   if (folder.empty())
     fail(ErrorCode::Io,

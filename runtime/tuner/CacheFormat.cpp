@@ -1,6 +1,7 @@
 #include "runtime/tuner/CacheFormat.h"
 
 #include "runtime/support/Diagnostics.h"
+#include "runtime/support/JsonLimits.h"
 
 #include <nlohmann/json.hpp>
 
@@ -91,6 +92,7 @@ static const Json::array_t &arrayAt(const Json &json, const char *key) {
 
 std::vector<CacheEntry> parseEntries(std::string_view text,
                                      std::string_view name) {
+  checkJsonLimits(text, name);
   try {
     Json root = Json::parse(text);
     if (root.at("format").get<std::string>() != kFormatName)
@@ -107,6 +109,8 @@ std::vector<CacheEntry> parseEntries(std::string_view text,
         entries.back().add(readTiming(timing));
     }
     return entries;
+  } catch (const std::bad_alloc &) {
+    throw;
   } catch (const std::exception &error) {
     fail(ErrorCode::InvalidData, "{} is not a usable tuning cache: {}", name,
          error.what());

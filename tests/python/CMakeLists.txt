@@ -5,6 +5,17 @@ set(records ${CMAKE_CURRENT_BINARY_DIR}/launched)
 set(compiler DSPK_COMPILER=$<TARGET_FILE:dspk::compile>)
 set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python ${compiler}
                 PYTHONDONTWRITEBYTECODE=1 DSPK_TEST_RECORDS=${records})
+if(DSPK_ASAN_LIBRARY)
+  # ASan must find the C++ library when it starts. Python never frees all.
+  list(APPEND environment "LD_PRELOAD=${DSPK_ASAN_LIBRARY} libstdc++.so.6"
+                          LSAN_OPTIONS=detect_leaks=0)
+endif()
+
+add_library(dspk-disk-faults MODULE DiskFaults.cpp)
+set_target_properties(dspk-disk-faults PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_compile_options(dspk-disk-faults PRIVATE -fno-sanitize=all)
+target_link_options(dspk-disk-faults PRIVATE -fno-sanitize=all)
 
 # add_pytest(<name> <shards> OPTIONS <option>... [LAUNCHER <command>...])
 # More shards keep each run short, at the cost of importing SciPy again.

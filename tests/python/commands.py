@@ -2,6 +2,8 @@
 
 import json
 import os
+import resource
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -12,6 +14,23 @@ import dspk
 # The package lies in the build folder, or is installed with the command.
 _built = Path(dspk.__file__).parents[2] / "bin" / "dspk"
 PROGRAM = str(_built) if _built.exists() else "dspk"
+COMPILER = shutil.which(os.environ.get("DSPK_COMPILER") or "dspk-compile")
+
+SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
+needs_a_memory_cap = pytest.mark.skipif(
+    SANITIZED, reason="ASan maps terabytes, and takes memory of its own"
+)
+
+
+def capped(mebibytes, seconds=60):
+    """A preexec_fn that limits a program's memory and processor time."""
+
+    def limit():
+        if not SANITIZED:
+            resource.setrlimit(resource.RLIMIT_DATA, (int(mebibytes * 2**20),) * 2)
+            resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+
+    return limit
 
 
 def run(*arguments, status=0, **options):

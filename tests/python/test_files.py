@@ -141,6 +141,26 @@ def test_values_beyond_the_output_type(tmp_path):
     assert_array_equal(np.load(path)[:, 0], [2, -3, 32767, -32768, 0])
 
 
+def test_values_beyond_float32(tmp_path):
+    recording = dspk.Recording(np.array([1.5, 1e39, -1e300, np.inf, np.nan]))
+    path = tmp_path / "out.npy"
+    with pytest.raises(ValueError, match="2 values are beyond the range of float32"):
+        recording.save(path, dtype=np.float32)
+    assert not path.exists()
+    with pytest.warns(UserWarning, match="2 values"):
+        recording.save(path, dtype=np.float32, clip=True)
+    most = np.finfo(np.float32).max
+    assert_array_equal(np.load(path)[:, 0], [1.5, most, -most, np.inf, np.nan])
+
+    np.save(path, [[1.0], [1e39]])
+    single = ["--precision", "float32", "--device", "cpu"]
+    for words in (
+        ["process", path, "-o", tmp_path / "y.npy", "--multiply", 2],
+        ["cluster", path, "--method", "kmeans", "--clusters", 1],
+    ):
+        assert "beyond the range of float32" in error_of(*words, *single)
+
+
 def test_errors_name_the_cause(tmp_path):
     path = tmp_path / "in.npy"
     np.save(path, np.zeros((4, 2), np.float32))

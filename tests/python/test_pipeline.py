@@ -365,13 +365,14 @@ def test_local_whitening_from_sampled_windows(rng):
 
 
 def test_whitening_what_has_no_variance(rng):
-    """An average reference leaves one such direction, and a dead channel another."""
-    counts = mixed(rng, 9000, 8)
-    counts[:, 7] = 123
-    pipeline = START.highpass(300).reference("average", groups=[0] * 7 + [1]).whiten()
+    """An average reference leaves one such direction, and dead channels others."""
+    counts = mixed(rng, 9000, 9)
+    counts[:, 7:] = 123
+    groups = [0] * 7 + [1, 1]
+    pipeline = START.highpass(300).reference("average", groups=groups).whiten()
     result = pipeline(Recording(counts, RATE))[:]
     variances = np.linalg.eigvalsh(np.cov(result.T))
-    np.testing.assert_allclose(variances, [0, 0, 1, 1, 1, 1, 1, 1], atol=1e-4)
+    np.testing.assert_allclose(variances, [0, 0, 0, 1, 1, 1, 1, 1, 1], atol=1e-4)
     assert_same_every_way(pipeline, Recording(counts, RATE), result, [700])
 
 
@@ -414,6 +415,7 @@ def test_a_calibrated_rate_takes_the_nearest_simple_ratio():
         (START.moving("mean", 0), "window is 0"),
         (START.resample(-1), "must be positive"),
         (START.reference(groups=[0, 1]), "2 labels of groups for 3 channels"),
+        (START.reference(groups=[0, 1, 0]), "channel 1 of its input is alone"),
         (START.reference(by_shank=True), "does not give shanks"),
         (START.whiten(2), "every channel's position"),
         (START.whiten(windows=1, window_samples=3), "needs more than 3 samples"),

@@ -55,6 +55,16 @@ def test_spatial_filter(device, rng, axis):
     assert relative_error(np.moveaxis(result, axis, 0), x @ weights.T) < 1e-6
 
 
+def test_a_channel_alone_in_its_group_is_warned_of(capfd):
+    x = np.arange(24.0).reshape(3, 8)
+    dspk.signal.common_reference(x, groups=[4, 4, 4], device="cpu")
+    assert not capfd.readouterr().err
+    dspk.signal.common_reference(x, groups=[4, 7, 4], device="cpu")
+    assert "channel 1 is alone in its group" in capfd.readouterr().err
+    dspk.signal.common_reference(x[:1], device="cpu")
+    assert "channel 0 is alone in its group" in capfd.readouterr().err
+
+
 def test_bad_arguments():
     x = np.ones((3, 8))
     for call, message in [

@@ -134,6 +134,29 @@ TEST_F(CacheTest, SurvivesAFullDisk) {
   EXPECT_EQ(listTuningCache().size(), 2U);
 }
 
+TEST_F(CacheTest, ALostDeviceAtAnyPointOfTuningBlamesNoVariant) {
+  FilterCase(gpu).run(kernel);
+  const fs::path earlier = files().at(0);
+  const std::string contents = detail::readFile(earlier);
+  FilterCase data(gpu, 200);
+  int calls = 0;
+  for (bool lost = true; lost; ++calls) {
+    restart();
+    fake.callsBeforeLoss = calls;
+    lost = throws(ErrorCode::DeviceFailure, "the device was lost", [&] {
+      kernel.launch(gpu, {data.x, data.h, data.y});
+      gpu.synchronize();
+    });
+    restart();
+    for (const TuningRecord &record : listTuningCache())
+      ASSERT_EQ(record.outcome, Outcome::Timed) << calls << ": " << record.note;
+    ASSERT_EQ(detail::readFile(earlier), contents);
+  }
+  EXPECT_GT(calls, 20);
+  EXPECT_EQ(listTuningCache().size(), 4U);
+  EXPECT_EQ(fetch(gpu, data.y), data.expected);
+}
+
 TEST_F(CacheTest, ReplacesGarbage) {
   FilterCase data(gpu);
   data.run(kernel);

@@ -16,6 +16,17 @@ std::recursive_mutex mutex;
 FakeGpu gpu;
 uint64_t nanoseconds = 0;
 unsigned launchCount = 0;
+/// Work that was queued before a failure never runs.
+unsigned failures = 0;
+
+void failIfLost() {
+  if (gpu.callsBeforeLoss > 0) {
+    --gpu.callsBeforeLoss;
+  } else if (gpu.callsBeforeLoss == 0) {
+    ++failures;
+    throw Error(ErrorCode::DeviceFailure, "the device was lost");
+  }
+}
 
 /// A queue's pending work, which events may outlive the queue to refer to.
 struct Backlog {
@@ -41,10 +52,12 @@ struct FakeProgram : driver::Program {
 struct FakeEvent : driver::Event {
   bool isDone() override {
     std::lock_guard lock(mutex);
+    failIfLost();
     return backlog->finished >= position;
   }
   void synchronize() override {
     std::lock_guard lock(mutex);
+    failIfLost();
     backlog->runUntil(position);
   }
   double secondsSince(Event &start) override {
@@ -122,12 +135,13 @@ public:
   }
   void wait(driver::Event &event) override {
     std::lock_guard lock(mutex);
-    defer([snapshot = static_cast<FakeEvent &>(event)]() mutable {
-      snapshot.synchronize();
+    defer([snapshot = static_cast<FakeEvent &>(event)] {
+      snapshot.backlog->runUntil(snapshot.position);
     });
   }
   void synchronize() override {
     std::lock_guard lock(mutex);
+    failIfLost();
     ++gpu.synchronizations;
     backlog->runUntil(backlog->end());
   }
@@ -136,7 +150,11 @@ public:
 private:
   void defer(std::function<void()> step) {
     std::lock_guard lock(mutex);
-    backlog->steps.push_back(std::move(step));
+    failIfLost();
+    backlog->steps.emplace_back([step = std::move(step), before = failures] {
+      if (failures == before)
+        step();
+    });
   }
 
   std::unique_ptr<driver::Queue> host;
@@ -161,14 +179,19 @@ public:
 
   DeviceInfo info() const override { return describe(index); }
   int rankTarget(std::string_view target) const override {
+    if (gpu.runsHostPacks)
+      return cpu->rankTarget(target);
     return target == kHostTarget ? 2 : target == "older";
   }
   std::string whyUnfit(const driver::Requirements &,
                        std::optional<int64_t> iterations) const override {
-    return iterations > kFakeIterationLimit ? "its loops are too long" : "";
+    return iterations > kFakeIterationLimit && !gpu.runsHostPacks
+               ? "its loops are too long"
+               : "";
   }
   std::unique_ptr<driver::Program> load(const driver::Code &code) override {
     std::lock_guard lock(mutex);
+    failIfLost();
     if (gpu.unloadable.contains(code.requirements.threads))
       throw Error(ErrorCode::Unsupported, "too many registers");
     ++gpu.loads;
@@ -180,6 +203,7 @@ public:
 
   Address allocate(size_t bytes) override {
     std::lock_guard lock(mutex);
+    failIfLost();
     if (gpu.allocatedBytes + bytes > gpu.capacity)
       throw Error(ErrorCode::OutOfMemory, "full");
     Address address = cpu->allocate(bytes);

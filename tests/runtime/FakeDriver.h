@@ -28,6 +28,11 @@ struct FakeGpu {
   std::set<unsigned> unloadable;
   /// One in so many launches is three times slower; 0 for none.
   unsigned noisePeriod = 0;
+  /// Unless negative, how many calls succeed before the device is lost. Pending
+  /// work is then dropped, and every call fails.
+  int callsBeforeLoss = -1;
+  /// Takes whatever code the CPU does, with loops of any length.
+  bool runsHostPacks = false;
 
   /// By cost.
   std::map<unsigned, unsigned> launches;

@@ -111,6 +111,40 @@ TEST_F(PackTest, FindsDamagedCodeWhenItIsFirstRun) {
                data.run(filterKernel({{.entry = "absent"}})));
 }
 
+TEST_F(PackTest, RefusesCodeThatUnpacksPastTheLimit) {
+  // A zstd frame, whose blocks each repeat one byte 128 KiB times.
+  auto frame = [](std::vector<uint8_t> header, int blocks) {
+    header.insert(header.begin(), {0x28, 0xB5, 0x2F, 0xFD});
+    for (int i = 0; i < blocks; ++i)
+      header.insert(header.end(), {0x02, 0x00, 0x10, 0x00});
+    return header;
+  };
+  FilterCase data(cpu);
+  for (const std::vector<uint8_t> &code :
+       {frame({0x00, 0x38}, 100'000),                    // States no size.
+        frame({0x80, 0x38, 0x00, 0x00, 0x00, 0x3F}, 1)}) // States a gigabyte.
+    EXPECT_ERROR(InvalidData, "unpacks past the limit of 64 MiB",
+                 data.run(filterKernel({{}}, [&](schema::KernelT &k) {
+                   firstVariant(k).code = code;
+                 })));
+}
+
+TEST_F(PackTest, RefusesTablesThatUnpackPastTheLimit) {
+  auto sumOf = [](int terms) {
+    return [terms](schema::KernelT &k) {
+      k.sizes[0]->name.assign(1 << 20, 'T');
+      std::vector<schema::Token> &sum = k.arguments[0]->shape[0]->postfix;
+      for (int i = 1; i < terms; ++i)
+        sum.insert(sum.end(),
+                   {{schema::Opcode::Size, 0}, {schema::Opcode::Add, 0}});
+    };
+  };
+  EXPECT_ERROR(InvalidData, "unpack past the limit of 256 MiB",
+               filterKernel({{}}, sumOf(2000)));
+  EXPECT_ERROR(InvalidData, "too long a formula",
+               filterKernel({{}}, sumOf(3000)));
+}
+
 TEST_F(PackTest, LoadsOnlyWhatRunsAndOnlyOnce) {
   Kernel kernel = filterKernel({{}, {.name = "fast", .layout = "rows"}});
   EXPECT_EQ(fake.loads, 0U);

@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <csignal>
 #include <cstdio>
 
 using namespace dspk;
@@ -139,6 +140,8 @@ static void run(Options options) {
 }
 
 int main(int argc, char **argv) try {
+  // A file-size limit then fails the write, which leaves nothing behind.
+  std::signal(SIGXFSZ, SIG_IGN);
   Options options;
   CLI::App app(
       "Times many schedules of a kernel, checks each, and keeps the best.",
@@ -172,6 +175,9 @@ int main(int argc, char **argv) try {
   CLI11_PARSE(app, argc, argv);
   run(options);
   return 0;
+} catch (const std::bad_alloc &) {
+  std::fputs("dspk-tune: error: out of memory\n", stderr);
+  return 1;
 } catch (const std::exception &error) {
   std::fprintf(stderr, "dspk-tune: error: %s\n", error.what());
   return 1;

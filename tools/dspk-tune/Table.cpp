@@ -2,6 +2,7 @@
 
 #include "dspk/Error.h"
 #include "runtime/support/Files.h"
+#include "runtime/support/JsonLimits.h"
 
 #include <cmath>
 
@@ -11,6 +12,8 @@ using Json = nlohmann::ordered_json;
 
 static constexpr const char *kFormat = "dspk-tuning-table";
 static constexpr int kVersion = 1;
+/// Some fifty thousand entries.
+static constexpr detail::FileLimit kTableLimit = {"a tuning table", 16};
 
 Table::Table(std::filesystem::path path, const std::string &target)
     : path(std::move(path)), contents({{"format", kFormat},
@@ -19,7 +22,9 @@ Table::Table(std::filesystem::path path, const std::string &target)
                                        {"entries", Json::array()}}) {
   if (!std::filesystem::exists(this->path))
     return;
-  Json stored = Json::parse(detail::readFile(this->path), nullptr,
+  std::string text = detail::readFile(this->path, kTableLimit);
+  detail::checkJsonLimits(text, this->path.native());
+  Json stored = Json::parse(text, nullptr,
                             /*allow_exceptions=*/false);
   auto refuse = [&](const std::string &why) {
     throw Error(ErrorCode::InvalidData, "'" + this->path.string() + "' " + why +

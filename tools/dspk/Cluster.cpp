@@ -109,7 +109,8 @@ Array readPoints(const io::Reader &input, const ClusterOptions &options) {
                options.input.path, all[column], row, nameOf(info, column));
       chosen.push_back(all[column]);
     }
-    convertElements(View::of(chosen), points.view().select(0, row));
+    io::detail::convertWithinRange(View::of(chosen),
+                                   points.view().select(0, row));
   }
   return points;
 }

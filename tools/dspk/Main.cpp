@@ -285,7 +285,9 @@ static void addSort(CLI::App &app) {
 static void addRun(CLI::App &app) {
   auto options = std::make_shared<RunOptions>();
   CLI::App *run = app.add_subcommand("run", "Run a kernel on .npy files");
-  run->add_option("pack", options->pack, "A file from dspk-compile")
+  run->add_option("pack", options->pack,
+                  "A file from dspk-compile. It holds executable code: trust "
+                  "it as you would a shared library")
       ->required();
   run->add_option("kernel", options->kernel, "A kernel in it")->required();
   run->add_option("arguments", options->bindings,
@@ -368,6 +370,8 @@ int dspk::cli::runCommandLine(int argc, const char *const *argv) try {
   addSelftest(app);
 
   CLI11_PARSE(app, argc, argv);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout))
+    throw dspk::Error(dspk::ErrorCode::Io, "cannot write to standard output");
   if (!app.get_subcommands().empty())
     return 0;
   std::fputs(app.help().c_str(), stderr);
@@ -376,6 +380,9 @@ int dspk::cli::runCommandLine(int argc, const char *const *argv) try {
   std::fputs("dspk: interrupted; the output is as it was\n", stderr);
   // So that a shell's loop stops too.
   std::raise(interrupted.signal);
+  return 1;
+} catch (const std::bad_alloc &) {
+  std::fputs("dspk: error: out of memory\n", stderr);
   return 1;
 } catch (const std::exception &error) {
   std::fprintf(stderr, "dspk: error: %s\n", error.what());

@@ -272,6 +272,8 @@ void processFile(const ProcessOptions &options) {
              io::detail::extensionOf(options.plot));
     extras.emplace_back(options.plot).write(image);
   }
+  for (io::detail::OutputFile &file : extras)
+    file.flush();
   writeRecording(*result, options.output, part);
   for (io::detail::OutputFile &file : extras)
     file.commit();

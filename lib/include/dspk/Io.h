@@ -148,10 +148,10 @@ public:
   Writer(const std::filesystem::path &path, const RecordingInfo &info);
   ~Writer();
 
-  /// Appends the rows of a row-major host matrix, converted to `info.type`. An
-  /// integer type takes the nearest value that it has, and 0 for NaN.
+  /// Appends the rows of a row-major host matrix, converted to `info.type`.
+  /// Each value becomes the nearest that the type has; NaN in an integer, 0.
   void write(const View &block);
-  /// The values so far that were NaN or beyond an integer type's range.
+  /// The values so far that were beyond the type's range, or NaN in an integer.
   int64_t clipped() const;
   /// Requires that all `info.samples` were written.
   void commit();

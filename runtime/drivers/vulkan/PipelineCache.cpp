@@ -9,6 +9,9 @@ namespace dspk::driver::vulkan {
 
 using detail::LogLevel;
 
+/// A larger file is ignored, and its one pipeline is compiled again.
+static constexpr detail::FileLimit kPipelineLimit = {"a Vulkan pipeline", 256};
+
 static std::string digest(std::string_view bytes) {
   return fmt::format("{:016x}", detail::hashText(bytes));
 }
@@ -30,7 +33,7 @@ static std::string pathFor(const Adapter &adapter, const Code &code) {
 /// A file is a digest and then the data, for drivers crash on damaged data.
 static std::string readChecked(const std::string &path) {
   try {
-    std::string contents = detail::readFile(path);
+    std::string contents = detail::readFile(path, kPipelineLimit);
     size_t prefix = std::min(digest("").size(), contents.size());
     std::string data = contents.substr(prefix);
     if (contents.starts_with(digest(data)))
