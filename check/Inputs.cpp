@@ -69,6 +69,10 @@ bool drawNumbers(DrawOp draw, int64_t low, int64_t high,
     double most = reals.empty() ? static_cast<double>(high) : reals.back();
     for (Word &word : words)
       word = type.nearest(random.between(least, most));
+    // Faults gather at the bounds, which chance would never give.
+    if (words.size() > 2)
+      for (double bound : {least, most})
+        words[random.upTo(words.size() - 1)] = type.nearest(bound);
     return true;
   }
 

@@ -45,6 +45,12 @@ dspk.kernel @known_edges(%squares: in real[%K, %slots], %neighbors: in i32[%K, %
                          %bound: inout real[%N], %target: inout i32[%N],
                          %weight: inout real[%N], %isSettled: inout u8[%N],
                          %lightest: inout !dspk.bits[%N]) plain {
+  dspk.inputs (1 <= %K, %N <= %slots) {
+    dspk.draw %neighbors from 0 to %N - 1
+    dspk.draw %component from 0 to %N - 1
+    dspk.draw %target from 0 to %N - 1
+    dspk.draw %isSettled from 0 to 1
+  }
   dspk.parallel (%i < %N) {
     %root = dspk.call @lookup(%component, %i) -> index
     %last = dspk.call @lookup(%target, %i) -> index
@@ -95,6 +101,11 @@ dspk.kernel @known_edges(%squares: in real[%K, %slots], %neighbors: in i32[%K, %
 dspk.kernel @mark_scans(%component: in i32[%N], %bound: in real[%N],
                         %isSettled: in u8[%N], %lightest: in !dspk.bits[%N],
                         %mustScan: out u8[%N], %prunes: index) plain {
+  dspk.inputs (%prunes <= 1) {
+    dspk.draw %component from 0 to %N - 1
+    dspk.draw %isSettled from 0 to 1
+    dspk.draw %lightest
+  }
   dspk.parallel (%i < %N) {
     %root = dspk.call @lookup(%component, %i) -> index
     %known = dspk.load %lightest[%root]
@@ -117,14 +128,20 @@ dspk.kernel @scan_edges(%queries: in real[%TQ, %W], %active: in i64[%Q],
                         %targets: inout i32[%S, %Q], %span: index,
                         %begin: index, %end: index) {
   dspk.require (1 <= %span, 0 <= %begin)
+  dspk.inputs (%TQ == %Q ceildiv 64, %T == %N ceildiv 64, %W mod 64 == 0,
+               %S == %T ceildiv %span, %begin <= 1, %begin < %end, %end <= %span) {
+    dspk.draw %active from 0 to %N - 1
+    dspk.draw %component from 0 to 3
+    dspk.draw %weights from 0 to 9
+  }
   dspk.parallel (%slice < %S, %tile < %TQ) {
     %squares = dspk.scratch real[64, 64]
     dspk.parallel (%q < 64) where (%begin == 0) {
       %infinity = dspk.limit max : real
       %stored = dspk.load %active[64 * %tile + %q] edge zero
       %itself = dspk.cast %stored to i32
-      dspk.store %infinity, %weights[%slice, 64 * %tile + %q]
-      dspk.store %itself, %targets[%slice, 64 * %tile + %q]
+      dspk.store %infinity, %weights[%slice, 64 * %tile + %q] edge drop
+      dspk.store %itself, %targets[%slice, 64 * %tile + %q] edge drop
     }
     dspk.loop (%step < min(%end, %T - %slice * %span) - %begin) {
       %t = dspk.index %slice * %span + %begin + %step
@@ -154,8 +171,8 @@ dspk.kernel @scan_edges(%queries: in real[%TQ, %W], %active: in i64[%Q],
           %nextTarget = arith.select %wins, %index, %target : i32
           dspk.yield %nextWeight, %nextTarget
         }
-        dspk.store %least, %weights[%slice, %slot]
-        dspk.store %to, %targets[%slice, %slot]
+        dspk.store %least, %weights[%slice, %slot] edge drop
+        dspk.store %to, %targets[%slice, %slot] edge drop
       }
     }
   }
@@ -167,6 +184,10 @@ dspk.kernel @settle_scans(%active: in i64[%Q], %weights: in real[%S, %Q],
                           %bound: inout real[%N], %target: inout i32[%N],
                           %weight: inout real[%N], %isSettled: inout u8[%N],
                           %lightest: inout !dspk.bits[%N]) plain {
+  dspk.inputs (1 <= %S, %Q <= %N) {
+    dspk.draw %active from 0 to %N - 1 distinct
+    dspk.draw %component from 0 to %N - 1
+  }
   dspk.parallel (%q < %Q) {
     %stored = dspk.load %active[%q]
     %i = dspk.cast %stored to index
@@ -190,6 +211,17 @@ dspk.kernel @settle_scans(%active: in i64[%Q], %weights: in real[%S, %Q],
 dspk.kernel @choose_edges(%component: in i32[%N], %target: in i32[%N],
                           %weight: in real[%N], %lightest: in !dspk.bits[%N],
                           %chosen: inout i64[%N]) plain {
+  dspk.inputs {
+    dspk.draw %component from 0 to %N - 1
+    dspk.draw %target from 0 to %N - 1
+    dspk.draw %weight from 0 to 2 by 2
+    dspk.draw %chosen
+    dspk.loop (%n < %N) {
+      %weighs = dspk.load %weight[%n]
+      %key = dspk.key %weighs
+      dspk.store %key, %lightest[%n]
+    }
+  }
   dspk.parallel (%i < %N) {
     %root = dspk.call @lookup(%component, %i) -> index
     %j = dspk.call @lookup(%target, %i) -> index
@@ -217,6 +249,18 @@ dspk.kernel @join_components(%component: in i32[%N], %lightest: in !dspk.bits[%N
                              %chosen: in i64[%N], %parent: out i32[%N],
                              %edges: inout i64[%N], %lengths: inout real[%N],
                              %joined: inout i32[]) plain {
+  dspk.inputs {
+    dspk.loop (%n < %N) {
+      %low = dspk.index 4294967296 * (%n floordiv 2)
+      dspk.draw %chosen[%n] from %low to %low + %N - 1
+      dspk.draw %component[%n] from %n - %n mod 2 to %n
+      %length = dspk.load %lengths[%N - 1 - %n]
+      %key = dspk.key %length
+      dspk.store %key, %lightest[%n]
+    }
+    %none = dspk.limit max : i64
+    dspk.store %none, %chosen[%N - 1]
+  }
   dspk.parallel (%i < %N) {
     %root = dspk.call @lookup(%component, %i) -> index
     %edge = dspk.load %chosen[%i]
@@ -225,8 +269,11 @@ dspk.kernel @join_components(%component: in i32[%N], %lightest: in !dspk.bits[%N
     %lowWord = dspk.cast %edge to i32
     %low = dspk.cast %shifted to index
     %high = dspk.cast %lowWord to index
-    %lowRoot = dspk.call @lookup(%component, %low) -> index
-    %highRoot = dspk.call @lookup(%component, %high) -> index
+    // A point that chose no edge has neither end.
+    %atLow = dspk.load %component[%low] edge zero
+    %lowRoot = dspk.cast %atLow to index
+    %atHigh = dspk.load %component[%high] edge zero
+    %highRoot = dspk.cast %atHigh to index
     %other = dspk.index %lowRoot + %highRoot - %i
     %answer = dspk.load %chosen[%other] edge zero
     %isMutual = dspk.compare eq %answer, %edge
@@ -249,6 +296,7 @@ dspk.kernel @join_components(%component: in i32[%N], %lightest: in !dspk.bits[%N
 // Each launch makes the paths to the roots `hops` times shorter.
 dspk.kernel @shorten_paths(%parent: in i32[%N], %ancestor: out i32[%N],
                            %hops: index) plain {
+  dspk.inputs { dspk.draw %parent from 0 to %N - 1 }
   dspk.parallel (%i < %N) {
     %true = arith.constant true
     %top, %unfinished = dspk.loop (%hop < %hops) carry (%at = %i, %climbs = %true)

@@ -27,6 +27,12 @@ dspk.kernel @link_landmarks(%tiles: in i32[%T, 3], %landmarkProblems: in i32[%P,
                             %pointDegrees: out i32[64 * %T], %degrees: inout i32[%L],
                             %links: inout i32[%P], %votes: inout i32[%G, %L],
                             %points: inout i32[%P, %G]) plain {
+  dspk.inputs (1 <= %P, %P <= %T, %L == 64 * %P) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.call @draw_problems(%landmarkProblems, %P, %G)
+    dspk.draw %labels from 0 to %G - 1
+    dspk.draw %neighbors from -1 to 63
+  }
   dspk.parallel (%tile < %T, %q < 64) {
     %slot = dspk.index 64 * %tile + %q
     %first = dspk.call @entry(%tiles, %tile, 0) -> index
@@ -67,6 +73,12 @@ dspk.kernel @label_landmarks(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
                              %votes: in i32[%G, 64 * %T], %points: in i32[%P, %G],
                              %labels: inout i32[64 * %T], %landmarks: inout i32[%P, %G],
                              %usedOnly: index) plain {
+  dspk.inputs (1 <= %P, %P <= %T, %usedOnly <= 1) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.call @draw_problems(%problems, %T, %G)
+    dspk.draw %labels from -1 to %G - 1
+    dspk.draw %points from 0 to 9
+  }
   dspk.parallel (%tile < %T, %q < 64) {
     %slot = dspk.index 64 * %tile + %q
     %count = dspk.call @entry(%tiles, %tile, 1) -> index
@@ -107,6 +119,13 @@ dspk.kernel @label_points(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
                           %votes: inout i32[%G, %L], %points: inout i32[%P, %G],
                           %changed: inout i32[]) plain {
   dspk.require (%K <= 32)
+  dspk.inputs (1 <= %P, %P <= %T) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.call @draw_problems(%problems, %T, %G)
+    dspk.draw %labels from 0 to %G - 1
+    dspk.draw %landmarkLabels from 0 to %G - 1
+    dspk.draw %neighbors from -1 to %L - 1
+  }
   dspk.parallel (%tile < %T) {
     %count = dspk.call @entry(%tiles, %tile, 1) -> index
     %problem = dspk.call @entry(%tiles, %tile, 2) -> index
@@ -176,6 +195,12 @@ dspk.kernel @count_links(%tiles: in i32[%T, 3], %neighbors: in i32[%K, 64 * %T],
                          %rows: in i64[%L], %labels: in i32[64 * %T],
                          %landmarkLabels: in i32[%L],
                          %between: inout i32[%P, %G, %G]) plain {
+  dspk.inputs (1 <= %P, %P <= %T) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.draw %labels from 0 to %G - 1
+    dspk.draw %landmarkLabels from 0 to %G - 1
+    dspk.draw %neighbors from -1 to %L - 1
+  }
   dspk.parallel (%tile < %T, %rank < %K, %q < 64) {
     %slot = dspk.index 64 * %tile + %q
     %first = dspk.call @entry(%tiles, %tile, 0) -> index
@@ -186,7 +211,8 @@ dspk.kernel @count_links(%tiles: in i32[%T, 3], %neighbors: in i32[%K, 64 * %T],
     %row = dspk.cast %wide to index
     %isSelf = dspk.test (%row == %first + %q)
     %from = dspk.call @lookup(%labels, %slot) -> index
-    %to = dspk.call @lookup(%landmarkLabels, %landmark) -> index
+    %label = dspk.load %landmarkLabels[%landmark] edge zero
+    %to = dspk.cast %label to index
     %one = arith.constant 1 : i32
     dspk.accumulate add %one, %between[%problem, %from, %to]
         where (%landmark >= 0, %isSelf == 0)
@@ -196,6 +222,10 @@ dspk.kernel @count_links(%tiles: in i32[%T, 3], %neighbors: in i32[%K, 64 * %T],
 // Looks up each point's label in its problem's row of `table`, by row.
 dspk.kernel @rename_labels(%tiles: in i32[%T, 3], %labels: in i32[64 * %T],
                            %table: in i32[%P, %G], %renamed: out i32[%N]) plain {
+  dspk.inputs (1 <= %P, %P <= %T, %N == 64 * %T) unwritten (%renamed) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.draw %labels from 0 to %G - 1
+  }
   dspk.parallel (%tile < %T, %q < 64) {
     %first = dspk.call @entry(%tiles, %tile, 0) -> index
     %count = dspk.call @entry(%tiles, %tile, 1) -> index

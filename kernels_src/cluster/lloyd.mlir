@@ -10,6 +10,7 @@ dspk.kernel @sum_members(%x: in real[%N, %D], %labels: in i32[%N], %before: in i
                          %sums: inout real[%N ceildiv %L, %K, %D + 1],
                          %changed: inout i32[], %L: index) {
   dspk.require (1 <= %L)
+  dspk.inputs { dspk.draw %labels from 0 to %K - 1 }
   dspk.parallel (%chunk < %N ceildiv %L, %d < %D + 1) {
     %one = arith.constant 1.0 : !dspk.real
     %isCount = dspk.test (%d == %D)

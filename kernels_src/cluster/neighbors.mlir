@@ -8,6 +8,15 @@ dspk.import "tile_functions.mlir"
 dspk.kernel @pack_points(%x: in real[%N, %D], %rows: in i64[%M],
                          %tiles: in i32[%T, 3], %points: out real[%T, 64 * %D],
                          %firstBad: inout i32[]) plain {
+  dspk.inputs (%M == 0, 64 * %T <= %N) {
+    dspk.call @draw_tiles(%tiles, 1)
+    %infinity = dspk.limit max : real
+    dspk.store %infinity, %x[%N floordiv 7, 0]
+  }
+  dspk.inputs (%M == 64 * %T) {
+    dspk.call @draw_tiles(%tiles, 1)
+    dspk.draw %rows from 0 to %N - 1
+  }
   dspk.parallel (%tile < %T, %d < %D, %q < 64) {
     %first = dspk.call @entry(%tiles, %tile, 0) -> index
     %count = dspk.call @entry(%tiles, %tile, 1) -> index
@@ -73,6 +82,11 @@ dspk.kernel @nearest(%queries: in real[%TQ, %W], %tiles: in i32[%TQ, 3],
                      %closest: out real[%S, 64 * %TQ], %span: index,
                      %begin: index, %end: index) {
   dspk.require (1 <= %K, 1 <= %span, 0 <= %begin)
+  dspk.inputs (1 <= %P, %P <= %TQ, %P <= %TR, %W mod 64 == 0, %begin == 0,
+               1 <= %end, %end <= %span) unwritten (%closest) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.call @draw_problems(%problems, %TR, 1)
+  }
   dspk.parallel (%slice < %S, %tile < %TQ) {
     %squares = dspk.scratch real[64, 64]
     %problem = dspk.call @entry(%tiles, %tile, 2) -> index
@@ -137,6 +151,10 @@ dspk.kernel @merge_nearest(%distances: inout real[%S, %K, %Q],
 dspk.kernel @report_nearest(%squares: in real[%L, %slots], %found: in i32[%L, %slots],
                             %distances: out real[%Q, %K], %indices: out i64[%Q, %K],
                             %isFar: inout i32[]) plain {
+  dspk.inputs (%K <= %L, %L <= %K + 1, %Q <= %slots) {
+    dspk.draw %squares from 0 to 6 by 2
+    dspk.draw %found from -1 to %Q - 1
+  }
   dspk.parallel (%q < %Q, %rank < %K) {
     // Only its copies of lower index come before a query.
     %zero = arith.constant 0.0 : !dspk.real

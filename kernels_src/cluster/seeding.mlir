@@ -54,7 +54,7 @@ dspk.func @arrival(%weight: real, %uniform: real) -> real {
 
 // A candidate is stored as its row + 1 in the low 31 bits; zero is none.
 dspk.func @candidate(%drawn: in i64[%P, %C], %problem: index, %c: index) -> index {
-  %stored = dspk.load %drawn[%problem, %c]
+  %stored = dspk.load %drawn[%problem, %c] edge zero
   %mask = arith.constant 0x7FFFFFFF : i64
   %low = arith.andi %stored, %mask : i64
   %number = dspk.cast %low to index
@@ -82,6 +82,16 @@ dspk.kernel @seed_gains(%x: in real[%N, %D], %points: in real[%T, 64 * %D],
                         %drawn: in i64[%P, %C], %largest: in !dspk.bits[%P],
                         %gains: inout i64[%P, %C]) {
   dspk.require (1 <= %N)
+  dspk.inputs (1 <= %P, %P <= %T) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.draw %drawn from 0 to %N
+    dspk.draw %residuals from 0 to %D
+    %sum = arith.constant 1000.0 : !dspk.real
+    %key = dspk.key %sum
+    %sign = dspk.limit min : !dspk.bits
+    %size = arith.xori %key, %sign : !dspk.bits
+    dspk.loop (%p < %P) { dspk.store %size, %largest[%p] }
+  }
   dspk.parallel (%tile < %T, %group < %C ceildiv 8) {
     %saved = dspk.scratch real[8, 64]
     %problem = dspk.call @entry(%tiles, %tile, 2) -> index
@@ -128,6 +138,13 @@ dspk.kernel @take_seed(%x: in real[%N, %D], %points: in real[%T, 64 * %D],
                        %nextLargest: inout !dspk.bits[%P], %round: index,
                        %draws: index, %fromOrigin: index, %key: i64) {
   dspk.require (1 <= %N)
+  dspk.inputs (1 <= %P, %P <= %T, 1 <= %C, %draws <= %C, -1 <= %round, %round <= 2,
+               %fromOrigin <= 1) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.call @draw_problems(%problems, %T, 3)
+    dspk.draw %drawn from 0 to %N
+    dspk.draw %residuals from 0 to %D
+  }
   dspk.parallel (%tile < %T) {
     %through = dspk.scratch real[64]
     %first = dspk.call @entry(%tiles, %tile, 0) -> index
@@ -214,6 +231,11 @@ dspk.kernel @take_seed(%x: in real[%N, %D], %points: in real[%T, 64 * %D],
 dspk.kernel @time_arrivals(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
                            %residuals: in real[%T, 64], %times: out i32[%T, 64],
                            %key: i64) {
+  dspk.inputs (1 <= %P, %P <= %T) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.call @draw_problems(%problems, %T, 1)
+    dspk.draw %residuals from 0 to 1
+  }
   dspk.parallel (%tile < %T, %q < 64) {
     %problem = dspk.call @entry(%tiles, %tile, 2) -> index
     %firstTile = dspk.call @entry(%problems, %problem, 0) -> index
@@ -229,6 +251,11 @@ dspk.kernel @time_arrivals(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
 // The last to be drawn is found bit by bit. `drawn` starts as zeros.
 dspk.kernel @draw_distinct(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
                            %times: in i32[64 * %T], %drawn: inout i64[%P, %C]) {
+  dspk.inputs (1 <= %P, %P <= %T) {
+    dspk.call @draw_tiles(%tiles, %P)
+    dspk.call @draw_problems(%problems, %T, 1)
+    dspk.draw %times
+  }
   dspk.parallel (%problem < %P) {
     %firstTile = dspk.call @entry(%problems, %problem, 0) -> index
     %points = dspk.call @entry(%problems, %problem, 1) -> index

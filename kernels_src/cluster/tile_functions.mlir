@@ -35,3 +35,27 @@ dspk.func @tile_distances(%queries: in real[%TQ, %W], %queryTile: index,
     dspk.store %square, %squares[%j, %i]
   }
 }
+
+// For `dspk.inputs`: the tables of P problems that share T tiles, with P <= T.
+// Tile t starts at row 64 t, and a problem's last is partly filled.
+dspk.func @draw_tiles(%tiles: inout i32[%T, 3], %P: index) {
+  dspk.loop (%t < %T) {
+    %p = dspk.index (%t * %P + %P - 1) floordiv %T
+    %goesOn = dspk.test (%t + 1 < (%p + 1) * %T floordiv %P)
+    %count = dspk.index max(64 * %goesOn, 1 + (37 * %p + 11) mod 64)
+    dspk.draw %tiles[%t, 0] from 64 * %t to 64 * %t
+    dspk.draw %tiles[%t, 1] from %count to %count
+    dspk.draw %tiles[%t, 2] from %p to %p
+  }
+}
+
+dspk.func @draw_problems(%problems: inout i32[%P, 3], %T: index, %seeds: index) {
+  dspk.loop (%p < %P) {
+    %first = dspk.index %p * %T floordiv %P
+    %whole = dspk.index (%p + 1) * %T floordiv %P - %first - 1
+    %points = dspk.index 64 * %whole + 1 + (37 * %p + 11) mod 64
+    dspk.draw %problems[%p, 0] from %first to %first
+    dspk.draw %problems[%p, 1] from %points to %points
+    dspk.draw %problems[%p, 2] from 1 to %seeds
+  }
+}

@@ -14,6 +14,7 @@ dspk.kernel @block_spectra(%x: in real[%R, %T], %outer: in real[2, %A, %B * %C],
                            %length: index)
     fast n1024(%A = 16, %B = 4, %C = 16) fast n2048(%A = 16, %B = 8, %C = 16)
     fast n4096(%A = 16, %B = 16, %C = 16) {
+  dspk.inputs (1000 <= %length, 1000 <= %T, -20 <= %first)
   dspk.parallel (%r < %R, %j < %J) {
     %s = dspk.scratch real[2, %A, %B * %C + 8]
     dspk.parallel (%m < %B * %C) {
@@ -50,6 +51,7 @@ dspk.kernel @filter_blocks(%spectra: in real[%R, %J, 2 * %A * %B * %C],
                            %hop: index)
     fast n1024(%A = 16, %B = 4, %C = 16) fast n2048(%A = 16, %B = 8, %C = 16)
     fast n4096(%A = 16, %B = 16, %C = 16) {
+  dspk.inputs (1 <= %hop, %hop <= %A * %B * %C, %T <= 2 * (%J - %P + 1) * %hop)
   dspk.parallel (%r < %R, %j < %J - %P + 1) {
     %N = dspk.index %A * %B * %C
     %s = dspk.scratch real[2, %A, %B * %C + 8]
@@ -85,8 +87,9 @@ dspk.kernel @filter_blocks(%spectra: in real[%R, %J, 2 * %A * %B * %C],
         %n = dspk.index %ka + %A * (%kb + %B * %kc) - (%N - %hop)
         %u = arith.mulf %earlier, %scale : !dspk.real
         %w = arith.mulf %later, %scale : !dspk.real
-        dspk.store %u, %y[%r, %j * %hop + %n] where (%n >= 0)
-        dspk.store %w, %y[%r, (%J - %P + 1 + %j) * %hop + %n] where (%n >= 0)
+        dspk.store %u, %y[%r, %j * %hop + %n] edge drop where (%n >= 0)
+        dspk.store %w, %y[%r, (%J - %P + 1 + %j) * %hop + %n]
+            edge drop where (%n >= 0)
       }
     }
   }

@@ -18,14 +18,18 @@ dspk.func @precise_root(%k: index, %n: index) -> real, real {
 }
 
 dspk.kernel @roots_of_unity(%roots: out complex[%K], %N: index) {
+  dspk.inputs (1 <= %N)
   dspk.parallel (%k < %K) {
     %cos, %sin = dspk.call @precise_root(%k, %N) -> real, real
     dspk.store %cos, %sin, %roots[%k]
   }
 }
 
+dspk.example @roots_of_unity(%N = 4) -> (%roots = [[1, 0], [0, -1], [-1, 0], [0, 1]])
+
 // Bluestein's exp(-pi i n n / N), for n from 1 - N to N - 1, modulo L.
 dspk.kernel @chirp(%y: out complex[%L], %N: index) plain {
+  dspk.inputs (1 <= %N)
   dspk.parallel (%l < %L) {
     %n = dspk.index min(%l, %L - %l)
     %period = dspk.index 2 * %N
@@ -70,6 +74,7 @@ dspk.kernel @stockham_pass(%x: in complex[%B, %R, %M, %S], %roots: in complex[%N
     fast first16(%R = 16, %S = 1, %x: 2, %y: 2)
     fast r2(%R = 2) fast r3(%R = 3) fast r4(%R = 4) fast r5(%R = 5)
     fast r7(%R = 7) fast r16(%R = 16) {
+  dspk.inputs (1 <= %step, %step <= 3, %R * %M * %step <= %N)
   dspk.parallel (%b < %B, %m < %M, %s < %S) {
     %v = dspk.scratch real[2, %R]
     dspk.loop (%r < %R) unrolled {

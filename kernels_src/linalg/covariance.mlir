@@ -85,6 +85,7 @@ dspk.kernel @slice_products(%x: in real[%T, %C], %y: in real[%T, %C],
                             %L: index)
     fast time_major(%x: 1, %y: 1) fast channel_major(%x: 0, %y: 0) {
   dspk.require (1 <= %L)
+  dspk.inputs unwritten (%products)
   dspk.parallel (%s < %T ceildiv %L, %i < %C, %j < %C) where (%j <= %i) {
     %sum = dspk.reduce add (%t < min(%L, %T - %s * %L)) {
       %xi = dspk.load %x[%s * %L + %t, %i]

@@ -210,10 +210,19 @@ dspk.func @excess(%g: in real[32, 32], %i: index, %size: index) -> real {
   dspk.yield %excess
 }
 
+// For `dspk.inputs`: a diagonal so far apart that rounding decides no angle.
+dspk.func @draw_diagonal(%a: inout real[%B, %N, %N]) {
+  dspk.loop (%i < %B * %N) {
+    %n = dspk.index %i mod %N
+    dspk.draw %a[%i floordiv %N, %n, %n] from 8 * %n + 8 to 8 * %n + 9
+  }
+}
+
 // Mirrors the lower triangle, and starts the R columns of `basis` as the
 // identity's.
 dspk.kernel @start_jacobi(%input: in real[%B, %N, %N], %a: out real[%B, %N, %N],
                           %basis: out real[%B, %N, %R]) plain {
+  dspk.inputs (%R <= %N)
   dspk.parallel (%b < %B, %i < %N, %j < %N) {
     %value = dspk.load %input[%b, max(%i, %j), min(%i, %j)]
     dspk.store %value, %a[%b, %i, %j]
@@ -232,6 +241,11 @@ dspk.kernel @turn_pivots(%matrices: inout real[%B, %N, %N],
                          %sweeps: index, %shift: i32 = 0,
                          %tolerance: real = 1.0e-6, %diagonal: real = 0.0) {
   dspk.require (%M <= 32, %R <= %M)
+  dspk.inputs (%N <= 32, %M == %N, 1 <= %sweeps) { dspk.call @draw_diagonal(%matrices) }
+  dspk.inputs (32 < %N, %M == 32, %R == 32, %sweeps == 1) {
+    dspk.call @draw_diagonal(%matrices)
+    dspk.draw %shift from 0 to 32 * (%N ceildiv 32) - 32 by 16
+  }
   dspk.parallel (%pivot < %B * (%N ceildiv 32)) {
     %a = dspk.scratch real[32, 33]
     %g = dspk.scratch real[32, 32]
@@ -283,9 +297,9 @@ dspk.kernel @turn_pivots(%matrices: inout real[%B, %N, %N],
       %row = dspk.call @row_of(%r, %first, %second) -> index
       %column = dspk.call @row_of(%c, %first, %second) -> index
       %value = dspk.load %a[max(%r, %c), min(%r, %c)]
-      dspk.store %value, %matrices[%b, %row, %column]
+      dspk.store %value, %matrices[%b, %row, %column] edge drop
       %turn = dspk.load %g[%r, %c]
-      dspk.store %turn, %turns[%pivot, %r, %c]
+      dspk.store %turn, %turns[%pivot, %r, %c] edge drop
     }
   }
 }
@@ -311,6 +325,10 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N],
                          %turns: in real[%B, %P, 32, 32],
                          %turned: in i32[%B, %P], %shift: i32 = 0) {
   dspk.require (%P == %N ceildiv 32)
+  dspk.inputs (32 < %N, %R <= %N) {
+    dspk.draw %shift from 0 to 32 * (%N ceildiv 32) - 32 by 16
+    dspk.draw %turned from 0 to 1
+  }
   dspk.parallel (%b < %B, %I < %P, %J < %P) {
     %left = dspk.scratch real[32, 33]
     %right = dspk.scratch real[32, 33]
@@ -339,7 +357,7 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N],
       dspk.parallel (%i < 32, %j < 32) {
         %row = dspk.call @row_of(%i, %firstI, %secondI) -> index
         %value = dspk.call @turned_at(%left, %tile, %i, %j) -> real
-        dspk.store %value, %basis[%b, %row, 32 * %J + %j]
+        dspk.store %value, %basis[%b, %row, 32 * %J + %j] edge drop
       }
     }
 
@@ -369,13 +387,13 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N],
         %rowJ = dspk.call @row_of(%u, %firstJ, %secondJ) -> index
         %mirrorFirst = dspk.load %tile[%u, %v]
         %mirrorSecond = dspk.load %tile[%u, 16 + %v]
-        dspk.store %mirrorFirst, %matrices[%b, %rowJ, %firstI + %v]
-        dspk.store %mirrorSecond, %matrices[%b, %rowJ, %secondI + %v]
+        dspk.store %mirrorFirst, %matrices[%b, %rowJ, %firstI + %v] edge drop
+        dspk.store %mirrorSecond, %matrices[%b, %rowJ, %secondI + %v] edge drop
         %rowI = dspk.call @row_of(%u, %firstI, %secondI) -> index
         %ofFirst = dspk.load %tile[%v, %u]
         %ofSecond = dspk.load %tile[16 + %v, %u]
-        dspk.store %ofFirst, %matrices[%b, %rowI, %firstJ + %v]
-        dspk.store %ofSecond, %matrices[%b, %rowI, %secondJ + %v]
+        dspk.store %ofFirst, %matrices[%b, %rowI, %firstJ + %v] edge drop
+        dspk.store %ofSecond, %matrices[%b, %rowI, %secondJ + %v] edge drop
       }
     }
   }

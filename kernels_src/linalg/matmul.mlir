@@ -17,6 +17,9 @@ dspk.kernel @matmul(%a: in real[%B, %M, %K], %b: in real[%B, %K, %N],
   }
 }
 
+dspk.example @matmul(%a = [[[1, 2], [3, 4]]], %b = [[[5], [6]]])
+    -> (%c = [[[17], [39]]])
+
 // Completes a product whose inner axis was cut into S slices.
 dspk.kernel @sum_slices(%parts: in real[%S, %M, %N], %c: out real[%M, %N])
     plain {

@@ -25,6 +25,7 @@ dspk.kernel @scale_eigenvectors(%values: in real[%B, %N],
 dspk.kernel @gather_neighbourhoods(%covariance: in real[%C, %C],
                                    %neighbours: in i64[%C, %K],
                                    %blocks: out real[%C, %K, %K]) plain {
+  dspk.inputs { dspk.draw %neighbours from 0 to %C - 1 }
   dspk.parallel (%c < %C, %i < %K, %j < %K) {
     %channelI = dspk.load %neighbours[%c, %i]
     %channelJ = dspk.load %neighbours[%c, %j]
@@ -39,6 +40,7 @@ dspk.kernel @gather_neighbourhoods(%covariance: in real[%C, %C],
 dspk.kernel @scatter_weights(%weights: in real[%C, %K],
                              %neighbours: in i64[%C, %K],
                              %matrix: inout real[%C, %C]) plain {
+  dspk.inputs { dspk.draw %neighbours from 0 to %C - 1 }
   dspk.parallel (%c < %C) {
     dspk.loop (%k < %K) {
       %channel = dspk.load %neighbours[%c, %k]

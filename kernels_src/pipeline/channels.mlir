@@ -4,6 +4,7 @@
 dspk.kernel @scale_channels<stored: i16 | u16 | real>(
     %x: in stored[%T, %N], %columns: in i32[%C], %gain: in real[%C],
     %offset: in real[%C], %y: out real[%T, %C]) {
+  dspk.inputs { dspk.draw %columns from 0 to %N - 1 }
   dspk.parallel (%t < %T, %c < %C) {
     %number = dspk.load %columns[%c]
     %column = dspk.cast %number to index

@@ -6,6 +6,7 @@ dspk.kernel @count_above<number: f32 | f64 | i32 | i64 | u8>(
     %x: in number[%N], %counts: out i64[%N ceildiv (256 * %G)],
     %threshold: number, %G: index) {
   dspk.require (1 <= %G, %G <= 65536)
+  dspk.inputs (%G <= 2)
   dspk.parallel (%chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %count = dspk.reduce add (%i < min(256 * %G, %N - %first)) {
@@ -24,6 +25,17 @@ dspk.kernel @keep_above<number: f32 | f64 | i32 | i64>(
     %x: in number[%N], %ends: in i64[%N ceildiv (256 * %G)],
     %kept: out number[%M], %threshold: number, %G: index) {
   dspk.require (1 <= %G, %G <= 65536)
+  dspk.inputs (%G <= 2, %N <= %M) unwritten (%kept) {
+    %none = arith.constant 0 : i64
+    %total = dspk.loop (%i < %N) carry (%before = %none) {
+      %value = dspk.load %x[%i]
+      %keeps = dspk.compare gt %value, %threshold
+      %one = dspk.cast %keeps to i64
+      %through = arith.addi %before, %one : i64
+      dspk.store %through, %ends[%i floordiv (256 * %G)]
+      dspk.yield %through
+    }
+  }
   dspk.parallel (%chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %stored = dspk.load %ends[%chunk - 1] edge zero
@@ -43,6 +55,17 @@ dspk.kernel @find_above<number: f32 | f64 | i32 | i64 | u8>(
     %x: in number[%N], %ends: in i64[%N ceildiv (256 * %G)],
     %positions: out i64[%M], %threshold: number, %G: index) {
   dspk.require (1 <= %G, %G <= 65536)
+  dspk.inputs (%G <= 2, %N <= %M) unwritten (%positions) {
+    %none = arith.constant 0 : i64
+    %total = dspk.loop (%i < %N) carry (%before = %none) {
+      %value = dspk.load %x[%i]
+      %keeps = dspk.compare gt %value, %threshold
+      %one = dspk.cast %keeps to i64
+      %through = arith.addi %before, %one : i64
+      dspk.store %through, %ends[%i floordiv (256 * %G)]
+      dspk.yield %through
+    }
+  }
   dspk.parallel (%chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %stored = dspk.load %ends[%chunk - 1] edge zero
@@ -59,3 +82,6 @@ dspk.kernel @find_above<number: f32 | f64 | i32 | i64 | u8>(
     }
   }
 }
+
+dspk.example @find_above(%x = [3, 0, 7, 2, 9], %ends = [3], %threshold = 2, %G = 1)
+    -> (%positions = [0, 2, 4])

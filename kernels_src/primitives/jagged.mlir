@@ -4,6 +4,7 @@
 // The place of each element in its row.
 dspk.kernel @places_in_rows(%offsets: in i64[%R], %rows: in i64[%M],
                             %places: out i64[%M]) plain {
+  dspk.inputs { dspk.draw %rows from 0 to %R - 1 }
   dspk.parallel (%m < %M) {
     %stored = dspk.load %rows[%m]
     %row = dspk.cast %stored to index
@@ -17,6 +18,10 @@ dspk.kernel @places_in_rows(%offsets: in i64[%R], %rows: in i64[%M],
 dspk.kernel @gather_elements<word: i8 | i16 | i32 | i64>(
     %x: in word[%R, %C], %rows: in i64[%M], %columns: in i64[%M],
     %y: out word[%M]) plain {
+  dspk.inputs {
+    dspk.draw %rows from 0 to %R - 1
+    dspk.draw %columns from 0 to %C - 1
+  }
   dspk.parallel (%m < %M) {
     %storedRow = dspk.load %rows[%m]
     %storedColumn = dspk.load %columns[%m]
@@ -42,6 +47,10 @@ dspk.kernel @mark_nonzero<number: f32 | f64 | i32 | i64>(
 // From positions in a row-major matrix of `width` columns.
 dspk.kernel @split_positions(%positions: in i64[%M], %rows: out i64[%M],
                              %columns: out i64[%M], %width: i64) plain {
+  dspk.inputs {
+    dspk.draw %positions from 0 to 1000000000000
+    dspk.draw %width from 1 to 100000
+  }
   dspk.parallel (%m < %M) {
     %position = dspk.load %positions[%m]
     %row = arith.divui %position, %width : i64

@@ -12,6 +12,7 @@ dspk.kernel @transpose<word: i8 | i16 | i32 | i64>(%x: in word[%R, %C],
 dspk.kernel @gather_rows<word: i8 | i16 | i32 | i64>(
     %x: in word[%N, %C], %indices: in i64[%M], %y: out word[%M, %C])
     fast rows(%x: 1, %y: 1) fast columns(%x: 0, %y: 0) {
+  dspk.inputs { dspk.draw %indices from -%N to %N - 1 }
   dspk.parallel (%m < %M, %c < %C) {
     %stored = dspk.load %indices[%m]
     %given = dspk.cast %stored to index
@@ -22,3 +23,6 @@ dspk.kernel @gather_rows<word: i8 | i16 | i32 | i64>(
     dspk.store %value, %y[%m, %c]
   }
 }
+
+dspk.example @gather_rows(%x = [[1, 2], [3, 4], [5, 6]], %indices = [-1, 0])
+    -> (%y = [[5, 6], [1, 2]])

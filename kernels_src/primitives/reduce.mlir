@@ -5,6 +5,7 @@ dspk.kernel @sum_chunks<number: f32 | f64 | i32 | i64>(
     %x: in number[%R, %N], %sums: out number[%R, %N ceildiv (256 * %G)],
     %G: index) fast rows(%x: 1, %sums: 1) fast columns(%x: 0, %sums: 0) {
   dspk.require (1 <= %G)
+  dspk.inputs (%G <= 2)
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %sum = dspk.reduce add (%i < min(256 * %G, %N - %first)) {
@@ -21,6 +22,7 @@ dspk.kernel @square_chunks(
     %sums: out real[%R, %N ceildiv (256 * %G)], %G: index)
     fast rows(%x: 1, %sums: 1) fast columns(%x: 0, %sums: 0) {
   dspk.require (1 <= %G)
+  dspk.inputs (%G <= 2)
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %centre = dspk.load %centres[%r]
@@ -53,6 +55,7 @@ dspk.kernel @extreme_chunks<number: f32 | f64 | i32 | i64>(
     %G: index, %largest: index)
     fast rows(%x: 1, %extremes: 1) fast columns(%x: 0, %extremes: 0) {
   dspk.require (1 <= %G)
+  dspk.inputs (%G <= 2, %largest <= 1)
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %length = dspk.index min(256 * %G, %N - %first)
@@ -79,6 +82,10 @@ dspk.kernel @locate_chunks<number: f32 | f64 | i32 | i64>(
     %x: in number[%R, %N], %extremes: in number[%R],
     %positions: out i64[%R, %N ceildiv (256 * %G)], %G: index) {
   dspk.require (1 <= %G, %G <= 65536)
+  dspk.inputs (%G <= 2) {
+    dspk.draw %x from 0 to 200 by 2
+    dspk.draw %extremes from 0 to 200 by 2
+  }
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %extreme = dspk.load %extremes[%r]

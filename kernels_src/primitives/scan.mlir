@@ -7,6 +7,7 @@ dspk.kernel @prefix_sum<number: f32 | f64 | i32 | i64>(
     %x: in number[%R, %N], %through: in number[%R, %B], %y: out number[%R, %N],
     %G: index, %exclusive: index = 0) {
   dspk.require (1 <= %G)
+  dspk.inputs (%G <= 2, %exclusive <= 1)
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %base = dspk.load %through[%r, %chunk - 1] edge zero
@@ -23,12 +24,16 @@ dspk.kernel @prefix_sum<number: f32 | f64 | i32 | i64>(
   }
 }
 
+dspk.example @prefix_sum(%x = [[3, 1, 4, 1]], %through = [[]], %G = 1)
+    -> (%y = [[3, 4, 8, 9]])
+
 // Whether a segment starts in each chunk, and the sum from the last start on.
 dspk.kernel @segment_tails<number: f32 | f64 | i32 | i64>(
     %x: in number[%R, %N], %starts: in u8[%R, %N],
     %tails: out number[%R, %N ceildiv (256 * %G)],
     %restarts: out u8[%R, %N ceildiv (256 * %G)], %G: index) {
   dspk.require (1 <= %G, %G <= 65536)
+  dspk.inputs (%G <= 2) { dspk.draw %starts from 0 to 1 }
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %length = dspk.index min(256 * %G, %N - %first)
@@ -62,6 +67,7 @@ dspk.kernel @segmented_sum<number: f32 | f64 | i32 | i64>(
     %x: in number[%R, %N], %starts: in u8[%R, %N], %through: in number[%R, %B],
     %y: out number[%R, %N], %G: index, %exclusive: index = 0) {
   dspk.require (1 <= %G)
+  dspk.inputs (%G <= 2, %exclusive <= 1) { dspk.draw %starts from 0 to 1 }
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
     %first = dspk.index 256 * %G * %chunk
     %base = dspk.load %through[%r, %chunk - 1] edge zero

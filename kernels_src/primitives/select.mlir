@@ -110,6 +110,7 @@ dspk.kernel @select_short(%x: in real[%R, %N], %centres: in real[%C],
                           %y: out real[%R], %absolute: index, %rank: index,
                           %blend: index, %weight: real) {
   dspk.require (%N <= 1024)
+  dspk.inputs (%absolute <= 1, %rank < %N, %blend <= 4)
   dspk.parallel (%r < %R) {
     %keys = dspk.scratch !dspk.bits[1024]
     %centre = dspk.load %centres[%r] edge zero
@@ -127,6 +128,7 @@ dspk.kernel @select_short(%x: in real[%R, %N], %centres: in real[%C],
 dspk.kernel @subtract_median(%x: in real[%R, %N], %y: out real[%R, %N],
                              %blend: index) {
   dspk.require (%N <= 1024)
+  dspk.inputs (%blend <= 2)
   dspk.parallel (%r < %R) {
     %keys = dspk.scratch !dspk.bits[1024]
     dspk.parallel (%j < min(%N, 1024)) {
@@ -164,6 +166,7 @@ dspk.kernel @tally_digits(%x: in real[%R, %N], %centres: in real[%C],
                           %ranges: in i64[%R, 2], %tallies: inout i64[%R, 2050],
                           %absolute: index, %shift: index, %G: index) {
   dspk.require (1 <= %G, %G <= 65536, 0 <= %shift, %shift < 64)
+  dspk.inputs (%G <= 2, %absolute <= 1, 21 <= %shift, %shift < 32)
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
     %bins = dspk.scratch i32[2048]
     %zero = arith.constant 0 : i32
@@ -216,6 +219,10 @@ dspk.kernel @narrow_ranges(%ranges: inout i64[%R, 2],
                            %rank: i64, %weight: real, %shift: index,
                            %blend: index) {
   dspk.require (0 <= %shift, %shift < 64)
+  dspk.inputs (%blend <= 4) {
+    dspk.draw %tallies from 0 to 3
+    dspk.draw %rank from 200 to 2000
+  }
   dspk.parallel (%r < %R) {
     %zero = arith.constant 0 : i64
     %one = arith.constant 1 : i64

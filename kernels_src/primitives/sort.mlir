@@ -57,12 +57,36 @@ dspk.func @cursors_of(%bits: !dspk.bits, %kind: index, %shift: index) -> index {
   dspk.yield %start
 }
 
+// For `dspk.inputs`: random keys, and the offsets that their digits give.
+dspk.func @draw_pass(%keys: inout !dspk.bits[%R, %N], %offsets: inout i64[%R, %D, %J],
+                     %length: index, %kind: index, %shift: index) {
+  %zero = arith.constant 0 : i64
+  %one = arith.constant 1 : i64
+  dspk.draw %keys
+  dspk.draw %offsets from 0 to 0
+  dspk.loop (%r < %R) {
+    dspk.loop (%n < %N) {
+      %bits = dspk.load %keys[%r, %n]
+      %digit = dspk.call @digit_of(%bits, %kind, %shift, %D) -> index
+      dspk.accumulate add %one, %offsets[%r, %digit, %n floordiv %length]
+    }
+    %total = dspk.loop (%i < %D * %J) carry (%before = %zero) {
+      %count = dspk.load %offsets[%r, %i floordiv %J, %i mod %J]
+      dspk.store %before, %offsets[%r, %i floordiv %J, %i mod %J]
+      %through = arith.addi %before, %count : i64
+      dspk.yield %through
+    }
+  }
+}
+
 // A short row: a key's place is the number of keys that go before it.
 dspk.kernel @sort_by_ranking<payload: i32 | i64>(
     %keys: in !dspk.bits[%R, %N], %payloads: in payload[%R, %P],
     %sortedKeys: out !dspk.bits[%R, %K], %sortedPayloads: out payload[%R, %Q],
     %kind: index) {
   dspk.require (%N <= 256)
+  dspk.inputs (%kind <= 2, %P == %N, %K == %N, %Q == %N) { dspk.draw %keys }
+  dspk.inputs (%kind <= 2, %P == 0, %K == 0, %Q == %N)
   dspk.parallel (%r < %R) {
     %orders = dspk.scratch !dspk.bits[256]
     dspk.parallel (%i < min(%N, 256)) {
@@ -90,17 +114,21 @@ dspk.kernel @sort_by_ranking<payload: i32 | i64>(
       %position = dspk.cast %i to payload
       %isGiven = dspk.test (%P > 0)
       %load = arith.select %isGiven, %given, %position : !dspk.generic<"payload">
-      dspk.store %bits, %sortedKeys[%r, %place]
-      dspk.store %load, %sortedPayloads[%r, %place]
+      dspk.store %bits, %sortedKeys[%r, %place] edge drop
+      dspk.store %load, %sortedPayloads[%r, %place] edge drop
     }
   }
 }
+
+dspk.example @sort_by_ranking(%keys = [[7, -2, 7, 0]], %payloads = [[]], %kind = 1)
+    -> (%sortedKeys = [[-2, 0, 7, 7]], %sortedPayloads = [[1, 3, 0, 2]])
 
 // Chunks have 128 G keys, and digits D values.
 dspk.kernel @count_digits(
     %keys: in !dspk.bits[%R, %N], %counts: out i64[%R, %D, %N ceildiv (128 * %G)],
     %kind: index, %shift: index, %G: index) {
   dspk.require (1 <= %G, %G <= 131072, %D <= 256, 0 <= %shift, %shift < 64)
+  dspk.inputs (%G <= 2, %kind <= 2, %shift < 32, %D mod 240 == 16) { dspk.draw %keys }
   dspk.parallel (%r < %R, %chunk < %N ceildiv (128 * %G)) {
     %bins = dspk.scratch i32[256]
     %zero = arith.constant 0 : i32
@@ -127,6 +155,9 @@ dspk.kernel @scatter_in_order<payload: i32 | i64>(
     %sortedKeys: out !dspk.bits[%R, %K], %sortedPayloads: out payload[%R, %Q],
     %kind: index, %shift: index, %G: index) {
   dspk.require (1 <= %G, 0 <= %shift, %shift < 64)
+  dspk.inputs (%G <= 2, %kind <= 2, %shift < 32, %P == %N, %K == %N, %Q == %N) {
+    dspk.call @draw_pass(%keys, %offsets, 128 * %G, %kind, %shift)
+  }
   dspk.parallel (%r < %R, %chunk < %N ceildiv (128 * %G)) {
     %cursors = dspk.scratch i64[256]
     dspk.parallel (%d < 256) {
@@ -147,8 +178,8 @@ dspk.kernel @scatter_in_order<payload: i32 | i64>(
       %advanced = arith.addi %cursor, %one : i64
       dspk.store %advanced, %cursors[%digit]
       %place = dspk.cast %cursor to index
-      dspk.store %bits, %sortedKeys[%r, %place]
-      dspk.store %load, %sortedPayloads[%r, %place]
+      dspk.store %bits, %sortedKeys[%r, %place] edge drop
+      dspk.store %load, %sortedPayloads[%r, %place] edge drop
     }
   }
 }
@@ -162,6 +193,12 @@ dspk.kernel @scatter_in_groups<payload: i32 | i64>(
     %sortedKeys: out !dspk.bits[%R, %K], %sortedPayloads: out payload[%R, %Q],
     %kind: index, %shift: index) {
   dspk.require (0 <= %shift, %shift < 64)
+  dspk.inputs (%kind <= 2, %shift < 32, 1408 < %N, %P == 0, %K == 0, %Q == %N) {
+    dspk.call @draw_pass(%keys, %offsets, 1408, %kind, %shift)
+  }
+  dspk.inputs (%kind <= 2, %shift < 32, %P == %N, %K == %N, %Q == %N) {
+    dspk.call @draw_pass(%keys, %offsets, 1408, %kind, %shift)
+  }
   dspk.parallel (%r < %R, %chunk < %N ceildiv 1408) {
     %chunkKeys = dspk.scratch !dspk.bits[1408]
     %chunkPayloads = dspk.scratch payload[1408]
@@ -230,8 +267,8 @@ dspk.kernel @scatter_in_groups<payload: i32 | i64>(
       %digit = dspk.call @digit_of(%bits, %kind, %shift, 16) -> index
       %displacement = dspk.load %displacements[%digit]
       %offset = dspk.cast %displacement to index
-      dspk.store %bits, %sortedKeys[%r, %offset + %j]
-      dspk.store %load, %sortedPayloads[%r, %offset + %j]
+      dspk.store %bits, %sortedKeys[%r, %offset + %j] edge drop
+      dspk.store %load, %sortedPayloads[%r, %offset + %j] edge drop
     }
   }
 }

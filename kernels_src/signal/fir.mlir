@@ -20,6 +20,9 @@ dspk.kernel @fir(%x: in real[%T, %C], %h: in real[%K],
   }
 }
 
+dspk.example @fir(%x = [[1], [2], [4]], %h = [1, -1], %before = 1)
+    -> (%y = [[1], [1], [2]])
+
 // The same, on converter counts with a gain for each channel.
 dspk.kernel @fir_scaled<count: i16 | u16>(
     %x: in count[%T, %C], %gain: in real[%C], %h: in real[%K],

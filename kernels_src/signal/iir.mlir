@@ -55,6 +55,14 @@ dspk.func @flush(%state: inout real[10], %S: index, %i: index, %tiny: real) {
   }
 }
 
+// For `dspk.inputs`: sections that are stable.
+dspk.func @draw_sections(%k: inout real[%S, 5]) {
+  dspk.loop (%s < %S) {
+    dspk.draw %k[%s, 3] from -0.9 to -0.6
+    dspk.draw %k[%s, 4] from -0.3 to -0.1
+  }
+}
+
 // The state in which each block ends, if the first starts from `before` and the
 // others from rest.
 dspk.kernel @iir_ends(%x: in real[%B, %L, %C], %k: in real[%S, 5],
@@ -68,6 +76,7 @@ dspk.kernel @iir_ends(%x: in real[%B, %L, %C], %k: in real[%S, 5],
     fast backward_3(%x: 1, %S = 3, %backward = 1)
     fast backward_5(%x: 1, %S = 5, %backward = 1) {
   dspk.require (%S <= 5)
+  dspk.inputs (%backward <= 1) { dspk.call @draw_sections(%k) }
   dspk.parallel (%b < %B, %c < %C) {
     %state = dspk.scratch real[10]
     dspk.loop (%n < 2 * %S) {
@@ -100,6 +109,7 @@ dspk.kernel @iir_filter(%x: in real[%B, %L, %C], %k: in real[%S, 5],
     fast backward_3(%x: 1, %y: 1, %S = 3, %backward = 1)
     fast backward_5(%x: 1, %y: 1, %S = 5, %backward = 1) {
   dspk.require (%S <= 5)
+  dspk.inputs (%backward <= 1) { dspk.call @draw_sections(%k) }
   dspk.parallel (%b < %B, %c < %C) {
     %state = dspk.scratch real[10]
     dspk.loop (%n < 2 * %S) {

@@ -11,7 +11,7 @@ dspk.func @term(%x: in real[%T, %C], %t: index, %c: index, %mode: index) -> real
   %squares = dspk.test (%mode == 1)
   %negates = dspk.test (%mode == 2)
   %sign = arith.select %negates, %minusOne, %one : !dspk.real
-  %sample = dspk.load %x[%t, %c]
+  %sample = dspk.load %x[%t, %c] edge zero
   %factor = arith.select %squares, %sample, %sign : !dspk.real
   %term = arith.mulf %sample, %factor : !dspk.real
   dspk.yield %term
@@ -51,6 +51,7 @@ dspk.kernel @moving_direct(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
     fast time_major(%x: 1, %y: 1)
     fast channel_major(%x: 0, %y: 0) {
   dspk.require (1 <= %W)
+  dspk.inputs (%mode <= 3)
   dspk.parallel (%t < %T - %W + 1, %c < %C) {
     %nothing = dspk.call @nothing(%mode) -> real
     %total = dspk.loop (%k < %W) carry (%partial = %nothing) {
@@ -70,6 +71,7 @@ dspk.kernel @moving_chunked(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
     fast time_major(%x: 1, %y: 1)
     fast channel_major(%x: 0, %y: 0) {
   dspk.require (1 <= %W)
+  dspk.inputs (%mode <= 3)
   dspk.parallel (%chunk < (%T - %W + 1) ceildiv %W, %c < %C) {
     %first = dspk.index %chunk * %W
     %nothing = dspk.call @nothing(%mode) -> real
@@ -78,14 +80,14 @@ dspk.kernel @moving_chunked(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
       %t = dspk.index %first + %W - 1 - %i
       %term = dspk.call @term(%x, %t, %c, %mode) -> real
       %longer = dspk.call @combine(%suffix, %term, %mode) -> real
-      dspk.store %longer, %y[%t, %c]
+      dspk.store %longer, %y[%t, %c] edge drop
       dspk.yield %longer
     }
     %next = dspk.loop (%i < %W) carry (%prefix = %nothing) {
       %suffix = dspk.load %y[%first + %i, %c] edge zero
       %total = dspk.call @combine(%suffix, %prefix, %mode) -> real
       %result = dspk.call @finish(%total, %scale, %mode) -> real
-      dspk.store %result, %y[%first + %i, %c]
+      dspk.store %result, %y[%first + %i, %c] edge drop
       %term = dspk.call @term(%x, %first + %W + %i, %c, %mode) -> real
       %longer = dspk.call @combine(%prefix, %term, %mode) -> real
       dspk.yield %longer
@@ -114,6 +116,7 @@ dspk.kernel @moving_median(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
     fast across_channels(%x: 1, %y: 1, %sorted: 2)
     fast across_blocks(%x: 0, %y: 0, %sorted: 0) {
   dspk.require (1 <= %W)
+  dspk.inputs (1 <= %L, %B == (%T - %W + 1) ceildiv %L)
   dspk.parallel (%b < %B, %c < %C) {
     %first = dspk.index %b * %L
     %infinity = dspk.limit max : real
@@ -151,7 +154,7 @@ dspk.kernel @moving_median(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
       %nan = dspk.cast %quiet to real
       %spoilt = dspk.test (%held > 0)
       %median = arith.select %spoilt, %nan, %middle : !dspk.real
-      dspk.store %median, %y[%first + %i - %W + 1, %c] where (%i >= %W - 1)
+      dspk.store %median, %y[%first + %i - %W + 1, %c] edge drop where (%i >= %W - 1)
       dspk.yield %held
     }
   }

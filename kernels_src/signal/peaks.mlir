@@ -76,6 +76,9 @@ dspk.kernel @mark_peaks(%x: in real[%T, %C], %thresholds: in real[%C],
                         %up: real = 1.0, %down: real = 1.0)
     fast time_major(%x: 1) fast channel_major(%x: 0)
     fast by_channel(%x: 0, %marks: 0) {
+  dspk.inputs (%begin + %M <= %T, %distance <= 5) {
+    dspk.draw %neighbors from -1 to %C - 1
+  }
   dspk.parallel (%m < %M, %c < %C) {
     %t = dspk.index %begin + %m
     %height = dspk.call @height(%x, %t, %c, %up, %down) -> real
@@ -99,6 +102,9 @@ dspk.kernel @mark_peaks(%x: in real[%T, %C], %thresholds: in real[%C],
 dspk.kernel @describe_peaks(%x: in real[%T, %C], %marked: in i64[%N],
                             %samples: out i64[%N], %channels: out i64[%N],
                             %values: out real[%N], %begin: index = 0) plain {
+  dspk.inputs (%begin < %T, 1 <= %C) {
+    dspk.draw %marked from 0 to (%T - %begin) * %C - 1
+  }
   dspk.parallel (%n < %N) {
     %entry = dspk.load %marked[%n]
     %position = dspk.cast %entry to index
@@ -129,6 +135,11 @@ dspk.kernel @find_stray_index(%indices: in i64[%N], %found: inout i32[1],
 dspk.kernel @cut_clips(%x: in real[%T, %C], %samples: in i64[%N],
                        %rows: in i64[%R], %neighbors: in i32[%G, %K],
                        %clips: out real[%N, %L, %K], %before: index = 0) plain {
+  dspk.inputs (1 <= %G) {
+    dspk.draw %samples from 0 to %T - 1
+    dspk.draw %rows from 0 to %G - 1
+    dspk.draw %neighbors from -1 to %C - 1
+  }
   dspk.parallel (%n < %N, %i < %L, %k < %K) {
     %sample = dspk.load %samples[%n]
     %t = dspk.cast %sample to index

@@ -21,6 +21,7 @@ dspk.kernel @subtract_average(%x: in real[%T, %C], %y: out real[%T, %C])
 
 dspk.kernel @reorder_channels(%x: in real[%T, %C], %order: in i32[%C],
                               %y: out real[%T, %C]) plain {
+  dspk.inputs { dspk.draw %order from 0 to %C - 1 distinct }
   dspk.parallel (%t < %T, %c < %C) {
     %entry = dspk.load %order[%c]
     %source = dspk.cast %entry to index

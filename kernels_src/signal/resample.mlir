@@ -18,7 +18,7 @@ dspk.kernel @resample(%x: in real[%T, %C], %h: in real[%U, %K],
       %term = arith.mulf %tap, %sample : !dspk.real
       dspk.yield %term
     }
-    dspk.store %sum, %y[%j * %U + %r - %skip, %c]
+    dspk.store %sum, %y[%j * %U + %r - %skip, %c] edge drop
   }
 }
 

@@ -36,6 +36,7 @@ dspk.func @weighted(%x: in real[%T, %C], %t: index, %c: index,
 dspk.kernel @extend_signal(%x: in real[%T, %C], %y: out real[%P, %N, %C],
                            %mode: index, %first: index, %apart: index) plain {
   dspk.require (1 <= %T)
+  dspk.inputs (%mode <= 6, -40 <= %first)
   dspk.parallel (%p < %P, %n < %N, %c < %C) {
     %t = dspk.index %first + %p * %apart + %n
     %last = dspk.index %T - 1

@@ -19,6 +19,12 @@ dspk.func @count_under(%train: in i64[%N], %bound: i64) -> index {
 // Counts each pair in the bin that `bins` gives its difference, from `least` on.
 dspk.kernel @count_pairs(%first: in i64[%M], %second: in i64[%N], %bins: in i32[%D],
                          %counts: inout i64[1001], %least: i64) {
+  dspk.inputs {
+    dspk.loop (%n < %N) { dspk.draw %second[%n] from 3 * %n to 3 * %n + 3 }
+    dspk.draw %first from 0 to 3 * %N
+    dspk.draw %bins from 0 to 1000
+    dspk.draw %least from -%D to 0
+  }
   dspk.parallel (%group < %M ceildiv 256) {
     %own = dspk.scratch i32[1001]
     %zero = arith.constant 0 : i32

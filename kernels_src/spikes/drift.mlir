@@ -9,6 +9,14 @@ dspk.kernel @count_spikes(%samples: in i64[%S], %depths: in f32[%S],
                           %counts: inout i32[%B, %A, %Y], %N: index, %start: i64,
                           %lowest: f32, %binHeight: f32, %weakest: f32,
                           %strongest: f32, %perLog: f32) plain {
+  dspk.inputs (1 <= %N, 1 <= %B, 1 <= %A, 1 <= %Y) {
+    dspk.draw %depths from 0 to %Y
+    dspk.draw %binHeight from 0.5 to 2.0
+    dspk.draw %amplitudes from 1 to 9
+    dspk.draw %weakest from 1 to 2
+    dspk.draw %strongest from 5 to 9
+    dspk.draw %perLog from 1 to %A
+  }
   dspk.parallel (%s < %S) {
     %sample = dspk.load %samples[%s]
     %since = arith.subi %sample, %start : i64
@@ -44,6 +52,7 @@ dspk.func @level(%counts: in i32[%R, %Y], %r: index, %y: index) -> f32 {
 dspk.kernel @make_fingerprints(%counts: in i32[%R, %Y],
                                %prints: out f32[%R, %Y + 2 * %reach],
                                %reach: index) {
+  dspk.inputs (1 <= %Y) { dspk.draw %counts from 0 to 100 }
   dspk.parallel (%r < %R) {
     %sum = dspk.reduce add (%i < %Y) {
       %term = dspk.call @level(%counts, %r, %i) -> f32
@@ -77,6 +86,7 @@ dspk.kernel @score_rotations(%prints: in f32[%B, %A, %Y + %S - 1],
 dspk.kernel @add_fingerprints(%prints: in f32[%B, %A, %Y + 2 * %reach],
                               %rotations: in i32[%B], %reference: inout f32[%A, %Y],
                               %reach: index, %share: f32) plain {
+  dspk.inputs { dspk.draw %rotations from -%reach to %reach }
   dspk.parallel (%a < %A, %y < %Y) {
     %sum = dspk.reduce add (%b < %B) {
       %rotation = dspk.call @at(%rotations, %b) -> index

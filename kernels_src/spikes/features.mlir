@@ -24,6 +24,11 @@ dspk.kernel @project_spikes(%x: in f32[%C, %T], %basis: in f32[%P, %L],
                             %times: in i64[%S], %anchors: in i64[%S],
                             %listed: in i32[%A, %N], %features: out f32[%S, %N, %P],
                             %offset: index) {
+  dspk.inputs (-9 <= %offset) {
+    dspk.draw %times from 0 to %T - 1
+    dspk.draw %anchors from 0 to %A - 1
+    dspk.draw %listed from 0 to %C - 1
+  }
   dspk.parallel (%s < %S, %n < %N, %p < %P) {
     %time = dspk.load %times[%s]
     %t = dspk.cast %time to index
@@ -43,6 +48,7 @@ dspk.kernel @project_spikes(%x: in f32[%C, %T], %basis: in f32[%P, %L],
 // Adds to features of a residual the template that each spike took from it.
 dspk.kernel @restore_features(%features: inout f32[%S, %F], %anchors: in i64[%S],
                               %scales: in f32[%S], %templates: in f32[%A, %F]) plain {
+  dspk.inputs { dspk.draw %anchors from 0 to %A - 1 }
   dspk.parallel (%s < %S, %f < %F) {
     %anchor = dspk.load %anchors[%s]
     %a = dspk.cast %anchor to index
@@ -58,6 +64,10 @@ dspk.kernel @restore_features(%features: inout f32[%S, %F], %anchors: in i64[%S]
 // of those, or -1.
 dspk.kernel @lay_features(%features: in f32[%S, %N, %P], %anchors: in i32[%S],
                           %places: in i32[%A, %W], %vectors: out f32[%S, %W, %P]) plain {
+  dspk.inputs {
+    dspk.draw %anchors from 0 to %A - 1
+    dspk.draw %places from -1 to %N - 1
+  }
   dspk.parallel (%s < %S, %w < %W, %p < %P) {
     %a = dspk.call @at(%anchors, %s) -> index
     %n = dspk.call @listed(%places, %a, %w) -> index
@@ -70,6 +80,10 @@ dspk.kernel @lay_features(%features: in f32[%S, %N, %P], %anchors: in i32[%S],
 // keep the error of a long sum small.
 dspk.kernel @sum_clusters(%vectors: in f32[%S, %D], %order: in i64[%S],
                           %bounds: in i32[%J + 1], %sums: out f32[%J, %D]) plain {
+  dspk.inputs {
+    dspk.call @draw_bounds(%bounds, %S)
+    dspk.draw %order from 0 to %S - 1 distinct
+  }
   dspk.parallel (%j < %J, %d < %D) {
     %first = dspk.call @at(%bounds, %j) -> index
     %end = dspk.call @at(%bounds, %j + 1) -> index
@@ -90,6 +104,7 @@ dspk.kernel @sum_clusters(%vectors: in f32[%S, %D], %order: in i64[%S],
 dspk.kernel @shift_features(%features: in f32[%S, %N, %P], %clusters: in i32[%S],
                             %shifts: in f32[%J, %P, %P],
                             %shifted: out f32[%S, %N, %P]) plain {
+  dspk.inputs { dspk.draw %clusters from 0 to %J - 1 }
   dspk.parallel (%s < %S, %n < %N, %q < %P) {
     %j = dspk.call @at(%clusters, %s) -> index
     %sum = dspk.reduce add (%p < %P) {
@@ -107,6 +122,10 @@ dspk.kernel @shift_features(%features: in f32[%S, %N, %P], %clusters: in i32[%S]
 dspk.kernel @measure_spikes(%features: in f32[%S, %N, %P], %anchors: in i32[%S],
                             %places: in f32[%A, %N, 3], %amplitudes: out f32[%S],
                             %positions: out f32[%S, 2]) plain {
+  dspk.inputs {
+    dspk.draw %anchors from 0 to %A - 1
+    dspk.draw %places from 1 to 9
+  }
   dspk.parallel (%s < %S) {
     %a = dspk.call @at(%anchors, %s) -> index
     %energy, %mass, %xs, %ys = dspk.reduce add (%n < %N) {
@@ -138,6 +157,12 @@ dspk.kernel @relist_features(%features: in f32[%S, %N, %P], %anchors: in i32[%S]
                              %units: in i32[%S], %ofAnchors: in i32[%A, %N],
                              %ofUnits: in i32[%J, %N],
                              %relisted: out f32[%S, %P, %N]) plain {
+  dspk.inputs {
+    dspk.draw %anchors from 0 to %A - 1
+    dspk.draw %units from 0 to %J - 1
+    dspk.draw %ofAnchors from 0 to %N
+    dspk.draw %ofUnits from 0 to %N
+  }
   dspk.parallel (%s < %S, %n < %N) {
     %a = dspk.call @at(%anchors, %s) -> index
     %j = dspk.call @at(%units, %s) -> index

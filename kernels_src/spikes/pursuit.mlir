@@ -11,6 +11,10 @@ dspk.import "table_functions.mlir"
 dspk.kernel @template_scores(%components: in f32[%P, %C, %T], %bounds: in i32[%J + 1],
                              %channels: in i32[%R], %weights: in f32[%R, %P],
                              %scores: out f32[%J, %T]) {
+  dspk.inputs {
+    dspk.call @draw_bounds(%bounds, %R)
+    dspk.draw %channels from 0 to %C - 1
+  }
   dspk.parallel (%u < %J, %t < %T) {
     %first = dspk.call @at(%bounds, %u) -> index
     %end = dspk.call @at(%bounds, %u + 1) -> index
@@ -29,6 +33,7 @@ dspk.kernel @template_scores(%components: in f32[%P, %C, %T], %bounds: in i32[%J
 // whose winner is 0 have changed. `gains` are the inverse squared norms.
 dspk.kernel @best_matches(%scores: in f32[%J, %T], %gains: in f32[%J],
                           %energies: inout f32[%T], %winners: inout i32[%T]) {
+  dspk.inputs { dspk.draw %winners from 0 to 1 }
   dspk.parallel (%t < %T) {
     %known = dspk.call @at(%winners, %t) -> index
     %changed = dspk.test (%known == 0)
@@ -63,6 +68,11 @@ dspk.kernel @accept_matches(%scores: in f32[%J, %T], %gains: in f32[%J],
                             %times: inout i64[%B, %R], %templates: inout i64[%B, %R],
                             %scales: inout f32[%B, %R], %L: index, %begin: index,
                             %end: index, %floor: f32) plain {
+  dspk.inputs (%B == %T ceildiv (%L + 1)) {
+    dspk.draw %energies from 0 to 1
+    dspk.draw %winners from 1 to %J
+    dspk.draw %found from 0 to %R - 1
+  }
   dspk.parallel (%b < %B) {
     %energy, %place = dspk.reduce argmax (%i < %L + 1) {
       %term = dspk.load %energies[%b * (%L + 1) + %i] edge zero
@@ -117,6 +127,14 @@ dspk.kernel @subtract_matches(%fresh: in i32[%B, 2], %freshScales: in f32[%B],
                               %windows: in f32[%R, %W], %y: inout f32[%Y, %T],
                               %winners: inout i32[%U], %offset: index,
                               %phase: index, %step: index) {
+  dspk.inputs (1 <= %step, %step <= 3, %phase < %step, -9 <= %offset, %R <= %Y) {
+    dspk.call @draw_bounds(%bounds, %R)
+    dspk.draw %targets from 0 to %Y - 1 distinct
+    dspk.loop (%b < %B) {
+      dspk.draw %fresh[%b, 0] from 2 * %W * %b - 1 to 2 * %W * %b + %W - 1
+      dspk.draw %fresh[%b, 1] from 0 to %J - 1
+    }
+  }
   dspk.parallel (%n < (%B - %phase) ceildiv %step) {
     %b = dspk.index %phase + %step * %n
     %t = dspk.call @listed(%fresh, %b, 0) -> index

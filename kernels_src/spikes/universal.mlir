@@ -40,6 +40,7 @@ dspk.kernel @universal_responses(%correlations: in f32[%K, %C, %T],
                                  %energies: in f32[%C, %T], %listed: in i32[%M, %N],
                                  %envelopes: in f32[%M, %G, %N, 5],
                                  %responses: out f32[%M, %T], %least: f32) {
+  dspk.inputs { dspk.draw %listed from 0 to %C - 1 }
   dspk.parallel (%m < %M, %t < %T) {
     %energy = dspk.reduce add (%i < %N) {
       %c = dspk.call @listed(%listed, %m, %i) -> index
@@ -85,6 +86,10 @@ dspk.kernel @universal_responses(%correlations: in f32[%K, %C, %T],
 dspk.kernel @spike_depths(%correlations: in f32[%S, %N, %K], %centres: in i64[%S],
                           %listed: in i32[%M, %N], %envelopes: in f32[%M, %G, %N, 5],
                           %heights: in f32[%C], %depths: out f32[%S]) plain {
+  dspk.inputs (1 <= %K) {
+    dspk.draw %centres from 0 to %M - 1
+    dspk.draw %listed from 0 to %C - 1
+  }
   dspk.parallel (%s < %S) {
     %centre = dspk.load %centres[%s]
     %m = dspk.cast %centre to index

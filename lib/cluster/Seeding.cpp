@@ -34,8 +34,9 @@ Seeding seed(Stream &stream, const Tiles &points, const SeedingRule &rule,
       zeros(stream, ElementType::I64, {rule.rounds + 1, problems, candidates});
   Array largest = zeros(stream, bitsOf(type), {rule.rounds + 2, problems});
   Array residuals = zeros(stream, type, {points.count(), kTile});
-  Array times(stream, ElementType::I32, {rule.trials ? 0 : points.count(), kTile});
-View labels = result.labels.view().reshape({points.count(), kTile});
+  Array times(stream, ElementType::I32,
+              {rule.trials ? 0 : points.count(), kTile});
+  View labels = result.labels.view().reshape({points.count(), kTile});
 
   int64_t work = 0;
   for (int64_t round = -1; round < rule.rounds; ++round) {
@@ -53,9 +54,11 @@ View labels = result.labels.view().reshape({points.count(), kTile});
         result.rows.view().select(0, std::max<int64_t>(round, 0)), next(drawn),
         next(largest), round, rule.trials.value_or(0), rule.fromOrigin, key);
     if (!rule.trials) {
-      kernels::timeArrivals(stream, points.tiles, points.problems, residuals, times, key);
+      kernels::timeArrivals(stream, points.tiles, points.problems, residuals,
+                            times, key);
       kernels::drawDistinct(stream, points.tiles, points.problems,
-                            times.view().reshape({points.slots()}), next(drawn));
+                            times.view().reshape({points.slots()}),
+                            next(drawn));
     }
 
     work += points.slots() * points.dimensions() * candidates;

@@ -168,8 +168,8 @@ PhyFolder::PhyFolder(const fs::path &path, const io::Reader &recording,
                      io::WarningHandler warn) {
   if (path.empty())
     reject("the output folder has no name");
-  state.reset(new State{path, recording.info().files, rowFileOf(recording),
-                        std::move(warn)});
+  state = std::make_unique<State>(path, recording.info().files,
+                                  rowFileOf(recording), std::move(warn));
   try {
     if (fs::exists(path) && !fs::is_directory(path))
       state->fail("it is a file");
