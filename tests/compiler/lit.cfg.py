@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -31,7 +32,10 @@ config.environment.update(
 numpy = str(here / "support" / "with-numpy")
 config.substitutions += [
     ("%numpy", numpy),
+    ("%python", sys.executable),
+    ("%capped", str(here / "support" / "capped")),
     ("%inputs", str(here / "Inputs")),
+    ("%root", str(here.parents[1])),
     # Without this, each remark is followed by the IR that FileCheck counts.
     ("%opt", "dspk-opt --mlir-print-op-on-diagnostic=false"),
     ("%verify", "dspk-opt --split-input-file --verify-diagnostics=only-expected"),
