@@ -21,6 +21,8 @@ import numpy as np
 import torch
 
 kilosort: Any = importlib.import_module("kilosort")
+# Kilosort 4.1.5 draws a plot with this function, which NumPy 2.4 removed.
+vars(np).setdefault("in1d", np.isin)
 
 
 def main() -> None:

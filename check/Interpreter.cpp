@@ -237,14 +237,17 @@ Step Interpreter::translateScalar(Operation *op) {
   unsigned result = getSlot(op->getResult(0));
   Slots operands = getSlots(op->getOperands());
   operands.resize(3, result);
-  return [this, op, scalar = *found, result, a = operands[0], b = operands[1],
-          c = operands[2]] {
+  bool mayFuse =
+      isa<arith::MulFOp>(op) &&
+      llvm::any_of(op->getUsers(), llvm::IsaPred<arith::AddFOp, arith::SubFOp>);
+  return [this, op, scalar = *found, mayFuse, result, a = operands[0],
+          b = operands[1], c = operands[2]] {
     if (scalar.hazard != Scalar::Hazard::None)
       if (const char *why = scalar.whyUnspecified(slots[a], slots[b]))
         throw getFault(op, Twine(why) + ", so its result is unspecified");
     Word word = scalar.compute(scalar, slots[a], slots[b], slots[c]);
-    slots[result] =
-        scalar.rounds ? options.rounding.apply(word, scalar.to) : word;
+    bool rounds = scalar.rounds && !(mayFuse && options.rounding.fuses(result));
+    slots[result] = rounds ? options.rounding.apply(word, scalar.to) : word;
   };
 }
 

@@ -59,6 +59,9 @@ struct Rounding {
     return seed == 0 ? result : disturb(result, type);
   }
   Word disturb(Word result, NumberType type) const;
+  /// Whether this run leaves the product in that slot unrounded, as a device
+  /// may that fuses it into a sum.
+  bool fuses(unsigned slot) const { return std::popcount(seed * slot) % 2; }
 
   uint64_t seed = 0;
 };

@@ -68,7 +68,8 @@ dspk.kernel @accept_matches(%scores: in f32[%J, %T], %gains: in f32[%J],
                             %times: inout i64[%B, %R], %templates: inout i64[%B, %R],
                             %scales: inout f32[%B, %R], %L: index, %begin: index,
                             %end: index, %floor: f32) plain {
-  dspk.inputs (%B == %T ceildiv (%L + 1)) {
+  dspk.inputs (%B == %T ceildiv (%L + 1), %begin <= 3, %T <= %end + 3) {
+    dspk.draw %floor from 0.0 to 0.9
     dspk.draw %energies from 0 to 1
     dspk.draw %winners from 1 to %J
     dspk.draw %found from 0 to %R - 1

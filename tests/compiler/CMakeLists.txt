@@ -61,3 +61,17 @@ add_compiler_test(differential.gpus
 foreach(target sm_90 vulkan1.2 gfx90a gfx942 gfx1100 aarch64)
   add_compiler_test(library.${target} ${python} -m targets ${target} ${tools})
 endforeach()
+
+# Every file of the library and of the manual, against the checker's reference.
+# These use the build's variant cache, which has most of their code already.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+     ${PROJECT_SOURCE_DIR}/kernels_src/*.mlir
+     ${PROJECT_SOURCE_DIR}/docs/examples/*.mlir)
+file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels_src/tuning/*.json)
+list(TRANSFORM tables PREPEND --table=)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_test(NAME check.${name}
+           COMMAND dspk-compile --check ${source} ${tables} --device cpu -j1)
+  set_tests_properties(check.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "warning:")
+endforeach()

@@ -1,5 +1,6 @@
 // dspk: the command line of the runtime and the library.
 
+#include "dspk/Error.h"
 #include "lib/spikes/ParameterText.h"
 #include "tools/dspk/Cluster.h"
 #include "tools/dspk/Commands.h"
