@@ -33,6 +33,8 @@ static std::string describeOrigin(const Variant &variant) {
     return "as given";
   case Variant::Origin::Tuned:
     return "from a tuning table";
+  case Variant::Origin::Borrowed:
+    return "from a tuning table's entry for other types";
   case Variant::Origin::Proposed:
     return "proposed by the model";
   }

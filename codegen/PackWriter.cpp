@@ -215,9 +215,11 @@ static void describeVariant(const Variant &variant, schema::VariantT &entry) {
       getSpecialized(variant.source, variant.recipe);
   Structure structure(*specialized);
   double discount = structure.hasTeams ? kTunedTeamDiscount : kTunedDiscount;
-  auto [cycles, latency] = getCycleFormulas(
-      structure, variant.recipe.schedule, variant.target->machine,
-      variant.origin == Variant::Origin::Tuned ? discount : 1);
+  bool isFromTable = variant.origin == Variant::Origin::Tuned ||
+                     variant.origin == Variant::Origin::Borrowed;
+  auto [cycles, latency] =
+      getCycleFormulas(structure, variant.recipe.schedule,
+                       variant.target->machine, isFromTable ? discount : 1);
   entry.block_cycles = convert(cycles);
   entry.latency_cycles = convert(latency);
 }

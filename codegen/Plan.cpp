@@ -165,8 +165,8 @@ static std::optional<std::vector<Schedule>> search(KernelOp kernel,
 
 /// The tables' schedules for variants like `sample`. Failing any for its exact
 /// types, those for the same `real` serve: the others only change the loads.
-static std::vector<Schedule> findTuned(Variant &sample,
-                                       ArrayRef<TunedSchedule> entries) {
+static std::pair<std::vector<Schedule>, Variant::Origin>
+findTuned(Variant &sample, ArrayRef<TunedSchedule> entries) {
   std::vector<Schedule> exact, similar;
   std::string types = sample.getTypeNames();
   for (const TunedSchedule &entry : entries) {
@@ -180,7 +180,9 @@ static std::vector<Schedule> findTuned(Variant &sample,
     if (!llvm::is_contained(list, entry.schedule))
       list.push_back(entry.schedule);
   }
-  return exact.empty() ? similar : exact;
+  if (exact.empty())
+    return {similar, Variant::Origin::Borrowed};
+  return {exact, Variant::Origin::Tuned};
 }
 
 namespace {
@@ -228,9 +230,9 @@ LogicalResult Planner::planFast(FastAttr fastCase) {
   if (!options.schedules.empty())
     return success();
 
-  std::vector<Schedule> known = findTuned(sample, options.tuned);
+  auto [known, origin] = findTuned(sample, options.tuned);
   for (const Schedule &schedule : known)
-    add(sample.recipe, schedule, Variant::Origin::Tuned);
+    add(sample.recipe, schedule, origin);
   for (const Sizes &values : tunables) {
     Recipe recipe = getRecipe(fastCase, {}, values);
     OwningOpRef<KernelOp> specialized = getSpecialized(kernel, recipe);

@@ -15,6 +15,8 @@ struct Variant {
     Required,
     /// A table, perhaps for an older source: a warning.
     Tuned,
+    /// A table, for other types, which may need more resources: nothing.
+    Borrowed,
     /// The model, whose estimates of resources are rough: nothing.
     Proposed
   };
