@@ -53,6 +53,9 @@ class GpuPeers(Peers):
         is_torch = isinstance(result, torch.Tensor)
         return np.asarray(result.cpu() if is_torch else result.get())
 
+    def free_bytes(self) -> int:
+        return int(cupy.cuda.runtime.memGetInfo()[0])
+
     def measure_ceilings(self) -> Ceilings:
         source = torch.rand(1 << 28, device="cuda")
         copy = torch.empty_like(source)

@@ -26,6 +26,11 @@ class Overheads:
         self.folder, self.device, self.workloads = folder, device, workloads
         self.environment = os.environ | {"DSPK_CACHE_DIR": str(scratch / "programs")}
 
+    def measure(self, row: str) -> Result | None:
+        if result := (OVERHEAD_ROWS | SUMMARY_ROWS)[row](self, row):
+            result.group = "runtime"
+        return result
+
     def time_launches_ms(self, job: str) -> list[float]:
         command = [str(self.folder / "time-launches"), self.device, job]
         environment = self.environment | {"DSPK_NUM_THREADS": "1", "DSPK_TUNE": "on"}
@@ -86,7 +91,7 @@ class Overheads:
                 lambda: subprocess.check_call(program, env=self.environment)
             )
         )
-        return Result(row, "cpu", ms, LIMIT, 20, 1)
+        return Result(row, self.device, ms, LIMIT, 20, 1)
 
     def replay(self, row: str) -> Result:
         ms, separate_ms = self.time_launches_ms("replay")

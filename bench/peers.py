@@ -32,3 +32,7 @@ class Peers(ABC):
 
     @abstractmethod
     def measure_ceilings(self) -> Ceilings: ...
+
+    def free_bytes(self) -> int | None:
+        """By the driver's count, where the device has memory of its own."""
+        return None

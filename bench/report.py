@@ -1,8 +1,11 @@
 """Results, as a table and as JSON."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+
+from peers import Ceilings
+from provenance import describe_run
 
 
 @dataclass
@@ -20,6 +23,10 @@ class Result:
     details: dict[str, float] = field(default_factory=dict)
     # The time of every peer that ran.
     peers_ms: dict[str, float] = field(default_factory=dict)
+    # The lines of source of dspk's kernels, and of the peers' that are counted.
+    lines: dict[str, int] = field(default_factory=dict)
+    # "workload", "runtime", or the study that measured the row in another way.
+    group: str = "workload"
 
     def __post_init__(self) -> None:
         if self.ms and self.peer_ms:
@@ -37,7 +44,7 @@ def show(value: float | None) -> str:
 
 
 def print_line(*cells: str) -> None:
-    print("{:<18}{:>10}  {:<23}{:>10}{:>8}{:>8}  {}".format(*cells), flush=True)
+    print("{:<27}{:>10}  {:<23}{:>10}{:>8}{:>8}  {}".format(*cells), flush=True)
 
 
 def print_heading() -> None:
@@ -47,23 +54,26 @@ def print_heading() -> None:
 def print_result(result: Result) -> None:
     figures = map(show, (result.peer_ms, result.ratio, result.target))
     met = {None: "-", True: "yes", False: "NO"}[result.met]
-    print_line(result.row, show(result.ms), result.peer or "-", *figures, met)
+    in_study = result.group not in ("workload", "runtime")
+    label = f"{result.group} {result.row}" if in_study else result.row
+    print_line(label, show(result.ms), result.peer or "-", *figures, met)
     others = {f"{name}:": ms for name, ms in result.peers_ms.items()}
     others.pop(f"{result.peer}:", None)
-    for extras in (result.details, others):
+    lines = {f"lines of {name}:": count for name, count in result.lines.items()}
+    for extras in (result.details, others, lines):
         if extras:
             pairs = (f"{name} {show(value)}" for name, value in extras.items())
             print("    " + ", ".join(pairs), flush=True)
 
 
-def write_json(path: Path, results: list[Result]) -> None:
-    keys = ("row", "device", "ms", "peer", "peer_ms", "ratio", "target", "met")
-    records = [
-        {key: getattr(result, key) for key in keys}
-        | result.details
-        | {"peers_ms": result.peers_ms}
-        for result in results
-    ]
+def write_json(
+    path: Path, results: list[Result], ceilings: Ceilings | None = None
+) -> None:
+    """With how and where they were measured, as publish.py needs."""
+    run = describe_run(results[0].device) | {
+        "ceilings": ceilings and asdict(ceilings),
+        "results": [asdict(result) | {"met": result.met} for result in results],
+    }
     partial = path.with_name(path.name + ".partial")
-    partial.write_text(json.dumps(records, indent=2) + "\n")
+    partial.write_text(json.dumps(run, indent=2) + "\n")
     partial.replace(path)

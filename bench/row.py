@@ -10,6 +10,7 @@ import numpy as np
 import numpy.typing as npt
 
 import dspk
+from source import Source
 
 Array = npt.NDArray[Any]
 
@@ -72,6 +73,8 @@ class Peer:
     call: Callable[..., Any]
     # Turns the row's inputs into the call's, and is not timed.
     prepare: Callable[..., Sequence[Any]] = lambda *inputs: inputs
+    # Where it is written in a kernel language.
+    source: Source | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +93,8 @@ class Row:
     # For the roofline: the least that any method must do and move.
     flops: float
     bytes: float
+    # The kernels that the call may run, where a peer's source is counted too.
+    source: Source | None = None
     # Turns results into arrays that are the same for every right answer.
     comparable: Callable[..., Sequence[Array]] = lambda *results: results
     # Relative to the peak. Integers must be equal.

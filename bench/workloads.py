@@ -15,7 +15,8 @@ import dspk
 from dspk import _native
 from peers import Peers
 from report import Result
-from row import SGEMM, Array, Row
+from row import SGEMM, Array, Peer, Row
+from source import count_lines
 from timing import FLUSH_BYTES, median_ms, wall_ms
 
 # The elements compared at once. Temporaries of a whole result take seconds.
@@ -34,6 +35,10 @@ def error_of(result: Array, reference: Array) -> float:
     return float(error / max(np.abs(want[piece]).max() for piece in pieces))
 
 
+def widen(a: Array) -> Array:
+    return a if a.dtype.kind in "iu" else a.astype(np.result_type(a, np.float64))
+
+
 def as_tuple(result: Any) -> tuple[Any, ...]:
     return tuple(result) if isinstance(result, tuple) else (result,)
 
@@ -45,10 +50,7 @@ class Problem:
         self.row, self.inputs = row, row.data()
         if not row.reference:
             return
-        wide = (
-            a if a.dtype.kind in "iu" else a.astype(np.result_type(a, np.float64))
-            for a in self.inputs
-        )
+        wide = map(widen, self.inputs)
         with scipy.fft.set_workers(-1):
             self.expected = row.comparable(*as_tuple(row.reference(*wide)))
 
@@ -97,7 +99,7 @@ class Workloads:
     ) -> None:
         self.device, self.peers, self.scratch = device.name, peers, scratch
         self.ceilings = peers.measure_ceilings() if peers else None
-        self.times_ms: dict[str, float] = {}
+        self.results: list[Result] = []
         self.is_vulkan = device.name.startswith("vulkan")
         # The same GPU through CUDA.
         twins = (
@@ -110,15 +112,15 @@ class Workloads:
     def measure(self, row: Row) -> Result:
         problem = Problem(row)
         ms, details = self.time_dspk(Job(problem, self.device))
-        self.times_ms[f"dspk {row.name}"] = ms
         if self.cuda:
             job = Job(problem, self.cuda)
             details["cuda_ms"] = median_ms(job.run_ms)
             details["cuda_ratio"] = details["cuda_ms"] / ms
             job.check()
 
-        peers_ms = self.time_peers(problem)
-        known_ms = peers_ms | self.times_ms
+        timed = self.time_peers(problem)
+        peers_ms = {peer.name: peer_ms for peer, peer_ms in timed}
+        known_ms = peers_ms | {f"dspk {each.row}": each.ms for each in self.results}
         if self.ceilings:
             details["roofline"] = self.ceilings.roofline_ms(row) / ms
             known_ms[SGEMM] = row.flops / self.ceilings.flops_per_ms
@@ -129,6 +131,9 @@ class Workloads:
         peer_ms = known_ms.get(goal.peer, goal.ms)
         result = Result(row.name, self.device, ms, goal.peer, peer_ms, target)
         result.details, result.peers_ms = details, peers_ms
+        if sources := {peer.name: peer.source for peer, _ in timed if peer.source}:
+            result.lines = count_lines({"dspk": row.source, **sources})
+        self.results.append(result)
         return result
 
     def time_dspk(self, job: Job) -> tuple[float, dict[str, float]]:
@@ -151,8 +156,9 @@ class Workloads:
             job.check()
         return ms, details
 
-    def time_peers(self, problem: Problem) -> dict[str, float]:
-        times_ms: dict[str, float] = {}
+    def time_peers(self, problem: Problem) -> list[tuple[Peer, float]]:
+        """The slowest first, so that of one name the fastest comes last."""
+        timed = []
         row, peers = problem.row, self.peers
         for peer in row.peers:
             if not peers or peer.library not in peers.loaders:
@@ -162,8 +168,9 @@ class Workloads:
                 work = functools.partial(peer.call, *peer.prepare(*inputs))
                 results = [peers.to_numpy(result) for result in as_tuple(work())]
                 problem.check(results, row.peer_tolerance)
-                ms = peers.time_ms(work)
-                times_ms[peer.name] = min(ms, times_ms.get(peer.name, math.inf))
+                timed.append((peer, peers.time_ms(work)))
+            except ModuleNotFoundError as missing:
+                print(f"{row.name}: {missing.name} is not installed", file=sys.stderr)
             except Exception as failure:  # One broken peer must not end the run.
                 print(f"{row.name}: {peer.name} failed: {failure}", file=sys.stderr)
-        return times_ms
+        return sorted(timed, key=lambda pair: -pair[1])

@@ -8,8 +8,10 @@ import numpy as np
 import scipy.signal
 
 import dspk
+from authors import halide, triton
 from baselines import baseline
 from row import SGEMM, Array, Peer, Row, Target, cupy_signal, normal, torch
+from source import dspk_source
 
 
 def convolve(function: Callable[..., Any], x: Any, h: Any, axis: int) -> Any:
@@ -55,6 +57,15 @@ def naive(taps: int) -> Peer:
     return baseline("thread per output", "firThreadPerOutput", taps)
 
 
+def by_authors(shape: tuple[int, int], axis: int) -> list[Peer]:
+    """`shape` is the output's."""
+    return [
+        halide("fir_rows" if axis else "fir_columns", shape),
+        triton("fir_direct", shape, axis),
+        triton("fir_toeplitz", shape, axis),
+    ]
+
+
 def fir(
     name: str,
     shape: tuple[int, int],
@@ -80,6 +91,7 @@ def fir(
         # Two real transforms, of four times the filter's length.
         flops=outputs * (2 * taps if direct else 5 * math.log2(4 * taps)),
         bytes=4 * (math.prod(shape) + outputs),
+        source=dspk_source("signal/fir.mlir", "fir") if direct else None,
         **rest,
     )
 
@@ -94,13 +106,13 @@ ROWS = [
         peers=[*by_transform(0), CONV2D, naive(512)],
         gpu=Target("CuPy fftconvolve", 8), cpu=Target("SciPy fftconvolve", 2.5)),
     fir("fir512-direct", (60000, 385), 0, 512, direct=True,
-        peers=[naive(512)],
+        peers=[naive(512), *by_authors((59489, 385), 0)],
         gpu=Target(SGEMM, 0.75), cpu=Target(SGEMM, 0.8)),
     fir("fir61", (60000, 385), 0, 61, direct=True,
-        peers=[*by_transform(0), CONV2D, naive(61)],
+        peers=[*by_transform(0), CONV2D, naive(61), *by_authors((59940, 385), 0)],
         gpu=Target("PyTorch conv2d", 15), cpu=Target("SciPy oaconvolve", 4)),
     fir("fir61-rows", (384, 60000), 1, 61, direct=True,
-        peers=[*by_transform(1), CONV1D],
+        peers=[*by_transform(1), CONV1D, *by_authors((384, 59940), 1)],
         gpu=Target("PyTorch conv1d", 5), cpu=Target("SciPy oaconvolve", 3)),
     fir("fir4097", (384, 60000), 1, 4097, direct=False,
         peers=by_transform(1),

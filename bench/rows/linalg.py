@@ -5,10 +5,14 @@ import math
 import numpy as np
 
 import dspk
+from authors import halide, triton
 from row import Array, Peer, Row, Target, normal, torch
+from source import dspk_source
 
 
-def product(name: str, m: int, k: int, n: int, gpu: float, cpu: float) -> Row:
+def product(
+    name: str, m: int, k: int, n: int, *peers: Peer, gpu: float, cpu: float
+) -> Row:
     return Row(
         name=name,
         data=lambda: (normal(m, k), normal(k, n, seed=1)),
@@ -17,11 +21,13 @@ def product(name: str, m: int, k: int, n: int, gpu: float, cpu: float) -> Row:
         peers=[
             Peer("numpy", "NumPy", np.matmul),
             Peer("torch", "cuBLAS", lambda a, b: a @ b),
+            *peers,
         ],
         gpu=Target("cuBLAS", gpu),
         cpu=Target("NumPy", cpu),
         flops=2 * m * k * n,
         bytes=4 * (m * k + k * n + m * n),
+        source=dspk_source("linalg/matmul.mlir", "matmul"),
     )
 
 
@@ -51,8 +57,10 @@ def eigh(name: str, shape: tuple[int, ...], gpu: float, cpu: float | None) -> Ro
     )
 
 
+BY_AUTHORS = [author("matmul", (384, 60000)) for author in (halide, triton)]
+
 ROWS = [
-    product("matmul", 384, 384, 60000, gpu=0.85, cpu=0.9),
+    product("matmul", 384, 384, 60000, *BY_AUTHORS, gpu=0.85, cpu=0.9),
     product("projection", 100000, 61, 6, gpu=1.2, cpu=1.2),
     Row(
         name="covariance",

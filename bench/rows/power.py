@@ -6,10 +6,15 @@ from typing import Any
 import scipy.ndimage
 
 import dspk
+from authors import halide, triton
 from baselines import baseline
 from row import Array, Peer, Row, Target, complex_normal, cupy, torch
+from source import dspk_source
 
 SAMPLES, CHANNELS = 1024, 8192
+SOURCE = dspk_source(
+    "signal/moving_power.mlir", "power", "moving_power_direct", "moving_power_chunked"
+)
 
 
 def power(name: str, window: int, gpu: Target, cpu: Target) -> Row:
@@ -18,7 +23,7 @@ def power(name: str, window: int, gpu: Target, cpu: Target) -> Row:
     def by_scipy(z: Array) -> Any:
         squares = z.real * z.real + z.imag * z.imag
         means = scipy.ndimage.uniform_filter1d(squares, window, 0)
-        return means[window // 2 :][:outputs]
+        return means[window // 2 :][: len(z) - window + 1]
 
     def by_cumsum(z: Any) -> Any:
         sums = cupy.zeros((SAMPLES + 1, CHANNELS), cupy.float32)
@@ -51,6 +56,10 @@ def power(name: str, window: int, gpu: Target, cpu: Target) -> Row:
     ]
     if gpu.peer == "torch.compile":
         peers += [compiled(by_pooling), compiled(by_unfolding)]
+        peers += [
+            author("moving_power", (outputs, CHANNELS), window)
+            for author in (halide, triton)
+        ]
     return Row(
         name=name,
         data=lambda: [complex_normal(SAMPLES, CHANNELS)],
@@ -61,6 +70,7 @@ def power(name: str, window: int, gpu: Target, cpu: Target) -> Row:
         cpu=cpu,
         flops=CHANNELS * (3 * SAMPLES + 4 * outputs),
         bytes=CHANNELS * (8 * SAMPLES + 4 * outputs),
+        source=SOURCE,
     )
 
 
