@@ -59,7 +59,10 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--build", type=Path, default="build", help="CMake's folder")
     parser.add_argument("--device", default="auto", help="default: a GPU, else cpu")
     parser.add_argument(
-        "--rows", type=parse_rows, default=ROW_NAMES, help=", ".join([*GROUPS, *ROW_NAMES])
+        "--rows",
+        type=parse_rows,
+        default=ROW_NAMES,
+        help=", ".join([*GROUPS, *ROW_NAMES]),
     )
     parser.add_argument("--json", type=Path, help="also write the results here")
     options = parser.parse_args()

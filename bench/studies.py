@@ -110,7 +110,9 @@ class Studies:
     def ten_times(self, row: Row) -> Result:
         row = with_sampled_check(row, 0 if row.name == "fft" else 1)
         large = with_signal(row, grow)
-        return self.compare(large, row, "10 times the row", GROWTH, GROWTH_LIMIT / GROWTH)
+        return self.compare(
+            large, row, "10 times the row", GROWTH, GROWTH_LIMIT / GROWTH
+        )
 
     def cores(self, row: Row) -> Result | None:
         if self.device != "cpu":

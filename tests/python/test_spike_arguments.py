@@ -68,7 +68,9 @@ REFUSALS = {
     "each of the 2 batches": lambda: batches().set_drift(stages.Drift([9], [[1]])),
     "ascending depths": lambda: batches().set_drift(stages.Drift([9, 3], np.eye(2))),
     "must be f32 rows of 61": lambda: stages.learn_waveforms(NOISE),
-    "too few spikes: 0": lambda: stages.learn_waveforms(stages.collect_clips(batches())),
+    "too few spikes: 0": lambda: stages.learn_waveforms(
+        stages.collect_clips(batches())
+    ),
     "are its positions in micrometres": lambda: stages.place_centres(
         replace(CHANNELS, positions=CHANNELS.positions * 1e7)
     ),
