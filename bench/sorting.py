@@ -23,8 +23,8 @@ TARGET = 10
 # Kilosort 4.1.5 on the 384-channel recording and an H200.
 GPU_PEER_MS = 66000
 # Its well-sorted units, mean accuracy and false units at SEED. Of the 207 units
-# that it found in the larger recording, it is not known how many were false.
-KILOSORT_SCORES = {"32": (15, 0.746, 2), "384": (170, 0.853, 207 - 170)}
+# that it found in the larger recording, those beyond the true 200 count as false.
+KILOSORT_SCORES = {"32": (15, 0.746, 2), "384": (170, 0.853, 207 - 200)}
 # The least share of one device's spikes that another must find.
 AGREEMENT = 0.99
 # Timed sorts on a GPU, after a warm-up. The CPU has time for one.
@@ -60,7 +60,10 @@ class Case:
             dtype=np.int16,
             rate=RATE,
         )
-        found = dspk.spikes.sort(recording, device=device, nblocks=self.nblocks)
+        with tempfile.TemporaryDirectory(dir=self.root) as output:
+            found = dspk.spikes.sort(
+                recording, output, device=device, nblocks=self.nblocks
+            )
         seconds = {
             "wall": time.perf_counter() - wall,
             "cpu": time.process_time() - cpu,

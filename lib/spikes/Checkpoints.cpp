@@ -16,7 +16,10 @@ namespace {
 /// are computed again.
 constexpr int64_t kVersion = 1;
 /// A recording is told by its files' times, and so many blocks of so many rows.
+/// More notice more edits that keep the times, and take longer to read.
 constexpr int64_t kSampledBlocks = 64, kSampledRows = 256;
+/// One without files is read whole, in blocks that trade memory for calls.
+constexpr int64_t kWholeRows = 1 << 16;
 
 template <typename T>
 std::string_view bytesOf(const T &value) {
@@ -53,10 +56,14 @@ uint64_t identify(const io::Reader &recording, const Parameters &parameters) {
     std::error_code ignored;
     add(fs::last_write_time(file, ignored));
   }
-  int64_t rows = std::min(kSampledRows, info.samples);
-  for (int64_t block = 0; block < kSampledBlocks; ++block) {
+  bool isWhole = info.files.empty();
+  int64_t rows = std::min(isWhole ? kWholeRows : kSampledRows, info.samples);
+  int64_t blocks = isWhole ? (info.samples + rows - 1) / rows : kSampledBlocks;
+  for (int64_t block = 0; block < blocks; ++block) {
+    int64_t last = info.samples - rows;
     Array part = recording.read(
-        (info.samples - rows) * block / (kSampledBlocks - 1), rows);
+        isWhole ? std::min(block * rows, last) : last * block / (blocks - 1),
+        rows);
     key = mix(key, {static_cast<const char *>(part.view().address()),
                     part.view().elementCount() * sizeOf(info.type)});
   }

@@ -306,6 +306,7 @@ void checkTables(const Sorting &sorting) {
   requireSize(sorting.channels.shanks, "channels", channels);
   requireSize(sorting.whitening, "whitening", channels * channels);
   requireSize(sorting.basis, "basis", components * sorting.parameters.nt);
+  require(std::ranges::is_sorted(sorting.samples), "samples");
   requireIndices(sorting.units, "units", spikes, units);
   requireSize(sorting.amplitudes, "amplitudes", spikes);
   requireSize(sorting.positions, "positions", 2 * spikes);

@@ -174,6 +174,8 @@ Preprocessor::Preprocessor(Stream stream, const io::Reader &recording,
   int64_t count = state->channels.count();
   if (count == 1 && parameters.doCar)
     reject("one channel less its median is zero; turn 'do_CAR' off");
+  if (count == 2 && parameters.doCar)
+    reject("the median of two channels is one of them; turn 'do_CAR' off");
   std::vector<float> identity(count * count);
   for (int64_t c = 0; c < count; ++c)
     identity[c * count + c] = 1;
@@ -194,21 +196,27 @@ int64_t Preprocessor::batchCount() const {
 std::vector<float> Preprocessor::fitWhitening(const Progress &progress) {
   Stream &stream = state->stream;
   int64_t count = channels().count(), margin = parameters().nt,
-          step = parameters().nskip,
           end = std::max<int64_t>(batchCount() - 1, 1);
-  linalg::CovarianceAccumulator sums(stream, F32, count, linalg::Moment::Raw);
-  for (int64_t index = 0; index < end; index += step) {
-    report(progress, "whitening", index, end);
-    Array x = state->filtered(index, index + step < end ? index + step : -1);
-    // A short recording's padding would pass for a lack of noise.
-    int64_t length = std::min(parameters().batchSize, state->info.samples);
-    sums.add(x.view().slice(0, margin, margin + length));
-  }
-  Array moments = sums.covariance(0);
-  std::vector entries = download<float>(stream, moments);
+  // A short recording's padding would pass for a lack of noise.
+  int64_t length = std::min(parameters().batchSize, state->info.samples);
+  Array moments;
   double variance = 0;
-  for (int64_t c = 0; c < count; ++c)
-    variance += entries[c * count + c] / static_cast<double>(count);
+  auto sample = [&](int64_t step, int64_t stop) {
+    linalg::CovarianceAccumulator sums(stream, F32, count, linalg::Moment::Raw);
+    for (int64_t index = 0; index < stop; index += step) {
+      report(progress, "whitening", index, stop);
+      Array x = state->filtered(index, index + step < stop ? index + step : -1);
+      sums.add(x.view().slice(0, margin, margin + length));
+    }
+    moments = sums.covariance(0);
+    std::vector entries = download<float>(stream, moments);
+    for (int64_t c = 0; c < count; ++c)
+      variance += entries[c * count + c] / static_cast<double>(count);
+  };
+  sample(parameters().nskip, end);
+  // A recording may only begin with silence.
+  if (variance == 0)
+    sample(1, batchCount());
   if (variance == 0)
     reject("the recording is silent: nothing is left of it after referencing "
            "and filtering{}",

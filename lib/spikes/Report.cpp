@@ -2,6 +2,7 @@
 
 #include "dspk/SpikeOutput.h"
 
+#include "lib/spikes/Correlogram.h"
 #include "lib/spikes/ParameterText.h"
 #include "lib/spikes/Phy.h"
 #include "lib/spikes/Quoting.h"
@@ -203,9 +204,8 @@ private:
         toHtml(stream.device().name()), total);
   }
 
-  std::string drawLags(int64_t first, int64_t second) const {
-    std::vector pairs =
-        correlogram(stream, trains[first], trains[second], rate);
+  std::string drawLags(int64_t first, int64_t second) {
+    std::vector pairs = counter.count(trains[first], trains[second]);
     // There, each spike meets itself.
     if (first == second)
       pairs[pairs.size() / 2] = 0;
@@ -217,6 +217,7 @@ private:
   const Sorting &sorting;
   double rate = *sorting.recording.rate;
   double seconds = sorting.recording.samples / rate;
+  PairCounter counter{stream, rate};
   /// For each unit.
   std::vector<int64_t> counts;
   std::vector<std::vector<int64_t>> trains;

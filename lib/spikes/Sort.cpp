@@ -14,6 +14,8 @@ namespace {
 
 /// Drift beyond this share of the probe's height gets a warning.
 constexpr double kPlausibleDrift = 0.25;
+/// So does a median of fewer channels than this, which one spike may reach.
+constexpr int64_t kFewChannels = 8;
 
 using Tables = std::vector<Checkpoints::Table>;
 
@@ -102,6 +104,7 @@ private:
   Waveforms findWaveforms();
   Drift findDrift();
   Templates findTemplates(const Waveforms &waveforms);
+  void warn(const std::string &message) const;
   void warnOfLargeDrift(const Drift &drift) const;
 
   Stream &stream;
@@ -144,6 +147,13 @@ Drift Sorter::findDrift() {
                        parameters);
 }
 
+void Sorter::warn(const std::string &message) const {
+  if (options.warn)
+    options.warn(message);
+  else
+    dspk::detail::writeLog(dspk::detail::LogLevel::Warning, message);
+}
+
 /// What is moved off the probe is lost, and a short probe gives wild estimates.
 void Sorter::warnOfLargeDrift(const Drift &drift) const {
   auto [low, high] =
@@ -154,14 +164,9 @@ void Sorter::warnOfLargeDrift(const Drift &drift) const {
   if (largest <=
       std::max(kPlausibleDrift * (high.y - low.y), parameters.binningDepth))
     return;
-  std::string message =
-      fmt::format("the drift reaches {:.0f} um on a probe of {:.0f} um; unless "
-                  "that is real, set 'nblocks' to 0",
-                  largest, high.y - low.y);
-  if (options.warn)
-    options.warn(message);
-  else
-    dspk::detail::writeLog(dspk::detail::LogLevel::Warning, message);
+  warn(fmt::format("the drift reaches {:.0f} um on a probe of {:.0f} um; "
+                   "unless that is real, set 'nblocks' to 0",
+                   largest, high.y - low.y));
 }
 
 Templates Sorter::findTemplates(const Waveforms &waveforms) {
@@ -179,6 +184,10 @@ Templates Sorter::findTemplates(const Waveforms &waveforms) {
 }
 
 Sorting Sorter::run() {
+  if (parameters.doCar && channels.count() < kFewChannels)
+    warn(fmt::format("the median of {} channels holds much of each spike; "
+                     "consider turning 'do_CAR' off",
+                     channels.count()));
   std::vector whitening =
       stage("whitening", [&] { return batches.fitWhitening(progress()); });
   batches.setWhitening(whitening);

@@ -155,6 +155,38 @@ def test_a_recording_shorter_than_a_batch():
     assert simulated.accuracies(simulated.sort(nblocks=1)).min() > WELL_SORTED
 
 
+def test_a_recording_that_begins_with_silence():
+    counts = usual().counts.copy()
+    counts[:31000] = 0
+    sorting = replace(usual(), counts=counts).sort(batch_size=30000)
+    assert sorting.unit_count == 4
+
+
+def test_the_median_of_few_channels():
+    tetrode = simulate(GRID[:4], [(4, 16)])
+    with pytest.warns(UserWarning, match="median of 4 channels"):
+        tetrode.sort()
+    assert tetrode.accuracies(tetrode.sort(do_CAR=False)).min() > WELL_SORTED
+    with pytest.raises(ValueError, match="median of two channels"):
+        simulate(GRID[:2], [(4, 16)]).sort()
+
+
+def test_an_edited_array_is_not_resumed(tmp_path):
+    def cancel(stage, done, total):
+        if stage == "detection":
+            raise KeyboardInterrupt
+
+    def resumes(counts):
+        with pytest.raises(KeyboardInterrupt):
+            usual().sort(tmp_path, progress=cancel)
+        return replace(usual(), counts=counts).sort(tmp_path).times[0].resumed
+
+    edited = usual().counts.copy()
+    edited[700, 3] += 1
+    assert resumes(usual().counts)
+    assert not resumes(edited)
+
+
 def with_nan():
     counts = usual().counts.astype(np.float32)
     counts[70000, 5] = np.nan

@@ -173,6 +173,12 @@ struct Shared {
         stage(
             withoutGil([&] { return Stage(stream, inputs..., parameters); })) {}
 
+  /// A stage may wait for a thread that reads ahead through Python.
+  ~Shared() {
+    nb::gil_scoped_release released;
+    Stage ended = std::move(stage);
+  }
+
   template <typename Work>
   auto use(Work work) {
     nb::gil_scoped_release released;
