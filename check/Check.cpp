@@ -40,6 +40,9 @@ static constexpr int64_t kLargestBudget = 200'000'000;
 /// The problems on which a variant should agree, and the most that are drawn
 /// for it alone to get there.
 static constexpr size_t kAgreements = 2, kOwnProblems = 8;
+/// An array may have this many NaNs for each number. More leaves too little to
+/// compare, and fewer would refuse a plain square root.
+static constexpr int64_t kNansPerNumber = 3;
 
 using FixedSizes = SmallVector<std::optional<int64_t>>;
 
@@ -64,6 +67,7 @@ public:
 private:
   /// One `dspk.inputs`, or the lack of any.
   struct Source {
+    Location location;
     SizeRules rules;
     Program prepare;
     SmallVector<unsigned> unwritten;
@@ -109,14 +113,14 @@ Family::Family(KernelOp annotated, const Variant &sample, FixedSizes sizes,
       busy.add(count - 1);
   for (InputsOp inputs : kernel->getOps<InputsOp>()) {
     Source &source = sources.emplace_back(
-        Source{busy, translate(*kernel, *inputs.getBody())});
+        Source{inputs.getLoc(), busy, translate(*kernel, *inputs.getBody())});
     for (const IndexExpr &condition : inputs.getConditions())
       source.rules.add(condition);
     for (Value array : getPlainOperands(inputs))
       source.unwritten.push_back(cast<BlockArgument>(array).getArgNumber());
   }
   if (sources.empty())
-    sources.push_back({busy});
+    sources.push_back({kernel->getLoc(), busy});
 }
 
 void Family::blaming(ArrayRef<Word> numbers, function_ref<void()> work) try {
@@ -206,15 +210,27 @@ bool Family::addProblem(const Source &source, SizeRange usual,
   return false;
 }
 
+static bool isMostlyNan(ArrayRef<Problem> problems, BlockArgument array) {
+  int64_t excess = 0;
+  for (const Problem &problem : problems) {
+    const Tensor &tensor = problem.getExpected().arrays[array.getArgNumber()];
+    for (auto [i, word] : llvm::enumerate(tensor.words)) {
+      Operation *writer = tensor.writers[i / tensor.parts];
+      if (writer && !isa<KernelOp>(writer))
+        excess += std::isnan(tensor.type.getValue(word)) ? 1 : -kNansPerNumber;
+    }
+  }
+  return excess > 0;
+}
+
 void Family::addProblems() {
-  bool found = false;
   for (Source &source : sources) {
+    size_t first = problems.size();
     // Small ones first, whose faults are the easiest to follow.
     int64_t cost = addProblem(source, kLeast) ? problems.back().getCost() : 0;
     source.budget = std::max(kBudget, kLeastProblems * cost);
-    found |= cost != 0;
     for (SizeRange range : {kTiny, kSmall, kLarge})
-      found |= addProblem(source, range);
+      addProblem(source, range);
     SmallVector<unsigned> free;
     for (BlockArgument size : kernel->getBody()->getArguments())
       if (isShapeSize(size) && !source.rules.isFixed(size.getArgNumber()))
@@ -222,12 +238,20 @@ void Family::addProblems() {
     while (free.size() > kLongSizes)
       free.erase(free.begin() + random.upTo(free.size() - 1));
     for (unsigned size : free)
-      found |= addProblem(source, kShort, size);
+      addProblem(source, kShort, size);
+
+    if (problems.size() == first)
+      throw Fault{
+          source.location,
+          "found no sizes that suit this kernel's shapes, 'dspk.require' "
+          "and 'dspk.inputs', and are small enough to interpret"};
+    for (BlockArgument array : kernel->getBody()->getArguments())
+      if (isMostlyNan(ArrayRef(problems).drop_front(first), array))
+        throw Fault{source.location,
+                    "most of %" + getName(array).str() +
+                        " comes out as NaN, which checks nothing; draw inputs "
+                        "in the kernel's domain with 'dspk.inputs'"};
   }
-  if (!found)
-    throw Fault{kernel->getLoc(),
-                "found no sizes that suit this kernel's shapes, 'dspk.require' "
-                "and 'dspk.inputs', and are small enough to interpret"};
 }
 
 std::string

@@ -6,9 +6,9 @@
 
 namespace dspk::compiler {
 
-/// The share of an array's largest by which a float may be off. Authors write
-/// few digits, and an f32 instance gets its inputs rounded.
-static constexpr double kTolerance = 1e-5;
+/// The share of an array's largest by which a float may be off. It is what
+/// writing five digits may cost.
+static constexpr double kTolerance = 5e-5;
 
 namespace {
 struct Entry {
@@ -37,6 +37,8 @@ static std::optional<Entry> readEntry(DictionaryAttr literals, Value argument) {
       else
         real = cast<FloatAttr>(number).getValue();
       entry.words.push_back(type.nearest(real.convertToDouble()));
+      entry.fits &=
+          !real.isFinite() || std::isfinite(toReal(entry.words.back()));
       continue;
     }
     APInt value = integer ? integer.getValue() : APInt();

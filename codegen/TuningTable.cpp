@@ -1,16 +1,24 @@
 #include "codegen/TuningTable.h"
 
+#include "dialect/Source.h"
+
 #include "llvm/Support/JSON.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace dspk::compiler {
 
 namespace json = llvm::json;
 
 static constexpr int64_t kTableVersion = 1;
+/// Hundreds of times the library's own tables. Parsed, they take more.
+static constexpr size_t kMaxTableBytes = 16 << 20;
 
 static llvm::Error parseTable(llvm::StringRef text,
                               std::vector<TunedSchedule> &entries) {
+  if (text.size() > kMaxTableBytes)
+    return llvm::createStringError("a tuning table may have at most " +
+                                   llvm::Twine(kMaxTableBytes >> 20) + " MiB");
+  if (findDeepBracket(text))
+    return llvm::createStringError("its brackets nest too deeply");
   text.consume_front("\xEF\xBB\xBF"); // A byte order mark.
   llvm::Expected<json::Value> parsed = json::parse(text);
   if (!parsed)
@@ -47,10 +55,10 @@ static llvm::Error parseTable(llvm::StringRef text,
 
 llvm::Error readTuningTable(llvm::StringRef path,
                             std::vector<TunedSchedule> &entries) {
-  auto text = llvm::MemoryBuffer::getFile(path);
+  llvm::Expected<std::string> text = readAtMost(path, kMaxTableBytes);
   if (!text)
-    return llvm::createFileError(path, text.getError());
-  if (llvm::Error error = parseTable((*text)->getBuffer(), entries))
+    return llvm::createFileError(path, text.takeError());
+  if (llvm::Error error = parseTable(*text, entries))
     return llvm::createFileError(path, std::move(error));
   return llvm::Error::success();
 }

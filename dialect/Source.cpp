@@ -31,8 +31,7 @@ struct Reader {
 };
 } // namespace
 
-/// At most `limit` bytes and one more, so that an endless file ends too.
-static llvm::Expected<std::string> readAtMost(StringRef path, size_t limit) {
+llvm::Expected<std::string> readAtMost(StringRef path, size_t limit) {
   namespace fs = llvm::sys::fs;
   llvm::Expected<fs::file_t> file = fs::openNativeFileForRead(path);
   if (!file)
@@ -51,9 +50,8 @@ static llvm::Expected<std::string> readAtMost(StringRef path, size_t limit) {
   return text;
 }
 
-/// The offset of the first bracket that nests too deeply, if any. A `<` may be
-/// a comparison, so it also closes with the bracket around it.
-static std::optional<size_t> findDeepBracket(StringRef text) {
+// A `<` may be a comparison, so it also closes with the bracket around it.
+std::optional<size_t> findDeepBracket(StringRef text) {
   std::string open;
   for (size_t i = 0; i < text.size(); ++i) {
     char next = text[i];

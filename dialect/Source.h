@@ -13,6 +13,13 @@ namespace dspk::compiler {
 OwningOpRef<ModuleOp> readSource(StringRef path, MLIRContext &context,
                                  SmallVectorImpl<std::string> &files);
 
+/// A file's bytes, but few more than `limit`, so that an endless one ends too.
+llvm::Expected<std::string> readAtMost(StringRef path, size_t limit);
+
+/// The offset of the first bracket that nests too deeply for a recursive
+/// parser, if any.
+std::optional<size_t> findDeepBracket(StringRef text);
+
 } // namespace dspk::compiler
 
 #endif // DSPK_DIALECT_SOURCE_H

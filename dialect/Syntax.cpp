@@ -8,6 +8,8 @@ namespace dspk::compiler {
 static constexpr unsigned kMaxExprDepth = 64;
 /// Terms in one expression, once multiplied out; products of sums double them.
 static constexpr size_t kMaxExprTerms = 256;
+/// The same at any depth. A `ceildiv` holds its divisor twice.
+static constexpr size_t kMaxNestedTerms = 4096;
 
 /// MLIR's parser resolves a name only against a stated type. But when the type
 /// is wrong its error carries the right one, so ask with a type that no value
@@ -118,11 +120,16 @@ ParseResult ExprParser::parseProduct(IndexExpr &expr) {
       return failure();
     if (op != "*" && rhs.getConstant().value_or(1) <= 0)
       return parser.emitError(location, "the divisor must be positive");
+    if (op == "*" &&
+        expr.getTerms().size() * rhs.getTerms().size() > kMaxExprTerms)
+      return parser.emitError(location, "this product is too long");
     expr = op == "*"          ? expr * rhs
            : op == "floordiv" ? floorDiv(expr, rhs)
            : op == "ceildiv"  ? ceilDiv(expr, rhs)
                               : mod(expr, rhs);
-    if (expr.getTerms().size() > kMaxExprTerms || factors > kMaxExprDepth)
+    size_t leaves = 0;
+    if (expr.getTerms().size() > kMaxExprTerms || factors > kMaxExprDepth ||
+        expr.contains([&](const Atom &) { return ++leaves > kMaxNestedTerms; }))
       return parser.emitError(location, "this product is too long");
     if (std::abs(expr.getOffset()) == IndexExpr::kSaturated ||
         llvm::any_of(expr.getTerms(), [](const IndexExpr::Term &term) {
@@ -143,6 +150,9 @@ ParseResult ExprParser::parse(IndexExpr &expr) {
     if (parseProduct(rhs))
       return failure();
     expr = add ? expr + rhs : expr - rhs;
+    if (expr.getTerms().size() > kMaxExprTerms)
+      return parser.emitError(parser.getCurrentLocation(),
+                              "this sum is too long");
   }
 }
 

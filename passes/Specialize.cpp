@@ -13,7 +13,8 @@ namespace dspk::compiler {
 /// more scratch into registers, but hides the loop from the schedule.
 static constexpr int64_t kMaxUnrolledCount = 16;
 static constexpr int64_t kMaxUnrolledOps = 1024;
-/// The same for a loop that asks for it. More takes minutes to compile.
+/// The ops of a whole kernel, once loops that ask for it are unrolled too. More
+/// takes minutes to compile.
 static constexpr int64_t kMaxRequestedOps = 1 << 16;
 
 /// One iteration's scratch. It lives on a stack, once for each point of a tile.
@@ -174,19 +175,22 @@ static int64_t countOps(Operation *root) {
   return std::ssize(collect<Operation *>(root));
 }
 
-/// Tells whether it did.
-static bool unrollIfConstant(LoopOp loop, const Schedule &schedule) {
+/// Tells whether it did. The kernel may grow by `room` ops, which this lessens.
+static bool unrollIfConstant(LoopOp loop, const Schedule &schedule,
+                             int64_t &room) {
   std::optional<int64_t> count = loop.getCount().getConstant();
   if (!count)
     return false;
   int64_t ops = countOps(loop) - 1;
   bool isDealt = loop.getFold() &&
                  schedule.get(getName(loop.getIndex())).getBlockSize() > 1;
-  if (loop.getUnrolled()
-          ? *count > kMaxRequestedOps / ops
-          : *count > kMaxUnrolledCount || *count * ops > kMaxUnrolledOps ||
-                isDealt || !collect<ParallelOp>(loop).empty())
+  if (*count - 1 > room / ops)
     return false;
+  if (!loop.getUnrolled() &&
+      (*count > kMaxUnrolledCount || *count * ops > kMaxUnrolledOps ||
+       isDealt || !collect<ParallelOp>(loop).empty()))
+    return false;
+  room -= (std::max<int64_t>(*count, 0) - 1) * ops;
   OpBuilder builder(loop);
   Values carried = loop.getInitial();
   for (int64_t i = 0; i < *count; ++i)
@@ -196,8 +200,9 @@ static bool unrollIfConstant(LoopOp loop, const Schedule &schedule) {
 }
 
 static LogicalResult unrollLoops(KernelOp kernel, const Schedule &schedule) {
+  int64_t room = kMaxRequestedOps - countOps(kernel);
   for (LoopOp loop : collect<LoopOp>(kernel))
-    unrollIfConstant(loop, schedule);
+    unrollIfConstant(loop, schedule, room);
   // The count of a loop that asks may be known only once an outer one is gone.
   while (true) {
     simplify(kernel);
@@ -206,9 +211,9 @@ static LogicalResult unrollLoops(KernelOp kernel, const Schedule &schedule) {
                                [](LoopOp loop) { return loop.getUnrolled(); });
     if (asking.empty())
       return success();
-    if (countOps(kernel) > kMaxRequestedOps ||
-        llvm::count_if(asking, [&](LoopOp loop) {
-          return unrollIfConstant(loop, schedule);
+    room = kMaxRequestedOps - countOps(kernel);
+    if (llvm::count_if(asking, [&](LoopOp loop) {
+          return unrollIfConstant(loop, schedule, room);
         }) == 0)
       return asking.back().emitOpError(
                  "is 'unrolled', which needs a constant count and at most ")

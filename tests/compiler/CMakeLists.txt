@@ -71,6 +71,9 @@ file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels_src/tuning/*.js
 list(TRANSFORM tables PREPEND --table=)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
+  if(source MATCHES "/docs/examples/[^/]*$")
+    set(name docs.${name})
+  endif()
   add_test(NAME check.${name}
            COMMAND dspk-compile --check ${source} ${tables} --device cpu -j1)
   set_tests_properties(check.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "warning:")

@@ -2,6 +2,7 @@
 
 #include "Fuzzer.h"
 
+#include "dspk/Error.h"
 #include "dspk/Pipeline.h"
 
 namespace dspk::fuzz {
@@ -11,8 +12,12 @@ static void parsePipeline(std::string_view input) {
   using pipeline::Pipeline;
   Pipeline read = Pipeline::fromJson(input);
   std::string text = read.toJson();
-  require(Pipeline::fromJson(text).toJson() == text,
-          "a pipeline reads back as it was written");
+  try {
+    require(Pipeline::fromJson(text).toJson() == text,
+            "a pipeline reads back as it was written");
+  } catch (const Error &) {
+    require(false, "what was written can be read");
+  }
   io::RecordingInfo info{.samples = 100000,
                          .channels = 4,
                          .rate = 30000,

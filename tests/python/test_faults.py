@@ -50,6 +50,7 @@ class Command:
             pytest.skip(f"{program} was not built")
         self.words = [PROGRAMS[program], *words]
         self.paths = [self.out / name for name in re.findall(r"OUT/(\S+)", line)]
+        self.earlier = []
         assert self.run().returncode == 0
         self.complete = self.outputs()
         # A table is read before it is written, so each gains a harmless end.
@@ -61,7 +62,7 @@ class Command:
     def run(self, settings=None, **options):
         for path in self.out.iterdir():
             path.unlink()
-        for path, contents in zip(self.paths, getattr(self, "earlier", [])):
+        for path, contents in zip(self.paths, self.earlier, strict=False):
             path.write_bytes(contents)
         options.update(cwd=self.folder, env=os.environ | (settings or {}))
         return subprocess.run(self.words, capture_output=True, text=True, **options)

@@ -85,6 +85,8 @@ def run_shell(text):
 def compile_kernel(text):
     Path("page.mlir").write_text(text)
     run_program("dspk-compile", "page.mlir", "--layout=general", "-o", "page.dspk")
+    if "dspk.example" in text:
+        run_program("dspk-compile", "page.mlir", "--check", "--device=none")
 
 
 def read_document(text):

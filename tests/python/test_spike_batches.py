@@ -156,7 +156,7 @@ def drifting_spikes(rng, moves, p):
     batch, unit = np.repeat(np.arange(13), 300), rng.integers(40, size=13 * 300)
     middles = batch * p.batch_size + rng.integers(p.batch_size, size=len(batch))
     # The first and the last sample of each batch.
-    middles[::300], middles[1::300] = (np.arange(13) + [[0], [1]]) * p.batch_size
+    middles[::300], middles[1::300] = np.add(np.arange(13), [[0], [1]]) * p.batch_size
     middles[1::300] -= 1
     depths = heights[unit] + moves(batch, heights[unit]) + rng.normal(0, 2, len(unit))
     return stages.Spikes(

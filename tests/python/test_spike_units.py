@@ -144,7 +144,7 @@ def test_learned_templates(rng, given):
     # Copies that are late, early, a little larger, and too large to merge.
     copies = [(0, 1, 1), (0, -1, 1.1), (1, 0, 1.6), (2, 0, 0.9), (2, 0, 1.05)]
     more = [size * delayed(kinds[u], lag, waveforms.basis) for u, lag, size in copies]
-    weights = np.float32([*kinds, *more] + rng.normal(0, 0.1, (9, 25, p.n_pcs)))
+    weights = np.float32(rng.normal([*kinds, *more], 0.1, (9, 25, p.n_pcs)))
     counts = rng.permutation(9) * 10 + 5
     wanted, totals = reference.learn_templates(
         weights, counts, waveforms.basis, waveforms.shapes, p

@@ -12,6 +12,7 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Signals.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/ThreadPool.h"
 
@@ -341,10 +342,18 @@ static Error run(const Options &options, MLIRContext &context) {
                    isPack ? writePack(variants) : variants.front().code);
 }
 
+/// LLVM's own handler would report a crash. This one must not allocate.
+static void exitForLackOfMemory(void *, const char *, bool) {
+  llvm::errs() << "dspk-compile: error: out of memory\n";
+  llvm::sys::RunInterruptHandlers(); // Removes unfinished files.
+  std::_Exit(1);
+}
+
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::setBugReportMsg("dspk-compile crashed. Please report it, with the "
                         "kernel and this command.\n");
+  llvm::install_bad_alloc_error_handler(exitForLackOfMemory);
   Options parsed;
   cl::HideUnrelatedOptions(parsed.category);
   cl::SetVersionPrinter(

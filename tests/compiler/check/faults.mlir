@@ -118,10 +118,23 @@ dspk.kernel @squares(%x: in real[%N], %y: out real[%N]) {
   }
 }
 
-// CHECK: faults.mlir:[[@LINE+1]]:1: error: found no sizes that suit this kernel
+// CHECK: faults.mlir:[[@LINE+3]]:3: error: found no sizes that suit this kernel
 dspk.kernel @impossible(%x: in real[%N]) {
   dspk.require (8 <= %N)
   dspk.inputs (%N <= 7)
+  dspk.inputs (%N <= 9)
 }
 
-// CHECK: dspk-compile: error: 13 of 13 kernels failed the check
+// CHECK: faults.mlir:[[@LINE+1]]:1: error: most of %y comes out as NaN
+dspk.kernel @outside_domain(%x: in real[%N, 9], %y: out real[%N]) {
+  dspk.parallel (%n < %N) {
+    %sum = dspk.reduce add (%k < 9) {
+      %v = dspk.load %x[%n, %k]
+      %root = math.sqrt %v : !dspk.real
+      dspk.yield %root
+    }
+    dspk.store %sum, %y[%n]
+  }
+}
+
+// CHECK: dspk-compile: error: 14 of 14 kernels failed the check

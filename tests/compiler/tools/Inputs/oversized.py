@@ -55,6 +55,8 @@ FILES = {
         "%n = dspk.index " + " * ".join(f"(%a{i} + 1)" for i in range(40)),
         lines(40, ", %a{i}: index"),
     ),
+    "sum": kernel("%n = dspk.index 0" + lines(3000, " + %N mod 1{i}")),
+    "divisors": kernel("%n = dspk.index " + "%N ceildiv (" * 40 + "%N" + ")" * 40),
     "squares": chain(40, "(%n{i} + 1) * (%n{i} + %N)"),
     "chain": chain(5000, "%n{i} + 1"),
     "loops": nest(25, "%N)"),
@@ -63,6 +65,7 @@ FILES = {
     "inlined": doubling(10, lines(1000, STORE)),
     "unrolled": nest(1, "1000000000) unrolled"),
     "unrolled-nest": nest(8, "100) unrolled"),
+    "unrolled-row": kernel(1000 * f"dspk.loop (%i < 30000) unrolled {{ {STORE} }}\n"),
     "scratch": kernel("%s = dspk.scratch real[65536, 65536]"),
     "tunables": lines(40, 'dspk.tunable @t{i} [1, 2] "A choice."')
     + kernel(STORE, lines(40, ", %t{i}: @t{i}")),
