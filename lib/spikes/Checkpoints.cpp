@@ -61,9 +61,9 @@ uint64_t identify(const io::Reader &recording, const Parameters &parameters) {
   int64_t blocks = isWhole ? (info.samples + rows - 1) / rows : kSampledBlocks;
   for (int64_t block = 0; block < blocks; ++block) {
     int64_t last = info.samples - rows;
-    Array part = recording.read(
-        isWhole ? std::min(block * rows, last) : last * block / (blocks - 1),
-        rows);
+    Array part = recording.read(isWhole ? std::min(block * rows, last)
+                                        : last * block / (blocks - 1),
+                                rows);
     key = mix(key, {static_cast<const char *>(part.view().address()),
                     part.view().elementCount() * sizeOf(info.type)});
   }
