@@ -1,23 +1,41 @@
 // From eigenpairs to whitening matrices.
 
-// The first R rows of E (L + epsilon)^(-1/2), for eigenvectors E and values L.
-// A negative value is rounding, and counts as 0.
-dspk.kernel @scale_eigenvectors(%values: in real[%B, %N],
-                                %vectors: in real[%B, %R, %N],
+// The first R rows of E (L + epsilon)^(-1/2), for the eigenvectors E and values
+// L of a covariance. A direction whose variance is only rounding gets 0.
+dspk.kernel @scale_eigenvectors(%covariance: in real[%B, %N, %N],
+                                %values: in real[%B, %N],
+                                %vectors: in real[%B, %N, %N],
                                 %scaled: out real[%B, %R, %N],
                                 %epsilon: real = 1.0e-6) plain {
-  dspk.parallel (%b < %B, %r < %R, %k < %N) {
+  dspk.require (%R <= %N)
+  dspk.parallel (%b < %B, %k < %N) {
+    // Each direction is held to its own channels, so that quiet ones count too.
+    %uncorrelated = dspk.reduce add (%c < %N) {
+      %element = dspk.load %vectors[%b, %c, %k]
+      %own = dspk.load %covariance[%b, %c, %c]
+      %share = arith.mulf %element, %element : !dspk.real
+      %term = arith.mulf %share, %own : !dspk.real
+      dspk.yield %term
+    }
+    // Fewer ulps let rounding be amplified, and more drop faint directions.
+    %ulps = arith.constant 32.0 : !dspk.real
+    %ulp = dspk.limit epsilon : real
+    %resolution = arith.mulf %ulps, %ulp : !dspk.real
+    %magnitude = math.absf %uncorrelated : !dspk.real
+    %rounding = arith.mulf %resolution, %magnitude : !dspk.real
+
     %zero = arith.constant 0.0 : !dspk.real
     %value = dspk.load %values[%b, %k]
     %variance = dspk.combine max %value, %zero
     %padded = arith.addf %variance, %epsilon : !dspk.real
     %deviation = math.sqrt %padded : !dspk.real
-    %element = dspk.load %vectors[%b, %r, %k]
-    %quotient = arith.divf %element, %deviation : !dspk.real
-    %signed = arith.addf %value, %epsilon : !dspk.real
-    %varies = dspk.compare gt %signed, %zero
-    %result = arith.select %varies, %quotient, %zero : !dspk.real
-    dspk.store %result, %scaled[%b, %r, %k]
+    %varies = dspk.compare gt %padded, %rounding
+    dspk.loop (%r < %R) {
+      %element = dspk.load %vectors[%b, %r, %k]
+      %quotient = arith.divf %element, %deviation : !dspk.real
+      %result = arith.select %varies, %quotient, %zero : !dspk.real
+      dspk.store %result, %scaled[%b, %r, %k]
+    }
   }
 }
 

@@ -57,9 +57,8 @@ void whitenBatch(Stream &stream, const View &covariances, double epsilon,
   Eigensystem system = eigh(stream, covariances);
   const View &vectors = system.vectors;
   Array scaled(stream, rows.type(), rows.shape());
-  kernels::scaleEigenvectors(stream, system.values,
-                             vectors.slice(1, 0, rows.shape()[1]), scaled,
-                             epsilon);
+  kernels::scaleEigenvectors(stream, covariances, system.values, vectors,
+                             scaled, epsilon);
   matmul(stream, scaled, vectors.transpose(1, 2), rows);
 }
 

@@ -39,6 +39,17 @@ def test_a_constant_channel_gives_finite_whitening(device, rng, epsilon, gain):
     assert relative_error(white, np.diag(np.arange(9) != 4).astype(float)) < 2e-5
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_rounding_is_not_amplified(device, seed):
+    """An average reference leaves an eigenvalue of rounding, of either sign."""
+    x = 100 * correlated(np.random.default_rng(seed), 8)
+    x[:7] -= x[:7].mean(0)
+    x[7] *= 1e-5
+    w = whitening(dspk.cov(x, device=device), 0, device=device)
+    variances = np.linalg.eigvalsh(np.cov(w.astype(np.float64) @ x))
+    assert relative_error(variances, np.sign(np.arange(8.0))) < 1e-4
+
+
 def test_local_whitening(check, rng):
     covariance = np.cov(correlated(rng, 41)).astype(np.float32)
     table = nearest_channels(rng.uniform(size=(41, 2)), 9)
