@@ -28,10 +28,10 @@ llvm::Error writeFile(llvm::StringRef path, llvm::StringRef contents) {
   } else if (auto temporary = fs::TempFile::create(path + ".%%%%%%.tmp")) {
     llvm::raw_fd_ostream stream(temporary->FD, /*shouldClose=*/false);
     code = writeAll(stream, contents);
-    if (code)
-      llvm::consumeError(temporary->discard());
-    else
-      code = llvm::errorToErrorCode(temporary->keep(path));
+    // keep(path) would copy over the earlier file if it could not rename.
+    if (!code)
+      code = fs::rename(temporary->TmpName, path);
+    llvm::consumeError(code ? temporary->discard() : temporary->keep());
   } else {
     code = llvm::errorToErrorCode(temporary.takeError());
   }

@@ -56,6 +56,7 @@ void OutputFile::reserve(int64_t bytes) {
 }
 
 void OutputFile::write(std::string_view bytes) {
+  flushed = false;
   if (!dspk::detail::writeAll(descriptor, bytes))
     fail(std::strerror(errno));
 }
@@ -63,12 +64,14 @@ void OutputFile::write(std::string_view bytes) {
 void OutputFile::flush() {
   if (fsync(descriptor) != 0)
     fail(std::strerror(errno));
+  flushed = true;
 }
 
 void OutputFile::close() {
   if (descriptor < 0)
     return;
-  flush();
+  if (!flushed)
+    flush();
   std::string self = fmt::format("{}/{}", kDescriptorFolder, descriptor);
   if (!named && linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary.c_str(),
                        AT_SYMLINK_FOLLOW) != 0)

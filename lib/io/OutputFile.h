@@ -42,6 +42,7 @@ private:
   std::filesystem::path temporary;
   int descriptor = -1;
   bool named = false;
+  bool flushed = false;
 };
 
 /// As the public writeNpy, but leaves the file to be committed.

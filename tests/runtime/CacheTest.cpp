@@ -139,6 +139,7 @@ TEST_F(CacheTest, ALostDeviceAtAnyPointOfTuningBlamesNoVariant) {
   const fs::path earlier = files().at(0);
   const std::string contents = detail::readFile(earlier);
   FilterCase data(gpu, 200);
+  gpu.synchronize(); // Or the first loss would take the inputs with it.
   int calls = 0;
   for (bool lost = true; lost; ++calls) {
     restart();
