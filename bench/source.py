@@ -26,7 +26,7 @@ class Source:
 def find_python(text: str, name: str) -> list[str]:
     for node in ast.parse(text).body:
         if isinstance(node, ast.FunctionDef) and node.name == name:
-            first = min(each.lineno for each in (node, *node.decorator_list))
+            first = (node.decorator_list[0] if node.decorator_list else node).lineno
             return text.splitlines()[first - 1 : node.end_lineno]
     raise ValueError(f"there is no function '{name}' to count the lines of")
 

@@ -120,9 +120,9 @@ def launcher(
     elif name.startswith("fir"):
         (x, h), (axis,) = inputs, constants
         # The kernels count time first.
-        order = slice(None, None, -1 if axis else 1)
-        constants = [len(h), *x.stride()[order], *(n, 1)[order]]
-        m, n = shape[order]
+        step = -1 if axis else 1
+        constants = [len(h), *x.stride()[::step], *[n, 1][::step]]
+        m, n = (n, m) if axis else (m, n)
     kernel = globals()[name][
         lambda tile: (triton.cdiv(m, tile["BM"]), triton.cdiv(n, tile["BN"]))
     ]
