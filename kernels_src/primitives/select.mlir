@@ -219,9 +219,16 @@ dspk.kernel @narrow_ranges(%ranges: inout i64[%R, 2],
                            %rank: i64, %weight: real, %shift: index,
                            %blend: index) {
   dspk.require (0 <= %shift, %shift < 64)
-  dspk.inputs (%blend <= 4) {
+  dspk.inputs (%blend <= 4, %shift <= 11) {
     dspk.draw %tallies from 0 to 3
     dspk.draw %rank from 200 to 2000
+    // Keys near 0 are those of NaN.
+    dspk.parallel (%r < %R) {
+      %start = arith.constant 1.0 : !dspk.real
+      %key = dspk.key %start
+      %wide = dspk.cast %key to i64
+      dspk.store %wide, %ranges[%r, 0]
+    }
   }
   dspk.parallel (%r < %R) {
     %zero = arith.constant 0 : i64

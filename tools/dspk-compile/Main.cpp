@@ -344,9 +344,16 @@ static Error run(const Options &options, MLIRContext &context) {
 
 /// LLVM's own handler would report a crash. This one must not allocate.
 static void exitForLackOfMemory(void *, const char *, bool) {
-  llvm::errs() << "dspk-compile: error: out of memory\n";
+  llvm::errs() << "dspk-compile: error: out of memory or threads\n";
   llvm::sys::RunInterruptHandlers(); // Removes unfinished files.
   std::_Exit(1);
+}
+
+/// LLVM gives up when it cannot start a thread, which is no fault of ours.
+static void reportFatalError(void *, const char *reason, bool) {
+  if (llvm::StringRef(reason).starts_with("pthread_create"))
+    exitForLackOfMemory(nullptr, reason, false);
+  llvm::errs() << "LLVM ERROR: " << reason << "\n";
 }
 
 int main(int argc, char **argv) {
@@ -354,6 +361,7 @@ int main(int argc, char **argv) {
   llvm::setBugReportMsg("dspk-compile crashed. Please report it, with the "
                         "kernel and this command.\n");
   llvm::install_bad_alloc_error_handler(exitForLackOfMemory);
+  llvm::install_fatal_error_handler(reportFatalError);
   Options parsed;
   cl::HideUnrelatedOptions(parsed.category);
   cl::SetVersionPrinter(
