@@ -241,12 +241,12 @@ Structure::Structure(KernelOp kernel)
       accesses.push_back(std::move(access));
       return;
     }
-    llvm::SmallSetVector<size_t, 2> sources;
+    SmallVector<size_t> sources;
     for (Value operand : op->getOperands())
       if (operand.getParentBlock() == op->getBlock())
-        sources.insert(origins.lookup_or(operand, SIZE_MAX));
-    if (sources.size() == 1 && sources.front() != SIZE_MAX &&
-        op->getNumResults() == 1) {
+        sources.push_back(origins.lookup_or(operand, SIZE_MAX));
+    if (!sources.empty() && llvm::all_equal(sources) &&
+        sources.front() != SIZE_MAX && op->getNumResults() == 1) {
       origins[op->getResult(0)] = sources.front();
       accesses[sources.front()].work += getWork(op);
     } else {

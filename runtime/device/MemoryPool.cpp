@@ -127,9 +127,14 @@ Block *MemoryPool::allocate(size_t bytes, StreamState *stream) {
   if (!stream) {
     waitForUsers(*block);
   } else if (!device.isCpu) {
-    for (size_t i = 0; block->fenced && i < block->users.size(); ++i)
-      if (block->users[i].get() != stream && !block->users[i]->isClosed())
-        stream->queue()->wait(*block->fences[i]);
+    try {
+      for (size_t i = 0; block->fenced && i < block->users.size(); ++i)
+        if (block->users[i].get() != stream && !block->users[i]->isClosed())
+          stream->queue()->wait(*block->fences[i]);
+    } catch (const Error &) {
+      release(block);
+      throw;
+    }
     forgetUsers(*block);
     block->addUser(*stream);
   }

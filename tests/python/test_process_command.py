@@ -17,7 +17,7 @@ from scipy.io import wavfile
 
 import dspk
 from checking import relative_error
-from commands import PROGRAM, error_of, run, sample, write_spikeglx
+from commands import PROGRAM, error_of, needs_a_memory_cap, run, sample, write_spikeglx
 
 BAND = signal.butter(5, [300, 6000], "bandpass", fs=30000, output="sos")
 RAW = ["--channels", 385, "--dtype", "int16", "--rate", 30000, "--device", "cpu"]
@@ -155,6 +155,7 @@ def file_in_memory():
         yield f"/proc/{os.getpid()}/fd/{file.fileno()}"
 
 
+@needs_a_memory_cap
 def test_more_than_2_to_the_32_values_in_flat_memory(tmp_path, rng, file_in_memory):
     """The file is sparse, but for a burst across value 2**32."""
     edge = 2**32 // 385 // 300 * 300

@@ -80,6 +80,12 @@ class FakeQueue : public driver::Queue {
 public:
   FakeQueue(driver::Device &cpu, void *native)
       : host(cpu.createQueue()), native(native) {}
+  /// What a lost device left undone may refer to the backlog itself.
+  ~FakeQueue() override {
+    std::lock_guard lock(mutex);
+    backlog->finished = backlog->end();
+    backlog->steps.clear();
+  }
 
   void launch(const driver::Launch &launch) override {
     const auto *program = static_cast<const FakeProgram *>(launch.program);

@@ -64,7 +64,8 @@ llvm::Expected<Recipe> Options::getRecipe(KernelOp kernel) const {
     Type first = *choice.getTypes().getAsValueRange<TypeAttr>().begin();
     recipe.types.push_back(isa<RealType>(first) ? real : first);
   }
-  for (FastAttr fastCase : llvm::reverse(getFastCases(kernel)))
+  SmallVector<FastAttr> cases = getFastCases(kernel);
+  for (FastAttr fastCase : llvm::reverse(cases))
     if (layout.empty() || fastCase.getCaseName() == layout)
       recipe.fastCase = fastCase;
   return recipe;
