@@ -440,7 +440,9 @@ std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
                           : kShortCount);
   Estimate base = estimateBlock(structure, schedule, machine, extents);
   auto round = [&](double cycles) {
-    return static_cast<int64_t>(std::ceil(cycles * scale));
+    // A deep nest of loops would pass 64 bits.
+    return static_cast<int64_t>(
+        std::ceil(std::clamp(cycles * scale, -0x1p52, 0x1p52)));
   };
   IndexExpr cycles = round(base.blockCycles),
             latency = round(base.latencyCycles);
