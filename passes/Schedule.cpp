@@ -95,6 +95,8 @@ static llvm::Error parseGroup(StringRef name, StringRef contents,
         return reject("'" + word + "' is not NAME=NUMBER");
   } else {
     // '%' lets an axis share its name with a keyword.
+    if (name.ltrim('%').empty())
+      return reject("'%' needs an axis's name");
     AxisSchedule &axis = schedule.edit(name.ltrim('%'));
     for (StringRef word : words)
       if (llvm::Error error = parseOption(word, axis))
