@@ -105,7 +105,7 @@ std::pair<double, double> timeReplay(Device device) {
     fir.launchBatch();
     stream.synchronize();
   });
-  Recording recording = stream.record([&] { fir.launchBatch(); });
+  RecordedWork recording = stream.record([&] { fir.launchBatch(); });
   double replayed = timeBatch(stream, [&] {
     stream.replay(recording);
     stream.synchronize();

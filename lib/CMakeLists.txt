@@ -136,6 +136,7 @@ add_library(dspk_library STATIC
   signal/Spatial.cpp
   spikes/BatchReader.cpp
   spikes/Checkpoints.cpp
+  spikes/Correlator.cpp
   spikes/Correlogram.cpp
   spikes/Detector.cpp
   spikes/Drift.cpp
@@ -155,6 +156,7 @@ add_library(dspk_library STATIC
   spikes/Support.cpp
   spikes/Units.cpp
   spikes/Waveforms.cpp
+  support/Arrays.cpp
   ${CMAKE_CURRENT_BINARY_DIR}/Library.cpp
   $<TARGET_OBJECTS:dspk_io>)
 add_library(dspk::dspk ALIAS dspk_library)

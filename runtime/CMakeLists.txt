@@ -13,7 +13,7 @@ add_library(dspk_runtime STATIC
   device/ElementType.cpp
   device/Geometry.cpp
   device/MemoryPool.cpp
-  device/Recording.cpp
+  device/RecordedWork.cpp
   device/Registry.cpp
   device/Stream.cpp
   device/View.cpp

@@ -57,7 +57,7 @@ def batch(spikes: int) -> list[Array]:
 @functools.cache
 def tables() -> tuple[Array, Array, Array]:
     """For each centre: its envelopes, its channels, and the centres nearest to it."""
-    centres = stages.place_centres(PROBE)
+    centres = stages.place_centers(PROBE)
     if len(centres.positions) != CENTRES:
         raise ValueError(f"there are {len(centres.positions)} centres, not {CENTRES}")
     offsets = POSITIONS[centres.channels] - centres.positions[:, None]

@@ -64,7 +64,7 @@ void adopt(void *context, void *cudaStream, void *devicePointer, int64_t length,
 
 void replay(Stream &stream, const Kernel &first, const Kernel &second,
             const View &state, const View &temporary) {
-  Recording step = stream.record([&] {
+  RecordedWork step = stream.record([&] {
     first.launch(stream, {state, temporary});
     second.launch(stream, {temporary, state});
   });

@@ -5,7 +5,7 @@
 
 #include <dspk/Error.h>
 #include <dspk/Fft.h>
-#include <dspk/Spectral.h>
+#include <dspk/Signal.h>
 
 #include <cstdio>
 #include <numbers>

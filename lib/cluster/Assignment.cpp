@@ -74,7 +74,7 @@ Assignment assign(Stream &stream, const Tiles &points, const Layout &layout,
                          pointDegrees, links, landmarkLabels, landmarksOf,
                          labels, votes, pointsOf, changed);
   };
-  Recording iteration = stream.record(iterate);
+  RecordedWork iteration = stream.record(iterate);
   for (int64_t done = 1; done <= options.maxIterations; ++done) {
     stream.replay(iteration);
     if (done % kIterationsPerLook != 0)

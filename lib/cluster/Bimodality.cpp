@@ -13,6 +13,7 @@ namespace dspk::cluster::detail {
 
 namespace {
 
+/// These are Kilosort's, since its threshold of bimodality assumes them.
 constexpr double kRidge = 0.01;
 constexpr int kBins = 399, kFirstValleyBin = 175, kLastValleyBin = 224;
 /// The Gaussian that smooths the histogram, in bins.
@@ -92,12 +93,10 @@ std::vector<double> measureBimodality(Stream &stream,
 
   Array bins = zeros(stream, ElementType::I32, {std::ssize(pairs), kBins});
   for (int64_t i = 0; i < std::ssize(pairs); ++i) {
-    std::vector exact =
+    std::vector weights =
         regress(stream, moments[i].first, moments[i].second, hasUnits);
-    Array axis =
-        pairs[i].left.type() == ElementType::F64
-            ? upload(stream, exact)
-            : upload(stream, std::vector<float>(exact.begin(), exact.end()));
+    Array axis = dspk::detail::uploadReals(
+        stream, weights, pairs[i].left.type(), {std::ssize(weights)});
     for (const View &half : {pairs[i].left, pairs[i].right})
       kernels::binProjections(stream, half, moments[i].first.mean, axis,
                               bins.view().select(0, i));

@@ -79,7 +79,7 @@ Lists::Lists(Stream &stream, const Tiles &queries, const Tiles &references,
   allIndices = Array(stream, ElementType::I32, shape);
   Array closest(stream, queries.source.type(),
                 {pass.slices(), queries.slots()});
-  pass.run(stream, "neighbours", progress, [&](int64_t begin, int64_t end) {
+  pass.run(stream, "neighbors", progress, [&](int64_t begin, int64_t end) {
     kernels::nearest(stream, queries.points, queries.tiles, references.points,
                      references.problems, allSquares, allIndices, closest,
                      pass.span(), begin, end);

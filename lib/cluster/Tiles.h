@@ -5,17 +5,16 @@
 
 #include "dspk/Cluster.h"
 #include "dspk/Tuning.h"
+#include "lib/support/Arrays.h"
 #include "lib/support/Transfers.h"
 
 #include <cstring>
 
 namespace dspk::cluster::detail {
 
-inline constexpr int64_t kTile = 64;
+using dspk::detail::ceilDiv;
 
-inline int64_t ceilDiv(int64_t count, int64_t divisor) {
-  return (count + divisor - 1) / divisor;
-}
+inline constexpr int64_t kTile = 64;
 
 /// Checks the type and shape of the argument `name` of `call`.
 void checkPoints(std::string_view call, std::string_view name,

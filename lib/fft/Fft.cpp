@@ -27,7 +27,8 @@ constexpr Kind kIfft = {"ifft", Domain::Either, Direction::Inverse};
 constexpr Kind kRfft = {"rfft", Domain::Real, Direction::Forward};
 constexpr Kind kIrfft = {"irfft", Domain::Complex, Direction::Inverse};
 
-int64_t lengthOf(const Kind &kind, const Channels &x, const Options &options) {
+int64_t lengthOf(const Kind &kind, const Channels &x,
+                 const FftOptions &options) {
   int64_t length = options.length.value_or(
       kind.readsHalf() ? 2 * (x.samples() - 1) : x.samples());
   checkLength(kind.name, length);
@@ -55,7 +56,7 @@ double scaleOf(const Kind &kind, Norm norm, int64_t length) {
 }
 
 void run(const Kind &kind, Stream &stream, const View &x, const View &y,
-         const Options &options) {
+         const FftOptions &options) {
   Channels input(kind.name, "x", x, options.axis);
   int64_t length = lengthOf(kind, input, options);
   double scale = scaleOf(kind, options.norm, length);
@@ -75,7 +76,7 @@ void run(const Kind &kind, Stream &stream, const View &x, const View &y,
 }
 
 Array run(const Kind &kind, Stream &stream, const View &x,
-          const Options &options) {
+          const FftOptions &options) {
   Channels input(kind.name, "x", x, options.axis);
   Array y = input.allocate(
       stream, resultOf(kind, x.type(), lengthOf(kind, input, options)));
@@ -85,34 +86,35 @@ Array run(const Kind &kind, Stream &stream, const View &x,
 
 } // namespace
 
-void fft(Stream &stream, const View &x, const View &y, const Options &options) {
+void fft(Stream &stream, const View &x, const View &y,
+         const FftOptions &options) {
   run(kFft, stream, x, y, options);
 }
-Array fft(Stream &stream, const View &x, const Options &options) {
+Array fft(Stream &stream, const View &x, const FftOptions &options) {
   return run(kFft, stream, x, options);
 }
 
 void ifft(Stream &stream, const View &x, const View &y,
-          const Options &options) {
+          const FftOptions &options) {
   run(kIfft, stream, x, y, options);
 }
-Array ifft(Stream &stream, const View &x, const Options &options) {
+Array ifft(Stream &stream, const View &x, const FftOptions &options) {
   return run(kIfft, stream, x, options);
 }
 
 void rfft(Stream &stream, const View &x, const View &y,
-          const Options &options) {
+          const FftOptions &options) {
   run(kRfft, stream, x, y, options);
 }
-Array rfft(Stream &stream, const View &x, const Options &options) {
+Array rfft(Stream &stream, const View &x, const FftOptions &options) {
   return run(kRfft, stream, x, options);
 }
 
 void irfft(Stream &stream, const View &x, const View &y,
-           const Options &options) {
+           const FftOptions &options) {
   run(kIrfft, stream, x, y, options);
 }
-Array irfft(Stream &stream, const View &x, const Options &options) {
+Array irfft(Stream &stream, const View &x, const FftOptions &options) {
   return run(kIrfft, stream, x, options);
 }
 

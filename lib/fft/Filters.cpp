@@ -1,5 +1,6 @@
 // Filters that multiply the spectrum of a whole signal.
 
+#include "dspk/Fir.h"
 #include "dspk/Spectral.h"
 
 #include "lib/fft/Transform.h"

@@ -81,8 +81,8 @@ Framer::Framer(Stream &stream, const Channels &x, const Framing &framing,
                ElementType type)
     : stream(stream), x(x.matrix().transpose()), framing(framing),
       type(isComplex(x.matrix().type()) ? complexType(type) : realType(type)),
-      window(detail::upload(stream, framing.window, realType(type),
-                            {std::ssize(framing.window)})) {
+      window(detail::uploadReals(stream, framing.window, realType(type),
+                                 {std::ssize(framing.window)})) {
   if (framing.twoSided || isComplex(this->type))
     whole.emplace(stream, type, lengthOf(framing));
   else

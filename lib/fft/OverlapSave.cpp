@@ -9,7 +9,7 @@
 namespace dspk::fft::detail {
 namespace {
 
-using signal::detail::ceilDiv;
+using dspk::detail::ceilDiv;
 
 /// Longer blocks overlap less, and shorter ones transform faster.
 constexpr int64_t kBlockLengths[] = {1024, 2048, 4096};
@@ -87,7 +87,7 @@ OverlapSave::OverlapSave(Stream &stream, const View &taps, int64_t blockLength)
 }
 
 Array OverlapSave::applyGain(const View &counts, const View &gain) const {
-  Array one = signal::detail::upload(stream, std::array{1.0}, type, {1});
+  Array one = dspk::detail::uploadReals(stream, std::array{1.0}, type, {1});
   Array scaled = signal::detail::allocateLike(stream, counts.transpose(), type);
   kernels::firScaled(stream, counts.transpose(), gain, one, scaled);
   return scaled;

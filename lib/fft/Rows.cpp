@@ -9,9 +9,9 @@
 namespace dspk::fft::detail {
 namespace {
 
+using dspk::detail::ceilDiv;
 using dspk::detail::Internals;
 using dspk::detail::reject;
-using signal::detail::ceilDiv;
 
 /// Less would cost more launches, and more would leave a core's cache.
 constexpr int64_t kCpuWorkspaceBytesPerThread = int64_t{1} << 20;

@@ -2,7 +2,7 @@
 
 #include "fft.dspk.h"
 #include "lib/fft/Twiddles.h"
-#include "lib/signal/Samples.h"
+#include "lib/support/Arrays.h"
 #include "passes.dspk.h"
 #include "rows.dspk.h"
 #include "runtime/support/Diagnostics.h"
@@ -37,7 +37,7 @@ Array makeRoots(Stream &stream, ElementType type, int64_t count,
 
 } // namespace
 
-using signal::detail::splitAxis;
+using dspk::detail::splitAxis;
 
 void checkLength(std::string_view call, int64_t length) {
   if (length < 1 || length > kLongest)

@@ -1,6 +1,6 @@
 #include "lib/fft/Twiddles.h"
 
-#include "lib/signal/Samples.h"
+#include "lib/support/Transfers.h"
 #include "runtime/support/Process.h"
 
 #include <cmath>
@@ -28,7 +28,7 @@ Array uploadRoots(Stream &stream, ElementType real, int64_t rows,
     planes[i] = std::cos(step * static_cast<double>(steps));
     planes[count + i] = std::sin(step * static_cast<double>(steps));
   }
-  return signal::detail::upload(stream, planes, real, {2, rows, columns});
+  return dspk::detail::uploadReals(stream, planes, real, {2, rows, columns});
 }
 
 Twiddles upload(Device device, ElementType real, int64_t length) {

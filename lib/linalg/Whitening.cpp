@@ -27,20 +27,20 @@ int64_t checkProblem(const View &covariance, const WhiteningOptions &options) {
   return covariance.shape()[0];
 }
 
-void checkNeighbours(const Neighbours &neighbours, int64_t channels) {
-  if (neighbours.count < 1 || neighbours.count > channels ||
-      std::ssize(neighbours.channels) != channels * neighbours.count)
+void checkNeighborhoods(const Neighborhoods &neighborhoods, int64_t channels) {
+  if (neighborhoods.count < 1 || neighborhoods.count > channels ||
+      std::ssize(neighborhoods.channels) != channels * neighborhoods.count)
     reject("whitening: the table has {0} neighbours in rows of {1}, but must "
            "have a row of 1 to {2} for each of {2} channels",
-           neighbours.channels.size(), neighbours.count, channels);
+           neighborhoods.channels.size(), neighborhoods.count, channels);
   std::vector<int64_t> lastSeenIn(static_cast<size_t>(channels), -1);
-  auto next = neighbours.channels.begin();
+  auto next = neighborhoods.channels.begin();
   for (int64_t row = 0; row < channels; ++row) {
     if (*next != row)
       reject("whitening: the first neighbour of channel {} is {}, but must be "
              "itself",
              row, *next);
-    for (int64_t k = 0; k < neighbours.count; ++k, ++next) {
+    for (int64_t k = 0; k < neighborhoods.count; ++k, ++next) {
       if (*next < 0 || *next >= channels)
         reject("whitening: channel {} has neighbour {}, but there are {} "
                "channels",
@@ -87,7 +87,7 @@ Array whitening(Stream &stream, const View &covariance,
   return matrix;
 }
 
-Neighbours nearestChannels(const View &positions, int64_t count) {
+Neighborhoods nearestChannels(const View &positions, int64_t count) {
   if (positions.rank() != 2 || positions.type() != ElementType::F64 ||
       !positions.device().isCpu())
     reject("nearestChannels: 'positions' is {} {}, but must be a matrix of f64 "
@@ -97,7 +97,7 @@ Neighbours nearestChannels(const View &positions, int64_t count) {
     reject("nearestChannels: 'count' is {}, but must be at least 1", count);
 
   int64_t channels = positions.shape()[0];
-  Neighbours table{std::min(count, channels), {}};
+  Neighborhoods table{std::min(count, channels), {}};
   std::vector<std::pair<double, int64_t>> ranked;
   for (int64_t from = 0; from < channels; ++from) {
     ranked.clear();
@@ -114,17 +114,17 @@ Neighbours nearestChannels(const View &positions, int64_t count) {
 }
 
 Array localWhitening(Stream &stream, const View &covariance,
-                     const Neighbours &neighbours,
+                     const Neighborhoods &neighborhoods,
                      const WhiteningOptions &options) {
   int64_t channels = checkProblem(covariance, options);
   Array matrix = zeros(stream, covariance.type(), covariance.shape());
-  if (channels == 0 && neighbours.channels.empty())
+  if (channels == 0 && neighborhoods.channels.empty())
     return matrix;
-  checkNeighbours(neighbours, channels);
+  checkNeighborhoods(neighborhoods, channels);
 
-  int64_t count = neighbours.count;
+  int64_t count = neighborhoods.count;
   Array table = Array::copyOf(
-      stream, View::of(neighbours.channels).reshape({channels, count}));
+      stream, View::of(neighborhoods.channels).reshape({channels, count}));
   Array blocks(stream, covariance.type(), {channels, count, count});
   Array weights(stream, covariance.type(), {channels, count});
   kernels::gatherNeighbourhoods(stream, covariance, table, blocks);

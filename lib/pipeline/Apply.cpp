@@ -104,17 +104,17 @@ std::shared_ptr<io::Reader> apply(const Pipeline &pipeline,
                                           options);
 }
 
-std::pair<int64_t, int64_t> inputRange(const Pipeline &pipeline,
-                                       const io::RecordingInfo &input,
-                                       int64_t begin, int64_t end) {
+Range inputsFor(const Pipeline &pipeline, const io::RecordingInfo &input,
+                Range outputs) {
   Chain chain(pipeline, input);
+  auto [begin, end] = outputs;
   if (begin < 0 || begin >= end || end > chain.output.samples)
     reject("samples {} to {} are no part of the result's {}", begin, end,
            chain.output.samples);
-  Range range{begin, end};
+  Range range = outputs;
   for (size_t index = chain.steps.size(); index-- > 0;)
     range = chain.steps[index].inputsFor(range, chain.lengths[index]);
-  return {range.begin, range.end};
+  return range;
 }
 
 struct Live::State {

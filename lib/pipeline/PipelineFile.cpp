@@ -29,7 +29,9 @@ Names namesOf(signal::BandType) {
 }
 Names namesOf(Phase) { return {"zero", "causal", "causal_steady"}; }
 Names namesOf(Family) { return {"butterworth", "bessel", "chebyshev"}; }
-Names namesOf(signal::Centre) { return {"average", "median", "lower_median"}; }
+Names namesOf(signal::ReferenceStatistic) {
+  return {"average", "median", "lower_median"};
+}
 Names namesOf(signal::Statistic) {
   return {"mean", "rms", "min", "max", "median"};
 }
@@ -197,7 +199,7 @@ void visitFields(Fir &stage, auto &field) {
 }
 void visitFields(Align &stage, auto &field) { field("delays", stage.delays); }
 void visitFields(Reference &stage, auto &field) {
-  field("statistic", stage.centre);
+  field("statistic", stage.statistic);
   field("groups", stage.groups);
   field("by_shank", stage.byShank);
 }

@@ -220,6 +220,7 @@ std::unique_ptr<Operator> startCausal(const Context &context,
 }
 
 bool hasZeroAtOne(const signal::Section &section) {
+  // What designing the section in doubles may have left of an exact zero.
   constexpr double kRounding = 1e-15;
   const auto &b = section.b;
   return std::abs(b[0] + b[1] + b[2]) <= kRounding * std::abs(b[0]);

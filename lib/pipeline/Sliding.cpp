@@ -3,7 +3,8 @@
 #include "lib/pipeline/Step.h"
 
 #include "dspk/Delay.h"
-#include "lib/signal/Samples.h"
+#include "dspk/Fir.h"
+#include "lib/support/Arrays.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <cmath>
@@ -99,7 +100,7 @@ public:
     const Polyphase &filter = resampler.filter();
     int64_t end = firstInput + history.samples();
     advance(
-        signal::detail::ceilDiv(
+        dspk::detail::ceilDiv(
             std::max<int64_t>(end * filter.up - filter.delay, 0), filter.down),
         emit);
   }
@@ -134,6 +135,7 @@ private:
 
 /// Up and down, among the convergents of the ratio's continued fraction.
 std::pair<int64_t, int64_t> simplestFraction(double ratio) {
+  // A fraction this close is the ratio, but for its rounding.
   constexpr double kRounding = 1e-12;
   std::optional<std::pair<int64_t, int64_t>> close;
   double up = 1, down = 0, lastUp = 0, lastDown = 1;

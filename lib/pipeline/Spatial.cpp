@@ -65,10 +65,10 @@ Step plan(const Reference &stage, io::RecordingInfo &info) {
     reject("channel {} of its input is alone in its {}, and one channel less "
            "its own reference is zero; leave it out, or give other 'groups'",
            *lone, stage.byShank ? "shank" : "group");
-  return {[centre = stage.centre, groups](const Context &context) {
+  return {[statistic = stage.statistic, groups](const Context &context) {
     auto referencer = std::make_shared<signal::Referencer>(
         context.stream,
-        signal::ReferenceOptions{.centre = centre, .groups = groups});
+        signal::ReferenceOptions{.statistic = statistic, .groups = groups});
     return mapBlocks([referencer, &stream = context.stream](const Block &x) {
       Block y = Block::like(stream, x, x.samples());
       referencer->apply(x, y);

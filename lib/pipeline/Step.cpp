@@ -1,6 +1,6 @@
 #include "lib/pipeline/Step.h"
 
-#include "lib/signal/Samples.h"
+#include "lib/support/Transfers.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <cmath>
@@ -52,7 +52,7 @@ std::shared_ptr<const Array> upload(const Context &context,
                                     std::span<const double> values,
                                     const Dims &shape) {
   return std::make_shared<Array>(
-      signal::detail::upload(context.stream, values, context.type, shape));
+      dspk::detail::uploadReals(context.stream, values, context.type, shape));
 }
 
 double rateOf(const io::RecordingInfo &info) {

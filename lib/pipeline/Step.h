@@ -12,8 +12,6 @@
 
 namespace dspk::pipeline::detail {
 
-using Range = signal::Polyphase::Range;
-
 /// Consecutive samples of a signal, as a row-major matrix on the device. Blocks
 /// come from the device's pool, so a steady run allocates nothing.
 class Block {

@@ -4,6 +4,7 @@
 #include "histogram.dspk.h"
 #include "lib/primitives/Rows.h"
 #include "lib/primitives/Unchecked.h"
+#include "lib/support/Transfers.h"
 
 #include <bit>
 
@@ -66,8 +67,9 @@ Array histogram(Stream &stream, const View &x, std::span<const double> edges) {
   stream.zero(counts);
   if (!x.empty())
     kernels::countBetween(
-        stream, x, signal::detail::upload(stream, edges, x.type(), {bins + 1}),
-        counts, bitsBelow(bins), unitsFor(stream, x));
+        stream, x,
+        dspk::detail::uploadReals(stream, edges, x.type(), {bins + 1}), counts,
+        bitsBelow(bins), unitsFor(stream, x));
   return counts;
 }
 

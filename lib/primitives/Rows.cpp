@@ -55,14 +55,6 @@ void checkNumbers(std::string_view call, std::string_view name,
   checkType(call, name, array, {F32, F64, I32, I64});
 }
 
-void checkArray(std::string_view call, std::string_view name, const View &array,
-                ElementType type, const Dims &shape) {
-  if (array.type() != type || array.shape() != shape)
-    reject("{}: '{}' is {}{}, but must be {}{}", call, name,
-           toString(array.type()), toString(array.shape()), toString(type),
-           toString(shape));
-}
-
 Dims shapeWithout(const View &array, size_t axis) {
   return array.rank() == 1 ? Dims() : Dims{array.shape()[1 - axis]};
 }
@@ -143,7 +135,7 @@ static Chunks cutEvery(int64_t elements, const View &rows) {
 }
 
 Chunks cutRows(Device device, const View &rows, int64_t longest) {
-  int64_t workers = signal::detail::countWorkers(device);
+  int64_t workers = dspk::detail::countWorkers(device);
   int64_t total = rows.elementCount();
   int64_t wanted = longest;
   if (!device.isCpu())

@@ -5,13 +5,14 @@
 
 #include "dspk/Buffer.h"
 #include "dspk/Stream.h"
-#include "lib/signal/Samples.h"
+#include "lib/support/Arrays.h"
 #include "runtime/support/Diagnostics.h"
 
 namespace dspk::primitives::detail {
 
+using dspk::detail::ceilDiv;
+using dspk::detail::checkArray;
 using dspk::detail::reject;
-using signal::detail::ceilDiv;
 
 /// A caller's vector or matrix as [R, N], where N counts its `axis`. Errors
 /// name the library's `call`, and its parameter `name`.
@@ -25,8 +26,6 @@ void checkType(std::string_view call, std::string_view name, const View &array,
 /// F32, F64, I32 or I64.
 void checkNumbers(std::string_view call, std::string_view name,
                   const View &array);
-void checkArray(std::string_view call, std::string_view name, const View &array,
-                ElementType type, const Dims &shape);
 
 /// The shape of a vector or matrix without `axis`.
 Dims shapeWithout(const View &array, size_t axis);

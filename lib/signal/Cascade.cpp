@@ -78,7 +78,7 @@ Cascade::Cascade(std::string_view call, Stream stream,
     rows.insert(rows.end(), steady[i].begin(), steady[i].end());
     rows.insert(rows.end(), {up, 0, up, up, down, 0, -down, down});
   }
-  table = upload(this->stream, rows, type, {padded, kColumns});
+  table = uploadReals(this->stream, rows, type, {padded, kColumns});
 }
 
 void Cascade::requireSteadyState() const {
@@ -128,8 +128,8 @@ View Cascade::transitionsOf(const Pass &pass, int64_t length, int64_t levels) {
   for (double &element : matrices)
     if (std::abs(element) < tinyOf(type))
       element = 0;
-  return transitions[key] = upload(stream, matrices, type,
-                                   {levels, 2 * pass.count, 2 * pass.count});
+  return transitions[key] = uploadReals(
+             stream, matrices, type, {levels, 2 * pass.count, 2 * pass.count});
 }
 
 /// Whether the kernels should step backward through views that run forward.

@@ -71,8 +71,10 @@ FractionalDelay::FractionalDelay(Stream stream, std::span<const double> delays,
     for (int64_t k = 0; k < count; ++k)
       columns[k * channels + c] = taps[k] /= gain;
   }
-  timeMajor = detail::upload(this->stream, columns, type, {count, channels});
-  channelMajor = detail::upload(this->stream, rows, type, {channels, count});
+  timeMajor =
+      detail::uploadReals(this->stream, columns, type, {count, channels});
+  channelMajor =
+      detail::uploadReals(this->stream, rows, type, {channels, count});
 }
 
 void FractionalDelay::apply(const View &x, const View &y, size_t axis,

@@ -1,7 +1,7 @@
 // FIR filters and banks of them. The kernels know no modes: each mode is a
 // number of zeros before and after the signal.
 
-#include "dspk/Signal.h"
+#include "dspk/Fir.h"
 
 #include "fir.dspk.h"
 #include "fir_bank.dspk.h"

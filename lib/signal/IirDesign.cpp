@@ -69,7 +69,9 @@ Roots besselRoots(int order) {
           std::exchange(current, (2.0L * n - 1) * current + s * s * previous);
     return current;
   };
-  Roots guesses = onEllipse(order, 0.7 * order, order);
+  // The roots lie near an ellipse of this shape, so few rounds are needed.
+  constexpr double kFlattening = 0.7;
+  Roots guesses = onEllipse(order, kFlattening * order, order);
   std::vector<Wide> roots(guesses.begin(), guesses.end());
   for (int round = 0; round < kRootRounds; ++round)
     for (Wide &root : roots) {

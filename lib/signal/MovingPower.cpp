@@ -1,6 +1,6 @@
 // Moving-window power, by whichever of two algorithms the tuner finds faster.
 
-#include "dspk/Signal.h"
+#include "dspk/Moving.h"
 
 #include "dspk/Plan.h"
 #include "lib/signal/Channels.h"

@@ -63,27 +63,27 @@ Array noiseLevel(Stream &stream, const View &x, size_t axis) {
   return levels;
 }
 
-Peaks findPeaks(Stream &stream, const View &x, const View &thresholds,
-                const PeakOptions &options) {
-  Channels input("findPeaks", "x", x, options.axis);
+Peaks detectPeaks(Stream &stream, const View &x, const View &thresholds,
+                  const PeakOptions &options) {
+  Channels input("detectPeaks", "x", x, options.axis);
   ElementType type = detail::resultType(x);
-  checkVector("findPeaks", "thresholds", thresholds, type, input.count());
+  checkVector("detectPeaks", "thresholds", thresholds, type, input.count());
   Polarity polarity = options.polarity;
   if (polarity < Polarity::Positive || polarity > Polarity::Both)
-    reject("findPeaks: {} is not a polarity", static_cast<int>(polarity));
+    reject("detectPeaks: {} is not a polarity", static_cast<int>(polarity));
   if (options.distance < 0)
-    reject("findPeaks: the distance is {}, but must not be negative",
+    reject("detectPeaks: the distance is {}, but must not be negative",
            options.distance);
   int64_t begin = options.begin, end = options.end.value_or(input.samples());
   if (begin < 0 || begin > end || end > input.samples())
-    reject("findPeaks: the range [{}, {}) lies outside the {} samples", begin,
+    reject("detectPeaks: the range [{}, {}) lies outside the {} samples", begin,
            end, input.samples());
   Array neighbors = options.neighbors
-                        ? uploadNeighbors("findPeaks", stream,
+                        ? uploadNeighbors("detectPeaks", stream,
                                           *options.neighbors, input.count())
                         : Array(stream, I32, {input.count(), 0});
 
-  RealSamples samples = realSamples("findPeaks", stream, input);
+  RealSamples samples = realSamples("detectPeaks", stream, input);
   Array marks(stream, U8, {end - begin, input.count()});
   kernels::markPeaks(stream, samples.view(), thresholds, neighbors, marks,
                      begin, std::min(options.distance, input.samples()),

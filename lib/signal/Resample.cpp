@@ -95,8 +95,8 @@ std::vector<double> dealTaps(const Polyphase &filter) {
 
 } // namespace
 
-Polyphase Polyphase::centred(int64_t up, int64_t down,
-                             std::vector<double> taps) {
+Polyphase Polyphase::centered(int64_t up, int64_t down,
+                              std::vector<double> taps) {
   checkRatio(up, down);
   if (up == down)
     return {};
@@ -114,8 +114,8 @@ Polyphase Polyphase::design(int64_t up, int64_t down, const Window &window) {
     return {};
   int64_t factor = std::max(up, down) / std::gcd(up, down);
   double edge = 1 / static_cast<double>(factor);
-  return centred(up, down,
-                 firwin(2 * kReach * factor + 1, {&edge, 1}, {window}));
+  return centered(up, down,
+                  firwin(2 * kReach * factor + 1, {&edge, 1}, {window}));
 }
 
 int64_t Polyphase::outputLength(int64_t samples) const {
@@ -124,7 +124,7 @@ int64_t Polyphase::outputLength(int64_t samples) const {
   return quotient + (remainder != 0);
 }
 
-Polyphase::Range Polyphase::inputsFor(Range outputs) const {
+Range Polyphase::inputsFor(Range outputs) const {
   check(*this);
   int64_t begin = newestInput(*this, outputs.begin) + 1 - phaseLength(*this);
   if (outputs.end <= outputs.begin)
@@ -138,8 +138,8 @@ Resampler::Resampler(Stream stream, Polyphase filter, ElementType type)
   if (type != ElementType::F32 && type != ElementType::F64)
     reject("resample: the output is {}, but must be f32 or f64",
            toString(type));
-  phases = detail::upload(this->stream, dealTaps(polyphase), type,
-                          {polyphase.up, phaseLength(polyphase)});
+  phases = detail::uploadReals(this->stream, dealTaps(polyphase), type,
+                               {polyphase.up, phaseLength(polyphase)});
 }
 
 void Resampler::filterDirectly(const View &x, const View &y, int64_t firstInput,
@@ -218,13 +218,13 @@ void Resampler::apply(const View &x, const View &y,
   });
   filterInterior(samples.view(), output.slice(0, head, tail), firstInput,
                  firstOutput + head);
-  for (auto [begin, end] : {Polyphase::Range{0, head}, {tail, count}}) {
+  for (auto [begin, end] : {Range{0, head}, {tail, count}}) {
     View part = output.slice(0, begin, end);
     if (!extends || part.empty()) {
       filterDirectly(samples.view(), part, firstInput, firstOutput + begin);
       continue;
     }
-    Polyphase::Range needed = inputsOf(begin, end);
+    Range needed = inputsOf(begin, end);
     Array piece =
         detail::extend(stream, samples.view(), options.extension,
                        {needed.begin - firstInput, needed.end - needed.begin});

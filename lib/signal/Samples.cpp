@@ -1,14 +1,12 @@
 #include "lib/signal/Samples.h"
 
 #include "runtime/support/Diagnostics.h"
-#include "runtime/support/Internals.h"
 #include "samples.dspk.h"
 
 #include <cstdlib>
 
 namespace dspk::signal::detail {
 
-using dspk::detail::Internals;
 using dspk::detail::reject;
 
 void checkTypes(std::string_view call, const View &x, ElementType result) {
@@ -47,14 +45,6 @@ RealSamples::RealSamples(Stream &stream, const View &x, ElementType type)
   convert(stream, x, samples);
 }
 
-Array upload(Stream &stream, std::span<const double> values, ElementType type,
-             const Dims &shape) {
-  if (type == ElementType::F64)
-    return Array::copyOf(stream, View::of(values).reshape(shape));
-  std::vector<float> narrow(values.begin(), values.end());
-  return Array::copyOf(stream, View::of(narrow).reshape(shape));
-}
-
 Array extend(Stream &stream, const View &x, Extension extension,
              const Pieces &pieces) {
   if (extension < Extension::Zero || extension > Extension::Line)
@@ -63,24 +53,6 @@ Array extend(Stream &stream, const View &x, Extension extension,
   kernels::extendSignal(stream, x, y, static_cast<int64_t>(extension),
                         pieces.first, pieces.apart);
   return y;
-}
-
-View splitAxis(const View &array, size_t axis, int64_t inner) {
-  int64_t outer = array.shape()[axis] / inner;
-  View model = array.slice(axis, 0, outer * inner, inner);
-  model = model.insertAxis(axis + 1, inner);
-  Dims strides = model.strides();
-  strides[axis + 1] = array.strides()[axis];
-  View result(array.address(), array.type(), model.shape(), strides,
-              array.device());
-  // The pool must still see which streams use the buffer.
-  Internals::block(result) = Internals::block(array);
-  Internals::generation(result) = Internals::generation(array);
-  return array.isReadOnly() ? result.readOnly() : result;
-}
-
-int64_t countWorkers(Device device) {
-  return device.isCpu() ? threadLimit() : device.info().units;
 }
 
 } // namespace dspk::signal::detail

@@ -6,10 +6,17 @@
 #include "dspk/Buffer.h"
 #include "dspk/Extension.h"
 #include "dspk/Stream.h"
+#include "lib/support/Arrays.h"
+#include "lib/support/Transfers.h"
 
 #include <string_view>
 
 namespace dspk::signal::detail {
+
+using dspk::detail::ceilDiv;
+using dspk::detail::countWorkers;
+using dspk::detail::splitAxis;
+using dspk::detail::uploadReals;
 
 /// The type of the array that a call returns for the signal `x`.
 inline ElementType resultType(const View &x) {
@@ -39,10 +46,6 @@ private:
   View samples;
 };
 
-/// `values` on the stream's device, as F32 or F64.
-Array upload(Stream &stream, std::span<const double> values, ElementType type,
-             const Dims &shape);
-
 /// `count` pieces of `length` samples of the extended [T, C] signal, as
 /// [count, length, C]. They start at `first`, and `apart` from each other.
 struct Pieces {
@@ -53,18 +56,6 @@ struct Pieces {
 };
 Array extend(Stream &stream, const View &x, Extension extension,
              const Pieces &pieces);
-
-/// `array` with `axis` cut into two, of which the second has `inner` elements.
-/// Those that are left over are dropped.
-View splitAxis(const View &array, size_t axis, int64_t inner);
-
-inline int64_t ceilDiv(int64_t count, int64_t divisor) {
-  return count / divisor + (count % divisor > 0);
-}
-
-/// The threads that may work on one launch: a GPU's multiprocessors, or the
-/// CPU threads allowed.
-int64_t countWorkers(Device device);
 
 } // namespace dspk::signal::detail
 

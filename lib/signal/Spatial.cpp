@@ -27,9 +27,12 @@ static void warnOfZeros(size_t channel) {
 }
 
 Referencer::Referencer(Stream stream, const ReferenceOptions &options)
-    : stream(std::move(stream)), axis(options.axis), centre(options.centre) {
-  if (centre < Centre::Average || centre > Centre::LowerMedian)
-    reject("commonReference: {} is not a centre", static_cast<int>(centre));
+    : stream(std::move(stream)), axis(options.axis),
+      statistic(options.statistic) {
+  if (statistic < ReferenceStatistic::Average ||
+      statistic > ReferenceStatistic::LowerMedian)
+    reject("commonReference: {} is not a statistic",
+           static_cast<int>(statistic));
   const std::vector<int64_t> &labels = options.groups;
   if (std::optional<size_t> lone = detail::findLoneChannel(labels))
     warnOfZeros(*lone);
@@ -58,12 +61,12 @@ Referencer::Referencer(Stream stream, const ReferenceOptions &options)
 void Referencer::subtractInGroups(const View &x, const View &y) {
   auto subtract = [&](int64_t begin, int64_t end) {
     View from = x.slice(1, begin, end), to = y.slice(1, begin, end);
-    if (centre == Centre::Average)
+    if (statistic == ReferenceStatistic::Average)
       kernels::subtractAverage(stream, from, to);
     else
       primitives::subtractMedian(
           stream, from, to,
-          {.axis = 1, .lower = centre == Centre::LowerMedian});
+          {.axis = 1, .lower = statistic == ReferenceStatistic::LowerMedian});
   };
   if (ends.empty())
     return subtract(0, x.shape()[1]);

@@ -1,6 +1,7 @@
 #include "lib/spikes/Correlogram.h"
 
 #include "correlogram.dspk.h"
+#include "dspk/Range.h"
 #include "lib/spikes/Support.h"
 
 #include <cmath>
@@ -11,6 +12,10 @@ using namespace detail;
 
 /// In milliseconds.
 static constexpr int64_t kMaxLag = 500, kWidestGap = 10;
+/// The lags whose pairs set the baseline, as in Kilosort. The shoulders follow
+/// bursts, and the flanks are steadier.
+static constexpr Range kLeftShoulder{-50, -10}, kRightShoulder{10, 50},
+    kLeftFlank{-499, -250}, kRightFlank{250, 500};
 static constexpr double kMaxRate = 1e7;
 /// The spikes of the first train that are on the device at once.
 static constexpr int64_t kSpikesAtOnce = 1 << 20;
@@ -59,8 +64,13 @@ Refractoriness refractoriness(std::span<const int64_t> correlogram) {
     return std::accumulate(&correlogram[kMaxLag + first],
                            &correlogram[kMaxLag + last] + 1, 0.0);
   };
-  double baseline = std::max({sum(-50, -11) / 40, sum(10, 49) / 40,
-                              (sum(-499, -251) + sum(250, 499)) / 499});
+  auto pairsPerBin = [&](auto... ranges) {
+    return (sum(ranges.begin, ranges.end - 1) + ...) /
+           static_cast<double>(((ranges.end - ranges.begin) + ...));
+  };
+  double baseline =
+      std::max({pairsPerBin(kLeftShoulder), pairsPerBin(kRightShoulder),
+                pairsPerBin(kLeftFlank, kRightFlank)});
   Refractoriness result{INFINITY, 1, baseline};
   for (int64_t gap = 1; gap <= kWidestGap; ++gap) {
     double seen = (sum(-gap, -1) + sum(1, gap)) / 2,

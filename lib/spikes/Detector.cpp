@@ -2,6 +2,7 @@
 
 #include "dspk/Compact.h"
 #include "features.dspk.h"
+#include "lib/spikes/Correlator.h"
 #include "lib/spikes/Geometry.h"
 #include "lib/spikes/Support.h"
 #include "peaks.dspk.h"
@@ -66,7 +67,7 @@ Detector::Detector(Stream stream, const Channels &channels,
   checkBasis("Detector", waveforms, parameters);
   if (waveforms.shapes.empty())
     reject("Detector: needs a shape");
-  Anchors centres = placeCentres(channels, parameters);
+  Anchors centres = placeCenters(channels, parameters);
   Anchors rivals = listNearest(centres.positions, centres.positions,
                                parameters.nearestTemplates);
   int64_t count = std::ssize(centres.positions), length = parameters.nt;
@@ -90,7 +91,7 @@ Detector::Detector(Detector &&other) noexcept = default;
 Detector &Detector::operator=(Detector &&other) noexcept = default;
 Detector::~Detector() = default;
 
-const Anchors &Detector::centres() const { return state->centres; }
+const Anchors &Detector::centers() const { return state->centres; }
 
 /// [centres, T]. What is under the threshold is raised to it.
 Array Detector::State::respond(const View &batch) {

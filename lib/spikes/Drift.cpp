@@ -18,6 +18,7 @@ using enum ElementType;
 
 namespace {
 
+// The method's numbers are Kilosort's, so that the two see the same drift.
 constexpr int64_t kAmplitudeBins = 20;
 constexpr float kTopAmplitude = 100, kStrongest = 99;
 constexpr int64_t kFirstReference = 300, kAlignments = 9;

@@ -166,9 +166,9 @@ Channels chooseChannels(const io::RecordingInfo &recording,
   return channels;
 }
 
-Anchors placeCentres(const Channels &channels, const Parameters &parameters) {
+Anchors placeCenters(const Channels &channels, const Parameters &parameters) {
   parameters.check();
-  checkChannels("placeCentres", channels);
+  checkChannels("placeCenters", channels);
   std::map<int64_t, std::vector<Position>> shanks;
   for (int64_t c = 0; c < channels.count(); ++c)
     shanks[channels.shanks[c]].push_back(channels.positions[c]);
@@ -213,7 +213,7 @@ Anchors placeCentres(const Channels &channels, const Parameters &parameters) {
 std::vector<Position> detail::placeSections(const Channels &channels,
                                             const Parameters &parameters) {
   auto [low, high] = std::ranges::minmax(
-      coordinates(placeCentres(channels, parameters).positions, &Position::y));
+      coordinates(placeCenters(channels, parameters).positions, &Position::y));
   double spacing = rowSpacing(channels, parameters);
   std::vector<Position> points;
   for (double x : findColumns(channels, parameters))

@@ -22,6 +22,7 @@ using primitives::Reduction;
 
 namespace {
 
+/// Kilosort's. A higher one would cut more sharply, and ring for longer.
 constexpr int kFilterOrder = 3;
 /// The share of the impulse response that the circular filter may leave out.
 constexpr double kFilterTolerance = 1e-7;

@@ -5,6 +5,7 @@
 #include "dspk/Sort.h"
 #include "features.dspk.h"
 #include "lib/primitives/Rows.h"
+#include "lib/spikes/Correlator.h"
 #include "lib/spikes/Geometry.h"
 #include "lib/spikes/Merging.h"
 #include "lib/spikes/Support.h"
@@ -57,7 +58,7 @@ struct Workspace {
   Array fresh, freshScales, accepted;
   /// Every round's, by block. Unused times are 0.
   Array found, times, templates, scales;
-  std::optional<Recording> round;
+  std::optional<RecordedWork> round;
 };
 
 } // namespace

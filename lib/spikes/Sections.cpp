@@ -80,13 +80,12 @@ public:
   /// Labels the spikes from 0 in each section, and gives each section's
   /// templates.
   std::vector<Templates> cluster(std::vector<int32_t> &labels, int64_t channels,
-                                 PairCounter *pairs,
-                                 const cluster::Progress &progress);
+                                 PairCounter *pairs, const Progress &progress);
 
 private:
   Array lay(std::span<const int64_t> which);
   cluster::GraphClusters label(const View &vectors, PairCounter *pairs,
-                               const cluster::Progress &progress);
+                               const Progress &progress);
   void addToSums(const View &vectors, const std::vector<int32_t> &labels);
   void labelRest(const View &vectors, std::vector<int32_t> &labels);
 
@@ -134,7 +133,7 @@ Array Group::lay(std::span<const int64_t> which) {
 }
 
 cluster::GraphClusters Group::label(const View &vectors, PairCounter *pairs,
-                                    const cluster::Progress &progress) {
+                                    const Progress &progress) {
   if (members.front()->isSmall()) {
     std::vector<int32_t> labels;
     for (int32_t label = 0; const Section *section : members)
@@ -205,7 +204,7 @@ void Group::labelRest(const View &vectors, std::vector<int32_t> &labels) {
 
 std::vector<Templates> Group::cluster(std::vector<int32_t> &labels,
                                       int64_t channels, PairCounter *pairs,
-                                      const cluster::Progress &progress) {
+                                      const Progress &progress) {
   Array vectors = lay(rows);
   cluster::GraphClusters found = label(vectors, pairs, progress);
   counts.resize(std::reduce(found.counts.begin(), found.counts.end()));

@@ -62,7 +62,7 @@ public:
       : stream(stream), info(recording.info()), options(options),
         parameters(options.parameters), batches(stream, recording, parameters),
         channels(batches.channels()),
-        centres(placeCentres(channels, parameters)),
+        centres(placeCenters(channels, parameters)),
         checkpoints(options.checkpoints, recording, parameters) {}
 
   Sorting run();

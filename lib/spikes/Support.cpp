@@ -1,17 +1,8 @@
 #include "lib/spikes/Support.h"
 
-#include "fir_bank.dspk.h"
-
 #include <cmath>
 
 namespace dspk::spikes::detail {
-
-/// A slab's correlations take about so many bytes a thread on a CPU, and so
-/// many in all on a GPU. More make fewer launches, and miss the cache or cost
-/// memory.
-static constexpr int64_t kCpuSlabBytes = 1 << 20, kGpuSlabBytes = 1 << 30;
-/// Slabs are a multiple of this long, which fills the filter's tiles.
-static constexpr int64_t kSlabStep = 384;
 
 bool areFinite(std::span<const float> values) {
   return std::ranges::all_of(values,
@@ -92,36 +83,6 @@ int64_t checkTemplates(std::string_view call, const Templates &templates,
       std::ranges::any_of(templates.counts, [](auto n) { return n < 1; }))
     reject("{}: templates must be finite, and have a spike each", call);
   return rows == 0 ? 0 : size / rows;
-}
-
-Correlator::Correlator(Stream &stream, const std::vector<float> &waveforms,
-                       int64_t length)
-    : taps(stream, ElementType::F32, {std::ssize(waveforms) / length, length}) {
-  stream.copy(View::of(waveforms).reshape(taps.view().shape()).reverse(1),
-              taps);
-}
-
-void Correlator::forEachSlab(
-    Stream &stream, const View &batch,
-    const std::function<void(const View &, int64_t, int64_t)> &use) {
-  int64_t filters = taps.view().shape()[0], half = taps.view().shape()[1] / 2,
-          channels = batch.shape()[0], samples = batch.shape()[1];
-  int64_t bytes =
-      stream.device().isCpu() ? kCpuSlabBytes * threadLimit() : kGpuSlabBytes;
-  int64_t steps = bytes / (filters * channels * kSlabStep * 4);
-  int64_t length = std::min(std::max<int64_t>(steps, 1) * kSlabStep, samples);
-  Array slab(stream, ElementType::F32, {filters, channels, length});
-  for (int64_t next = 0; next < samples; next += length) {
-    // The last slab overlaps the one before, so that all have one shape.
-    int64_t begin = std::min(next, samples - length), end = begin + length;
-    int64_t before = std::max<int64_t>(half - begin, 0),
-            after = std::max<int64_t>(end + half - samples, 0);
-    kernels::firBank(
-        stream,
-        batch.slice(1, begin - half + before, end + half - after).transpose(),
-        taps, slab.view().transpose(1, 2), before, after);
-    use(slab, begin, end);
-  }
 }
 
 } // namespace dspk::spikes::detail

@@ -16,7 +16,8 @@ using dspk::detail::reject;
 using dspk::detail::upload;
 using dspk::detail::zeros;
 
-/// The sample of a waveform at which its peak lies.
+/// The sample of a waveform at which its peak lies. By default it is as far in
+/// as Kilosort's, at 20 of 61.
 inline int64_t peakIndex(const Parameters &parameters) {
   return parameters.nt0min.value_or(20 * parameters.nt / 61);
 }
@@ -72,24 +73,6 @@ void checkSpikes(std::string_view call, const Spikes &spikes,
 /// Gives the templates' channels, or 0 if there are no templates.
 int64_t checkTemplates(std::string_view call, const Templates &templates,
                        const Parameters &parameters);
-
-/// Correlates every channel of a batch with a few waveforms, a slab of time at
-/// once so that a CPU uses the result while it is in the cache.
-class Correlator {
-public:
-  /// `waveforms` is [K, length].
-  Correlator(Stream &stream, const std::vector<float> &waveforms,
-             int64_t length);
-
-  /// `use` gets [K, C, end - begin]: the correlations centred on those columns,
-  /// with zeros beyond the batch.
-  void forEachSlab(Stream &stream, const View &batch,
-                   const std::function<void(const View &correlations,
-                                            int64_t begin, int64_t end)> &use);
-
-private:
-  Array taps;
-};
 
 } // namespace dspk::spikes::detail
 

@@ -35,7 +35,7 @@ Array clipIsolatedPeaks(Stream &stream, const View &batch,
   for (int32_t c = 0; c < count; ++c)
     for (int32_t other = c - kPeakChannels; other <= c + kPeakChannels; ++other)
       near.push_back(other >= 0 && other < count ? other : -1);
-  signal::Peaks peaks = signal::findPeaks(
+  signal::Peaks peaks = signal::detectPeaks(
       stream, batch,
       upload(stream,
              std::vector(count, static_cast<float>(parameters.thSingleCh))),

@@ -24,6 +24,15 @@ Array upload(Stream &stream, const std::vector<T> &values, const Dims &shape) {
   return Array::copyOf(stream, View::of(values).reshape(shape));
 }
 
+/// `values` on the stream's device, as F32 or F64.
+inline Array uploadReals(Stream &stream, std::span<const double> values,
+                         ElementType type, const Dims &shape) {
+  if (type == ElementType::F64)
+    return Array::copyOf(stream, View::of(values).reshape(shape));
+  return upload(stream, std::vector<float>(values.begin(), values.end()),
+                shape);
+}
+
 /// Waits, and gives the elements in row-major order.
 template <Element T>
 std::vector<T> download(Stream &stream, const View &array) {

@@ -1,6 +1,6 @@
 #include "dspk/Stream.h"
 
-#include "runtime/device/Recording.h"
+#include "runtime/device/RecordedWork.h"
 #include "runtime/device/StreamState.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -20,7 +20,7 @@ LockedQueue StreamState::queue() {
 void StreamState::submit(const driver::Command &command) {
   if (std::holds_alternative<driver::Launch>(command))
     checkForInterrupt();
-  if (RecordingState *capture = recording())
+  if (RecordedWorkState *capture = recording())
     capture->append(command);
   else if (const auto *launch = std::get_if<driver::Launch>(&command))
     queue()->launch(*launch);
@@ -34,7 +34,7 @@ void StreamState::use(const View &view) {
   Block *block = Internals::block(view);
   if (!block)
     return;
-  if (RecordingState *capture = recording())
+  if (RecordedWorkState *capture = recording())
     capture->retain(block);
   else if (!device.isCpu)
     block->addUser(*this);

@@ -9,7 +9,7 @@
 
 namespace dspk::detail {
 
-struct RecordingState;
+struct RecordedWorkState;
 
 /// Sole use of a queue, for a scope. False if the stream is closed.
 class LockedQueue {
@@ -39,7 +39,7 @@ public:
   void use(const View &view);
 
   /// What this thread is recording on this stream, or null.
-  RecordingState *recording() const;
+  RecordedWorkState *recording() const;
   /// Throws if there is such a recording, which cannot hold `action`.
   void checkNotRecording(std::string_view action) const;
 

@@ -6,7 +6,7 @@
 // can change, patches a ready parameter block, and neither locks nor allocates.
 
 #include "runtime/device/Geometry.h"
-#include "runtime/device/Recording.h"
+#include "runtime/device/RecordedWork.h"
 #include "runtime/device/StreamState.h"
 #include "runtime/kernel/Fit.h"
 #include "runtime/support/Hash.h"
@@ -276,7 +276,7 @@ const VariantInfo &Kernel::launch(Stream &stream, Arguments arguments) const {
       queue.use(array);
     }
 
-    if (RecordingState *recording = queue.recording())
+    if (RecordedWorkState *recording = queue.recording())
       recording->dependencies.insert(state);
     queue.submit(driver::Launch{decision.program,
                                 {block.data(), decision.parameters.size()},

@@ -20,7 +20,7 @@ struct Internals {
   static auto boundVariant(auto &kernel) { return kernel.boundVariant; }
 };
 
-/// What a Device, Stream, Event, Recording or Kernel stands for.
+/// What a Device, Stream, Event, RecordedWork or Kernel stands for.
 auto &stateOf(const auto &handle) { return *Internals::state(handle); }
 
 } // namespace dspk::detail

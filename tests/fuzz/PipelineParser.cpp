@@ -24,7 +24,7 @@ static void parsePipeline(std::string_view input) {
                          .positions = {{0, 0}, {0, 1}, {1, 0}, {1, 1}},
                          .shanks = {0, 0, 1, 1},
                          .delays = {0, 0.25, 0.5, 0.75}};
-  pipeline::inputRange(read, info, 0, 1);
+  pipeline::inputsFor(read, info, {0, 1});
 }
 
 std::span<const Parser> parsers() {

@@ -1,4 +1,4 @@
-#include "dspk/Signal.h"
+#include "dspk/Fir.h"
 
 #include "dspk/Tuning.h"
 #include "lib/conformance/SignalReference.h"

@@ -1,4 +1,4 @@
-#include "dspk/Signal.h"
+#include "dspk/Moving.h"
 
 #include "dspk/TuningCache.h"
 #include "lib/conformance/SignalReference.h"

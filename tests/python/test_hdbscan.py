@@ -131,7 +131,7 @@ def test_progress_and_cancelling(rng):
     model = HDBSCAN(device="cpu", progress=cancel)
     with pytest.raises(KeyboardInterrupt):
         model.fit(x)
-    assert stages[0] == "neighbours"
+    assert stages[0] == "neighbors"
     assert not hasattr(model, "labels_")
 
 

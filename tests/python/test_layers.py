@@ -11,7 +11,10 @@ USES = {
     folder: re.findall(r"`([\w/]+)`", uses)
     for folder, uses in TABLE_ROW.findall((ROOT / "docs/architecture.md").read_text())
 }
-ALGORITHMS = r"\b(fir|iir|fft|hdbscan|k-?means|matmul|spikes?|whiten\w*|jacobi)\b"
+ALGORITHMS = re.compile(
+    r"fir|iir|fft|hdbscan|kmeans|matmul|gemm|stencil|convol.*|spikes?|whiten.*|jacobi"
+)
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def sources(folder):
@@ -58,12 +61,9 @@ def test_what_applications_link_has_no_llvm():
 def test_the_toolkit_names_no_algorithm(folder):
     """Comments may give one as an example."""
     assert [
-        f"{path.relative_to(ROOT)}: {found[0]}"
+        f"{path.relative_to(ROOT)}: {word}"
         for path in sources(folder)
         if path.suffix != ".td"
-        if (
-            found := re.search(
-                ALGORITHMS, re.sub("//.*", "", path.read_text()), re.IGNORECASE
-            )
-        )
+        for word in WORD.findall(re.sub("//.*", "", path.read_text()))
+        if ALGORITHMS.fullmatch(word.lower())
     ] == []

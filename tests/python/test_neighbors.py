@@ -80,7 +80,7 @@ def test_progress_and_cancelling(rng):
     finally:
         dspk.set_thread_limit(limit)
     ((stage, done, total),) = heard
-    assert stage == "neighbours"
+    assert stage == "neighbors"
     assert 0 < done < total
     assert finder.set_params(progress=None).kneighbors(x[7:8])[1][0, 0] == 7
 

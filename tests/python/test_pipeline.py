@@ -47,6 +47,10 @@ CASES = {
         START.sos(LOW, phase="causal_steady"),
         lambda x: from_steady_state(LOW, x),
     ),
+    "bandstop": (
+        START.bandstop(900, 4000, order=2),
+        zero_phase(signal.butter, 2, [900, 4000], "bandstop"),
+    ),
     "bessel": (
         START.filter("highpass", 500, order=2, family="bessel"),
         zero_phase(signal.bessel, 2, 500, "highpass"),

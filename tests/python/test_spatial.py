@@ -5,7 +5,7 @@ import dspk
 from checking import relative_error
 
 BOTH = ["dense", "transposed"]
-CENTRES = {
+STATISTICS = {
     "average": lambda x: x.mean(1),
     "median": lambda x: np.median(x, 1),
     "lower_median": lambda x: np.quantile(x, 0.5, 1, method="lower"),
@@ -17,20 +17,20 @@ GROUPS = {
 }
 
 
-def referenced(x, centre, groups):
+def referenced(x, statistic, groups):
     x, labels = x.astype(np.float64), np.array(groups or [0] * x.shape[1])
     for label in set(labels):
-        x[:, labels == label] -= CENTRES[centre](x[:, labels == label])[:, None]
+        x[:, labels == label] -= STATISTICS[statistic](x[:, labels == label])[:, None]
     return x
 
 
-@pytest.mark.parametrize("centre", CENTRES)
+@pytest.mark.parametrize("statistic", STATISTICS)
 @pytest.mark.parametrize("groups", GROUPS.values(), ids=GROUPS)
-def test_common_reference(check, rng, centre, groups):
+def test_common_reference(check, rng, statistic, groups):
     x = (rng.normal(size=(67, 22)) + 2).astype(np.float32)
     check(
-        lambda x: dspk.signal.common_reference(x, centre, axis=0, groups=groups),
-        referenced(x, centre, groups),
+        lambda x: dspk.signal.common_reference(x, statistic, axis=0, groups=groups),
+        referenced(x, statistic, groups),
         x,
         tolerance=1e-6,
         dtype=np.float32,
@@ -38,13 +38,13 @@ def test_common_reference(check, rng, centre, groups):
     )
 
 
-@pytest.mark.parametrize("centre", CENTRES)
+@pytest.mark.parametrize("statistic", STATISTICS)
 @pytest.mark.parametrize("shape", [(385, 9), (1, 3), (2000, 2), (4, 0)])
-def test_reference_of_counts_in_float64(rng, centre, shape):
+def test_reference_of_counts_in_float64(rng, statistic, shape):
     x = rng.integers(32700, 32800, shape).astype(np.uint16)
-    result = dspk.signal.common_reference(x, centre, device="cpu")
+    result = dspk.signal.common_reference(x, statistic, device="cpu")
     assert result.dtype == np.float64
-    assert relative_error(result, referenced(x.T, centre, None).T) < 1e-12
+    assert relative_error(result, referenced(x.T, statistic, None).T) < 1e-12
 
 
 @pytest.mark.parametrize("axis", [0, 1])

@@ -13,7 +13,7 @@ from spike_cases import RATE
 from spike_reference import settings
 
 CHANNELS, WAVEFORMS = cases.probe(5), cases.waveforms(settings({}))
-CENTRES = stages.place_centres(CHANNELS)
+CENTRES = stages.place_centers(CHANNELS)
 TEMPLATES = stages.Templates(np.ones((2, 5, 6)), [1, 2])
 SPIKES = stages.Spikes(
     samples=[10, 500, 900], anchors=[0, 1, 2], features=np.ones((3, 5, 6))
@@ -71,7 +71,7 @@ REFUSALS = {
     "too few spikes: 0": lambda: stages.learn_waveforms(
         stages.collect_clips(batches())
     ),
-    "are its positions in micrometres": lambda: stages.place_centres(
+    "are its positions in micrometres": lambda: stages.place_centers(
         replace(CHANNELS, positions=CHANNELS.positions * 1e7)
     ),
     "axis 0 of 'basis' has length 61": lambda: stages.Detector(
@@ -111,7 +111,7 @@ def test_refusals(message):
 
 def test_a_misspelt_parameter():
     with pytest.raises(TypeError, match="no parameter 'th_universal'"):
-        stages.place_centres(CHANNELS, th_universal=9)
+        stages.place_centers(CHANNELS, th_universal=9)
 
 
 def test_a_batch_beyond_the_last():

@@ -74,7 +74,7 @@ def test_centres(positions, shanks, given):
     positions, p = np.array(positions, float), reference.settings(given)
     wanted = reference.centres(positions, np.array(shanks), p)
     channels = stages.Channels(np.arange(len(positions)), positions, shanks)
-    centres = stages.place_centres(channels, **given)
+    centres = stages.place_centers(channels, **given)
     np.testing.assert_allclose(centres.positions, wanted, rtol=1e-12)
     listed = reference.nearest(wanted, positions, p.nearest_chans)
     np.testing.assert_array_equal(centres.channels, listed)

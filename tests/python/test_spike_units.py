@@ -73,7 +73,7 @@ def verifier(spikes, anchors, channels, wanted):
 )
 def test_a_section_of_few_spikes_is_one_cluster(check, device, rng, shanks, more):
     given, channels = ODD | more, cases.probe(29, shanks)
-    p, centres = settings(given), stages.place_centres(channels, **given)
+    p, centres = settings(given), stages.place_centers(channels, **given)
     weights = cases.templates(rng, channels, 5, p)
     chosen = rng.integers(len(centres.positions), size=997)
     spikes = spikes_of(rng, weights, rng.integers(5, size=997), centres, chosen)

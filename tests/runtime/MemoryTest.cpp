@@ -183,7 +183,7 @@ TEST_F(StreamTest, WorksInTheApplicationsContextStreamAndMemory) {
 TEST_F(RecordingTest, ReplaysOnPresentContentsAndKeepsWhatItUses) {
   for (Stream *stream : {&cpu, &gpu}) {
     Array a = upload(*stream, {1, 2});
-    Recording recording = stream->record([&] {
+    RecordedWork recording = stream->record([&] {
       Array temporary = Array::copyOf(*stream, a);
       for (int step : {10, 100})
         bumpKernel().launch(*stream, {temporary, {"step", step}});

@@ -61,9 +61,10 @@ public:
     if (flag == "--align")
       return Align();
     if (flag == "--reference")
-      return Reference{.centre = static_cast<signal::Centre>(choose(
-                           value, {"average", "median", "lower-median"})),
-                       .byShank = options.byShank};
+      return Reference{
+          .statistic = static_cast<signal::ReferenceStatistic>(
+              choose(value, {"average", "median", "lower-median"})),
+          .byShank = options.byShank};
     if (flag == "--whiten")
       return Whiten{options.neighbors};
     if (flag == "--matrix")

@@ -3,23 +3,19 @@
 // Points are the rows of a matrix of F32 or F64 on the stream's device, with
 // any strides, and must be finite. Distances are Euclidean. Memory is linear in
 // the points, and on one device one seed gives one result. Every call waits for
-// its work.
+// its work, and reports its progress about ten times a second.
 
 #ifndef DSPK_CLUSTER_H
 #define DSPK_CLUSTER_H
 
 #include "dspk/Buffer.h"
+#include "dspk/Progress.h"
 #include "dspk/Stream.h"
 
 #include <functional>
 #include <optional>
-#include <string_view>
 
 namespace dspk::cluster {
-
-/// Hears how far a stage is, about ten times a second. It may throw to cancel.
-using Progress =
-    std::function<void(std::string_view stage, int64_t done, int64_t total)>;
 
 struct Neighbors {
   /// [Q, K], ascending along each row.

@@ -17,7 +17,7 @@ namespace dspk::fft {
 /// Which direction divides by the length. With Ortho, each divides by its root.
 enum class Norm { Backward, Ortho, Forward };
 
-struct Options {
+struct FftOptions {
   size_t axis = 0;
   /// Of the signal, whether that is read or written. The input is cut short or
   /// followed by zeros to suit. Without it, the whole input is taken.
@@ -27,27 +27,27 @@ struct Options {
 
 /// From a real or complex `x` to a complex `y`.
 void fft(Stream &stream, const View &x, const View &y,
-         const Options &options = {});
+         const FftOptions &options = {});
 [[nodiscard]] Array fft(Stream &stream, const View &x,
-                        const Options &options = {});
+                        const FftOptions &options = {});
 
 void ifft(Stream &stream, const View &x, const View &y,
-          const Options &options = {});
+          const FftOptions &options = {});
 [[nodiscard]] Array ifft(Stream &stream, const View &x,
-                         const Options &options = {});
+                         const FftOptions &options = {});
 
 /// The first length / 2 + 1 bins of a real signal's transform.
 void rfft(Stream &stream, const View &x, const View &y,
-          const Options &options = {});
+          const FftOptions &options = {});
 [[nodiscard]] Array rfft(Stream &stream, const View &x,
-                         const Options &options = {});
+                         const FftOptions &options = {});
 
 /// The real signal that has these first bins. Unless its length is given, K
 /// bins stand for 2 (K - 1) samples.
 void irfft(Stream &stream, const View &x, const View &y,
-           const Options &options = {});
+           const FftOptions &options = {});
 [[nodiscard]] Array irfft(Stream &stream, const View &x,
-                          const Options &options = {});
+                          const FftOptions &options = {});
 
 } // namespace dspk::fft
 

@@ -6,9 +6,13 @@
 #ifndef DSPK_MOVING_H
 #define DSPK_MOVING_H
 
-#include "dspk/Signal.h"
+#include "dspk/Buffer.h"
+#include "dspk/Stream.h"
 
 namespace dspk::signal {
+
+/// The number of whole windows in a signal: T - window + 1, or 0.
+int64_t windowCount(int64_t samples, int64_t window);
 
 enum class Statistic {
   Mean,
@@ -31,6 +35,20 @@ void moving(Stream &stream, Statistic statistic, const View &x, int64_t window,
             const View &y, const MovingOptions &options = {});
 [[nodiscard]] Array moving(Stream &stream, Statistic statistic, const View &x,
                            int64_t window, const MovingOptions &options = {});
+
+struct MovingPowerOptions {
+  size_t axis = 0;
+  /// Whether each sum is divided by the window's length.
+  bool mean = true;
+};
+
+/// The mean or sum of |z|^2 over every whole window, from C64 to F32 or from
+/// C128 to F64. The cost does not grow with the window, and a huge value, NaN
+/// or infinity affects only the windows that hold it.
+void movingPower(Stream &stream, const View &z, int64_t window,
+                 const View &power, const MovingPowerOptions &options = {});
+[[nodiscard]] Array movingPower(Stream &stream, const View &z, int64_t window,
+                                const MovingPowerOptions &options = {});
 
 } // namespace dspk::signal
 

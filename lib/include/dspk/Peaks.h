@@ -54,9 +54,9 @@ struct Peaks {
 /// All samples that are higher than their channel's entry in `thresholds`, and
 /// than all near them. Of equals, the first in the result's order counts as
 /// higher. NaN is ignored. The call waits for the stream.
-[[nodiscard]] Peaks findPeaks(Stream &stream, const View &x,
-                              const View &thresholds,
-                              const PeakOptions &options = {});
+[[nodiscard]] Peaks detectPeaks(Stream &stream, const View &x,
+                                const View &thresholds,
+                                const PeakOptions &options = {});
 
 struct ClipOptions {
   size_t axis = 0;

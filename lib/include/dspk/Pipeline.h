@@ -11,6 +11,7 @@
 #include "dspk/FilterDesign.h"
 #include "dspk/Io.h"
 #include "dspk/Moving.h"
+#include "dspk/Range.h"
 #include "dspk/Spatial.h"
 #include "dspk/Stream.h"
 
@@ -68,9 +69,9 @@ struct Align {
   std::vector<double> delays;
 };
 
-/// Subtracts from each sample the centre of its group of channels.
+/// Subtracts from each sample a statistic of its group of channels.
 struct Reference {
-  signal::Centre centre = signal::Centre::Median;
+  signal::ReferenceStatistic statistic = signal::ReferenceStatistic::Median;
   /// A label for each channel. By default they are all one group.
   std::vector<int64_t> groups;
   /// Takes the shanks as the labels.
@@ -153,11 +154,10 @@ std::shared_ptr<io::Reader> apply(const Pipeline &pipeline,
                                   std::shared_ptr<const io::Reader> input,
                                   const RunOptions &options = {});
 
-/// The samples [first, second) of the input that are read to compute samples
-/// [begin, end) of the result: the overlap that a part of a signal needs.
-std::pair<int64_t, int64_t> inputRange(const Pipeline &pipeline,
-                                       const io::RecordingInfo &input,
-                                       int64_t begin, int64_t end);
+/// The samples of the input that are read to compute `outputs` of the result:
+/// the overlap that a part of a signal needs.
+Range inputsFor(const Pipeline &pipeline, const io::RecordingInfo &input,
+                Range outputs);
 
 /// Runs a fitted pipeline over a signal that arrives in blocks of any lengths.
 class Live {

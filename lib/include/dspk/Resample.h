@@ -9,6 +9,7 @@
 #include "dspk/Buffer.h"
 #include "dspk/Extension.h"
 #include "dspk/FilterDesign.h"
+#include "dspk/Range.h"
 #include "dspk/Stream.h"
 
 #include <optional>
@@ -29,16 +30,11 @@ struct Polyphase {
   static Polyphase design(int64_t up, int64_t down,
                           const Window &window = {WindowType::Kaiser, 5});
   /// The same, from your own low-pass of gain 1.
-  static Polyphase centred(int64_t up, int64_t down, std::vector<double> taps);
+  static Polyphase centered(int64_t up, int64_t down, std::vector<double> taps);
 
   /// The outputs that span `samples` inputs: samples * up / down, rounded up.
   int64_t outputLength(int64_t samples) const;
 
-  /// The indices [begin, end).
-  struct Range {
-    int64_t begin;
-    int64_t end;
-  };
   /// The inputs that `outputs` depend on. They may lie beyond the signal.
   Range inputsFor(Range outputs) const;
 };

@@ -11,7 +11,7 @@
 
 namespace dspk::signal {
 
-enum class Centre {
+enum class ReferenceStatistic {
   Average,
   /// Of an even count, the mean of the middle two.
   Median,
@@ -21,12 +21,13 @@ enum class Centre {
 
 struct ReferenceOptions {
   size_t axis = 0;
-  Centre centre = Centre::Median;
+  ReferenceStatistic statistic = ReferenceStatistic::Median;
   /// A label for each channel. By default they are all one group.
   std::vector<int64_t> groups;
 };
 
-/// Subtracts from each sample the centre of its group of channels at that time.
+/// Subtracts from each sample a statistic of its group of channels at that
+/// time.
 void commonReference(Stream &stream, const View &x, const View &y,
                      const ReferenceOptions &options = {});
 [[nodiscard]] Array commonReference(Stream &stream, const View &x,
@@ -45,7 +46,7 @@ private:
 
   Stream stream;
   size_t axis;
-  Centre centre;
+  ReferenceStatistic statistic;
   /// Where each group ends once the channels are in `order`.
   std::vector<int64_t> ends;
   /// A permutation that brings each group together and its inverse, [2, C];

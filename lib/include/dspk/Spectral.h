@@ -1,4 +1,4 @@
-// Spectra of signals, and filters that work through them.
+// Spectra of signals, and the analytic signal.
 //
 // Signals are as in Signal.h, and may be complex unless a call says otherwise.
 // Input and output are of one precision; a real input may also be I16 or U16,
@@ -7,7 +7,10 @@
 #ifndef DSPK_SPECTRAL_H
 #define DSPK_SPECTRAL_H
 
-#include "dspk/Signal.h"
+#include "dspk/Buffer.h"
+#include "dspk/Stream.h"
+
+#include <optional>
 
 namespace dspk::signal {
 
@@ -74,19 +77,6 @@ void hilbert(Stream &stream, const View &x, const View &y,
              const HilbertOptions &options = {});
 [[nodiscard]] Array hilbert(Stream &stream, const View &x,
                             const HilbertOptions &options = {});
-
-struct ConvolveOptions {
-  Mode mode = Mode::Full;
-  size_t axis = 0;
-};
-
-/// Like fir() with FirMethod::Auto, but signal and taps may be complex, and the
-/// taps a matrix like `x` with a filter for each channel. The output has the
-/// taps' precision, and is complex if either input is.
-void convolve(Stream &stream, const View &x, const View &taps, const View &y,
-              const ConvolveOptions &options = {});
-[[nodiscard]] Array convolve(Stream &stream, const View &x, const View &taps,
-                             const ConvolveOptions &options = {});
 
 } // namespace dspk::signal
 

@@ -68,7 +68,7 @@ struct Anchors {
   std::vector<int32_t> channels;
 };
 
-Anchors placeCentres(const Channels &channels,
+Anchors placeCenters(const Channels &channels,
                      const Parameters &parameters = {});
 
 struct Spikes {
@@ -95,7 +95,7 @@ public:
   Detector &operator=(Detector &&other) noexcept;
   ~Detector();
 
-  const Anchors &centres() const;
+  const Anchors &centers() const;
 
   /// Ordered by centre and time. T may be any length above 2 L. Spikes in the
   /// margins compete, and are left out. Of a tie, the first is kept.

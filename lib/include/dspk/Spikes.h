@@ -9,6 +9,7 @@
 #define DSPK_SPIKES_H
 
 #include "dspk/Io.h"
+#include "dspk/Progress.h"
 #include "dspk/Stream.h"
 
 #include <limits>
@@ -148,10 +149,6 @@ struct Sorting {
 
   int64_t unitCount() const { return std::ssize(good); }
 };
-
-/// Hears how far a stage is. It may throw to cancel.
-using Progress =
-    std::function<void(std::string_view stage, int64_t done, int64_t total)>;
 
 struct SortOptions {
   Parameters parameters;

@@ -23,7 +23,7 @@ struct WhiteningOptions {
                               const WhiteningOptions &options = {});
 
 /// For each channel, `count` distinct channels, of which it is the first.
-struct Neighbours {
+struct Neighborhoods {
   int64_t count = 0;
   /// [C, count], row-major.
   std::vector<int64_t> channels;
@@ -31,12 +31,12 @@ struct Neighbours {
 
 /// Each channel's `count` nearest, or all if there are fewer. `positions` is
 /// F64 [C, D] on the CPU. Of two equally far, the lower channel comes first.
-Neighbours nearestChannels(const View &positions, int64_t count);
+Neighborhoods nearestChannels(const View &positions, int64_t count);
 
 /// Row c is the first row of the whitening of channel c's neighbours, and zero
 /// in the other columns. The result is not symmetric.
 [[nodiscard]] Array localWhitening(Stream &stream, const View &covariance,
-                                   const Neighbours &neighbours,
+                                   const Neighborhoods &neighborhoods,
                                    const WhiteningOptions &options = {});
 
 } // namespace dspk::linalg

@@ -45,26 +45,26 @@ def _threshold(function: str, call: Call, above: float) -> tuple[Array, float]:
 
 def compact(
     a: ArrayLike,
-    where: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
     *,
     above: float | None = None,
     device: str | None = None,
 ) -> Any:
-    """a[where] for a boolean array, or a[a > above] without making one."""
-    if above is not None and where is None:
+    """a[mask] for a boolean array, or a[a > above] without making one."""
+    if above is not None and mask is None:
         call = Call(device, a)
         kept = _native.compact_above(call.stream, *_threshold("compact", call, above))
         return call.result(call.place(kept, call.arrays[0].dtype))
-    if above is not None or where is None:
-        raise TypeError("compact takes either 'where' or 'above'")
+    if above is not None or mask is None:
+        raise TypeError("compact takes either 'mask' or 'above'")
 
-    call = Call(device, a, where)
-    data, mask = call.arrays
-    if mask.shape != data.shape[: mask.ndim]:
-        raise IndexError(f"a mask of shape {mask.shape} does not fit {data.shape}")
-    rest = data.shape[mask.ndim :]
-    channels = Channels(call.place(data).reshape((mask.size, *rest)), 0)
-    kept = _native.compact(call.stream, channels.matrix, _mask(call, "where", mask), 0)
+    call = Call(device, a, mask)
+    data, flags = call.arrays
+    if flags.shape != data.shape[: flags.ndim]:
+        raise IndexError(f"a mask of shape {flags.shape} does not fit {data.shape}")
+    rest = data.shape[flags.ndim :]
+    channels = Channels(call.place(data).reshape((flags.size, *rest)), 0)
+    kept = _native.compact(call.stream, channels.matrix, _mask(call, "mask", flags), 0)
     return call.result(channels.restore(kept.view(data.dtype)))
 
 

@@ -127,6 +127,12 @@ class Pipeline:
         """A Butterworth filter, in Hz."""
         return self.filter("bandpass", [low, high], order=order, phase=phase)
 
+    def bandstop(
+        self, low: float, high: float, *, order: int = 5, phase: Phase = "zero"
+    ) -> "Pipeline":
+        """A Butterworth filter, in Hz."""
+        return self.filter("bandstop", [low, high], order=order, phase=phase)
+
     def highpass(
         self, edge: float, *, order: int = 5, phase: Phase = "zero"
     ) -> "Pipeline":

@@ -9,7 +9,7 @@
 
 namespace dspk::python {
 
-using MaybeProgress = std::optional<cluster::Progress>;
+using MaybeProgress = std::optional<Progress>;
 using Rows = std::vector<int64_t>;
 
 static std::pair<Array, Array> findNeighbors(Stream &stream, const View &points,

@@ -4,6 +4,7 @@
 
 #include "dspk/Delay.h"
 #include "dspk/Fft.h"
+#include "dspk/Fir.h"
 #include "dspk/Spectral.h"
 
 namespace dspk::python {
@@ -13,7 +14,7 @@ using signal::Detrend;
 using signal::Framing;
 using signal::Scaling;
 
-template <Array (*Transform)(Stream &, const View &, const fft::Options &)>
+template <Array (*Transform)(Stream &, const View &, const fft::FftOptions &)>
 static Array transform(Stream &stream, const View &x,
                        std::optional<int64_t> length, Norm norm) {
   return Transform(stream, x, {.length = length, .norm = norm});

@@ -116,11 +116,11 @@ static void bindResampling(nb::module_ &module) {
   nb::class_<Polyphase>(module, "Polyphase")
       .def(nb::init<int64_t, int64_t, Numbers>())
       .def_static("design", &Polyphase::design, WithoutGil())
-      .def_static("centred", &Polyphase::centred)
+      .def_static("centered", &Polyphase::centered)
       .def("output_length", &Polyphase::outputLength)
       .def("inputs_for",
            [](const Polyphase &filter, int64_t begin, int64_t end) {
-             Polyphase::Range inputs = filter.inputsFor({begin, end});
+             Range inputs = filter.inputsFor({begin, end});
              return std::pair(inputs.begin, inputs.end);
            });
   define(

@@ -2,7 +2,8 @@
 
 #include "lib/python/native/Binding.h"
 
-#include "dspk/Signal.h"
+#include "dspk/Fir.h"
+#include "dspk/Moving.h"
 
 namespace dspk::python {
 

@@ -70,7 +70,7 @@ static void bindWhitening(nb::module_ &module) {
   module.def(
       "nearest_channels",
       [](const View &positions, int64_t count) {
-        linalg::Neighbours table = linalg::nearestChannels(positions, count);
+        linalg::Neighborhoods table = linalg::nearestChannels(positions, count);
         return std::pair(table.count, std::move(table.channels));
       },
       WithoutGil());

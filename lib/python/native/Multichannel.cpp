@@ -10,19 +10,19 @@ namespace dspk::python {
 using namespace signal;
 
 static const Subject kSubject([](nb::module_ &module) {
-  nb::enum_<Centre>(module, "ReferenceCentre")
-      .value("average", Centre::Average)
-      .value("median", Centre::Median)
-      .value("lower_median", Centre::LowerMedian);
+  nb::enum_<ReferenceStatistic>(module, "ReferenceStatistic")
+      .value("average", ReferenceStatistic::Average)
+      .value("median", ReferenceStatistic::Median)
+      .value("lower_median", ReferenceStatistic::LowerMedian);
   nb::enum_<Polarity>(module, "Polarity")
       .value("positive", Polarity::Positive)
       .value("negative", Polarity::Negative)
       .value("both", Polarity::Both);
 
   define(module, "common_reference",
-         [](Stream &stream, const View &x, const View &y, Centre centre,
-            const std::vector<int64_t> &groups) {
-           commonReference(stream, x, y, {0, centre, groups});
+         [](Stream &stream, const View &x, const View &y,
+            ReferenceStatistic statistic, const std::vector<int64_t> &groups) {
+           commonReference(stream, x, y, {0, statistic, groups});
          });
   define(module, "spatial_filter",
          [](Stream &stream, const View &x, const View &weights) {
@@ -36,8 +36,8 @@ static const Subject kSubject([](nb::module_ &module) {
             const std::optional<View> &neighbors, int64_t begin,
             std::optional<int64_t> end) {
            auto [samples, channels, values] =
-               findPeaks(stream, x, thresholds,
-                         {0, polarity, distance, neighbors, begin, end});
+               detectPeaks(stream, x, thresholds,
+                           {0, polarity, distance, neighbors, begin, end});
            return std::tuple(std::move(samples), std::move(channels),
                              std::move(values));
          });

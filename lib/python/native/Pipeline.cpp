@@ -51,11 +51,12 @@ const Subject kSubject([](nb::module_ &module) {
       [](Stream &stream, const std::string &json, const io::Reader &input) {
         return fit(Pipeline::fromJson(json), input, {stream.device()}).toJson();
       });
-  module.def("pipeline_input_range",
-             [](const std::string &json, const io::RecordingInfo &input,
-                int64_t begin, int64_t end) {
-               return inputRange(Pipeline::fromJson(json), input, begin, end);
-             });
+  module.def("pipeline_input_range", [](const std::string &json,
+                                        const io::RecordingInfo &input,
+                                        int64_t begin, int64_t end) {
+    Range inputs = inputsFor(Pipeline::fromJson(json), input, {begin, end});
+    return std::pair(inputs.begin, inputs.end);
+  });
   // The caller keeps `input` alive.
   define(module, "apply_pipeline",
          [](Stream &stream, const std::string &json, const io::Reader &input,

@@ -253,9 +253,9 @@ void bindDetection(nb::module_ &module) {
     return fields({{"basis", toNumpy(basis, {kAny, parameters.nt})},
                    {"shapes", toNumpy(shapes, {kAny, parameters.nt})}});
   });
-  module.def("place_centres",
+  module.def("place_centers",
              [](nb::handle channels, const nb::dict &settings) {
-               return fieldsOf(placeCentres(readChannels(channels),
+               return fieldsOf(placeCenters(readChannels(channels),
                                             parametersFrom(settings)));
              });
 
@@ -268,11 +268,11 @@ void bindDetection(nb::module_ &module) {
              new (self) Self(stream, parameters, readChannels(channels),
                              readWaveforms(waveforms, parameters));
            })
-      .def("centres", [](Self &self) { return fieldsOf(self.stage.centres()); })
+      .def("centers", [](Self &self) { return fieldsOf(self.stage.centers()); })
       .def("detect", [](Self &self, const View &batch) {
         Spikes found = self.use([&] { return self.stage.detect(batch); });
         nb::dict all =
-            fieldsOf(found, self.stage.centres().listed, self.components);
+            fieldsOf(found, self.stage.centers().listed, self.components);
         all["depths"] = toNumpy(found.depths);
         return all;
       });

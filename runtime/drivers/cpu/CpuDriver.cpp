@@ -17,6 +17,7 @@ namespace dspk::driver {
 
 using detail::fail;
 
+/// As on a GPU. It suits any vector, and wastes little.
 static constexpr size_t kAllocationAlignment = 256;
 
 /// Allocations of several huge pages ask for them, which saves page faults and

@@ -13,7 +13,7 @@ namespace dspk {
 namespace detail {
 class StreamState;
 struct EventState;
-struct RecordingState;
+struct RecordedWorkState;
 } // namespace detail
 
 /// A point in a stream's work. It may be signalled again and again.
@@ -34,13 +34,13 @@ private:
 
 /// Work that Stream::record captured. It keeps alive the kernels and buffers
 /// that it uses; the application keeps alive its own memory.
-class Recording {
+class RecordedWork {
 private:
   friend detail::Internals;
-  explicit Recording(std::shared_ptr<detail::RecordingState> state)
+  explicit RecordedWork(std::shared_ptr<detail::RecordedWorkState> state)
       : state(std::move(state)) {}
 
-  std::shared_ptr<detail::RecordingState> state;
+  std::shared_ptr<detail::RecordedWorkState> state;
 };
 
 /// Runs work in the order given. On a GPU, calls return once the work is
@@ -75,9 +75,9 @@ public:
   /// Calls `work`, and captures instead of running the launches, zeroing and
   /// on-device copies that this thread gives the stream meanwhile. They are
   /// checked now, and nothing is tuned.
-  Recording record(const std::function<void()> &work);
+  RecordedWork record(const std::function<void()> &work);
   /// Queues the captured work, on the memory's present contents.
-  void replay(const Recording &recording);
+  void replay(const RecordedWork &recording);
 
   /// The CUstream, hipStream_t or VkQueue; null for the CPU.
   void *nativeHandle() const;

@@ -57,7 +57,7 @@ class Resampler:
             spec = float(window) if isinstance(window, np.floating) else window
             self._filter = _native.Polyphase.design(up, down, parse_window(spec))
         else:
-            self._filter = _native.Polyphase.centred(up, down, _taps("window", window))
+            self._filter = _native.Polyphase.centered(up, down, _taps("window", window))
 
     def output_length(self, samples: int) -> int:
         """The length of the whole result for a signal of this length."""

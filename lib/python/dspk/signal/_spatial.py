@@ -12,20 +12,20 @@ from ._samples import Samples
 
 def common_reference(
     x: ArrayLike,
-    centre: Literal["average", "median", "lower_median"] = "median",
+    statistic: Literal["average", "median", "lower_median"] = "median",
     axis: int = -1,
     *,
     groups: ArrayLike | None = None,
     dtype: npt.DTypeLike | None = None,
     device: str | None = None,
 ) -> Any:
-    """Subtracts from each sample the centre of its group of channels at that time.
+    """Subtracts from each sample a statistic of its group of channels at that time.
 
     `x` is a matrix with time along `axis`. `groups` has a label for each channel;
     by default they are all one group. Of an even count, "median" is the mean of
     the middle two, and "lower_median" the lower.
     """
-    check_choice("centre", centre, _native.ReferenceCentre.__members__)
+    check_choice("statistic", statistic, _native.ReferenceStatistic.__members__)
     samples = Samples("common_reference", x, axis, dtype, device)
     samples.require_matrix()
     labels = []
@@ -37,7 +37,7 @@ def common_reference(
                 f"but there are {samples.matrix.shape[1]} channels"
             )
         labels = np.unique(given, return_inverse=True)[1].tolist()
-    y, which = samples.empty(len(samples)), _native.ReferenceCentre[centre]
+    y, which = samples.empty(len(samples)), _native.ReferenceStatistic[statistic]
     _native.common_reference(samples.call.stream, samples.matrix, y, which, labels)
     return samples.result(y)
 

@@ -45,7 +45,7 @@ __all__ = [
     "learn_templates",
     "learn_waveforms",
     "overlaps",
-    "place_centres",
+    "place_centers",
     "refractoriness",
 ]
 
@@ -236,9 +236,9 @@ def learn_waveforms(
     )
 
 
-def place_centres(channels: Channels, **parameters: Any) -> Anchors:
+def place_centers(channels: Channels, **parameters: Any) -> Anchors:
     """The grid that universal templates are centred on."""
-    return Anchors(**_native.stages.place_centres(channels, parameters))
+    return Anchors(**_native.stages.place_centers(channels, parameters))
 
 
 class Detector:
@@ -256,7 +256,7 @@ class Detector:
         self._stage = _native.stages.Detector(
             self._stream, channels, waveforms, parameters
         )
-        self.centres = Anchors(**self._stage.centres())
+        self.centers = Anchors(**self._stage.centers())
 
     def detect(self, batch: ArrayLike) -> Spikes:
         """Ordered by centre and time. T may be any length above 2 L.

@@ -1,4 +1,4 @@
-#include "runtime/device/Recording.h"
+#include "runtime/device/RecordedWork.h"
 
 #include "runtime/device/StreamState.h"
 #include "runtime/support/Diagnostics.h"
@@ -12,21 +12,21 @@ namespace {
 
 /// Diverts the calling thread's commands for one stream, for a scope.
 struct Capture {
-  Capture(const StreamState &stream, RecordingState &recording)
+  Capture(const StreamState &stream, RecordedWorkState &recording)
       : stream(stream), recording(recording),
         outer(std::exchange(innermost, this)) {}
   Capture(const Capture &) = delete;
   ~Capture() { innermost = outer; }
 
   const StreamState &stream;
-  RecordingState &recording;
+  RecordedWorkState &recording;
   Capture *outer;
   static inline constinit thread_local Capture *innermost = nullptr;
 };
 
 } // namespace
 
-RecordingState *StreamState::recording() const {
+RecordedWorkState *StreamState::recording() const {
   for (Capture *capture = Capture::innermost; capture; capture = capture->outer)
     if (&capture->stream == this)
       return &capture->recording;
@@ -39,7 +39,7 @@ void StreamState::checkNotRecording(std::string_view action) const {
            action);
 }
 
-RecordingState::~RecordingState() {
+RecordedWorkState::~RecordedWorkState() {
   if (!device.isUsable())
     std::ignore = graph.release();
   else if (graph)
@@ -49,7 +49,7 @@ RecordingState::~RecordingState() {
     block->pool->release(block);
 }
 
-void RecordingState::append(driver::Command command) {
+void RecordedWorkState::append(driver::Command command) {
   if (auto *launch = std::get_if<driver::Launch>(&command)) {
     size_t bytes = launch->parameters.size();
     auto &copy = parameters.emplace_back(bytes / sizeof(std::max_align_t) + 1);
@@ -59,7 +59,7 @@ void RecordingState::append(driver::Command command) {
   commands.push_back(command);
 }
 
-void RecordingState::retain(Block *block) {
+void RecordedWorkState::retain(Block *block) {
   if (blocks.insert(block).second)
     ++block->owners;
 }
@@ -68,8 +68,8 @@ void RecordingState::retain(Block *block) {
 
 using namespace detail;
 
-Recording Stream::record(const std::function<void()> &work) {
-  auto recording = std::make_shared<RecordingState>(state->device);
+RecordedWork Stream::record(const std::function<void()> &work) {
+  auto recording = std::make_shared<RecordedWorkState>(state->device);
   {
     Capture capture(*state, *recording);
     work();
@@ -79,16 +79,16 @@ Recording Stream::record(const std::function<void()> &work) {
   // Buffers made meanwhile may reuse memory that this stream is still working
   // on, and the replay may be on another stream.
   state->queue()->synchronize();
-  return Internals::make<Recording>(std::move(recording));
+  return Internals::make<RecordedWork>(std::move(recording));
 }
 
-void Stream::replay(const Recording &recording) {
-  RecordingState &recorded = stateOf(recording);
+void Stream::replay(const RecordedWork &recording) {
+  RecordedWorkState &recorded = stateOf(recording);
   if (&recorded.device != &state->device)
     reject("a recording made on {} cannot be replayed on {}",
            recorded.device.info.name, state->device.info.name);
 
-  if (RecordingState *outer = state->recording()) {
+  if (RecordedWorkState *outer = state->recording()) {
     outer->dependencies.insert(Internals::state(recording));
     for (const driver::Command &command : recorded.commands)
       outer->append(command);

@@ -1,7 +1,7 @@
-// What a Recording stands for.
+// What a RecordedWork stands for.
 
-#ifndef DSPK_RUNTIME_DEVICE_RECORDING_H
-#define DSPK_RUNTIME_DEVICE_RECORDING_H
+#ifndef DSPK_RUNTIME_DEVICE_RECORDED_WORK_H
+#define DSPK_RUNTIME_DEVICE_RECORDED_WORK_H
 
 #include "runtime/device/DeviceState.h"
 
@@ -10,10 +10,10 @@
 
 namespace dspk::detail {
 
-struct RecordingState {
-  explicit RecordingState(DeviceState &device) : device(device) {}
-  RecordingState(const RecordingState &) = delete;
-  ~RecordingState();
+struct RecordedWorkState {
+  explicit RecordedWorkState(DeviceState &device) : device(device) {}
+  RecordedWorkState(const RecordedWorkState &) = delete;
+  ~RecordedWorkState();
 
   void append(driver::Command command);
   void retain(Block *block);
@@ -31,4 +31,4 @@ struct RecordingState {
 
 } // namespace dspk::detail
 
-#endif // DSPK_RUNTIME_DEVICE_RECORDING_H
+#endif // DSPK_RUNTIME_DEVICE_RECORDED_WORK_H
