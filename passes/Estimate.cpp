@@ -318,6 +318,15 @@ void Model::addMemory(const Access &access) {
                     cpu::kBytesPerCycle / (shared && !overlaps ? 4 : 1);
   if (!isStaged(access))
     return;
+  bool transposes = vectorAxis && access.uses(*vectorAxis) &&
+                    access.getUnitStep(*vectorAxis) != 1;
+  // A CPU transposes whole squares, however short the array's rows are.
+  if (int unitAxis = access.type.getUnitAxis();
+      transposes && !machine.isGpu && unitAxis >= 0) {
+    double padding = std::max(width / getSpan(access, unitAxis, true), 1.0);
+    elements *= padding;
+    perChunk *= padding;
+  }
   stagedBytes += perChunk * static_cast<double>(structure.scalarBytes) *
                  (access.work ? 1 : access.type.getParts());
   if (schedule.prefetch && !access.isStore)
@@ -326,8 +335,6 @@ void Model::addMemory(const Access &access) {
   double moved = machine.isGpu || getChunks(access.loop) > 1
                      ? perChunk * getChunks(access.loop)
                      : elements;
-  bool transposes = vectorAxis && access.uses(*vectorAxis) &&
-                    access.getUnitStep(*vectorAxis) != 1;
   copies +=
       moved * static_cast<double>(access.work + 2) *
       (transposes && !machine.isGpu

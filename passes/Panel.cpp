@@ -56,7 +56,26 @@ void Panel::planStrips() {
   }
 }
 
+/// The most that `coordinate` reaches in the lanes of `phase` that have work,
+/// if that is below `last`. A fact is not negative, so adding one that cancels
+/// a lane gives a bound.
+static IndexExpr boundByWork(const IndexExpr &coordinate, IndexExpr last,
+                             ParallelOp phase, ArrayRef<IndexExpr> facts) {
+  for (Value lane : phase.getBody()->getArguments())
+    for (const IndexExpr &fact : facts) {
+      int64_t rise = coordinate.getFactor(Atom(lane)),
+              fall = -fact.getFactor(Atom(lane));
+      if (rise <= 0 || fall <= 0 || rise % fall != 0)
+        continue;
+      if (std::optional<IndexExpr> bound =
+              getBound(coordinate + fact * (rise / fall), Side::Upper, phase))
+        last = min(last, *bound);
+    }
+  return last;
+}
+
 FailureOr<Panel> Panel::plan(ParallelOp phase, ArrayRef<IndexExpr> coordinates,
+                             ArrayRef<IndexExpr> facts,
                              std::optional<size_t> contiguous, ArrayType source,
                              const Machine &machine) {
   Panel panel(phase, machine);
@@ -70,8 +89,11 @@ FailureOr<Panel> Panel::plan(ParallelOp phase, ArrayRef<IndexExpr> coordinates,
     if (llvm::MulOverflow(elements, extent, elements) ||
         elements > kMaxPanelElements)
       return failure();
-    IndexExpr used =
-        getBound(coordinate, Side::Upper, phase).value_or(*last) - *first + 1;
+    IndexExpr reach = getBound(coordinate, Side::Upper, phase).value_or(*last);
+    // A GPU's idle threads copy at no cost in time, but a CPU copies in turn.
+    if (!machine.isGpu)
+      reach = boundByWork(coordinate, reach, phase, facts);
+    IndexExpr used = reach - *first + 1;
     panel.sides.push_back(
         {coordinate, *first, extent, min(used, extent), extent});
   }

@@ -15,10 +15,11 @@ inline constexpr int64_t kMaxCopiesPerThread = 128;
 class Panel {
 public:
   /// Lays out the box that `coordinates` span in `phase`. `contiguous` is the
-  /// one along which `source` has stride 1. Fails unless the box is
-  /// bounded and small.
+  /// one along which `source` has stride 1, and `facts` hold at the access.
+  /// Fails unless the box is bounded and small.
   static FailureOr<Panel> plan(ParallelOp phase,
                                ArrayRef<IndexExpr> coordinates,
+                               ArrayRef<IndexExpr> facts,
                                std::optional<size_t> contiguous,
                                ArrayType source, const Machine &machine);
 

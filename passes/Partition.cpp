@@ -21,12 +21,24 @@ static std::optional<IndexExpr> hoist(const IndexExpr &condition,
   return worst;
 }
 
+/// Whether `op` is a load whose guards are tested once a tile, on scalars. They
+/// cost a CPU little, and lifted they could send whole loops to the edge's
+/// code.
+static bool isCheaplyGuarded(Operation *op, ParallelOp tile) {
+  auto vector = dyn_cast<ParallelOp>(op->getParentOp());
+  if (!isa<LoadOp>(op) || !vector || vector->getParentOp() != tile ||
+      vector.getOps<LoopOp>().empty())
+    return false;
+  return !Variance(vector).anyVaries(op->getResults());
+}
+
 /// Removes the guards that `test` then implies. Tells whether one was in a
 /// loop.
-static bool removeGuards(ParallelOp tile, SmallVectorImpl<IndexExpr> &test) {
+static bool removeGuards(ParallelOp tile, const Machine &machine,
+                         SmallVectorImpl<IndexExpr> &test) {
   bool inLoop = false;
   tile.walk([&](Operation *op) {
-    if (!getAccessedArray(op))
+    if (!getAccessedArray(op) || (!machine.isGpu && isCheaplyGuarded(op, tile)))
       return;
     auto absorb = [&](const IndexExpr &condition) {
       std::optional<IndexExpr> worst = hoist(condition, tile);
@@ -156,7 +168,7 @@ static void partitionTile(ParallelOp edge, const Machine &machine) {
   OpBuilder builder(edge);
   auto interior = cast<ParallelOp>(builder.clone(*edge));
   SmallVector<IndexExpr> test;
-  bool inLoop = removeGuards(interior, test);
+  bool inLoop = removeGuards(interior, machine, test);
   remarkOnGuards(interior);
   if (test.empty() || (!inLoop && !collect<LoopOp>(edge).empty())) {
     edge.emitRemark("not partitioned: ")

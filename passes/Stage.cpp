@@ -41,7 +41,8 @@ static FailureOr<Panel> planPanel(Operation *access, ParallelOp phase,
     contiguous = footprint.findCoordinate(
         getFormulas(access).indices[type.getUnitAxis()]);
   FailureOr<Panel> panel =
-      Panel::plan(phase, footprint.getCoordinates(), contiguous, type, machine);
+      Panel::plan(phase, footprint.getCoordinates(), getFacts(access),
+                  contiguous, type, machine);
   if (failed(panel))
     decline(access, "no small constant bounds what a block touches; give its "
                     "loops a chunk or a limit");

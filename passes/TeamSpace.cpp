@@ -93,6 +93,10 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
   unroll = addChoice({1, 4});
   ahead = addChoice(gpu ? List{0} : List{0, 1});
   aligned = addChoice(gpu ? List{0, 1} : List{0});
+  // Rows that are reduced together share their other loads, and hide each
+  // other's latency. A GPU has its threads for that.
+  if (!gpu && !structure.hasTeams)
+    outerTile = addChoice({1, 4, 8});
 
   for (size_t i = structure.parallelAxes; i < structure.axes.size(); ++i) {
     const std::string &name = structure.axes[i].name;
@@ -179,7 +183,8 @@ bool TeamSpace::addParallelAxes(const Point &point, Schedule &schedule) const {
   if (structure.parallelAxes == 0)
     return teams <= 1 || point[size] == 1;
   AxisSchedule axis{structure.axes[point[fastest]].name,
-                    std::max<int64_t>(teams, 1), 1, point[outerVector]};
+                    std::max<int64_t>(teams, 1), getOuterTile(point),
+                    point[outerVector]};
   if (axis.getBlockSize() == 1)
     return point[fastest] == 0;
   schedule.axes.push_back(axis);
@@ -198,7 +203,8 @@ bool TeamSpace::addInnerAxes(const Point &point, Schedule &schedule) const {
   for (size_t i = structure.parallelAxes; i < structure.axes.size(); ++i) {
     const Axis &axis = structure.axes[i];
     AxisSchedule own = schedule.get(axis.name);
-    int64_t copies = own.tile * (machine.isGpu ? own.vector : 1);
+    int64_t copies =
+        getOuterTile(point) * own.tile * (machine.isGpu ? own.vector : 1);
     int64_t work = getWork(structure, i);
     bool inVector = point[outerVector] > 1;
     for (int outer = axis.parent; outer != kTop;

@@ -22,6 +22,9 @@ public:
                        Schedule &schedule);
 
 private:
+  int64_t getOuterTile(const Point &point) const {
+    return outerTile ? point[*outerTile] : 1;
+  }
   bool addParallelAxes(const Point &point, Schedule &schedule) const;
   bool addInnerAxes(const Point &point, Schedule &schedule) const;
 
@@ -33,6 +36,7 @@ private:
   int64_t width;
   // Positions of choices.
   size_t size, threads, fastest, outerVector, unroll, aligned, ahead;
+  std::optional<size_t> outerTile;
   std::vector<Inner> inner;
 };
 

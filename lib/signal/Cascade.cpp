@@ -43,6 +43,10 @@ static constexpr size_t kTransitionsKept = 64;
 static constexpr int64_t kCpuLanes[] = {16, 8, 64, 384};
 static constexpr int64_t kGpuLanes[] = {768, 384, 1536, 128};
 
+/// Channels that would leave over half of the widest vector empty make way for
+/// so many blocks of time, at the cost of a second pass.
+static constexpr int64_t kCpuVector = 16;
+
 /// The sections in the next pass, when `left` remain.
 static int64_t nextPass(int64_t left) {
   return left <= kFewSections || left == 2 * kFewSections ? kFewSections
@@ -226,6 +230,9 @@ void Cascade::runBest(const Pass &pass) {
                                    blockLength(arrays[0], lanes));
                      }});
   };
+  if (int64_t channels = pass.x.shape()[1];
+      device.isCpu() && channels < kCpuVector / 2)
+    offer(kCpuVector * channels * countWorkers(device));
   for (int64_t lanes : device.isCpu() ? std::span<const int64_t>(kCpuLanes)
                                       : std::span<const int64_t>(kGpuLanes))
     offer(lanes * countWorkers(device));

@@ -111,20 +111,27 @@ private:
              options.layout, stream.device().name(), join(layouts));
   }
 
-  /// Sizes for the arrays' shapes. Only those that the options give are passed
-  /// on, so that variants keep their own tunables.
-  Sizes readSizes() {
+  /// Sizes for the arrays' shapes. Only those that the options give or the
+  /// layout fixes are passed on, so that variants keep their own tunables.
+  Sizes readSizes(const schema::Variant &model) {
+    namedSizes = options.sizes;
+    if (model.fixed_sizes())
+      for (const schema::FixedSize *fixed : *model.fixed_sizes())
+        if (const SizeInfo &info = kernel.signature.sizes[fixed->size()];
+            info.kind != SizeKind::Tunable)
+          namedSizes.try_emplace(info.name, fixed->value());
+
     Sizes sizes;
     for (const SizeInfo &info : kernel.signature.sizes) {
-      auto given = options.sizes.find(info.name);
-      sizes.push_back(given != options.sizes.end() ? given->second
-                                                   : info.defaultValue);
+      auto found = namedSizes.find(info.name);
+      sizes.push_back(found != namedSizes.end() ? found->second
+                                                : info.defaultValue);
       if (!sizes.back() && info.kind == SizeKind::Tunable)
         sizes.back() = info.candidates.front();
       if (!sizes.back())
         reject("the size {} is missing", info.name);
     }
-    for (const auto &[name, value] : options.sizes)
+    for (const auto &[name, value] : namedSizes)
       arguments.emplace_back(name, value);
     return sizes;
   }
@@ -137,8 +144,8 @@ private:
           }))
         reject("there is no by-value argument '{}'", name);
 
-    Sizes sizes = readSizes();
     const schema::Variant &model = *kernel.compiled[entrants.begin()->first];
+    Sizes sizes = readSizes(model);
     std::mt19937_64 random(options.seed);
     for (size_t i = 0; i < infos.size(); ++i) {
       const ArgumentInfo &info = infos[i];
@@ -155,7 +162,7 @@ private:
       Dims shape;
       for (size_t axis = 0; axis < info.shape.size(); ++axis) {
         shape.push_back(evaluate(kernel.lengthOf(i, axis), sizes).value_or(0));
-        if (shape[axis] <= 0)
+        if (shape[axis] < (info.access == Access::In ? 0 : 1))
           reject("these sizes leave {} empty along {}", info.name,
                  info.shape[axis]);
       }
@@ -236,6 +243,8 @@ private:
 
   /// By variant.
   std::map<size_t, Measurement> entrants;
+  /// The arguments refer to their names.
+  decltype(options.sizes) namedSizes;
   std::vector<Buffer> buffers;
   /// On the CPU; the trial copies them to the device.
   std::vector<Argument> arguments;
