@@ -281,8 +281,14 @@ double Model::getSpan(const Access &access, size_t dimension,
     if (int64_t bound = std::max(axis.chunk, axis.limit);
         perChunk && bound != 0)
       count = static_cast<double>(bound);
+    // An axis that picks the row does not also multiply the rows' lengths.
+    auto countsIt = [&, i = i](size_t other) {
+      int64_t there = std::abs(access.steps[other][i]);
+      return there != 0 && (there < Structure::kFar || other < dimension);
+    };
     if (std::abs(step) == Structure::kFar)
-      apart *= count;
+      apart *=
+          llvm::any_of(llvm::seq(access.steps.size()), countsIt) ? 1 : count;
     else
       span += static_cast<double>(std::abs(step)) * (count - 1);
   }

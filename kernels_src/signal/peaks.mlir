@@ -53,11 +53,12 @@ dspk.func @tops(%x: in real[%T, %C], %t: index, %c: index, %height: real,
   dspk.yield %stands
 }
 
-// The same for the channel and its neighbours, if it still `stands`.
+// The same for the channel and its neighbours.
 dspk.func @tops_all(%x: in real[%T, %C], %neighbors: in i32[%C, %K], %t: index,
-                    %c: index, %height: real, %distance: index, %stands: i1,
+                    %c: index, %height: real, %distance: index,
                     %up: real, %down: real) -> i1 {
-  %all = dspk.loop (%k < %K + 1) carry (%sofar = %stands) while (%sofar) {
+  %true = arith.constant true
+  %all = dspk.loop (%k < %K + 1) carry (%sofar = %true) while (%sofar) {
     %entry = dspk.load %neighbors[%c, %k - 1] edge zero
     %listed = dspk.cast %entry to index
     %isOwn = dspk.test (%k == 0)
@@ -68,8 +69,9 @@ dspk.func @tops_all(%x: in real[%T, %C], %neighbors: in i32[%C, %K], %t: index,
   dspk.yield %all
 }
 
-// Marks the peaks among the M samples from `begin` on. Few pass the threshold,
-// and most of those lose within one sample.
+// Of the M samples from `begin` on, marks those that top their own channel, and
+// their neighbours within one sample. Few pass the threshold, and most of those
+// lose early. The rest of the test would keep one thread busy for long.
 dspk.kernel @mark_peaks(%x: in real[%T, %C], %thresholds: in real[%C],
                         %neighbors: in i32[%C, %K], %marks: out u8[%M, %C],
                         %begin: index = 0, %distance: index = 1,
@@ -86,15 +88,59 @@ dspk.kernel @mark_peaks(%x: in real[%T, %C], %thresholds: in real[%C],
     %passes = dspk.compare gt %height, %threshold
     %isPeak = scf.if %passes -> i1 {
       %near = dspk.call @tops_all(%x, %neighbors, %t, %c, %height, min(%distance, 1),
-                                  %passes, %up, %down) -> i1
-      %all = dspk.call @tops_all(%x, %neighbors, %t, %c, %height, %distance,
-                                 %near, %up, %down) -> i1
+                                  %up, %down) -> i1
+      %all = scf.if %near -> i1 {
+        %own = dspk.call @tops(%x, %t, %c, %height, %c, %distance, %up, %down) -> i1
+        scf.yield %own : i1
+      } else {
+        scf.yield %near : i1
+      }
       scf.yield %all : i1
     } else {
       scf.yield %passes : i1
     }
     %mark = dspk.cast %isPeak to u8
     dspk.store %mark, %marks[%m, %c]
+  }
+}
+
+// Copies the places of the marks that also top their neighbours within `distance`,
+// and gives -1 for the others. A place is m * C + c, or `byChannel` c * M + m.
+dspk.kernel @confirm_peaks(%x: in real[%T, %C], %neighbors: in i32[%C, %K],
+                           %marked: in i64[%N], %confirmed: out i64[%N],
+                           %M: index, %byChannel: index = 0,
+                           %begin: index = 0, %distance: index = 1,
+                           %up: real = 1.0, %down: real = 1.0)
+    fast time_major(%x: 1) fast channel_major(%x: 0) {
+  dspk.inputs (1 <= %M, 1 <= %C, %begin + %M <= %T, %byChannel <= 1, %distance <= 40) {
+    dspk.draw %neighbors from -1 to %C - 1
+    dspk.draw %marked from 0 to %M * %C - 1
+  }
+  dspk.parallel (%n < %N) {
+    %entry = dspk.load %marked[%n]
+    %place = dspk.cast %entry to index
+    %isByChannel = dspk.test (%byChannel == 1)
+    %length = arith.select %isByChannel, %M, %C : index
+    %outer = dspk.index %place floordiv %length
+    %inner = dspk.index %place mod %length
+    %m = arith.select %isByChannel, %inner, %outer : index
+    %c = arith.select %isByChannel, %outer, %inner : index
+    %height = dspk.call @height(%x, %begin + %m, %c, %up, %down) -> real
+    %rivals = dspk.reduce add (%k < %K, %d < 2 * %distance + 1) {
+      %listed = dspk.load %neighbors[%c, %k]
+      %other = dspk.cast %listed to index
+      %isLower = dspk.test (%other < %c)
+      %precedes = dspk.test (%d < %distance + %isLower)
+      %beats = dspk.call @beats(%x, %begin + %m - %distance + %d, %other, %height,
+                                %precedes, %up, %down) -> i1
+      %term = dspk.cast %beats to i32
+      dspk.yield %term
+    }
+    %zero = arith.constant 0 : i32
+    %none = arith.constant -1 : i64
+    %stands = dspk.compare eq %rivals, %zero
+    %result = arith.select %stands, %entry, %none : i64
+    dspk.store %result, %confirmed[%n]
   }
 }
 

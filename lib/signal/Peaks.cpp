@@ -6,6 +6,7 @@
 #include "dspk/Compact.h"
 #include "dspk/Select.h"
 #include "lib/signal/Channels.h"
+#include "lib/signal/PeakPlaces.h"
 #include "lib/signal/Samples.h"
 #include "peaks.dspk.h"
 #include "runtime/support/Diagnostics.h"
@@ -63,6 +64,29 @@ Array noiseLevel(Stream &stream, const View &x, size_t axis) {
   return levels;
 }
 
+Array detail::findPeakPlaces(Stream &stream, const View &x,
+                             const View &thresholds, const View &neighbors,
+                             const PeakSearch &search) {
+  auto [begin, end] = search.samples;
+  Dims shape = {end - begin, x.shape()[1]};
+  double up = search.polarity == Polarity::Negative ? -1 : 1,
+         down = search.polarity == Polarity::Positive ? 1 : -1;
+  Array flat(stream, U8, {shape[0] * shape[1]});
+  View marks = search.byChannel
+                   ? flat.view().reshape({shape[1], shape[0]}).transpose()
+                   : flat.view().reshape(shape);
+  kernels::markPeaks(stream, x, thresholds, neighbors, marks, begin,
+                     search.distance, up, down);
+  Array marked = primitives::find(stream, flat);
+  if (marked.view().empty() || neighbors.empty() || search.distance <= 1)
+    return marked;
+
+  Array confirmed(stream, I64, marked.view().shape());
+  kernels::confirmPeaks(stream, x, neighbors, marked, confirmed, shape[0],
+                        search.byChannel, begin, search.distance, up, down);
+  return primitives::compactAbove(stream, confirmed, int64_t{-1});
+}
+
 Peaks detectPeaks(Stream &stream, const View &x, const View &thresholds,
                   const PeakOptions &options) {
   Channels input("detectPeaks", "x", x, options.axis);
@@ -84,13 +108,9 @@ Peaks detectPeaks(Stream &stream, const View &x, const View &thresholds,
                         : Array(stream, I32, {input.count(), 0});
 
   RealSamples samples = realSamples("detectPeaks", stream, input);
-  Array marks(stream, U8, {end - begin, input.count()});
-  kernels::markPeaks(stream, samples.view(), thresholds, neighbors, marks,
-                     begin, std::min(options.distance, input.samples()),
-                     polarity == Polarity::Negative ? -1 : 1,
-                     polarity == Polarity::Positive ? 1 : -1);
-  View flat = marks.view().reshape({marks.view().elementCount()});
-  Array marked = primitives::find(stream, flat);
+  Array marked = detail::findPeakPlaces(
+      stream, samples.view(), thresholds, neighbors,
+      {{begin, end}, std::min(options.distance, input.samples()), polarity});
   const Dims &shape = marked.view().shape();
   Peaks peaks{Array(stream, I64, shape), Array(stream, I64, shape),
               Array(stream, type, shape)};

@@ -1,7 +1,7 @@
 // Detection by universal templates.
 
-#include "dspk/Compact.h"
 #include "features.dspk.h"
+#include "lib/signal/PeakPlaces.h"
 #include "lib/spikes/Correlator.h"
 #include "lib/spikes/Geometry.h"
 #include "lib/spikes/Support.h"
@@ -118,13 +118,12 @@ Spikes Detector::detect(const View &batch) {
   Array responses = state->respond(batch);
   View interior = responses.view().slice(1, length, samples - length);
 
-  Array marks(stream, U8, interior.shape());
-  kernels::markPeaks(
+  Array marked = signal::detail::findPeakPlaces(
       stream, responses.view().slice(1, half, samples - half).transpose(),
-      state->thresholds, state->rivals, marks.view().transpose(), length - half,
-      peakIndex(parameters));
-  Array marked =
-      primitives::find(stream, marks.view().reshape({interior.elementCount()}));
+      state->thresholds, state->rivals,
+      {.samples = {length - half, samples - length - half},
+       .distance = peakIndex(parameters),
+       .byChannel = true});
   int64_t count = marked.view().shape()[0];
   if (count == 0)
     return {};
