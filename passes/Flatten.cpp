@@ -43,6 +43,8 @@ private:
   void accumulate(const Offset &offset, Value term);
   bool isUnpredictable(const Formulas &formulas) const;
   Values gatherOrScatter(const Formulas &formulas, const Values &stored);
+  Values getZeros(int64_t lanes);
+  Values readForAllLanes(const Formulas &formulas);
   Values laneByLane(const Formulas &formulas, const Values &stored);
   Value interleave(const Values &parts);
   Values deinterleave(Value whole, int64_t lanes);
@@ -252,6 +254,27 @@ void AccessLowering::remark(const Twine &how, const Twine &why) const {
       << ", since " << why;
 }
 
+Values AccessLowering::getZeros(int64_t lanes) {
+  return llvm::map_to_vector(getResultTypes(lanes), [&](Type result) {
+    return createConstant(builder, loc, result, 0);
+  });
+}
+
+/// Reads the one element that all lanes want, for those whose conditions hold.
+Values AccessLowering::readForAllLanes(const Formulas &formulas) {
+  Value mask = arithmetic.test(formulas.conditions, width);
+  Value any = builder.createOrFold<vector::ReductionOp>(
+      loc, vector::CombiningKind::OR, mask);
+  Values scalars = createIf(builder, loc, any, getZeros(0), [&] {
+    return transfer(getOffset(formulas.indices), 0, {}, {});
+  });
+  Values results = getZeros(width);
+  for (auto [result, scalar] : llvm::zip(results, scalars))
+    result = arith::SelectOp::create(builder, loc, mask,
+                                     broadcast(builder, scalar, width), result);
+  return results;
+}
+
 /// Every condition left differs between the lanes.
 Values AccessLowering::lowerVector(const Formulas &formulas,
                                    const Values &stored) {
@@ -263,6 +286,8 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
     return createIf(builder, loc, any, {},
                     [&] { return laneByLane(formulas, stored); });
   }
+  if (isLoad && !machine.isGpu && llvm::none_of(formulas.indices, variesByLane))
+    return readForAllLanes(formulas);
   Offset offset = getOffset(formulas.indices);
   offset.known = offset.known - Atom::lane();
   bool contiguous =
@@ -314,10 +339,8 @@ Values AccessLowering::lower(Formulas formulas, int64_t lanes,
   };
   if (uniform.empty())
     return access();
-  Values zeros = llvm::map_to_vector(getResultTypes(lanes), [&](Type result) {
-    return createConstant(builder, loc, result, 0);
-  });
-  return createIf(builder, loc, arithmetic.test(uniform), zeros, access);
+  return createIf(builder, loc, arithmetic.test(uniform), getZeros(lanes),
+                  access);
 }
 
 /// The test comes last, which is the form that every emitter wants.

@@ -93,9 +93,10 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
   unroll = addChoice({1, 4});
   ahead = addChoice(gpu ? List{0} : List{0, 1});
   aligned = addChoice(gpu ? List{0, 1} : List{0});
-  // Rows that are reduced together share their other loads, and hide each
+  // Rows that go through their loops together share loads, and hide each
   // other's latency. A GPU has its threads for that.
-  if (!gpu && !structure.hasTeams)
+  if (!gpu && !structure.teamsDiverge && structure.scratchAccesses.empty() &&
+      llvm::none_of(structure.axes, std::mem_fn(&Axis::scans)))
     outerTile = addChoice({1, 4, 8});
 
   for (size_t i = structure.parallelAxes; i < structure.axes.size(); ++i) {
