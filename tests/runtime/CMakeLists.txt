@@ -24,6 +24,9 @@ target_compile_definitions(dspk-runtime-tests PRIVATE
 # Unoptimised, the tests build in half the time, and they measure nothing.
 target_compile_options(dspk-runtime-tests PRIVATE -O0)
 target_precompile_headers(dspk-runtime-tests PRIVATE <gmock/gmock.h>)
+# Without time stamps in it, ccache can reuse it.
+target_compile_options(dspk-runtime-tests PRIVATE
+  "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 target_link_libraries(dspk-runtime-tests PRIVATE
   dspk::runtime dspk_schema zstd::libzstd_shared GTest::gmock_main)
 gtest_discover_tests(dspk-runtime-tests TEST_PREFIX runtime.
