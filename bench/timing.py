@@ -8,6 +8,8 @@ from collections.abc import Callable
 MIN_RUNS = 3
 MIN_SECONDS = 0.3
 MAX_RUNS = 101
+# A run this long is steady enough alone, and more would outlast the row's five minutes.
+LONG_RUN_MS = 20000
 
 # Cleared before each run on a GPU: several times any GPU's last cache.
 FLUSH_BYTES = 256 << 20
@@ -27,4 +29,6 @@ def median_ms(measure_ms: Callable[[], float]) -> float:
         len(times) < MAX_RUNS and time.perf_counter() < deadline
     ):
         times.append(measure_ms())
+        if times[0] > LONG_RUN_MS:
+            break
     return statistics.median(times)

@@ -103,6 +103,10 @@ static void run(Options options) {
     table.emplace(options.output, device.info().target);
   Pack pack = getCandidates(options, device.info());
   Kernel kernel = getKernel(pack, options.kernel);
+  // The compiler has read --type, which need not name every generic type.
+  if (const std::vector<InstanceInfo> &instances = kernel.signature().instances;
+      options.input.ends_with(".mlir") && instances.size() == 1)
+    options.search.instance = instances.front().name;
   if (!options.quiet)
     options.search.progress = [](const Measurement &latest, size_t done,
                                  size_t total) {
