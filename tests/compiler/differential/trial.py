@@ -30,6 +30,9 @@ COMPILER_ENVIRONMENT = {
     "GLIBC_TUNABLES": "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0",
 }
 
+# Its refusal of loops that the data count is the runtime's duty.
+OLD_LAVAPIPE = "silently ends a thread's loops"
+
 
 class MismatchError(Exception):
     """The compiler failed, or its code did."""
@@ -105,6 +108,7 @@ class Trial:
                         counts["launches"] += 1
                     except RefusedError as error:
                         needed = self.must_accept(variant, case)
+                        needed &= OLD_LAVAPIPE not in str(error)
                         problem = f"refused: {error}" if needed else ""
                         counts["refusals"] += 1
                     except RuntimeError as error:
