@@ -11,7 +11,7 @@ from typing import Any
 import torch
 import triton
 import triton.language as tl
-from triton.language import constexpr
+from triton.language import constexpr, tensor
 
 
 def grid(*tiles: tuple[int, int, int], **others: Sequence[int]) -> list[Any]:
@@ -43,8 +43,8 @@ POWER_GRID = grid(
 
 @triton.autotune(FIR_GRID, key=["M", "N", "K"])
 @triton.jit
-def fir_direct(x: Any, h: Any, y: Any, M: constexpr, N: constexpr, K: constexpr,
-               XT: constexpr, XC: constexpr, YT: constexpr, YC: constexpr,
+def fir_direct(x: tensor, h: tensor, y: tensor, M: constexpr, N: constexpr,
+               K: constexpr, XT: constexpr, XC: constexpr, YT: constexpr, YC: constexpr,
                BM: constexpr, BN: constexpr, JAM: constexpr) -> None:  # fmt: skip
     t = tl.program_id(0) * BM + tl.arange(0, BM)[:, None]
     c = tl.program_id(1) * BN + tl.arange(0, BN)[None, :]
@@ -59,9 +59,10 @@ def fir_direct(x: Any, h: Any, y: Any, M: constexpr, N: constexpr, K: constexpr,
 # each product. This multiplies by a banded matrix instead: more flops, fewer loads.
 @triton.autotune(DOT_GRID, key=["M", "N", "K"])
 @triton.jit
-def fir_toeplitz(x: Any, h: Any, y: Any, M: constexpr, N: constexpr, K: constexpr,
-                 XT: constexpr, XC: constexpr, YT: constexpr, YC: constexpr,
-                 BM: constexpr, BN: constexpr, BK: constexpr) -> None:  # fmt: skip
+def fir_toeplitz(x: tensor, h: tensor, y: tensor, M: constexpr, N: constexpr,
+                 K: constexpr, XT: constexpr, XC: constexpr, YT: constexpr,
+                 YC: constexpr, BM: constexpr, BN: constexpr,
+                 BK: constexpr) -> None:  # fmt: skip
     first, rows, steps = tl.program_id(0) * BM, tl.arange(0, BM), tl.arange(0, BK)
     c = tl.program_id(1) * BN + tl.arange(0, BN)[None, :]
     total = tl.zeros((BM, BN), tl.float32)
@@ -78,7 +79,7 @@ def fir_toeplitz(x: Any, h: Any, y: Any, M: constexpr, N: constexpr, K: constexp
 # A running sum, which starts anew in each tile.
 @triton.autotune(POWER_GRID, key=["M", "N", "W"])
 @triton.jit
-def moving_power(z: Any, y: Any, M: constexpr, N: constexpr, W: constexpr,
+def moving_power(z: tensor, y: tensor, M: constexpr, N: constexpr, W: constexpr,
                  BM: constexpr, BN: constexpr) -> None:  # fmt: skip
     first, c = tl.program_id(0) * BM, tl.program_id(1) * BN + tl.arange(0, BN)
     pairs = z + 2 * (first * N + c[:, None]) + tl.arange(0, 2)[None, :]
@@ -96,7 +97,7 @@ def moving_power(z: Any, y: Any, M: constexpr, N: constexpr, W: constexpr,
 
 @triton.autotune(DOT_GRID, key=["M", "N", "K"])
 @triton.jit
-def matmul(a: Any, b: Any, c: Any, M: constexpr, N: constexpr, K: constexpr,
+def matmul(a: tensor, b: tensor, c: tensor, M: constexpr, N: constexpr, K: constexpr,
            BM: constexpr, BN: constexpr, BK: constexpr) -> None:  # fmt: skip
     i = tl.program_id(0) * BM + tl.arange(0, BM)[:, None]
     j = tl.program_id(1) * BN + tl.arange(0, BN)[None, :]
