@@ -31,6 +31,8 @@ static constexpr double kTypicalCount = 60, kLongCount = 600, kShortCount = 12;
 /// The counts of teams and dealt reductions in imagined problems. The long ones
 /// are few, so that a GPU gives each many lanes.
 static constexpr double kLongTeam = 8192, kShortTeam = 200, kFewTeams = 512;
+/// Several teams of this count share a GPU's subgroup.
+static constexpr double kTinyTeam = 64;
 
 /// The lanes of a team in the general variant. It may have no subgroups to
 /// count on, and then every lane reads what all the others exchange.
@@ -59,8 +61,13 @@ Schedule getGeneralSchedule(const Structure &structure,
 }
 
 namespace {
-/// The extents of some launches, which one schedule is to serve.
-using Problem = std::vector<std::vector<double>>;
+/// Some launches, which one schedule is to serve.
+struct Problem {
+  /// The extents of each.
+  std::vector<std::vector<double>> launches;
+  /// Whether the arrays' rows are aligned for wide accesses.
+  bool alignedRows = false;
+};
 
 class Search {
 public:
@@ -106,7 +113,7 @@ Search::Search(const Structure &structure, const Machine &machine,
 static double getCycles(const Structure &structure, const Schedule &schedule,
                         const Machine &machine, const Problem &problem) {
   double cycles = 0;
-  for (const std::vector<double> &extents : problem)
+  for (const std::vector<double> &extents : problem.launches)
     cycles += estimateLaunch(structure, schedule, machine, extents);
   return cycles;
 }
@@ -184,8 +191,9 @@ static std::vector<double> imagine(const Structure &structure, double points,
 /// parallel axis has all the iterations.
 static Problem imagineTeams(const Structure &structure, double teams,
                             double count) {
-  Problem problem(std::max<size_t>(structure.parallelAxes, 1));
-  for (auto [longest, extents] : llvm::enumerate(problem))
+  Problem problem;
+  problem.launches.resize(std::max<size_t>(structure.parallelAxes, 1));
+  for (auto [longest, extents] : llvm::enumerate(problem.launches))
     for (auto [i, axis] : llvm::enumerate(structure.axes)) {
       double extent = axis.isParallel          ? (i == longest ? teams : 1)
                       : structure.canSpread(i) ? count
@@ -200,16 +208,27 @@ static Problem imagineTeams(const Structure &structure, double teams,
 }
 
 /// The problems that a kernel's variants are to serve, the commonest first.
-static std::vector<Problem> imagineProblems(const Structure &structure) {
-  if (TeamSpace::suits(structure))
-    return {imagineTeams(structure, kFewTeams, kLongTeam),
-            imagineTeams(structure, kLargeProblem / kShortTeam, kShortTeam)};
+static std::vector<Problem> imagineProblems(const Structure &structure,
+                                            const Machine &machine) {
+  if (TeamSpace::suits(structure)) {
+    std::vector problems = {
+        imagineTeams(structure, kFewTeams, kLongTeam),
+        imagineTeams(structure, kLargeProblem / kShortTeam, kShortTeam)};
+    // Tiny teams are bound by the number of their loads, so wide ones pay.
+    if (machine.isGpu)
+      problems.push_back(
+          {imagineTeams(structure, kLargeProblem / kTinyTeam, kTinyTeam)
+               .launches,
+           /*alignedRows=*/true});
+    return problems;
+  }
 
   auto anyShape = [&](double points, double count) {
     Problem problem;
     for (size_t axis = 0; axis < std::max<size_t>(structure.parallelAxes, 1);
          ++axis)
-      problem.push_back(imagine(structure, points, count, axis, kMediumAxis));
+      problem.launches.push_back(
+          imagine(structure, points, count, axis, kMediumAxis));
     return problem;
   };
   std::vector<Problem> problems = {anyShape(kLargeProblem, kLongCount),
@@ -220,8 +239,8 @@ static std::vector<Problem> imagineProblems(const Structure &structure) {
           return access.loop != Structure::kTop &&
                  access.slides(axis, access.loop);
         }))
-      problems.push_back({imagine(structure, kLargeProblem, kTypicalCount, axis,
-                                  kNarrowAxis)});
+      problems.push_back({{imagine(structure, kLargeProblem, kTypicalCount,
+                                   axis, kNarrowAxis)}});
   problems.push_back(anyShape(kSmallProblem, kLongCount));
   problems.push_back(anyShape(kLargeProblem, kShortCount));
 
@@ -231,17 +250,16 @@ static std::vector<Problem> imagineProblems(const Structure &structure) {
 std::vector<Schedule> proposeSchedules(const Structure &structure,
                                        const Machine &machine,
                                        ArrayRef<Schedule> known, size_t most) {
-  std::vector<Problem> problems = imagineProblems(structure);
+  std::vector<Problem> problems = imagineProblems(structure, machine);
   Search search(structure, machine, kSamples);
   std::vector<Schedule> proposed;
   for (const Problem &problem : problems) {
     if (proposed.size() == most)
       break;
-    // Wide accesses are left to tuning tables, which know that rows are
-    // aligned.
     auto allowed = [&](const Schedule &schedule) {
-      return &problem == problems.data() ? isUnconditional(schedule)
-                                         : schedule.aligned.empty();
+      return &problem == problems.data()
+                 ? isUnconditional(schedule)
+                 : problem.alignedRows || schedule.aligned.empty();
     };
     double covered = INFINITY;
     for (const Schedule &schedule :
@@ -292,9 +310,10 @@ std::vector<Schedule> searchSchedules(const Structure &structure,
                                       bool alignedRows, size_t count) {
   Search::Ranked ranked =
       Search(structure, machine, kSearchSamples)
-          .rank({extents.vec()}, kSearchStarts, [&](const Schedule &schedule) {
-            return alignedRows || schedule.aligned.empty();
-          });
+          .rank({{extents.vec()}}, kSearchStarts,
+                [&](const Schedule &schedule) {
+                  return alignedRows || schedule.aligned.empty();
+                });
   for (auto [likeness, penalty] : kRepeatPenalties) {
     llvm::StringMap<int> seen;
     for (auto &[cost, schedule] : ranked)
