@@ -70,6 +70,7 @@ TABLES: dict[str, tuple[str, list[Column]]] = {
             *RATIO,
             ("roofline", roofline),
             ("on all cores", field("all_cores_ms")),
+            ("through CUDA", field("cuda_ms")),
             ("other peers", other_peers),
         ],
     ),

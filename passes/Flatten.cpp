@@ -44,6 +44,7 @@ private:
   bool isUnpredictable(const Formulas &formulas) const;
   Values gatherOrScatter(const Formulas &formulas, const Values &stored);
   Values getZeros(int64_t lanes);
+  Value testAnyLane(Value mask);
   Values readForAllLanes(const Formulas &formulas);
   Values laneByLane(const Formulas &formulas, const Values &stored);
   Value interleave(const Values &parts);
@@ -260,12 +261,15 @@ Values AccessLowering::getZeros(int64_t lanes) {
   });
 }
 
+Value AccessLowering::testAnyLane(Value mask) {
+  return builder.createOrFold<vector::ReductionOp>(
+      loc, vector::CombiningKind::OR, mask);
+}
+
 /// Reads the one element that all lanes want, for those whose conditions hold.
 Values AccessLowering::readForAllLanes(const Formulas &formulas) {
   Value mask = arithmetic.test(formulas.conditions, width);
-  Value any = builder.createOrFold<vector::ReductionOp>(
-      loc, vector::CombiningKind::OR, mask);
-  Values scalars = createIf(builder, loc, any, getZeros(0), [&] {
+  Values scalars = createIf(builder, loc, testAnyLane(mask), getZeros(0), [&] {
     return transfer(getOffset(formulas.indices), 0, {}, {});
   });
   Values results = getZeros(width);
@@ -280,9 +284,7 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
                                    const Values &stored) {
   if (isa<AccumulateOp>(op)) {
     remark("taken lane by lane", "lanes may accumulate into one element");
-    Value any = builder.createOrFold<vector::ReductionOp>(
-        loc, vector::CombiningKind::OR,
-        arithmetic.test(formulas.conditions, width));
+    Value any = testAnyLane(arithmetic.test(formulas.conditions, width));
     return createIf(builder, loc, any, {},
                     [&] { return laneByLane(formulas, stored); });
   }
@@ -317,8 +319,12 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
       getResultTypes(width), whole, [&] {
         if (machine.isGpu)
           return laneByLane(formulas, stored);
-        return transfer(offset, width,
-                        arithmetic.test(formulas.conditions, width), stored);
+        Value mask = arithmetic.test(formulas.conditions, width);
+        auto masked = [&] { return transfer(offset, width, mask, stored); };
+        if (isLoad || machine.hasScatter)
+          return masked();
+        // Without mask registers, a store costs as much with every lane off.
+        return createIf(builder, loc, testAnyLane(mask), {}, masked);
       });
 }
 

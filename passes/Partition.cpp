@@ -59,6 +59,20 @@ static bool removeGuards(ParallelOp tile, const Machine &machine,
   return inLoop;
 }
 
+/// Removes what `known` implies from the tests in `tile`. A team's own test
+/// would otherwise differ within the tile, and keep its loops from being
+/// jammed.
+static void simplifyTests(ParallelOp tile, ArrayRef<IndexExpr> known) {
+  tile.walk([&](TestOp test) {
+    Formulas formulas = getFormulas(test);
+    llvm::erase_if(formulas.conditions, [&](const IndexExpr &condition) {
+      std::optional<IndexExpr> worst = hoist(condition, tile);
+      return worst && isProvable(*worst, known);
+    });
+    setFormulas(test, formulas);
+  });
+}
+
 /// Names the accesses in the loops of an interior tile that still test.
 static void remarkOnGuards(ParallelOp tile) {
   tile.walk([&](Operation *op) {
@@ -176,6 +190,7 @@ static void partitionTile(ParallelOp edge, const Machine &machine) {
                          : "its loops have no guards");
     return interior.erase();
   }
+  simplifyTests(interior, test);
   Location loc = edge.getLoc();
   auto branch =
       scf::IfOp::create(builder, loc, TestOp::create(builder, loc, test),
