@@ -135,6 +135,18 @@ Value Arithmetic::testAllLanes(ArrayRef<IndexExpr> conditions, int64_t width) {
   return test(worst);
 }
 
+Value Arithmetic::testSomeLanes(ArrayRef<IndexExpr> conditions, int64_t width) {
+  SmallVector<IndexExpr> best;
+  for (const IndexExpr &condition : conditions) {
+    int64_t step = condition.getFactor(Atom::lane());
+    if (variesByLane(condition - IndexExpr(Atom::lane()) * step))
+      return make<vector::ReductionOp>(vector::CombiningKind::OR,
+                                       test(conditions, width));
+    addCondition(best, atLane(condition, step > 0 ? width - 1 : 0));
+  }
+  return test(best);
+}
+
 IndexExpr Arithmetic::atLane(const IndexExpr &expr, int64_t lane) {
   return expr.map([&](const Atom &leaf) -> IndexExpr {
     Value value = leaf.getValue();

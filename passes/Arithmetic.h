@@ -20,6 +20,8 @@ public:
   Value test(ArrayRef<IndexExpr> conditions, int64_t width = 0);
   /// Whether they hold in every lane, as a scalar.
   Value testAllLanes(ArrayRef<IndexExpr> conditions, int64_t width);
+  /// A scalar that is false only if no lane meets them all.
+  Value testSomeLanes(ArrayRef<IndexExpr> conditions, int64_t width);
   /// What `expr` is in one lane.
   IndexExpr atLane(const IndexExpr &expr, int64_t lane);
 

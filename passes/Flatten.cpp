@@ -319,12 +319,16 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
       getResultTypes(width), whole, [&] {
         if (machine.isGpu)
           return laneByLane(formulas, stored);
-        Value mask = arithmetic.test(formulas.conditions, width);
-        auto masked = [&] { return transfer(offset, width, mask, stored); };
+        auto masked = [&] {
+          return transfer(offset, width,
+                          arithmetic.test(formulas.conditions, width), stored);
+        };
         if (isLoad || machine.hasScatter)
           return masked();
         // Without mask registers, a store costs as much with every lane off.
-        return createIf(builder, loc, testAnyLane(mask), {}, masked);
+        return createIf(builder, loc,
+                        arithmetic.testSomeLanes(formulas.conditions, width),
+                        {}, masked);
       });
 }
 
