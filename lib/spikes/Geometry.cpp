@@ -120,6 +120,22 @@ std::vector<double> detail::smooth(std::span<const double> values,
   return result;
 }
 
+double detail::tallestStretch(const Channels &channels, double gap) {
+  std::map<int64_t, std::vector<double>> shanks;
+  for (int64_t c = 0; c < channels.count(); ++c)
+    shanks[channels.shanks[c]].push_back(channels.positions[c].y);
+  double tallest = 0;
+  for (const auto &[shank, all] : shanks) {
+    std::vector heights = distinct(all);
+    for (size_t first = 0, last = 1; last < heights.size(); ++last) {
+      if (heights[last] - heights[last - 1] > gap)
+        first = last;
+      tallest = std::max(tallest, heights[last] - heights[first]);
+    }
+  }
+  return tallest;
+}
+
 Anchors detail::listNearest(std::vector<Position> places,
                             std::span<const Position> among, int64_t count) {
   Anchors anchors{std::move(places), std::min(count, std::ssize(among)), {}};

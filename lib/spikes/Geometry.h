@@ -20,6 +20,9 @@ Anchors listNearest(std::vector<io::Position> places,
 std::vector<io::Position> placeSections(const Channels &channels,
                                         const Parameters &parameters);
 
+/// The height of the tallest stretch of a shank that has no gap over `gap`.
+double tallestStretch(const Channels &channels, double gap);
+
 /// Smooths by a Gaussian of `width` elements, reflected at the ends.
 std::vector<double> smooth(std::span<const double> values, double width);
 

@@ -128,7 +128,9 @@ private:
 
     add("<h2>Templates and correlograms</h2>\n<p class=\"note\">Left: the "
         "whitened template over {:.1f} ms, on its {} strongest channels. "
-        "Right: the autocorrelogram over ±{} ms, of up to {} spikes.",
+        "Right: the autocorrelogram over ±{} ms, of up to {} spikes. "
+        "Contamination is the rate at its centre against that far from it, "
+        "and so may pass 100%.",
         1000 * sorting.parameters.nt / rate,
         std::min(kShownChannels, sorting.listed), kShownLags,
         grouped(kMaxTrainSpikes));
@@ -179,8 +181,8 @@ private:
         "defaults.</p>\n<ul class=\"settings\">\n");
     for (const ParameterField &field : parameterFields()) {
       std::string value = formatField(sorting.parameters, field);
-      std::string text =
-          fmt::format("{}: {}", field.name, value.empty() ? "not set" : value);
+      std::string text = fmt::format("{}: {}", field.name,
+                                     value.empty() ? "automatic" : value);
       add("<li>{}</li>\n",
           value == formatField({}, field) ? text : "<b>" + text + "</b>");
     }

@@ -27,8 +27,10 @@ constexpr Box kTemplateBox{1, 2, 120, kCardHeight - 4};
 constexpr int kBarWidth = 2;
 
 constexpr uint32_t kContactColor = 0x909090, kBarColor = 0x505860;
-/// The margin around the probe, in micrometres, and half a contact's width.
-constexpr double kProbeMargin = 15, kContactRadius = 4;
+/// The margin around the probe, in micrometres.
+constexpr double kProbeMargin = 15;
+/// Half a contact's mark, as a share of the probe's width.
+constexpr double kContactShare = 0.02;
 
 Drawing sheetFor(Box box) {
   return {kPageWidth, static_cast<int>(box.top + box.height) + kFootHeight};
@@ -101,12 +103,11 @@ std::string drawPositions(const Sorting &sorting) {
   Interval heights = extentOf(sorting.channels, &io::Position::y);
   Drawing drawing = sheetFor(kTimeBox);
   Panel inTime = markedPanel(drawing, kTimeBox, timeOf(sorting), heights);
-  Panel onProbe =
-      markedPanel(drawing, kProbeBox,
-                  extentOf(sorting.channels, &io::Position::x), heights);
+  Interval across = extentOf(sorting.channels, &io::Position::x);
+  Panel onProbe = markedPanel(drawing, kProbeBox, across, heights);
+  double radius = kContactShare * (across.high - across.low);
   for (auto [x, y] : sorting.channels.positions)
-    onProbe.addCurve({{x - kContactRadius, y}, {x + kContactRadius, y}},
-                     kContactColor);
+    onProbe.addCurve({{x - radius, y}, {x + radius, y}}, kContactColor);
 
   constexpr size_t kColors = std::size(kPalette);
   std::vector<Point> times[kColors], places[kColors];

@@ -1,6 +1,8 @@
 // Clustering spikes, section by section of the probe. Sections go to the device
 // in groups, each of which is one batch of graph clustering.
 
+#include "lib/spikes/Sections.h"
+
 #include "dspk/Cluster.h"
 #include "dspk/Sort.h"
 #include "features.dspk.h"
@@ -263,6 +265,16 @@ formGroups(const std::vector<Section> &sections, int64_t components,
 }
 
 } // namespace
+
+int64_t detail::countUnclustered(const Spikes &spikes, const Anchors &anchors,
+                                 const Channels &channels,
+                                 const Parameters &parameters) {
+  int64_t count = 0;
+  for (const Section &section : divide(spikes, anchors, channels, parameters))
+    if (section.isSmall())
+      count += std::ssize(section.spikes) + std::ssize(section.rest);
+  return count;
+}
 
 Clusters clusterSpikes(Stream &stream, const Spikes &spikes,
                        const Anchors &anchors, const Channels &channels,

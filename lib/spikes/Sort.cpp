@@ -1,6 +1,8 @@
 // The stages in order.
 
 #include "lib/spikes/Checkpoints.h"
+#include "lib/spikes/Geometry.h"
+#include "lib/spikes/Sections.h"
 #include "lib/spikes/Support.h"
 
 #include <chrono>
@@ -12,10 +14,16 @@ using namespace detail;
 
 namespace {
 
-/// Drift beyond this share of the probe's height gets a warning.
+/// Drift shows only along a stretch of shank this tall, in micrometres, whose
+/// gaps interpolation can bridge: those of up to so many times 'sig_interp'.
+/// Less would let noise move the spikes of tetrodes off their contacts.
+constexpr double kLeastDriftHeight = 100, kWidestGap = 3;
+/// Drift beyond this share of that stretch gets a warning.
 constexpr double kPlausibleDrift = 0.25;
 /// So does a median of fewer channels than this, which one spike may reach.
 constexpr int64_t kFewChannels = 8;
+/// And more than this share of the spikes in sections too small to cluster.
+constexpr double kMostUnclustered = 0.5;
 
 using Tables = std::vector<Checkpoints::Table>;
 
@@ -102,10 +110,10 @@ private:
 
   Spikes scan(const std::function<Spikes(const View &)> &find);
   Waveforms findWaveforms();
+  Drift measureDrift();
   Drift findDrift();
   Templates findTemplates(const Waveforms &waveforms);
   void warn(const std::string &message) const;
-  void warnOfLargeDrift(const Drift &drift) const;
 
   Stream &stream;
   const io::RecordingInfo &info;
@@ -136,7 +144,7 @@ Waveforms Sorter::findWaveforms() {
                         parameters);
 }
 
-Drift Sorter::findDrift() {
+Drift Sorter::measureDrift() {
   Detector detector(stream, channels, findWaveforms(), parameters);
   Spikes spikes = scan([&](const View &batch) {
     Spikes found = detector.detect(batch);
@@ -154,19 +162,29 @@ void Sorter::warn(const std::string &message) const {
     dspk::detail::writeLog(dspk::detail::LogLevel::Warning, message);
 }
 
-/// What is moved off the probe is lost, and a short probe gives wild estimates.
-void Sorter::warnOfLargeDrift(const Drift &drift) const {
-  auto [low, high] =
-      std::ranges::minmax(channels.positions, {}, &io::Position::y);
+/// What is moved off the contacts is lost, and few contacts give wild
+/// estimates.
+Drift Sorter::findDrift() {
+  if (parameters.nblocks == 0)
+    return {};
+  double gap = kWidestGap * parameters.sigInterp,
+         height = tallestStretch(channels, gap);
+  if (height < kLeastDriftHeight) {
+    warn(fmt::format("drift is not corrected, since no shank has {:g} um of "
+                     "contacts at most {:g} um apart; set 'nblocks' to 0, or "
+                     "raise 'sig_interp' for a sparse shank",
+                     kLeastDriftHeight, gap));
+    return {};
+  }
+  Drift drift = stage("drift", [&] { return measureDrift(); });
   double largest = 0;
   for (double shift : drift.shifts)
     largest = std::max(largest, std::abs(shift));
-  if (largest <=
-      std::max(kPlausibleDrift * (high.y - low.y), parameters.binningDepth))
-    return;
-  warn(fmt::format("the drift reaches {:.0f} um on a probe of {:.0f} um; "
-                   "unless that is real, set 'nblocks' to 0",
-                   largest, high.y - low.y));
+  if (largest > std::max(kPlausibleDrift * height, parameters.binningDepth))
+    warn(fmt::format("the drift reaches {:.0f} um on a shank of {:.0f} um; "
+                     "unless that is real, set 'nblocks' to 0",
+                     largest, height));
+  return drift;
 }
 
 Templates Sorter::findTemplates(const Waveforms &waveforms) {
@@ -191,10 +209,7 @@ Sorting Sorter::run() {
   std::vector whitening =
       stage("whitening", [&] { return batches.fitWhitening(progress()); });
   batches.setWhitening(whitening);
-  Drift drift;
-  if (parameters.nblocks > 0)
-    drift = stage("drift", [&] { return findDrift(); });
-  warnOfLargeDrift(drift);
+  Drift drift = findDrift();
   batches.setDrift(drift);
   Waveforms waveforms = stage("waveforms", [&] { return findWaveforms(); });
   Templates templates = findTemplates(waveforms);
@@ -213,6 +228,13 @@ Sorting Sorter::run() {
         stream, spikes, anchors, channels, parameters,
         parameters.keepRefractoryWhole ? info.rate : std::nullopt, progress());
   });
+  if (int64_t few = countUnclustered(spikes, anchors, channels, parameters);
+      static_cast<double>(few) >
+      kMostUnclustered * static_cast<double>(spikes.count()))
+    warn(fmt::format("{} of the {} spikes lie where too few were found to "
+                     "cluster, so a unit may hold several neurons; sort a "
+                     "longer recording",
+                     few, spikes.count()));
 
   Sorting sorting = timed("units", [&] {
     progress()({}, 0, 1);

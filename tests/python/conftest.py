@@ -50,6 +50,8 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "subgroups: short, and run at every subgroup size of lavapipe"
     )
+    # Most recordings here are that short.
+    config.addinivalue_line("filterwarnings", "ignore:.*too few were found to cluster")
 
 
 def _class_of(info):

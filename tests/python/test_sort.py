@@ -150,9 +150,20 @@ def test_separate_groups_of_contacts(group, origins):
     assert set(homes) == set(shanks)
 
 
+def test_drift_is_left_alone_on_a_sparse_shank():
+    pairs = np.array([(0, 200 * pair + wire) for pair in range(4) for wire in (0, 20)])
+    simulated = simulate(pairs * 1.0, [(4, 10), (4, 410)])
+    with pytest.warns(UserWarning, match="drift is not corrected"):
+        sorting = simulated.sort(nblocks=1)
+    assert sorting.drift_shifts.size == 0
+    assert simulated.accuracies(sorting).min() > WELL_SORTED
+
+
 def test_a_recording_shorter_than_a_batch():
     simulated = simulate(seconds=1)
-    assert simulated.accuracies(simulated.sort(nblocks=1)).min() > WELL_SORTED
+    with pytest.warns(UserWarning, match="too few were found to cluster"):
+        sorting = simulated.sort(nblocks=1)
+    assert simulated.accuracies(sorting).min() > WELL_SORTED
 
 
 def test_a_recording_that_begins_with_silence():
@@ -230,7 +241,8 @@ def test_the_real_stereotrodes(tmp_path):
     folder = sample("ephys/oe_stereotrodes")
     positions = [(0, 200 * pair + 20 * wire) for pair in range(8) for wire in (0, 1)]
     probe = write_probe(tmp_path / "probe.json", positions, np.arange(16) // 2)
-    sorting = dspk.spikes.sort(folder, tmp_path / "sorted", probe=probe)
+    with pytest.warns(UserWarning, match="drift is not corrected"):
+        sorting = dspk.spikes.sort(folder, tmp_path / "sorted", probe=probe)
     homes = sorting.channel_shanks[sorting.feature_channels[:, 0]]
     assert set(homes) == set(range(8))
     # Each stereotrode's busiest unit is a trough, with little at either end.

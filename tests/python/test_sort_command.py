@@ -178,7 +178,8 @@ def test_a_rerun_gives_the_same_bytes(words, first, folder):
     (folder / ".phy" / "cache").write_text("stale")
     (folder / "notes.csv").write_text("mouse,day\n")
     done = run(*words, "-o", folder, "-q")
-    assert done.stdout == done.stderr == ""
+    (warning,) = done.stderr.splitlines()
+    assert done.stdout == "" and "too few were found to cluster" in warning
     assert contents(folder) == contents(first) | {"notes.csv": b"mouse,day\n"}
 
 
