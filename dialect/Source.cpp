@@ -76,6 +76,34 @@ std::optional<size_t> findDeepBracket(StringRef text) {
   return std::nullopt;
 }
 
+/// What to say of an error that MLIR's parser reports at the start of `rest`.
+static std::optional<StringRef> findHint(StringRef rest) {
+  rest = rest.ltrim();
+  if (rest.starts_with("real") || rest.starts_with("complex"))
+    return "outside dspk's own ops, write '!dspk.real'";
+  if (rest.starts_with("!=") || rest.starts_with("="))
+    return "a condition has no '!='; compare with <, <=, ==, >= or >";
+  return std::nullopt;
+}
+
+static LogicalResult parse(StringRef source, StringRef path, Block &block,
+                           MLIRContext &context) {
+  // It adds to a diagnostic, and fails, so that the next handler prints it.
+  ScopedDiagnosticHandler hints(&context, [&](Diagnostic &diagnostic) {
+    if (auto place = dyn_cast<FileLineColLoc>(diagnostic.getLocation())) {
+      StringRef rest = source;
+      for (unsigned line = 1; line < place.getLine(); ++line)
+        rest = rest.split('\n').second;
+      if (auto hint = findHint(rest.substr(place.getColumn() - 1)))
+        diagnostic << "; " << *hint;
+    }
+    return failure();
+  });
+  // Calls can be verified only once the imports are in.
+  return parseSourceString(
+      source, &block, ParserConfig(&context, /*verifyAfterParse=*/false), path);
+}
+
 LogicalResult Reader::readImport(ImportOp import, StringRef importer,
                                  unsigned depth, Block &into) {
   if (depth > kMaxImportDepth)
@@ -114,10 +142,8 @@ LogicalResult Reader::read(StringRef path, Location requester, unsigned depth,
                                          *offset - before.rfind('\n')))
            << "brackets nest deeper than " << kMaxBracketDepth << " levels";
   }
-  // Calls can be verified only once the imports are in.
   Block block;
-  ParserConfig config(&context, /*verifyAfterParse=*/false);
-  if (failed(parseSourceString(source, &block, config, path)))
+  if (failed(parse(source, path, block, context)))
     return failure();
   Block *top = &block;
   if (auto module = dyn_cast_or_null<ModuleOp>(

@@ -242,7 +242,8 @@ std::string AccessLowering::whyApart(const Offset &offset) const {
           axis);
   int64_t step = offset.known.getFactor(Atom::lane());
   if (variesByLane(offset.known - IndexExpr(Atom::lane()) * step))
-    return "its index is not linear in the vector's axis";
+    return "its index is not linear in the vector's axis (that of 'edge clamp' "
+           "is not, but only in the few tiles at an edge)";
   if (step == 0)
     return "all lanes have one element, under conditions that differ";
   return llvm::formatv("it steps by {0} from lane to lane", step);

@@ -283,6 +283,10 @@ enum class Likeness : uint8_t { Body, Tiles, Style };
 static constexpr std::pair<Likeness, double> kRepeatPenalties[] = {
     {Likeness::Body, 0.25}, {Likeness::Tiles, 0.06}, {Likeness::Style, 0.04}};
 
+/// Where devices differ in their subgroups, one schedule in this many needs
+/// none. Fewer leave more trials to a device whose subgroups are as guessed.
+static constexpr size_t kAnySubgroupEvery = 3;
+
 /// The same text for schedules that are alike.
 static std::string describe(Schedule schedule, Likeness likeness,
                             bool keepsLanes) {
@@ -322,9 +326,12 @@ std::vector<Schedule> searchSchedules(const Structure &structure,
     llvm::stable_sort(ranked, llvm::less_first());
   }
   std::vector<Schedule> found;
-  for (const auto &[cost, schedule] : ranked)
+  for (auto &[cost, schedule] : ranked) {
+    if (machine.subgroupsDiffer && found.size() % kAnySubgroupEvery == 1)
+      schedule.subgroup = 0;
     if (found.size() < count && !llvm::is_contained(found, schedule))
       found.push_back(schedule);
+  }
   return found;
 }
 

@@ -186,7 +186,7 @@ LogicalResult checkSchedule(ParallelOp parallel, const Recipe &recipe) {
                "the schedule's tiles and unrolling make more than ")
            << kMaxCopies << " copies";
 
-  llvm::StringSet<> known;
+  llvm::SetVector<StringRef> known;
   for (Operation *op : collect<Operation *>(parallel)) {
     if (!isa<LoopOp, ParallelOp>(op))
       continue;
@@ -202,7 +202,8 @@ LogicalResult checkSchedule(ParallelOp parallel, const Recipe &recipe) {
   for (const AxisSchedule &axis : schedule.axes) {
     if (!known.contains(axis.name))
       return reject(parallel, axis.name)
-             << "has no axis; short constant loops are unrolled";
+             << "has no axis; the kernel has " << llvm::join(known, ", ")
+             << ", and short constant loops are unrolled";
     if (axis.vector > widest || !llvm::isPowerOf2_64(axis.vector))
       return reject(parallel, axis.name)
              << "needs a vector that is a power of two up to " << widest;

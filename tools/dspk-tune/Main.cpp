@@ -127,12 +127,15 @@ static void run(Options options) {
         device.info().model.c_str(),
         std::ranges::count(results, Outcome::Timed, &Measurement::outcome),
         results.size());
+    bool anyRan = !results.empty() && results.front().outcome == Outcome::Timed;
+    // Why a candidate was skipped matters only if all were.
     for (size_t i = 0; i < results.size(); ++i)
-      if (results[i].outcome == Outcome::Timed
-              ? i < options.shown
-              : results[i].outcome != Outcome::Skipped)
+      if (results[i].outcome == Outcome::Timed ? i < options.shown
+          : results[i].outcome == Outcome::Skipped
+              ? !anyRan && i < options.shown
+              : true)
         print(stdout, results[i]);
-    if (results.empty() || results.front().outcome != Outcome::Timed)
+    if (!anyRan)
       throw Error(ErrorCode::Unsupported,
                   "no candidate ran for the layout " + layout);
     if (table) {

@@ -24,7 +24,7 @@
 // NO-SIZE: :[[#@LINE+1]]:1: error: the schedule sets 'x', which is no size
 dspk.kernel @k(%x: in real[%N], %y: out real[%N, %N]) {
   // UNROLLED-PARALLEL: :[[#@LINE+7]]:3: error: the schedule of 'i' is for a loop
-  // NO-AXIS: :[[#@LINE+6]]:3: error: the schedule of 'q' has no axis
+  // NO-AXIS: :[[#@LINE+6]]:3: error: the schedule of 'q' has no axis; the kernel has {{.*}}t
   // WIDTH: :[[#@LINE+5]]:3: error: {{.*}} a power of two up to [[MOST]]{{$}}
   // THREADS: :[[#@LINE+4]]:3: error: {{.*}} 2048 lanes, but the target runs 1024
   // COPIES: :[[#@LINE+3]]:3: error: {{.*}} make more than 8192 copies
