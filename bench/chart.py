@@ -11,6 +11,8 @@ Ratios = dict[str, dict[str, float]]
 # Okabe and Ito's, which the colour-blind can tell apart.
 COLORS = ("#009e73", "#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9")
 TICKS = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128)
+# The peers that are no program.
+YARDSTICKS = ("SGEMM's rate", "real time", "5 s")
 # In pixels: the whole width, that of the rows' names, and the height of a line.
 WIDTH, NAMES, LINE = 760, 130, 18
 
@@ -26,7 +28,7 @@ def read_ratios(page: str) -> Ratios:
         names = {record.get("row") for record in records}
         for record in records:
             peer = record.get("peer", "").removeprefix("dspk ")
-            if peer and peer not in {*names, "SGEMM's rate"} and record["ratio"]:
+            if peer and peer not in {*names, *YARDSTICKS} and record["ratio"]:
                 ratios.setdefault(title, {})[record["row"]] = float(record["ratio"])
     return ratios
 
