@@ -76,12 +76,12 @@ std::optional<size_t> findDeepBracket(StringRef text) {
   return std::nullopt;
 }
 
-/// What to say of an error that MLIR's parser reports at the start of `rest`.
-static std::optional<StringRef> findHint(StringRef rest) {
-  rest = rest.ltrim();
-  if (rest.starts_with("real") || rest.starts_with("complex"))
+/// What to say of an error that MLIR's parser reports between these texts.
+static std::optional<StringRef> findHint(StringRef before, StringRef rest) {
+  if (rest.ltrim().starts_with("real"))
     return "outside dspk's own ops, write '!dspk.real'";
-  if (rest.starts_with("!=") || rest.starts_with("="))
+  if (rest.starts_with("!=") ||
+      (before.ends_with("!") && rest.starts_with("=")))
     return "a condition has no '!='; compare with <, <=, ==, >= or >";
   return std::nullopt;
 }
@@ -94,7 +94,8 @@ static LogicalResult parse(StringRef source, StringRef path, Block &block,
       StringRef rest = source;
       for (unsigned line = 1; line < place.getLine(); ++line)
         rest = rest.split('\n').second;
-      if (auto hint = findHint(rest.substr(place.getColumn() - 1)))
+      size_t column = place.getColumn() - 1;
+      if (auto hint = findHint(rest.substr(0, column), rest.substr(column)))
         diagnostic << "; " << *hint;
     }
     return failure();

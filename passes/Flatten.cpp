@@ -242,8 +242,8 @@ std::string AccessLowering::whyApart(const Offset &offset) const {
           axis);
   int64_t step = offset.known.getFactor(Atom::lane());
   if (variesByLane(offset.known - IndexExpr(Atom::lane()) * step))
-    return "its index is not linear in the vector's axis (that of 'edge clamp' "
-           "is not, but only in the few tiles at an edge)";
+    return "its index is not linear in the vector's axis (if by 'edge clamp', "
+           "then only in the few tiles at an edge)";
   if (step == 0)
     return "all lanes have one element, under conditions that differ";
   return llvm::formatv("it steps by {0} from lane to lane", step);
@@ -326,7 +326,7 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
         };
         if (isLoad || machine.hasScatter)
           return masked();
-        // Without mask registers, a store costs as much with every lane off.
+        // Before AVX-512, a store costs as much with every lane off.
         return createIf(builder, loc,
                         arithmetic.testSomeLanes(formulas.conditions, width),
                         {}, masked);
