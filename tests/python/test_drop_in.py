@@ -406,6 +406,8 @@ def test_signature(name):
     for each in original:
         # SciPy now spells out that Welch's window is periodic.
         default = "hann" if each.default == "hann_periodic" else each.default
+        # NumPy marks this one as not given.
+        default = False if each.name == "descending" else default
         assert defaults[each.name] == default, each.name
 
 
@@ -419,6 +421,8 @@ SOS = scipy.signal.butter(2, 0.2, output="sos")
         ("lfilter", ([1], [1, 0.5], X), {}),
         ("lfilter", ([1, 1], [1], X), {"zi": [0]}),
         ("sosfilt", (SOS, X * 1j), {}),
+        ("sort", (X,), {"descending": True}),
+        ("argsort", (X,), {"descending": True}),
         ("fftconvolve", (X.reshape(8, 8), X.reshape(8, 8)), {}),
         ("resample_poly", (X, 2, 3), {"padtype": "mean"}),
         ("resample_poly", (X, 2, 3), {"cval": 1}),

@@ -53,9 +53,11 @@ def sort(
     order: None = None,
     *,
     stable: bool | None = None,
+    descending: bool = False,
     device: str | None = None,
 ) -> Any:
     """As numpy.sort. Every `kind` is a stable radix sort."""
+    require("sort", descending=(bool(descending), False))
     call = Call(device, a)
     if axis is not None:
         # Unlike argsort, NumPy's sort refuses a scalar.
@@ -72,9 +74,11 @@ def argsort(
     order: None = None,
     *,
     stable: bool | None = None,
+    descending: bool = False,
     device: str | None = None,
 ) -> Any:
     """As numpy.argsort. Every `kind` is a stable radix sort."""
+    require("argsort", descending=(bool(descending), False))
     call = Call(device, a)
     channels = along(_keys("argsort", call, kind, order), axis)
     positions = _native.argsort(call.stream, channels.matrix, 0)
