@@ -151,6 +151,8 @@ def peak_megabytes(*words):
 @pytest.fixture
 def file_in_memory():
     """Reading its holes costs far less than on a disk, where they fill the cache."""
+    if not hasattr(os, "memfd_create"):
+        pytest.skip("this Python was built without memfd_create, as conda's is")
     with open(os.memfd_create("recording")) as file:
         yield f"/proc/{os.getpid()}/fd/{file.fileno()}"
 
