@@ -123,28 +123,21 @@ Value Arithmetic::test(ArrayRef<IndexExpr> conditions, int64_t width) {
   return all;
 }
 
-Value Arithmetic::testAllLanes(ArrayRef<IndexExpr> conditions, int64_t width) {
-  SmallVector<IndexExpr> worst;
+Value Arithmetic::testLanes(Lanes lanes, ArrayRef<IndexExpr> conditions,
+                            int64_t width) {
+  bool all = lanes == Lanes::All;
+  SmallVector<IndexExpr> decisive;
   for (const IndexExpr &condition : conditions) {
     int64_t step = condition.getFactor(Atom::lane());
     if (variesByLane(condition - IndexExpr(Atom::lane()) * step))
-      return make<vector::ReductionOp>(vector::CombiningKind::AND,
+      return make<vector::ReductionOp>(all ? vector::CombiningKind::AND
+                                           : vector::CombiningKind::OR,
                                        test(conditions, width));
-    addCondition(worst, atLane(condition, step > 0 ? 0 : width - 1));
+    // The worst lane decides for all, and the best for some.
+    addCondition(decisive,
+                 atLane(condition, (step > 0) == all ? 0 : width - 1));
   }
-  return test(worst);
-}
-
-Value Arithmetic::testSomeLanes(ArrayRef<IndexExpr> conditions, int64_t width) {
-  SmallVector<IndexExpr> best;
-  for (const IndexExpr &condition : conditions) {
-    int64_t step = condition.getFactor(Atom::lane());
-    if (variesByLane(condition - IndexExpr(Atom::lane()) * step))
-      return make<vector::ReductionOp>(vector::CombiningKind::OR,
-                                       test(conditions, width));
-    addCondition(best, atLane(condition, step > 0 ? width - 1 : 0));
-  }
-  return test(best);
+  return test(decisive);
 }
 
 IndexExpr Arithmetic::atLane(const IndexExpr &expr, int64_t lane) {

@@ -18,10 +18,10 @@ public:
   Value compute(const IndexExpr &expr, int64_t width = 0);
   /// Whether all of `conditions` hold.
   Value test(ArrayRef<IndexExpr> conditions, int64_t width = 0);
-  /// Whether they hold in every lane, as a scalar.
-  Value testAllLanes(ArrayRef<IndexExpr> conditions, int64_t width);
-  /// A scalar that is false only if no lane meets them all.
-  Value testSomeLanes(ArrayRef<IndexExpr> conditions, int64_t width);
+  enum class Lanes : uint8_t { All, Some };
+  /// Whether they hold in those lanes, as a scalar. `Some` may also be true
+  /// where each holds in another lane.
+  Value testLanes(Lanes lanes, ArrayRef<IndexExpr> conditions, int64_t width);
   /// What `expr` is in one lane.
   IndexExpr atLane(const IndexExpr &expr, int64_t lane);
 

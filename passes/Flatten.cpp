@@ -316,7 +316,8 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
     return whole();
   // Masked accesses are slow even when no lane is off.
   return createIfElse(
-      builder, loc, arithmetic.testAllLanes(formulas.conditions, width),
+      builder, loc,
+      arithmetic.testLanes(Arithmetic::Lanes::All, formulas.conditions, width),
       getResultTypes(width), whole, [&] {
         if (machine.isGpu)
           return laneByLane(formulas, stored);
@@ -328,7 +329,8 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
           return masked();
         // Before AVX-512, a store costs as much with every lane off.
         return createIf(builder, loc,
-                        arithmetic.testSomeLanes(formulas.conditions, width),
+                        arithmetic.testLanes(Arithmetic::Lanes::Some,
+                                             formulas.conditions, width),
                         {}, masked);
       });
 }
