@@ -2,7 +2,7 @@
 
 #include "check/Inputs.h"
 #include "check/Problem.h"
-#include "dialect/Literal.h"
+#include "dialect/ir/Literal.h"
 
 namespace dspk::compiler {
 

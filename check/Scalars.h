@@ -3,7 +3,7 @@
 #ifndef DSPK_CHECK_SCALARS_H
 #define DSPK_CHECK_SCALARS_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 #include <bit>
 

@@ -42,7 +42,7 @@ function(dspk_use_mlir target)
   target_compile_options(${target} PRIVATE -fPIC)
   if(target STREQUAL "dspk_dialect")
     target_precompile_headers(${target} PRIVATE
-      ${PROJECT_SOURCE_DIR}/dialect/Upstream.h)
+      ${PROJECT_SOURCE_DIR}/dialect/ir/Upstream.h)
   else()
     target_precompile_headers(${target} REUSE_FROM dspk_dialect)
   endif()

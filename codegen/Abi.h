@@ -3,7 +3,7 @@
 #ifndef DSPK_CODEGEN_ABI_H
 #define DSPK_CODEGEN_ABI_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 #include "runtime/pack/Pack_generated.h"
 
 namespace dspk::compiler {

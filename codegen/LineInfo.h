@@ -4,7 +4,7 @@
 #define DSPK_CODEGEN_LINEINFO_H
 
 #include "codegen/Target.h"
-#include "dialect/Upstream.h"
+#include "dialect/ir/Upstream.h"
 
 namespace dspk::compiler {
 

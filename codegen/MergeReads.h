@@ -3,7 +3,7 @@
 #ifndef DSPK_CODEGEN_MERGEREADS_H
 #define DSPK_CODEGEN_MERGEREADS_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 namespace dspk::compiler {
 

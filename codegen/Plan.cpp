@@ -1,6 +1,6 @@
 #include "codegen/Plan.h"
 
-#include "dialect/Syntax.h"
+#include "dialect/syntax/Syntax.h"
 #include "passes/Propose.h"
 #include "passes/Rewriting.h"
 

@@ -1,6 +1,6 @@
 #include "codegen/Target.h"
 
-#include "dialect/Upstream.h"
+#include "dialect/ir/Upstream.h"
 
 #include "llvm/TargetParser/Host.h"
 #include "llvm/TargetParser/Triple.h"

@@ -1,6 +1,6 @@
 #include "codegen/TuningTable.h"
 
-#include "dialect/Source.h"
+#include "dialect/syntax/Source.h"
 
 #include "llvm/Support/JSON.h"
 

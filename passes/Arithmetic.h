@@ -3,7 +3,7 @@
 #ifndef DSPK_PASSES_ARITHMETIC_H
 #define DSPK_PASSES_ARITHMETIC_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 namespace dspk::compiler {
 

@@ -4,7 +4,7 @@
 #ifndef DSPK_PASSES_LIMITS_H
 #define DSPK_PASSES_LIMITS_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 namespace dspk::compiler {
 

@@ -6,7 +6,7 @@
 #ifndef DSPK_PASSES_NUMERICS_H
 #define DSPK_PASSES_NUMERICS_H
 
-#include "dialect/Upstream.h"
+#include "dialect/ir/Upstream.h"
 
 namespace dspk::compiler {
 

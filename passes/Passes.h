@@ -5,7 +5,7 @@
 #ifndef DSPK_PASSES_PASSES_H
 #define DSPK_PASSES_PASSES_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 #include "passes/Machine.h"
 #include "passes/Schedule.h"
 

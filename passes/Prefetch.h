@@ -3,7 +3,7 @@
 #ifndef DSPK_PASSES_PREFETCH_H
 #define DSPK_PASSES_PREFETCH_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 #include "passes/Machine.h"
 
 namespace dspk::compiler {

@@ -1,6 +1,6 @@
 #include "passes/Schedule.h"
 
-#include "dialect/Upstream.h"
+#include "dialect/ir/Upstream.h"
 
 namespace dspk::compiler {
 

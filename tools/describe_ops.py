@@ -25,7 +25,7 @@ SECTIONS = {
 UNSPELLED = "Dspk_ArrayType"
 
 INTRODUCTION = """\
-<!-- tools/describe_ops.py makes this page from dialect/*.td. Edit those. -->
+<!-- tools/describe_ops.py makes this page from dialect/ir/*.td. Edit those. -->
 # Op reference
 
 The types and ops that a kernel file may hold, beside MLIR's `arith`, `math` and

@@ -3,7 +3,7 @@
 #include "Fuzzer.h"
 
 #include "codegen/TuningTable.h"
-#include "dialect/Source.h"
+#include "dialect/syntax/Source.h"
 
 namespace dspk::fuzz {
 

@@ -7,7 +7,7 @@
 #include "codegen/Files.h"
 #include "codegen/PackWriter.h"
 #include "codegen/Plan.h"
-#include "dialect/Source.h"
+#include "dialect/syntax/Source.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"

@@ -1,6 +1,6 @@
 // dspk-lsp: MLIR's language server, with the dspk dialect.
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 #include "mlir/Tools/mlir-lsp-server/MlirLspServerMain.h"
 

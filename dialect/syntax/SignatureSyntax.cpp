@@ -1,6 +1,6 @@
 // The syntax of kernels and functions.
 
-#include "dialect/Syntax.h"
+#include "dialect/syntax/Syntax.h"
 
 namespace dspk::compiler {
 

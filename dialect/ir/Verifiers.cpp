@@ -1,6 +1,6 @@
 // The rules of the language that one op can check.
 
-#include "dialect/Syntax.h"
+#include "dialect/syntax/Syntax.h"
 
 namespace dspk::compiler {
 

@@ -1,7 +1,7 @@
 // What TableGen generates, and the methods of the types.
 
-#include "dialect/Ops.h"
-#include "dialect/Syntax.h"
+#include "dialect/ir/Ops.h"
+#include "dialect/syntax/Syntax.h"
 
 using namespace dspk::compiler;
 

@@ -1,7 +1,7 @@
 // The dialect, its types and its attributes.
 
-#ifndef DSPK_DIALECT_DIALECT_TD
-#define DSPK_DIALECT_DIALECT_TD
+#ifndef DSPK_DIALECT_IR_DIALECT_TD
+#define DSPK_DIALECT_IR_DIALECT_TD
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/BuiltinTypeInterfaces.td"
@@ -143,4 +143,4 @@ def Dspk_FastAttr : Dspk_Attr<"Fast", "fast"> {
                         "::mlir::DictionaryAttr":$values);
 }
 
-#endif // DSPK_DIALECT_DIALECT_TD
+#endif // DSPK_DIALECT_IR_DIALECT_TD

@@ -1,4 +1,4 @@
-#include "dialect/Source.h"
+#include "dialect/syntax/Source.h"
 
 #include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"

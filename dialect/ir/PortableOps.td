@@ -1,10 +1,10 @@
 // Ops that only the compiler makes. With `arith`, `scf`, one-dimensional
 // vectors and `dspk.scratch`, they are the portable form that emitters take.
 
-#ifndef DSPK_DIALECT_PORTABLEOPS_TD
-#define DSPK_DIALECT_PORTABLEOPS_TD
+#ifndef DSPK_DIALECT_IR_PORTABLEOPS_TD
+#define DSPK_DIALECT_IR_PORTABLEOPS_TD
 
-include "dialect/CheckOps.td"
+include "dialect/ir/CheckOps.td"
 
 def Dspk_GridOp : Dspk_IndexedOp<"grid", [HasParent<"KernelOp">],
     (ins I64Attr:$threads)> {
@@ -106,4 +106,4 @@ def Dspk_AtomicOp : Dspk_Op<"atomic",
   }];
 }
 
-#endif // DSPK_DIALECT_PORTABLEOPS_TD
+#endif // DSPK_DIALECT_IR_PORTABLEOPS_TD

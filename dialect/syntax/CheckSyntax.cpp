@@ -1,7 +1,7 @@
 // The syntax of what a file tells the checker.
 
-#include "dialect/Literal.h"
-#include "dialect/Syntax.h"
+#include "dialect/ir/Literal.h"
+#include "dialect/syntax/Syntax.h"
 
 namespace dspk::compiler {
 

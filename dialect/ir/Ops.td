@@ -1,9 +1,9 @@
 // The language that kernels are written in.
 
-#ifndef DSPK_DIALECT_OPS_TD
-#define DSPK_DIALECT_OPS_TD
+#ifndef DSPK_DIALECT_IR_OPS_TD
+#define DSPK_DIALECT_IR_OPS_TD
 
-include "dialect/Dialect.td"
+include "dialect/ir/Dialect.td"
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -406,4 +406,4 @@ def Dspk_CombineOp : Dspk_NumberOp<"combine"> {
   let arguments = (ins StrAttr:$fold, AnyType:$lhs, AnyType:$rhs);
 }
 
-#endif // DSPK_DIALECT_OPS_TD
+#endif // DSPK_DIALECT_IR_OPS_TD

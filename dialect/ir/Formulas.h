@@ -2,10 +2,10 @@
 // its `formulas` attribute encodes the rest. So cloning, use lists and CSE
 // work on such ops unchanged, and a load needs no other op to find its element.
 
-#ifndef DSPK_DIALECT_FORMULAS_H
-#define DSPK_DIALECT_FORMULAS_H
+#ifndef DSPK_DIALECT_IR_FORMULAS_H
+#define DSPK_DIALECT_IR_FORMULAS_H
 
-#include "dialect/IndexExpr.h"
+#include "dialect/ir/IndexExpr.h"
 
 namespace dspk::compiler {
 
@@ -53,4 +53,4 @@ public:
 
 } // namespace dspk::compiler
 
-#endif // DSPK_DIALECT_FORMULAS_H
+#endif // DSPK_DIALECT_IR_FORMULAS_H

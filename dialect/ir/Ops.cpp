@@ -1,6 +1,6 @@
 // Builders, effects and queries of the ops.
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 namespace dspk::compiler {
 

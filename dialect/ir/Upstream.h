@@ -1,7 +1,7 @@
 // The parts of MLIR that the whole compiler uses. This header is precompiled.
 
-#ifndef DSPK_DIALECT_UPSTREAM_H
-#define DSPK_DIALECT_UPSTREAM_H
+#ifndef DSPK_DIALECT_IR_UPSTREAM_H
+#define DSPK_DIALECT_IR_UPSTREAM_H
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -27,4 +27,4 @@ namespace dspk::compiler {
 using namespace mlir;
 } // namespace dspk::compiler
 
-#endif // DSPK_DIALECT_UPSTREAM_H
+#endif // DSPK_DIALECT_IR_UPSTREAM_H

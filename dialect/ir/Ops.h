@@ -1,9 +1,9 @@
 // The dspk dialect.
 
-#ifndef DSPK_DIALECT_OPS_H
-#define DSPK_DIALECT_OPS_H
+#ifndef DSPK_DIALECT_IR_OPS_H
+#define DSPK_DIALECT_IR_OPS_H
 
-#include "dialect/Formulas.h"
+#include "dialect/ir/Formulas.h"
 
 #include "dialect/Dialect.h.inc"
 #include "dialect/Enums.h.inc"
@@ -49,4 +49,4 @@ Type withWidth(Type scalar, int64_t width);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_DIALECT_OPS_H
+#endif // DSPK_DIALECT_IR_OPS_H

@@ -1,10 +1,10 @@
 // Integer expressions over SSA values, kept as sums so that passes can read
 // off how an index moves with each loop.
 
-#ifndef DSPK_DIALECT_INDEXEXPR_H
-#define DSPK_DIALECT_INDEXEXPR_H
+#ifndef DSPK_DIALECT_IR_INDEXEXPR_H
+#define DSPK_DIALECT_IR_INDEXEXPR_H
 
-#include "dialect/Upstream.h"
+#include "dialect/ir/Upstream.h"
 
 #include <memory>
 
@@ -107,4 +107,4 @@ IndexExpr lessThan(const IndexExpr &lhs, const IndexExpr &rhs);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_DIALECT_INDEXEXPR_H
+#endif // DSPK_DIALECT_IR_INDEXEXPR_H

@@ -1,9 +1,9 @@
 // What a file tells `dspk-compile --check`. None of it changes the code.
 
-#ifndef DSPK_DIALECT_CHECKOPS_TD
-#define DSPK_DIALECT_CHECKOPS_TD
+#ifndef DSPK_DIALECT_IR_CHECKOPS_TD
+#define DSPK_DIALECT_IR_CHECKOPS_TD
 
-include "dialect/FoldOps.td"
+include "dialect/ir/FoldOps.td"
 
 def Dspk_ExampleOp : Dspk_Op<"example", [HasParent<"::mlir::ModuleOp">]> {
   let summary = "a launch, and what it must give";
@@ -74,4 +74,4 @@ def Dspk_DrawOp : Dspk_IndexedOp<"draw", [],
   }];
 }
 
-#endif // DSPK_DIALECT_CHECKOPS_TD
+#endif // DSPK_DIALECT_IR_CHECKOPS_TD

@@ -1,6 +1,6 @@
 // The syntax of the ops inside a body.
 
-#include "dialect/Syntax.h"
+#include "dialect/syntax/Syntax.h"
 
 namespace dspk::compiler {
 

@@ -1,9 +1,9 @@
 // Reads kernel files.
 
-#ifndef DSPK_DIALECT_SOURCE_H
-#define DSPK_DIALECT_SOURCE_H
+#ifndef DSPK_DIALECT_SYNTAX_SOURCE_H
+#define DSPK_DIALECT_SYNTAX_SOURCE_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 namespace dspk::compiler {
 
@@ -22,4 +22,4 @@ std::optional<size_t> findDeepBracket(StringRef text);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_DIALECT_SOURCE_H
+#endif // DSPK_DIALECT_SYNTAX_SOURCE_H

@@ -1,4 +1,4 @@
-#include "dialect/Syntax.h"
+#include "dialect/syntax/Syntax.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 

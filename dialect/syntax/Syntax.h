@@ -1,9 +1,9 @@
 // The pieces of syntax that several ops share.
 
-#ifndef DSPK_DIALECT_SYNTAX_H
-#define DSPK_DIALECT_SYNTAX_H
+#ifndef DSPK_DIALECT_SYNTAX_SYNTAX_H
+#define DSPK_DIALECT_SYNTAX_SYNTAX_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 namespace dspk::compiler {
 
@@ -97,4 +97,4 @@ void nameArguments(Region &region, OpAsmSetValueNameFn setName);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_DIALECT_SYNTAX_H
+#endif // DSPK_DIALECT_SYNTAX_SYNTAX_H

@@ -1,6 +1,6 @@
 // The syntax of the ops on numbers of any type.
 
-#include "dialect/Syntax.h"
+#include "dialect/syntax/Syntax.h"
 
 namespace dspk::compiler {
 

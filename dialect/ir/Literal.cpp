@@ -1,4 +1,4 @@
-#include "dialect/Literal.h"
+#include "dialect/ir/Literal.h"
 
 namespace dspk::compiler {
 

@@ -1,10 +1,10 @@
 // The language's associative folds. Each names its operation: `add`, `min` or
 // `max`, or else brings a region that combines two lists of values.
 
-#ifndef DSPK_DIALECT_FOLDOPS_TD
-#define DSPK_DIALECT_FOLDOPS_TD
+#ifndef DSPK_DIALECT_IR_FOLDOPS_TD
+#define DSPK_DIALECT_IR_FOLDOPS_TD
 
-include "dialect/Ops.td"
+include "dialect/ir/Ops.td"
 
 def Dspk_ReduceOp : Dspk_IndexedOp<"reduce", [Dspk_Body, RecursiveMemoryEffects],
     (ins StrArrayAttr:$names, OptionalAttr<StrAttr>:$fold,
@@ -114,4 +114,4 @@ def Dspk_PrefixOp : Dspk_Op<"prefix", [SameVariadicOperandSize]>,
   }];
 }
 
-#endif // DSPK_DIALECT_FOLDOPS_TD
+#endif // DSPK_DIALECT_IR_FOLDOPS_TD

@@ -1,6 +1,6 @@
-#include "dialect/IndexExpr.h"
+#include "dialect/ir/IndexExpr.h"
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 #include <numeric>
 

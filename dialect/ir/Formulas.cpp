@@ -3,7 +3,7 @@
 // expr := constant count (factor atom)*
 // atom := Leaf value-number | Lane | kind expr expr
 
-#include "dialect/Formulas.h"
+#include "dialect/ir/Formulas.h"
 
 namespace dspk::compiler {
 

@@ -1,9 +1,9 @@
 // The arrays and numbers that an example spells out.
 
-#ifndef DSPK_DIALECT_LITERAL_H
-#define DSPK_DIALECT_LITERAL_H
+#ifndef DSPK_DIALECT_IR_LITERAL_H
+#define DSPK_DIALECT_IR_LITERAL_H
 
-#include "dialect/Ops.h"
+#include "dialect/ir/Ops.h"
 
 namespace dspk::compiler {
 
@@ -23,4 +23,4 @@ struct Literal {
 
 } // namespace dspk::compiler
 
-#endif // DSPK_DIALECT_LITERAL_H
+#endif // DSPK_DIALECT_IR_LITERAL_H
