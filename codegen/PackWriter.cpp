@@ -2,7 +2,7 @@
 
 #include "codegen/Abi.h"
 #include "codegen/Plan.h"
-#include "passes/Estimate.h"
+#include "passes/search/Estimate.h"
 #include "runtime/pack/Format.h"
 
 #include "llvm/Support/Compression.h"

@@ -1,8 +1,8 @@
 #include "codegen/Plan.h"
 
 #include "dialect/syntax/Syntax.h"
-#include "passes/Propose.h"
 #include "passes/Rewriting.h"
+#include "passes/search/Propose.h"
 
 namespace dspk::compiler {
 

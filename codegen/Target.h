@@ -3,7 +3,7 @@
 #ifndef DSPK_CODEGEN_TARGET_H
 #define DSPK_CODEGEN_TARGET_H
 
-#include "passes/Machine.h"
+#include "passes/schedule/Machine.h"
 
 #include "llvm/ADT/StringRef.h"
 #include "llvm/Support/Error.h"

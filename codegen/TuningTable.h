@@ -3,7 +3,7 @@
 #ifndef DSPK_CODEGEN_TUNINGTABLE_H
 #define DSPK_CODEGEN_TUNINGTABLE_H
 
-#include "passes/Schedule.h"
+#include "passes/schedule/Schedule.h"
 
 namespace dspk::compiler {
 

@@ -6,8 +6,8 @@
 #define DSPK_PASSES_PASSES_H
 
 #include "dialect/ir/Ops.h"
-#include "passes/Machine.h"
-#include "passes/Schedule.h"
+#include "passes/schedule/Machine.h"
+#include "passes/schedule/Schedule.h"
 
 namespace dspk::compiler {
 

@@ -1,6 +1,6 @@
 #include "passes/Rewriting.h"
 
-#include "passes/Ranges.h"
+#include "passes/analysis/Ranges.h"
 
 namespace dspk::compiler {
 

@@ -1,7 +1,7 @@
 // The clean-up between passes.
 
-#include "passes/Ranges.h"
 #include "passes/Rewriting.h"
+#include "passes/analysis/Ranges.h"
 
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"

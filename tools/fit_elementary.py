@@ -1,6 +1,6 @@
 """Prints the constants of the elementary functions. Needs mpmath.
 
-python3 tools/fit_elementary.py | clang-format-22 > passes/ElementaryConstants.cpp
+python3 tools/fit_elementary.py | clang-format-22 > passes/math/ElementaryConstants.cpp
 """
 
 import itertools
@@ -100,7 +100,7 @@ def print_constants(format: Format) -> None:
 
 def main() -> None:
     print("// Written by tools/fit_elementary.py.\n")
-    print('#include "passes/ElementaryConstants.h"\n')
+    print('#include "passes/math/ElementaryConstants.h"\n')
     print("namespace dspk::compiler {\n")
     print("// NOLINTBEGIN(modernize-use-std-numbers): these are parts and fits.")
     print("const ElementaryConstants &ElementaryConstants::get(bool isDouble) {")

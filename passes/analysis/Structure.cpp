@@ -1,0 +1,259 @@
+#include "passes/analysis/Structure.h"
+
+#include "passes/Rewriting.h"
+#include "passes/analysis/Ranges.h"
+#include "passes/analysis/Variance.h"
+#include "passes/schedule/ScheduleChecks.h"
+#include "passes/transforms/Guard.h"
+#include "passes/transforms/Team.h"
+
+namespace dspk::compiler {
+
+/// The count assumed of a loop that data ends.
+static constexpr int64_t kUnknownCount = 32;
+/// The arithmetic ops that an elementary function or a division costs.
+static constexpr int64_t kSlowOpWork = 12;
+
+bool Structure::Access::uses(size_t axis) const {
+  return llvm::any_of(steps,
+                      [&](const auto &index) { return index[axis] != 0; });
+}
+
+int64_t Structure::Access::getUnitStep(size_t axis) const {
+  int64_t step = 0;
+  for (auto [dimension, index] : llvm::enumerate(steps)) {
+    if (std::cmp_equal(dimension, type.getUnitAxis()))
+      step = index[axis];
+    else if (index[axis] != 0)
+      return kFar;
+  }
+  return step;
+}
+
+bool Structure::Access::slides(size_t a, size_t b) const {
+  return llvm::any_of(steps, [&](const auto &index) {
+    return index[a] != 0 && index[b] != 0 && std::abs(index[a]) < kFar &&
+           std::abs(index[b]) < kFar;
+  });
+}
+
+static bool dependsOn(Value value, Value index, DenseSet<Value> &seen) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !seen.insert(value).second)
+    return value == index;
+  return op
+      ->walk([&](Operation *nested) {
+        bool found = llvm::any_of(nested->getOperands(), [&](Value operand) {
+          return dependsOn(operand, index, seen);
+        });
+        return found ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+static int64_t getStep(const IndexExpr &expr, Value index) {
+  int64_t step = expr.getFactor(Atom(index));
+  DenseSet<Value> seen;
+  bool irregular =
+      (expr - IndexExpr(Atom(index)) * step).contains([&](const Atom &leaf) {
+        return dependsOn(leaf.getValue(), index, seen);
+      });
+  return irregular ? Structure::kFar
+                   : std::clamp(step, -Structure::kFar, Structure::kFar);
+}
+
+static int64_t getWork(Operation *op) {
+  if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
+      isa<arith::ConstantOp>(op))
+    return 0;
+  bool slow = isa<arith::DivFOp, arith::DivSIOp, arith::RemSIOp>(op) ||
+              (isa<math::MathDialect>(op->getDialect()) &&
+               !isa<math::FmaOp, math::AbsFOp>(op));
+  return slow ? kSlowOpWork : 1;
+}
+
+static IndexExpr getExtent(const IndexExpr &count, ParallelOp parallel) {
+  std::optional<IndexExpr> most = getBound(count, Side::Upper, parallel);
+  return most && !most->contains(isComputed) ? *most : kUnknownCount;
+}
+
+bool Structure::canSpread(size_t axis) const {
+  if (axes[axis].team != kTop)
+    return true;
+  for (int outer = axes[axis].parent; outer != kTop; outer = axes[outer].parent)
+    if (axes[outer].team != kTop)
+      return false;
+  return axes[axis].isFold;
+}
+
+/// Whether the iterations of `parallel` could part ways before a team, a
+/// reduction or anything else that may need a barrier.
+static bool divergesAroundPhase(ParallelOp parallel) {
+  Variance variance(parallel);
+  return parallel
+      .walk<WalkOrder::PreOrder>([&](Operation *op) {
+        Value array = getAccessedArray(op);
+        if (!isDealable(op) &&
+            (!array || getArrayType(array).getAccess() == Access::In))
+          return WalkResult::advance();
+        bool scans = !array && !op->getRegion(0).getOps<ScanOp>().empty();
+        for (Operation *outer = scans ? op : op->getParentOp();
+             outer != parallel; outer = outer->getParentOp())
+          if (variance.diverges(outer))
+            return WalkResult::interrupt();
+        return WalkResult::skip();
+      })
+      .wasInterrupted();
+}
+
+/// The innermost loop or team around `op`; null if there is none.
+static Operation *getLoopAround(Operation *op) {
+  do
+    op = op->getParentOp();
+  while (op && !isa<LoopOp>(op) && !isTeam(op));
+  return op;
+}
+
+static bool staysInMemory(Value scratch) {
+  return llvm::any_of(scratch.getUsers(), [](Operation *access) {
+    return llvm::any_of(
+        getFormulas(access).indices,
+        [](const IndexExpr &index) { return !index.getConstant(); });
+  });
+}
+
+static bool endsAsIndex(Value value) {
+  return value.getType().isIndex() ||
+         (value.getType().isInteger(64) &&
+          llvm::all_of(value.getUsers(), [](Operation *user) {
+            return isa<arith::ArithDialect>(user->getDialect()) &&
+                   endsAsIndex(user->getResult(0));
+          }));
+}
+
+/// An integer on its way to or from an index does not count. Most are the same
+/// throughout a vector, which they should not halve.
+static bool isWideNumber(Value value) {
+  Type type = value.getType();
+  if (!type.isIntOrFloat() || type.getIntOrFloatBitWidth() != 64)
+    return false;
+  if (value.getDefiningOp<arith::IndexCastOp>())
+    return !llvm::all_of(value.getUsers(),
+                         llvm::IsaPred<arith::TruncIOp, arith::SIToFPOp>);
+  return !value.getDefiningOp<arith::ConstantOp>() && !endsAsIndex(value);
+}
+
+Structure::Structure(KernelOp kernel)
+    : needsWideIndices(scalesLoadedIndex(kernel)) {
+  auto parallels = kernel.getBody()->getOps<ParallelOp>();
+  if (parallels.empty())
+    return;
+  ParallelOp parallel = *parallels.begin();
+  Values indices(parallel.getBody()->getArguments());
+  for (auto [index, extent] : llvm::zip(indices, parallel.getIndices()))
+    axes.push_back(
+        {.name = getName(index).str(), .extent = extent, .isParallel = true});
+  parallelAxes = axes.size();
+
+  teamsDiverge = divergesAroundPhase(parallel);
+  auto findLoop = [&](Operation *op) {
+    Operation *loop = getLoopAround(op);
+    return loop ? static_cast<int>(llvm::find(indices, getAxes(loop).back()) -
+                                   indices.begin())
+                : kTop;
+  };
+  parallel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    auto loop = dyn_cast<LoopOp>(op);
+    if (!loop && !isTeam(op))
+      return;
+    hasTeams |= !loop;
+    int first = static_cast<int>(axes.size()), parent = findLoop(op);
+    for (auto [index, count] :
+         llvm::zip(getAxes(op), getFormulas(op).indices)) {
+      Axis axis{.name = getName(index).str(),
+                .extent = getExtent(count, parallel),
+                .isFold = loop && isDealable(loop),
+                .canChunk = loop && canChunk(loop, parallel),
+                .canLimit = loop && canLimit(loop),
+                .parent = std::exchange(parent, static_cast<int>(axes.size())),
+                .carried = op->getNumResults(),
+                .most = std::max<int64_t>(
+                    getConstantBound(count, Side::Upper).value_or(0), 0),
+                .team = loop ? kTop : first,
+                .scans = !op->getRegion(0).getOps<ScanOp>().empty(),
+                .commutes = !loop ||
+                            Fold(op, loop.getFold().value_or("add")).commutes(),
+                .exits = loop && loop.getFlags()};
+      for (size_t i = 0; i < parallelAxes; ++i)
+        if (getStep(count, indices[i]) != 0) {
+          axes[i].steersLoop = true;
+          axis.steeredBy.push_back(i);
+        }
+      axes.push_back(std::move(axis));
+      indices.push_back(index);
+    }
+  });
+  // A loop in a branch is not jammed either, if the tile's points may part
+  // ways.
+  parallel.walk([&](scf::IfOp branch) {
+    if (hasTeams || collect<LoopOp>(branch).empty())
+      return;
+    for (size_t i = 0; i < parallelAxes; ++i) {
+      DenseSet<Value> seen;
+      axes[i].steersLoop |= dependsOn(branch.getCondition(), indices[i], seen);
+    }
+  });
+
+  // The access that each value is computed from, within its block, if only one.
+  DenseMap<Value, size_t> origins;
+  DenseSet<Value> inMemory;
+  parallel.walk([&](Operation *op) {
+    if (llvm::any_of(op->getResults(), isWideNumber))
+      scalarBytes = 8;
+    if (auto memory = dyn_cast<ScratchOp>(op)) {
+      scratch += llvm::product_of(memory.getConstantShape()) *
+                 memory.getType().getParts();
+      if (staysInMemory(memory))
+        inMemory.insert(memory);
+      if (op->getParentOfType<ParallelOp>() == parallel)
+        sharedBytes += memory.getBytes();
+    }
+    if (Value array = getAccessedArray(op);
+        array && (isa<BlockArgument>(array) || inMemory.contains(array))) {
+      ArrayType type = getArrayType(array);
+      Access access{.array = getName(array).str(),
+                    .type = type,
+                    .isStore = isWrite(op),
+                    .accumulates = isa<AccumulateOp>(op),
+                    .canStage = array.hasOneUse() &&
+                                (isa<StoreOp>(op) ||
+                                 type.getAccess() == compiler::Access::In),
+                    .loop = findLoop(op)};
+      for (const IndexExpr &expr : getFormulas(op).indices) {
+        std::vector<int64_t> &steps = access.steps.emplace_back();
+        for (Value index : indices)
+          steps.push_back(getStep(expr, index));
+      }
+      if (!isa<BlockArgument>(array))
+        return scratchAccesses.push_back(std::move(access));
+      for (Value result : op->getResults())
+        origins[result] = accesses.size();
+      accesses.push_back(std::move(access));
+      return;
+    }
+    SmallVector<size_t> sources;
+    for (Value operand : op->getOperands())
+      if (operand.getParentBlock() == op->getBlock())
+        sources.push_back(origins.lookup_or(operand, SIZE_MAX));
+    if (!sources.empty() && llvm::all_equal(sources) &&
+        sources.front() != SIZE_MAX && op->getNumResults() == 1) {
+      origins[op->getResult(0)] = sources.front();
+      accesses[sources.front()].work += getWork(op);
+    } else {
+      int loop = findLoop(op);
+      (loop == kTop ? work : axes[loop].work) += getWork(op);
+    }
+  });
+}
+
+} // namespace dspk::compiler

@@ -1,0 +1,89 @@
+// What choosing a schedule needs to know of a specialized kernel.
+
+#ifndef DSPK_PASSES_ANALYSIS_STRUCTURE_H
+#define DSPK_PASSES_ANALYSIS_STRUCTURE_H
+
+#include "dialect/ir/Ops.h"
+
+namespace dspk::compiler {
+
+struct Structure {
+  /// Stands for "no loop" where an axis is expected.
+  static constexpr int kTop = -1;
+  /// The step of an index that is not linear in an axis, or not by a constant.
+  static constexpr int64_t kFar = 1 << 20;
+
+  struct Axis {
+    std::string name;
+    /// In terms of the kernel's sizes; else a constant bound or a guess.
+    IndexExpr extent;
+    bool isParallel = false;
+    /// Whether it decides how often some loop runs, so that its tile is not
+    /// jammed.
+    bool steersLoop = false;
+    bool isFold = false, canChunk = false, canLimit = false;
+    /// The loop around it.
+    int parent = kTop;
+    int64_t carried = 0;
+    /// Arithmetic ops for each iteration, without those of its accesses.
+    int64_t work = 0;
+
+    /// A constant bound on its extent, or 0.
+    int64_t most = 0;
+    /// The parallel axes that its count depends on.
+    std::vector<size_t> steeredBy;
+    /// The first axis of the team that it is an axis of, if any.
+    int team = kTop;
+    bool scans = false, commutes = true, exits = false;
+  };
+
+  struct Access {
+    std::string array;
+    ArrayType type;
+    bool isStore = false, accumulates = false;
+    /// Whether the stage pass can take it.
+    bool canStage = false;
+    /// The loop around it.
+    int loop = kTop;
+    /// Arithmetic ops on its value alone, which equal loads share.
+    int64_t work = 0;
+    /// How each index moves with each axis.
+    std::vector<std::vector<int64_t>> steps;
+
+    bool uses(size_t axis) const;
+    /// The step along the array's contiguous axis; kFar if another one moves.
+    int64_t getUnitStep(size_t axis) const;
+    /// Whether one index moves with both axes.
+    bool slides(size_t a, size_t b) const;
+  };
+
+  explicit Structure(KernelOp kernel);
+
+  /// Whether lanes could share the iterations of `axis`: it is a team's, or a
+  /// reduction outside all teams.
+  bool canSpread(size_t axis) const;
+
+  /// The parallel axes, then those of loops and teams with outer ones first.
+  std::vector<Axis> axes;
+  size_t parallelAxes = 0;
+  /// Of the kernel's arrays, not of scratch.
+  std::vector<Access> accesses;
+  /// Of scratch that is too large, or too freely indexed, for registers.
+  std::vector<Access> scratchAccesses;
+  /// Arithmetic ops outside all loops.
+  int64_t work = 0;
+  /// The elements of one iteration's scratch.
+  int64_t scratch = 0;
+  /// The widest number that the kernel computes with.
+  int64_t scalarBytes = 4;
+  bool needsWideIndices = false;
+  bool hasTeams = false;
+  /// Whether teams could go different ways around a phase.
+  bool teamsDiverge = false;
+  /// The scratch outside all teams, which their members share.
+  int64_t sharedBytes = 0;
+};
+
+} // namespace dspk::compiler
+
+#endif // DSPK_PASSES_ANALYSIS_STRUCTURE_H

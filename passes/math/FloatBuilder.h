@@ -1,0 +1,139 @@
+// Lets floating-point algorithms be written as formulas, which build ops.
+//
+// Nothing here counts on a fused multiply-add, a correctly rounded division or
+// arithmetic on subnormal numbers, since Vulkan promises none of them.
+
+#ifndef DSPK_PASSES_MATH_FLOATBUILDER_H
+#define DSPK_PASSES_MATH_FLOATBUILDER_H
+
+#include "dialect/ir/Upstream.h"
+
+namespace dspk::compiler {
+
+/// Builds arithmetic on f32, f64, or a vector of either.
+class FloatBuilder {
+public:
+  /// Works before `op`, in the type of its result.
+  explicit FloatBuilder(Operation *op);
+
+  /// A value, or a literal that becomes one beside another operand.
+  template <typename Literal>
+  struct Operand {
+    Operand(Literal literal) : literal(literal) {}
+    Operand(FloatBuilder *owner, Value value) : owner(owner), value(value) {}
+    FloatBuilder *owner = nullptr;
+    Value value;
+    Literal literal{};
+  };
+  using Real = Operand<double>;
+  /// A signed integer as wide as a Real.
+  using Bits = Operand<int64_t>;
+  using Flag = Operand<bool>;
+  /// The exact sum of two numbers, which has about twice their precision.
+  struct Pair {
+    Real high, low;
+  };
+
+  /// An op, with a result of the kind that `Result` is.
+  template <typename OpT, typename Result, typename... Operands>
+  Result make(const Operands &...operands) {
+    SmallVector<Value, 3> values = {materialize(operands)...};
+    return {this, OpT::create(builder, TypeRange(getType(Result({}))), values)};
+  }
+  template <typename T>
+  T select(Flag condition, const T &then, std::type_identity_t<T> otherwise) {
+    return make<arith::SelectOp, T>(condition, then, otherwise);
+  }
+  Flag compare(arith::CmpFPredicate predicate, Real lhs, Real rhs);
+  Flag compare(arith::CmpIPredicate predicate, Bits lhs, Bits rhs);
+
+  Bits getBits(Real x) { return make<arith::BitcastOp, Bits>(x); }
+  Real fromBits(Bits bits) { return make<arith::BitcastOp, Real>(bits); }
+  /// The bits of |x|, which order as the numbers do, with NaN last.
+  Bits getMagnitude(Real x);
+  /// `x`, negated if the sign bit of `sign` is set.
+  Real flipSign(Real x, Bits sign);
+  /// For an integer that fits 32 bits.
+  Real toReal(Bits integer);
+  Real floor(Real x) { return make<math::FloorOp, Real>(x); }
+  /// Passes NaN on.
+  Real clamp(Real x, double limit);
+  /// a * b + c, rounded once or twice.
+  Real mulAdd(Real a, Real b, Real c) {
+    return make<math::FmaOp, Real>(a, b, c);
+  }
+  /// The polynomial with these coefficients, highest power first.
+  Real evaluate(ArrayRef<double> coefficients, Real x);
+
+  /// The integer nearest to x * factor, which must be below 2^(fractionBits-1),
+  /// as a number and as an integer.
+  std::pair<Real, Bits> roundProduct(Real x, double factor);
+  /// A magnitude as if exponents had no lower limit: for a subnormal number the
+  /// exponent field is zero or negative, and the leading one implicit.
+  Bits normalize(Bits magnitude);
+  /// x * 2^exponent for a positive normal x. It may overflow or underflow.
+  Real scale(Real x, Bits exponent);
+
+  Pair addExactly(Real a, Real b);
+  /// Cheaper, but `a` must be zero or the greater in magnitude.
+  Pair addOrdered(Real a, Real b);
+  Pair multiplyExactly(Real a, Real b);
+  Pair multiply(const Pair &a, const Pair &b);
+  Pair divide(Real a, const Pair &b);
+
+  const bool isDouble;
+  const int64_t width, fractionBits, bias;
+
+private:
+  Type getType(const Real &) const { return realType; }
+  Type getType(const Bits &) const { return withElement(width); }
+  Type getType(const Flag &) const { return withElement(1); }
+  Type withElement(int64_t bits) const;
+  Value materialize(const Real &x);
+  Value materialize(const Bits &x);
+  Value materialize(const Flag &x);
+  Pair split(Real x);
+
+  ImplicitLocOpBuilder builder;
+  Type realType;
+};
+
+#define DSPK_OPERATOR(symbol, T, OpT)                                          \
+  inline FloatBuilder::T operator symbol(FloatBuilder::T a,                    \
+                                         FloatBuilder::T b) {                  \
+    return (a.owner ? a : b).owner->make<arith::OpT, FloatBuilder::T>(a, b);   \
+  }
+#define DSPK_COMPARISON(symbol, T, predicate)                                  \
+  inline FloatBuilder::Flag operator symbol(FloatBuilder::T a,                 \
+                                            FloatBuilder::T b) {               \
+    return (a.owner ? a : b).owner->compare(arith::predicate, a, b);           \
+  }
+DSPK_OPERATOR(+, Real, AddFOp)
+DSPK_OPERATOR(-, Real, SubFOp)
+DSPK_OPERATOR(*, Real, MulFOp)
+DSPK_OPERATOR(/, Real, DivFOp)
+DSPK_OPERATOR(+, Bits, AddIOp)
+DSPK_OPERATOR(-, Bits, SubIOp)
+DSPK_OPERATOR(&, Bits, AndIOp)
+DSPK_OPERATOR(^, Bits, XOrIOp)
+DSPK_OPERATOR(<<, Bits, ShLIOp)
+DSPK_OPERATOR(>>, Bits, ShRSIOp)
+DSPK_OPERATOR(&, Flag, AndIOp)
+DSPK_OPERATOR(|, Flag, OrIOp)
+DSPK_OPERATOR(^, Flag, XOrIOp)
+DSPK_COMPARISON(<, Real, CmpFPredicate::OLT)
+DSPK_COMPARISON(>, Real, CmpFPredicate::OGT)
+DSPK_COMPARISON(<, Bits, CmpIPredicate::slt)
+DSPK_COMPARISON(>, Bits, CmpIPredicate::sgt)
+DSPK_COMPARISON(==, Bits, CmpIPredicate::eq)
+DSPK_COMPARISON(!=, Bits, CmpIPredicate::ne)
+#undef DSPK_COMPARISON
+#undef DSPK_OPERATOR
+
+inline FloatBuilder::Real operator-(FloatBuilder::Real x) {
+  return x.owner->make<arith::NegFOp, FloatBuilder::Real>(x);
+}
+
+} // namespace dspk::compiler
+
+#endif // DSPK_PASSES_MATH_FLOATBUILDER_H

@@ -1,0 +1,338 @@
+// The space is too large to list, so it is sampled with a fixed seed, and the
+// best samples are improved one choice at a time.
+
+#include "passes/search/Propose.h"
+
+#include "passes/search/Estimate.h"
+#include "passes/search/TeamEstimate.h"
+#include "passes/search/TeamSpace.h"
+#include "passes/search/TileSpace.h"
+
+#include <random>
+
+namespace dspk::compiler {
+
+/// Schedules sampled, and how many of them are improved, for a build and for a
+/// search. More finds the model's optimum more often, at about 5 µs each.
+static constexpr size_t kSamples = 1500, kStarts = 6;
+static constexpr size_t kSearchSamples = 20000, kSearchStarts = 60;
+/// Draws allowed for each sample, since most have conflicting choices.
+static constexpr size_t kDrawsPerSample = 40;
+/// A shape gets a schedule of its own if that beats the others by this factor.
+static constexpr double kWorthAVariant = 1.2;
+/// A problem is imagined once with each parallel axis this short, so that its
+/// schedule wastes little on either side.
+static constexpr double kMediumAxis = 100;
+/// The imagined problems: their points, a short parallel axis, and loop counts.
+static constexpr double kLargeProblem = 1 << 24, kSmallProblem = 1 << 19,
+                        kNarrowAxis = 2;
+static constexpr double kTypicalCount = 60, kLongCount = 600, kShortCount = 12;
+
+/// The counts of teams and dealt reductions in imagined problems. The long ones
+/// are few, so that a GPU gives each many lanes.
+static constexpr double kLongTeam = 8192, kShortTeam = 200, kFewTeams = 512;
+/// Several teams of this count share a GPU's subgroup.
+static constexpr double kTinyTeam = 64;
+
+/// The lanes of a team in the general variant. It may have no subgroups to
+/// count on, and then every lane reads what all the others exchange.
+static constexpr int64_t kGeneralTeam = 64;
+
+Schedule getGeneralSchedule(const Structure &structure,
+                            const Machine &machine) {
+  Schedule schedule;
+  schedule.guarded = true;
+  schedule.wide = machine.isGpu;
+  if (structure.hasTeams) {
+    if (!machine.isGpu)
+      return schedule;
+    Schedule together = schedule;
+    together.subgroup = machine.subgroupsDiffer ? 0 : machine.subgroupSize;
+    if (TeamSpace::addLanes(structure, kGeneralTeam, together))
+      return together;
+  }
+  // Square enough to use whole cache lines in either layout.
+  size_t count = structure.parallelAxes;
+  if (count >= 2)
+    schedule.edit(structure.axes[count - 2].name).lanes = 16;
+  if (count >= 1)
+    schedule.edit(structure.axes[count - 1].name).lanes = count == 1 ? 256 : 16;
+  return schedule;
+}
+
+namespace {
+/// Some launches, which one schedule is to serve.
+struct Problem {
+  /// The extents of each.
+  std::vector<std::vector<double>> launches;
+  /// Whether the arrays' rows are aligned for wide accesses.
+  bool alignedRows = false;
+};
+
+class Search {
+public:
+  using Ranked = std::vector<std::pair<double, Schedule>>;
+
+  Search(const Structure &structure, const Machine &machine, size_t samples);
+  /// Every schedule seen that can take `problem`, cheapest first.
+  Ranked rank(const Problem &problem, size_t starts,
+              function_ref<bool(const Schedule &)> allowed);
+
+private:
+  const Structure &structure;
+  const Machine &machine;
+  std::unique_ptr<ScheduleSpace> space;
+  std::vector<ScheduleSpace::Point> sampled;
+};
+} // namespace
+
+Search::Search(const Structure &structure, const Machine &machine,
+               size_t samples)
+    : structure(structure), machine(machine) {
+  if (TeamSpace::suits(structure))
+    space = std::make_unique<TeamSpace>(structure, machine);
+  else
+    space = std::make_unique<TileSpace>(structure, machine);
+  std::mt19937 random; // NOLINT: builds must be reproducible.
+  for (size_t draws = samples * kDrawsPerSample;
+       draws > 0 && sampled.size() < samples; --draws) {
+    ScheduleSpace::Point point;
+    // Long lists lean to their first value, as most large products do not fit.
+    for (const std::vector<int64_t> &values : space->getChoices()) {
+      size_t draw = random() % values.size();
+      point.push_back(
+          values[(values.size() > 10 || structure.hasTeams) && random() % 3 == 0
+                     ? 0
+                     : draw]);
+    }
+    if (space->get(point))
+      sampled.push_back(std::move(point));
+  }
+}
+
+static double getCycles(const Structure &structure, const Schedule &schedule,
+                        const Machine &machine, const Problem &problem) {
+  double cycles = 0;
+  for (const std::vector<double> &extents : problem.launches)
+    cycles += estimateLaunch(structure, schedule, machine, extents);
+  return cycles;
+}
+
+Search::Ranked Search::rank(const Problem &problem, size_t starts,
+                            function_ref<bool(const Schedule &)> allowed) {
+  std::map<ScheduleSpace::Point, double> costs;
+  auto getCost = [&](const ScheduleSpace::Point &point) {
+    auto [entry, isNew] = costs.try_emplace(point, INFINITY);
+    if (isNew)
+      if (std::optional<Schedule> schedule = space->get(point);
+          schedule && allowed(*schedule))
+        entry->second = getCycles(structure, *schedule, machine, problem);
+    return entry->second;
+  };
+  std::vector<std::pair<double, ScheduleSpace::Point>> best;
+  for (const ScheduleSpace::Point &point : sampled)
+    best.emplace_back(getCost(point), point);
+  llvm::sort(best);
+  best.resize(std::min(best.size(), starts));
+  for (auto &[cost, point] : best)
+    for (bool improved = true; std::exchange(improved, false);)
+      for (auto [choice, values] : llvm::enumerate(space->getChoices()))
+        for (int64_t value : values) {
+          ScheduleSpace::Point other = point;
+          other[choice] = value;
+          if (double otherCost = getCost(other); otherCost < cost) {
+            std::tie(cost, point) = std::tie(otherCost, other);
+            improved = true;
+          }
+        }
+
+  Ranked ranked;
+  for (const auto &[point, cost] : costs)
+    if (std::isfinite(cost))
+      ranked.emplace_back(cost, space->get(point).value_or(Schedule()));
+  llvm::stable_sort(ranked, llvm::less_first());
+  return ranked;
+}
+
+/// Whether the variant of `schedule` takes every launch in its layout.
+static bool isUnconditional(const Schedule &schedule) {
+  return schedule.aligned.empty() &&
+         llvm::all_of(schedule.axes,
+                      [](const AxisSchedule &axis) { return axis.limit == 0; });
+}
+
+/// Extents for `points` points, with loops of `count` and one axis of `length`.
+static std::vector<double> imagine(const Structure &structure, double points,
+                                   double count, size_t narrow, double length) {
+  // Nested loops share the count between them.
+  if (llvm::any_of(structure.axes, [](const Structure::Axis &axis) {
+        return axis.parent != Structure::kTop;
+      }))
+    count = std::ceil(std::sqrt(count));
+  double open = 0;
+  std::vector<double> extents;
+  for (auto [i, axis] : llvm::enumerate(structure.axes)) {
+    std::optional<int64_t> fixed = axis.extent.getConstant();
+    extents.push_back(fixed ? std::max(static_cast<double>(*fixed), 1.0)
+                      : !axis.isParallel                          ? count
+                      : i == narrow && structure.parallelAxes > 1 ? length
+                                                                  : 0);
+    if (axis.isParallel && extents.back() > 0)
+      points /= extents.back();
+    open += extents.back() == 0;
+  }
+  for (double &extent : extents)
+    if (extent == 0)
+      extent = std::ceil(std::pow(std::max(points, 1.0), 1 / open));
+  return extents;
+}
+
+/// Launches whose teams and reductions count `count`. In each, one
+/// parallel axis has all the iterations.
+static Problem imagineTeams(const Structure &structure, double teams,
+                            double count) {
+  Problem problem;
+  problem.launches.resize(std::max<size_t>(structure.parallelAxes, 1));
+  for (auto [longest, extents] : llvm::enumerate(problem.launches))
+    for (auto [i, axis] : llvm::enumerate(structure.axes)) {
+      double extent = axis.isParallel          ? (i == longest ? teams : 1)
+                      : structure.canSpread(i) ? count
+                                               : kShortCount;
+      if (std::optional<int64_t> fixed = axis.extent.getConstant())
+        extent = std::max(static_cast<double>(*fixed), 1.0);
+      extents.push_back(axis.most != 0
+                            ? std::min(extent, static_cast<double>(axis.most))
+                            : extent);
+    }
+  return problem;
+}
+
+/// The problems that a kernel's variants are to serve, the commonest first.
+static std::vector<Problem> imagineProblems(const Structure &structure,
+                                            const Machine &machine) {
+  if (TeamSpace::suits(structure)) {
+    std::vector problems = {
+        imagineTeams(structure, kFewTeams, kLongTeam),
+        imagineTeams(structure, kLargeProblem / kShortTeam, kShortTeam)};
+    // Tiny teams are bound by the number of their loads, so wide ones pay.
+    if (machine.isGpu)
+      problems.push_back(
+          {imagineTeams(structure, kLargeProblem / kTinyTeam, kTinyTeam)
+               .launches,
+           /*alignedRows=*/true});
+    return problems;
+  }
+
+  auto anyShape = [&](double points, double count) {
+    Problem problem;
+    for (size_t axis = 0; axis < std::max<size_t>(structure.parallelAxes, 1);
+         ++axis)
+      problem.launches.push_back(
+          imagine(structure, points, count, axis, kMediumAxis));
+    return problem;
+  };
+  std::vector<Problem> problems = {anyShape(kLargeProblem, kLongCount),
+                                   anyShape(kLargeProblem, kTypicalCount)};
+  // An axis along which a loop slides is a signal's time, and never narrow.
+  for (size_t axis = structure.parallelAxes; axis-- > 0;)
+    if (llvm::none_of(structure.accesses, [&](const Structure::Access &access) {
+          return access.loop != Structure::kTop &&
+                 access.slides(axis, access.loop);
+        }))
+      problems.push_back({{imagine(structure, kLargeProblem, kTypicalCount,
+                                   axis, kNarrowAxis)}});
+  problems.push_back(anyShape(kSmallProblem, kLongCount));
+  problems.push_back(anyShape(kLargeProblem, kShortCount));
+
+  return problems;
+}
+
+std::vector<Schedule> proposeSchedules(const Structure &structure,
+                                       const Machine &machine,
+                                       ArrayRef<Schedule> known, size_t most) {
+  std::vector<Problem> problems = imagineProblems(structure, machine);
+  Search search(structure, machine, kSamples);
+  std::vector<Schedule> proposed;
+  for (const Problem &problem : problems) {
+    if (proposed.size() == most)
+      break;
+    auto allowed = [&](const Schedule &schedule) {
+      return &problem == problems.data()
+                 ? isUnconditional(schedule)
+                 : problem.alignedRows || schedule.aligned.empty();
+    };
+    double covered = INFINITY;
+    for (const Schedule &schedule :
+         llvm::concat<const Schedule>(known, proposed))
+      if (allowed(schedule))
+        covered =
+            std::min(covered, getCycles(structure, schedule, machine, problem));
+    Search::Ranked ranked = search.rank(problem, kStarts, allowed);
+    if (!ranked.empty() && ranked.front().first * kWorthAVariant < covered)
+      proposed.push_back(ranked.front().second);
+  }
+  return proposed;
+}
+
+/// The ways in which two schedules can be alike, from the closest to the
+/// loosest.
+enum class Likeness : uint8_t { Body, Tiles, Style };
+
+/// A schedule counts as this much dearer for each better one that it is like.
+/// More spreads a search wider, and leaves fewer trials near the best guess.
+static constexpr std::pair<Likeness, double> kRepeatPenalties[] = {
+    {Likeness::Body, 0.25}, {Likeness::Tiles, 0.06}, {Likeness::Style, 0.04}};
+
+/// Where devices differ in their subgroups, one schedule in this many needs
+/// none. Fewer leave more trials to a device whose subgroups are as guessed.
+static constexpr size_t kAnySubgroupEvery = 3;
+
+/// The same text for schedules that are alike.
+static std::string describe(Schedule schedule, Likeness likeness,
+                            bool keepsLanes) {
+  schedule.guarded = false;
+  schedule.aligned.clear();
+  schedule.prefetch &= likeness == Likeness::Body;
+  if (likeness == Likeness::Tiles)
+    schedule.staged.clear();
+  for (AxisSchedule &axis : schedule.axes) {
+    axis.lanes = keepsLanes && likeness != Likeness::Style ? axis.lanes : 1;
+    axis.chunk = axis.limit = 0;
+    axis.spread = false;
+    axis.peel &= likeness == Likeness::Body;
+    if (likeness != Likeness::Body)
+      axis.unroll = 1;
+    if (likeness == Likeness::Style)
+      axis.tile = 1;
+  }
+  return schedule.str();
+}
+
+std::vector<Schedule> searchSchedules(const Structure &structure,
+                                      const Machine &machine,
+                                      ArrayRef<double> extents,
+                                      bool alignedRows, size_t count) {
+  Search::Ranked ranked =
+      Search(structure, machine, kSearchSamples)
+          .rank({{extents.vec()}}, kSearchStarts,
+                [&](const Schedule &schedule) {
+                  return alignedRows || schedule.aligned.empty();
+                });
+  for (auto [likeness, penalty] : kRepeatPenalties) {
+    llvm::StringMap<int> seen;
+    for (auto &[cost, schedule] : ranked)
+      cost *= 1 + penalty * seen[describe(schedule, likeness,
+                                          dealsOut(structure, schedule))]++;
+    llvm::stable_sort(ranked, llvm::less_first());
+  }
+  std::vector<Schedule> found;
+  for (auto &[cost, schedule] : ranked) {
+    if (machine.subgroupsDiffer && found.size() % kAnySubgroupEvery == 1)
+      schedule.subgroup = 0;
+    if (found.size() < count && !llvm::is_contained(found, schedule))
+      found.push_back(schedule);
+  }
+  return found;
+}
+
+} // namespace dspk::compiler

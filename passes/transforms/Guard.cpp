@@ -1,0 +1,175 @@
+#include "passes/transforms/Guard.h"
+
+#include "passes/Passes.h"
+#include "passes/Rewriting.h"
+#include "passes/analysis/Ranges.h"
+
+namespace dspk::compiler {
+
+/// What sizes and indices may reach with 32 bits. Half of the range is left, so
+/// that a loaded index which wraps when a size is added lands outside any
+/// array.
+static constexpr int64_t kNarrowLimit = 1 << 30;
+/// The same with 64 bits.
+static constexpr int64_t kWideLimit = int64_t{1} << 62;
+
+static SmallVector<IndexExpr> getKnownFacts(Operation *access) {
+  SmallVector<IndexExpr> facts = getFacts(access);
+  llvm::append_range(facts, getFormulas(access).conditions);
+  return facts;
+}
+
+SmallVector<IndexExpr> getUnprovedBounds(Operation *access) {
+  Value array = getAccessedArray(access);
+  if (auto scratch = array.getDefiningOp<ScratchOp>();
+      scratch && scratch.getExact())
+    return {};
+  SmallVector<IndexExpr> facts = getKnownFacts(access), unproved;
+  for (auto [index, size] :
+       llvm::zip(getFormulas(access).indices, getShape(array)))
+    for (const IndexExpr &bound : {index, lessThan(index, size)})
+      if (!isProvable(bound, facts))
+        unproved.push_back(bound);
+  return unproved;
+}
+
+void applyClamp(LoadOp load) {
+  Formulas formulas = getFormulas(load);
+  SmallVector<IndexExpr> facts = getKnownFacts(load);
+  for (auto [index, size] :
+       llvm::zip(formulas.indices, getShape(load.getArray()))) {
+    if (isProvable(index, facts) && isProvable(lessThan(index, size), facts))
+      continue;
+    index = max(min(index, size - 1), 0);
+    addCondition(formulas.conditions, lessThan(0, size));
+  }
+  setFormulas(load, formulas);
+  load.setEdge(std::nullopt);
+}
+
+namespace {
+/// Bounds the absolute value of an index, and of every step in computing it,
+/// by the kernel's sizes.
+struct Magnitudes {
+  SmallVector<IndexExpr> found;
+  /// Whether a value from memory is multiplied, so that no size bounds it.
+  bool scalesData = false;
+
+  static bool isData(const Atom &leaf) {
+    Value value = leaf.getValue();
+    return value.getType().isIndex() && !getIterationCount(value) &&
+           !isa<KernelOp>(value.getParentRegion()->getParentOp());
+  }
+
+  IndexExpr of(const IndexExpr &expr) {
+    IndexExpr sum = std::abs(expr.getOffset());
+    for (const auto &[atom, factor] : expr.getTerms()) {
+      if (std::abs(factor) > 1 || atom.getKind() == Atom::Mul)
+        scalesData |= !isMasked(atom) && IndexExpr(atom).contains(isData);
+      sum += of(atom) * std::abs(factor);
+    }
+    return sum;
+  }
+
+  /// Whether `atom` multiplies by a boolean.
+  static bool isMasked(const Atom &atom) {
+    auto isBoolean = [](const IndexExpr &e) {
+      return e.getValue() && e.getValue().getType().isInteger(1);
+    };
+    return atom.getKind() == Atom::Mul &&
+           (isBoolean(atom.getLhs()) || isBoolean(atom.getRhs()));
+  }
+
+  IndexExpr of(const Atom &atom) {
+    if (Value value = atom.getValue()) {
+      if (std::optional<IndexExpr> count = getIterationCount(value))
+        return of(*count);
+      if (isVariable(atom))
+        return 1;
+      return isShapeSize(value) ? atom : max(atom, IndexExpr(atom) * -1);
+    }
+    IndexExpr lhs = add(atom.getLhs()), rhs = add(atom.getRhs());
+    switch (atom.getKind()) {
+    case Atom::Mul:
+      return lhs * rhs;
+    case Atom::FloorDiv:
+      return floorDiv(lhs,
+                      atom.getRhs().contains(isVariable) ? 1 : atom.getRhs()) +
+             1;
+    case Atom::Mod:
+      return rhs;
+    default:
+      if (std::optional<int64_t> most = getConstantBound(atom, Side::Upper);
+          most && atom.getKind() == Atom::Min && isProvable(atom))
+        return *most;
+      return max(lhs, rhs);
+    }
+  }
+
+  static bool isVariable(const Atom &leaf) {
+    return !isa<BlockArgument>(leaf.getValue()) ||
+           !isa<KernelOp>(leaf.getValue().getParentRegion()->getParentOp());
+  }
+
+  IndexExpr add(const IndexExpr &expr) {
+    IndexExpr magnitude = of(expr);
+    auto exceeds = [](const IndexExpr &a, const IndexExpr &b) {
+      IndexExpr gap = a - b;
+      return gap.getOffset() >= 0 &&
+             llvm::all_of(gap.getTerms(), [](auto &t) { return t.factor > 0; });
+    };
+    if (llvm::none_of(found, [&](auto &m) { return exceeds(m, magnitude); })) {
+      llvm::erase_if(found, [&](auto &m) { return exceeds(magnitude, m); });
+      found.push_back(magnitude);
+    }
+    return magnitude;
+  }
+};
+} // namespace
+
+static Magnitudes findMagnitudes(KernelOp kernel) {
+  Magnitudes magnitudes;
+  kernel.walk([&](Operation *op) {
+    if (op->hasTrait<HasFormulas>())
+      getFormulas(op).map(
+          [&](const IndexExpr &e) { return magnitudes.add(e); });
+  });
+  return magnitudes;
+}
+
+bool scalesLoadedIndex(KernelOp kernel) {
+  return findMagnitudes(kernel).scalesData;
+}
+
+/// Has the runtime refuse the launches in which an index could wrap.
+static LogicalResult requireRoom(KernelOp kernel, unsigned indexBits) {
+  Magnitudes magnitudes = findMagnitudes(kernel);
+  if (magnitudes.scalesData && indexBits < 64)
+    return kernel.emitError(
+        "multiplies a loaded index, so its schedule must be 'wide'");
+  SmallVector<IndexExpr> conditions;
+  for (const IndexExpr &magnitude : magnitudes.found)
+    addCondition(conditions,
+                 (indexBits < 64 ? kNarrowLimit : kWideLimit) - magnitude);
+  auto builder = OpBuilder::atBlockBegin(kernel.getBody());
+  if (!conditions.empty())
+    RequireOp::create(builder, kernel.getLoc(), conditions);
+  return success();
+}
+
+LogicalResult guard(KernelOp kernel, const Recipe &recipe) {
+  pruneConditions(kernel);
+  kernel.walk([](Operation *op) {
+    auto load = dyn_cast<LoadOp>(op);
+    // Clamps wait for partition, which takes them out of interior tiles.
+    if (!getAccessedArray(op) || (load && load.getEdge() == Edge::Clamp))
+      return;
+    addConditions(op, getUnprovedBounds(op));
+    if (load)
+      load.setEdge(std::nullopt);
+  });
+  simplify(kernel);
+  return requireRoom(kernel, recipe.getIndexBits());
+}
+
+} // namespace dspk::compiler

@@ -1,0 +1,21 @@
+// What keeps an access inside its array.
+
+#ifndef DSPK_PASSES_TRANSFORMS_GUARD_H
+#define DSPK_PASSES_TRANSFORMS_GUARD_H
+
+#include "dialect/ir/Ops.h"
+
+namespace dspk::compiler {
+
+/// The bounds of a load or store that cannot be proved.
+SmallVector<IndexExpr> getUnprovedBounds(Operation *access);
+
+/// Moves the indices of a load with `edge clamp` into range.
+void applyClamp(LoadOp load);
+
+/// Whether an index multiplies a value from memory, and so needs 64 bits.
+bool scalesLoadedIndex(KernelOp kernel);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_PASSES_TRANSFORMS_GUARD_H
