@@ -328,9 +328,9 @@ static std::string checkVariants(KernelOp kernel, KernelOp annotated,
                  return family.addExample(example);
                }) != 0;
     examples += ran;
-    const PlanOptions &plan = options.plan;
-    if (!ran && plan.types.empty() && plan.layout.empty() &&
-        plan.schedules.empty())
+    const Selection &selection = options.selection;
+    if (!ran && selection.types.empty() && selection.layout.empty() &&
+        selection.schedules.empty())
       throw Fault{example.getLoc(),
                   "this example's shapes do not suit the kernel's, or none of "
                   "the kernel's types holds its numbers"};
@@ -380,10 +380,10 @@ LogicalResult check(KernelOp kernel, const CheckOptions &options,
                     llvm::raw_ostream &out) {
   if (failed(inlineAllCalls(kernel)))
     return failure();
-  // Planning drops `dspk.inputs`.
+  // Selecting drops `dspk.inputs`.
   OwningOpRef<KernelOp> annotated = kernel.clone();
   std::vector<Variant> variants;
-  if (failed(planVariants(kernel, options.plan, variants)) ||
+  if (failed(selectVariants(kernel, options.selection, variants)) ||
       (!options.devices.empty() && failed(compileVariants(variants, {}))))
     return failure();
   try {

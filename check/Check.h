@@ -5,13 +5,13 @@
 #define DSPK_CHECK_CHECK_H
 
 #include "check/Launcher.h"
-#include "codegen/Plan.h"
+#include "codegen/Selection.h"
 
 namespace dspk::compiler {
 
 struct CheckOptions {
   /// Its targets include those of the devices.
-  PlanOptions plan;
+  Selection selection;
   /// Without any, only the interpreter runs.
   std::vector<CheckedDevice> devices;
   uint64_t seed = 0;

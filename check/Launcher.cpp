@@ -1,6 +1,6 @@
 #include "check/Launcher.h"
 
-#include "codegen/PackWriter.h"
+#include "codegen/pack/PackWriter.h"
 
 #include "dspk/Error.h"
 #include "dspk/Pack.h"

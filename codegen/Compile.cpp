@@ -1,9 +1,9 @@
 #include "codegen/Compile.h"
 
-#include "codegen/Backend.h"
 #include "codegen/CodeCache.h"
-#include "codegen/EmitLlvm.h"
-#include "codegen/EmitSpirv.h"
+#include "codegen/llvm/Backend.h"
+#include "codegen/llvm/EmitLlvm.h"
+#include "codegen/spirv/EmitSpirv.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/IR/LLVMContext.h"

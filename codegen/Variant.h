@@ -1,4 +1,4 @@
-// One variant on its way from a plan to code.
+// One variant on its way from its recipe to code.
 
 #ifndef DSPK_CODEGEN_VARIANT_H
 #define DSPK_CODEGEN_VARIANT_H

@@ -5,8 +5,8 @@
 #include "codegen/Compile.h"
 #include "codegen/Explain.h"
 #include "codegen/Files.h"
-#include "codegen/PackWriter.h"
-#include "codegen/Plan.h"
+#include "codegen/Selection.h"
+#include "codegen/pack/PackWriter.h"
 #include "dialect/syntax/Source.h"
 
 #include "llvm/Support/CommandLine.h"
@@ -152,24 +152,24 @@ static Error checkJob(const Options &options) {
   return problem ? llvm::createStringError(problem) : Error::success();
 }
 
-static Error addTargets(ArrayRef<std::string> names, PlanOptions &plan) {
+static Error addTargets(ArrayRef<std::string> names, Selection &selection) {
   for (const std::string &name : names) {
     Target target;
     if (Error error = Target::lookUp(name).moveInto(target))
       return error;
-    if (llvm::none_of(plan.targets,
+    if (llvm::none_of(selection.targets,
                       [&](const Target &t) { return t.name == target.name; }))
-      plan.targets.push_back(target);
+      selection.targets.push_back(target);
   }
   return Error::success();
 }
 
-static Error readPlanOptions(const Options &options, PlanOptions &plan) {
+static Error readSelection(const Options &options, Selection &selection) {
   std::vector<std::string> names(options.targets.begin(),
                                  options.targets.end());
   if (names.empty())
     names.emplace_back("host");
-  if (Error error = addTargets(names, plan))
+  if (Error error = addTargets(names, selection))
     return error;
   constexpr StringLiteral kTypes[] = {"f32", "f64", "i8",  "u8",  "i16",
                                       "u16", "i32", "u32", "i64", "u64"};
@@ -180,22 +180,22 @@ static Error readPlanOptions(const Options &options, PlanOptions &plan) {
                                      llvm::join(ArrayRef(kTypes), ", "));
   for (const std::string &text : options.schedules)
     if (Error error =
-            Schedule::parse(text).moveInto(plan.schedules.emplace_back()))
+            Schedule::parse(text).moveInto(selection.schedules.emplace_back()))
       return error;
   for (const std::string &path : options.tables)
-    if (Error error = readTuningTable(path, plan.tuned))
+    if (Error error = readTuningTable(path, selection.tuned))
       return error;
   for (StringRef size : options.sizes)
     if (auto [name, digits] = size.split('=');
-        digits.getAsInteger(10, plan.sizes[name.str()]))
+        digits.getAsInteger(10, selection.sizes[name.str()]))
       return llvm::createStringError("--size takes NAME=NUMBER, not '" + size +
                                      "'");
-  plan.types.assign(options.types.begin(), options.types.end());
+  selection.types.assign(options.types.begin(), options.types.end());
   if (!options.sizes.empty() && options.search == 0)
     return llvm::createStringError("--size is for --search");
-  plan.layout = options.layout;
-  plan.search = options.search;
-  return checkEmit(options.emit, plan.targets);
+  selection.layout = options.layout;
+  selection.search = options.search;
+  return checkEmit(options.emit, selection.targets);
 }
 
 static Error selectKernels(const Options &options,
@@ -248,20 +248,20 @@ static std::string getDepfile(StringRef output, ArrayRef<std::string> inputs) {
          llvm::join(llvm::map_range(inputs, escape), " ") + "\n";
 }
 
-static Error checkAll(const Options &options, const PlanOptions &plan,
+static Error checkAll(const Options &options, const Selection &selection,
                       ArrayRef<KernelOp> kernels) {
-  CheckOptions settings{plan, {}, options.seed};
+  CheckOptions settings{selection, {}, options.seed};
   std::vector<std::string> names(options.devices.begin(),
                                  options.devices.end());
   if (names != std::vector<std::string>{"none"}) {
-    ArrayRef<Target> wanted = plan.targets;
+    ArrayRef<Target> wanted = selection.targets;
     if (Error error =
             findDevices(names, wanted.take_front(options.targets.size()))
                 .moveInto(settings.devices))
       return error;
-    settings.plan.targets.clear();
+    settings.selection.targets.clear();
     for (const CheckedDevice &device : settings.devices)
-      if (Error error = addTargets(device.targets, settings.plan))
+      if (Error error = addTargets(device.targets, settings.selection))
         return error;
   }
   if (kernels.empty())
@@ -278,10 +278,11 @@ static Error checkAll(const Options &options, const PlanOptions &plan,
                                  " kernels failed the check");
 }
 
-static Error explainAll(const PlanOptions &plan, ArrayRef<KernelOp> kernels) {
+static Error explainAll(const Selection &selection,
+                        ArrayRef<KernelOp> kernels) {
   for (KernelOp kernel : kernels) {
     std::vector<Variant> variants;
-    if (failed(planVariants(kernel, plan, variants)) ||
+    if (failed(selectVariants(kernel, selection, variants)) ||
         failed(compileVariants(variants, {CodeKind::Assembly})))
       return llvm::make_error<Reported>();
     for (const Variant &variant : variants)
@@ -293,8 +294,8 @@ static Error explainAll(const PlanOptions &plan, ArrayRef<KernelOp> kernels) {
 static Error run(const Options &options, MLIRContext &context) {
   if (Error error = checkJob(options))
     return error;
-  PlanOptions plan;
-  if (Error error = readPlanOptions(options, plan))
+  Selection selection;
+  if (Error error = readSelection(options, selection))
     return error;
   SmallVector<std::string> inputs(options.tables.begin(), options.tables.end());
   SmallVector<OwningOpRef<ModuleOp>> modules;
@@ -311,9 +312,9 @@ static Error run(const Options &options, MLIRContext &context) {
   if (Error error = selectKernels(options, modules, kernels))
     return error;
   if (options.check)
-    return checkAll(options, plan, kernels);
+    return checkAll(options, selection, kernels);
   if (options.explain)
-    return explainAll(plan, kernels);
+    return explainAll(selection, kernels);
 
   CompileOptions settings{.showRemarks = options.remarks,
                           .lineInfo = options.lineInfo};
@@ -321,7 +322,7 @@ static Error run(const Options &options, MLIRContext &context) {
   std::vector<Variant> variants;
   for (KernelOp kernel :
        ArrayRef(kernels).take_front(isPack ? kernels.size() : 1))
-    if (failed(planVariants(kernel, plan, variants)))
+    if (failed(selectVariants(kernel, selection, variants)))
       return llvm::make_error<Reported>();
   if (failed(isPack ? compileVariants(variants, settings)
                     : compileFirst(variants, options.emit, settings)))

@@ -1,7 +1,7 @@
 // What makes a function the entry point that a target's driver calls.
 
-#ifndef DSPK_CODEGEN_LLVMENTRY_H
-#define DSPK_CODEGEN_LLVMENTRY_H
+#ifndef DSPK_CODEGEN_LLVM_LLVMENTRY_H
+#define DSPK_CODEGEN_LLVM_LLVMENTRY_H
 
 #include "codegen/Abi.h"
 #include "codegen/Target.h"
@@ -17,4 +17,4 @@ void makeEntry(llvm::Module &module, const Abi &abi, const Target &target);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_LLVMENTRY_H
+#endif // DSPK_CODEGEN_LLVM_LLVMENTRY_H

@@ -1,4 +1,4 @@
-#include "codegen/SpirvBuilder.h"
+#include "codegen/spirv/SpirvBuilder.h"
 
 namespace dspk::compiler {
 

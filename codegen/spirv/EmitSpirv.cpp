@@ -3,11 +3,11 @@
 // scalars, one a lane, and vectors remain only in loads and stores. What flows
 // out of loops and branches goes through variables, which drivers promote.
 
-#include "codegen/EmitSpirv.h"
+#include "codegen/spirv/EmitSpirv.h"
 
-#include "codegen/MergeReads.h"
-#include "codegen/SpirvArithmetic.h"
-#include "codegen/SpirvMemory.h"
+#include "codegen/spirv/MergeReads.h"
+#include "codegen/spirv/SpirvArithmetic.h"
+#include "codegen/spirv/SpirvMemory.h"
 
 #include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 #include "mlir/IR/Verifier.h"

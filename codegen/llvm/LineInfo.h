@@ -1,7 +1,7 @@
 // Source lines for profilers.
 
-#ifndef DSPK_CODEGEN_LINEINFO_H
-#define DSPK_CODEGEN_LINEINFO_H
+#ifndef DSPK_CODEGEN_LLVM_LINEINFO_H
+#define DSPK_CODEGEN_LLVM_LINEINFO_H
 
 #include "codegen/Target.h"
 #include "dialect/ir/Upstream.h"
@@ -15,4 +15,4 @@ void addLineInfo(ModuleOp module, const Target &target);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_LINEINFO_H
+#endif // DSPK_CODEGEN_LLVM_LINEINFO_H

@@ -1,9 +1,9 @@
 // A kernel's parameters and arrays in SPIR-V.
 
-#ifndef DSPK_CODEGEN_SPIRVMEMORY_H
-#define DSPK_CODEGEN_SPIRVMEMORY_H
+#ifndef DSPK_CODEGEN_SPIRV_SPIRVMEMORY_H
+#define DSPK_CODEGEN_SPIRV_SPIRVMEMORY_H
 
-#include "codegen/SpirvBuilder.h"
+#include "codegen/spirv/SpirvBuilder.h"
 #include "passes/Rewriting.h"
 
 namespace dspk::compiler {
@@ -56,4 +56,4 @@ protected:
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_SPIRVMEMORY_H
+#endif // DSPK_CODEGEN_SPIRV_SPIRVMEMORY_H

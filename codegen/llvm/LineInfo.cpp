@@ -1,4 +1,4 @@
-#include "codegen/LineInfo.h"
+#include "codegen/llvm/LineInfo.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/BinaryFormat/Dwarf.h"

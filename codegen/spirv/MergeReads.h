@@ -1,7 +1,7 @@
 // Does for SPIR-V what LLVM's load vectorizer does for the other GPUs.
 
-#ifndef DSPK_CODEGEN_MERGEREADS_H
-#define DSPK_CODEGEN_MERGEREADS_H
+#ifndef DSPK_CODEGEN_SPIRV_MERGEREADS_H
+#define DSPK_CODEGEN_SPIRV_MERGEREADS_H
 
 #include "dialect/ir/Ops.h"
 
@@ -18,4 +18,4 @@ void mergeReads(KernelOp kernel);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_MERGEREADS_H
+#endif // DSPK_CODEGEN_SPIRV_MERGEREADS_H

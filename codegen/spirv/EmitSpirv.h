@@ -1,7 +1,7 @@
 // The portable form as a SPIR-V module, for Vulkan 1.2.
 
-#ifndef DSPK_CODEGEN_EMITSPIRV_H
-#define DSPK_CODEGEN_EMITSPIRV_H
+#ifndef DSPK_CODEGEN_SPIRV_EMITSPIRV_H
+#define DSPK_CODEGEN_SPIRV_EMITSPIRV_H
 
 #include "codegen/Abi.h"
 
@@ -18,4 +18,4 @@ LogicalResult emitSpirv(KernelOp kernel, const Abi &abi, std::string &code,
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_EMITSPIRV_H
+#endif // DSPK_CODEGEN_SPIRV_EMITSPIRV_H

@@ -1,14 +1,14 @@
 // Decides which variants of a kernel to compile.
 
-#ifndef DSPK_CODEGEN_PLAN_H
-#define DSPK_CODEGEN_PLAN_H
+#ifndef DSPK_CODEGEN_SELECTION_H
+#define DSPK_CODEGEN_SELECTION_H
 
 #include "codegen/TuningTable.h"
 #include "codegen/Variant.h"
 
 namespace dspk::compiler {
 
-struct PlanOptions {
+struct Selection {
   std::vector<Target> targets;
   /// Types by name. Of each generic type only those listed are compiled, or all
   /// if none of them is.
@@ -25,12 +25,12 @@ struct PlanOptions {
 
 /// Inlines the calls of `kernel`, and appends its variants: for each target and
 /// choice of types, those of each fast case and then the general ones.
-LogicalResult planVariants(KernelOp kernel, const PlanOptions &options,
-                           std::vector<Variant> &variants);
+LogicalResult selectVariants(KernelOp kernel, const Selection &options,
+                             std::vector<Variant> &variants);
 
 /// A copy of `kernel` after the specialize pass; null after an error.
 OwningOpRef<KernelOp> getSpecialized(KernelOp kernel, const Recipe &recipe);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_PLAN_H
+#endif // DSPK_CODEGEN_SELECTION_H

@@ -1,4 +1,4 @@
-#include "codegen/Backend.h"
+#include "codegen/llvm/Backend.h"
 
 #include "codegen/Files.h"
 

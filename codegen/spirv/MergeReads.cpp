@@ -1,4 +1,4 @@
-#include "codegen/MergeReads.h"
+#include "codegen/spirv/MergeReads.h"
 
 #include "passes/Rewriting.h"
 

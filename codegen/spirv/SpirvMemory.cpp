@@ -1,6 +1,6 @@
-#include "codegen/SpirvMemory.h"
+#include "codegen/spirv/SpirvMemory.h"
 
-#include "codegen/MergeReads.h"
+#include "codegen/spirv/MergeReads.h"
 #include "runtime/pack/Format.h"
 
 #include <numeric>

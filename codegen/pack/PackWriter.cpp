@@ -1,7 +1,7 @@
-#include "codegen/PackWriter.h"
+#include "codegen/pack/PackWriter.h"
 
 #include "codegen/Abi.h"
-#include "codegen/Plan.h"
+#include "codegen/Selection.h"
 #include "passes/search/Estimate.h"
 #include "runtime/pack/Format.h"
 

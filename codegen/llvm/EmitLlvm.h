@@ -1,7 +1,7 @@
 // The portable form as LLVM IR, for CPUs and for NVIDIA's and AMD's GPUs.
 
-#ifndef DSPK_CODEGEN_EMITLLVM_H
-#define DSPK_CODEGEN_EMITLLVM_H
+#ifndef DSPK_CODEGEN_LLVM_EMITLLVM_H
+#define DSPK_CODEGEN_LLVM_EMITLLVM_H
 
 #include "codegen/Abi.h"
 #include "codegen/Target.h"
@@ -24,4 +24,4 @@ std::unique_ptr<llvm::Module> emitLlvm(KernelOp kernel, const Abi &abi,
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_EMITLLVM_H
+#endif // DSPK_CODEGEN_LLVM_EMITLLVM_H

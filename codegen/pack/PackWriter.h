@@ -1,7 +1,7 @@
 // Writes packs.
 
-#ifndef DSPK_CODEGEN_PACKWRITER_H
-#define DSPK_CODEGEN_PACKWRITER_H
+#ifndef DSPK_CODEGEN_PACK_PACKWRITER_H
+#define DSPK_CODEGEN_PACK_PACKWRITER_H
 
 #include "codegen/Variant.h"
 
@@ -12,4 +12,4 @@ std::string writePack(MutableArrayRef<Variant> variants);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_PACKWRITER_H
+#endif // DSPK_CODEGEN_PACK_PACKWRITER_H

@@ -1,9 +1,9 @@
 // The `arith` and `math` ops of the portable form, as scalar SPIR-V.
 
-#ifndef DSPK_CODEGEN_SPIRVARITHMETIC_H
-#define DSPK_CODEGEN_SPIRVARITHMETIC_H
+#ifndef DSPK_CODEGEN_SPIRV_SPIRVARITHMETIC_H
+#define DSPK_CODEGEN_SPIRV_SPIRVARITHMETIC_H
 
-#include "codegen/SpirvBuilder.h"
+#include "codegen/spirv/SpirvBuilder.h"
 
 namespace dspk::compiler {
 
@@ -14,4 +14,4 @@ Value translateLane(SpirvBuilder &builder, Operation *op,
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_SPIRVARITHMETIC_H
+#endif // DSPK_CODEGEN_SPIRV_SPIRVARITHMETIC_H

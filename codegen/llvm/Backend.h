@@ -1,7 +1,7 @@
 // LLVM's optimiser, code generators and linker.
 
-#ifndef DSPK_CODEGEN_BACKEND_H
-#define DSPK_CODEGEN_BACKEND_H
+#ifndef DSPK_CODEGEN_LLVM_BACKEND_H
+#define DSPK_CODEGEN_LLVM_BACKEND_H
 
 #include "codegen/Target.h"
 
@@ -27,4 +27,4 @@ llvm::Expected<std::string> linkSharedObject(llvm::StringRef object);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_BACKEND_H
+#endif // DSPK_CODEGEN_LLVM_BACKEND_H

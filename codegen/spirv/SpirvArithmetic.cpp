@@ -1,4 +1,4 @@
-#include "codegen/SpirvArithmetic.h"
+#include "codegen/spirv/SpirvArithmetic.h"
 
 namespace dspk::compiler {
 

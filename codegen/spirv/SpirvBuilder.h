@@ -1,7 +1,7 @@
 // Builds the one function of a SPIR-V module, and what it declares.
 
-#ifndef DSPK_CODEGEN_SPIRVBUILDER_H
-#define DSPK_CODEGEN_SPIRVBUILDER_H
+#ifndef DSPK_CODEGEN_SPIRV_SPIRVBUILDER_H
+#define DSPK_CODEGEN_SPIRV_SPIRVBUILDER_H
 
 #include "codegen/Abi.h"
 
@@ -63,4 +63,4 @@ private:
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CODEGEN_SPIRVBUILDER_H
+#endif // DSPK_CODEGEN_SPIRV_SPIRVBUILDER_H

@@ -1,10 +1,10 @@
 // Our own ops become the LLVM dialect's by hand, and upstream converts the
 // rest.
 
-#include "codegen/EmitLlvm.h"
+#include "codegen/llvm/EmitLlvm.h"
 
-#include "codegen/LineInfo.h"
-#include "codegen/LlvmEntry.h"
+#include "codegen/llvm/LineInfo.h"
+#include "codegen/llvm/LlvmEntry.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 

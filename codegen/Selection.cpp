@@ -1,4 +1,4 @@
-#include "codegen/Plan.h"
+#include "codegen/Selection.h"
 
 #include "dialect/syntax/Syntax.h"
 #include "passes/Rewriting.h"
@@ -186,10 +186,10 @@ findTuned(Variant &sample, ArrayRef<TunedSchedule> entries) {
 }
 
 namespace {
-/// Plans one kernel for one target and choice of types.
-struct Planner {
+/// Selects the variants of one kernel for one target and choice of types.
+struct Selector {
   KernelOp kernel;
-  const PlanOptions &options;
+  const Selection &options;
   const Target &target;
   SmallVector<Type> types;
   ArrayRef<Sizes> tunables;
@@ -207,12 +207,12 @@ struct Planner {
   }
 
   size_t countProposals(KernelOp specialized) const;
-  LogicalResult planFast(FastAttr fastCase);
-  LogicalResult planGeneral();
+  LogicalResult selectFast(FastAttr fastCase);
+  LogicalResult selectGeneral();
 };
 } // namespace
 
-size_t Planner::countProposals(KernelOp specialized) const {
+size_t Selector::countProposals(KernelOp specialized) const {
   bool isFirst = types.front().isF32();
   for (auto [choice, type] :
        llvm::zip(KernelOp(kernel).getChoices().getAsRange<ChoiceAttr>(),
@@ -223,7 +223,7 @@ size_t Planner::countProposals(KernelOp specialized) const {
   return collect<LoopOp>(specialized).empty() ? count / 2 : count;
 }
 
-LogicalResult Planner::planFast(FastAttr fastCase) {
+LogicalResult Selector::selectFast(FastAttr fastCase) {
   Variant sample{kernel, &target, getRecipe(fastCase, {}, tunables.front())};
   for (const Schedule &schedule : options.schedules)
     add(sample.recipe, schedule, Variant::Origin::Required);
@@ -256,7 +256,7 @@ LogicalResult Planner::planFast(FastAttr fastCase) {
   return success();
 }
 
-LogicalResult Planner::planGeneral() {
+LogicalResult Selector::selectGeneral() {
   // Later sizes may need more scratch than some targets have.
   Variant::Origin origin = Variant::Origin::Required;
   for (const Sizes &fixed : listConstantSizes(kernel))
@@ -271,8 +271,8 @@ LogicalResult Planner::planGeneral() {
   return success();
 }
 
-LogicalResult planVariants(KernelOp kernel, const PlanOptions &options,
-                           std::vector<Variant> &variants) {
+LogicalResult selectVariants(KernelOp kernel, const Selection &options,
+                             std::vector<Variant> &variants) {
   std::optional<std::vector<Sizes>> tunables = listTunables(kernel);
   if (!tunables || failed(inlineCalls(kernel, {})))
     return failure();
@@ -290,11 +290,11 @@ LogicalResult planVariants(KernelOp kernel, const PlanOptions &options,
   }
   for (const Target &target : options.targets)
     for (const SmallVector<Type> &types : allTypes) {
-      Planner planner{kernel, options, target, types, *tunables, variants};
+      Selector selector{kernel, options, target, types, *tunables, variants};
       for (FastAttr fastCase : cases)
-        if (failed(planner.planFast(fastCase)))
+        if (failed(selector.selectFast(fastCase)))
           return failure();
-      if (failed(planner.planGeneral()))
+      if (failed(selector.selectGeneral()))
         return failure();
     }
   return success();

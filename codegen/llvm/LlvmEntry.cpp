@@ -1,4 +1,4 @@
-#include "codegen/LlvmEntry.h"
+#include "codegen/llvm/LlvmEntry.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
