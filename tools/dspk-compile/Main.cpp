@@ -1,13 +1,13 @@
 // dspk-compile: kernel files in, a pack or one variant's code out. It also
 // checks them, and explains what it makes of them.
 
-#include "check/Check.h"
 #include "codegen/Compile.h"
 #include "codegen/Explain.h"
 #include "codegen/Files.h"
 #include "codegen/Selection.h"
 #include "codegen/pack/PackWriter.h"
 #include "dialect/syntax/Source.h"
+#include "tools/dspk-compile/check/Check.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"

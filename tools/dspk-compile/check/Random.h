@@ -1,7 +1,7 @@
 // Random numbers that are the same with every standard library.
 
-#ifndef DSPK_CHECK_RANDOM_H
-#define DSPK_CHECK_RANDOM_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_RANDOM_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_RANDOM_H
 
 #include <cstdint>
 #include <random>
@@ -27,4 +27,4 @@ private:
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_RANDOM_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_RANDOM_H

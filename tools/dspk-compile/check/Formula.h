@@ -1,9 +1,9 @@
 // An index expression over numbered slots, quick to evaluate.
 
-#ifndef DSPK_CHECK_FORMULA_H
-#define DSPK_CHECK_FORMULA_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_FORMULA_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_FORMULA_H
 
-#include "check/Scalars.h"
+#include "tools/dspk-compile/check/Scalars.h"
 
 namespace dspk::compiler {
 
@@ -52,4 +52,4 @@ inline bool allHold(ArrayRef<Formula> conditions, const Word *slots) {
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_FORMULA_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_FORMULA_H

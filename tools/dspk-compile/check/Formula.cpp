@@ -1,4 +1,4 @@
-#include "check/Formula.h"
+#include "tools/dspk-compile/check/Formula.h"
 
 namespace dspk::compiler {
 

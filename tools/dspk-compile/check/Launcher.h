@@ -1,10 +1,10 @@
 // Runs variants through the runtime, on arrays with poison all around them.
 
-#ifndef DSPK_CHECK_LAUNCHER_H
-#define DSPK_CHECK_LAUNCHER_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_LAUNCHER_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_LAUNCHER_H
 
-#include "check/Problem.h"
 #include "codegen/Variant.h"
+#include "tools/dspk-compile/check/Problem.h"
 
 #include <variant>
 
@@ -35,4 +35,4 @@ Launcher loadVariants(MutableArrayRef<Variant> variants);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_LAUNCHER_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_LAUNCHER_H

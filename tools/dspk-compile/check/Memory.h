@@ -1,9 +1,9 @@
 // Arrays as the interpreter holds them, and who has touched their elements.
 
-#ifndef DSPK_CHECK_MEMORY_H
-#define DSPK_CHECK_MEMORY_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_MEMORY_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_MEMORY_H
 
-#include "check/Scalars.h"
+#include "tools/dspk-compile/check/Scalars.h"
 
 namespace dspk::compiler {
 
@@ -64,4 +64,4 @@ private:
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_MEMORY_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_MEMORY_H

@@ -2,7 +2,7 @@
 // variant is more than a few ulps off, the reference runs again with disturbed
 // rounding, and the spread of those runs says what each element is allowed.
 
-#include "check/Problem.h"
+#include "tools/dspk-compile/check/Problem.h"
 
 namespace dspk::compiler {
 

@@ -1,7 +1,7 @@
 // Numbers as the interpreter holds them, and the ops that compute one.
 
-#ifndef DSPK_CHECK_SCALARS_H
-#define DSPK_CHECK_SCALARS_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_SCALARS_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_SCALARS_H
 
 #include "dialect/ir/Ops.h"
 
@@ -93,4 +93,4 @@ Relation relate(NumberType type, Word lhs, Word rhs);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_SCALARS_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_SCALARS_H

@@ -1,8 +1,8 @@
-#include "check/Examples.h"
+#include "tools/dspk-compile/check/Examples.h"
 
-#include "check/Inputs.h"
-#include "check/Problem.h"
 #include "dialect/ir/Literal.h"
+#include "tools/dspk-compile/check/Inputs.h"
+#include "tools/dspk-compile/check/Problem.h"
 
 namespace dspk::compiler {
 

@@ -1,10 +1,10 @@
 // Finds sizes for which some conditions hold.
 
-#ifndef DSPK_CHECK_SIZES_H
-#define DSPK_CHECK_SIZES_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_SIZES_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_SIZES_H
 
-#include "check/Formula.h"
-#include "check/Random.h"
+#include "tools/dspk-compile/check/Formula.h"
+#include "tools/dspk-compile/check/Random.h"
 
 namespace dspk::compiler {
 
@@ -47,4 +47,4 @@ private:
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_SIZES_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_SIZES_H

@@ -1,9 +1,9 @@
 // One launch of a kernel, with the reference's results.
 
-#ifndef DSPK_CHECK_PROBLEM_H
-#define DSPK_CHECK_PROBLEM_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_PROBLEM_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_PROBLEM_H
 
-#include "check/Interpreter.h"
+#include "tools/dspk-compile/check/Interpreter.h"
 
 namespace dspk::compiler {
 
@@ -58,4 +58,4 @@ double getScale(const Tensor &tensor);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_PROBLEM_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_PROBLEM_H

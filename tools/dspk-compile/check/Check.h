@@ -1,11 +1,11 @@
 // `dspk-compile --check`: runs kernels in the interpreter, and their variants
 // against that.
 
-#ifndef DSPK_CHECK_CHECK_H
-#define DSPK_CHECK_CHECK_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_CHECK_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_CHECK_H
 
-#include "check/Launcher.h"
 #include "codegen/Selection.h"
+#include "tools/dspk-compile/check/Launcher.h"
 
 namespace dspk::compiler {
 
@@ -23,4 +23,4 @@ LogicalResult check(KernelOp kernel, const CheckOptions &options,
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_CHECK_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_CHECK_H

@@ -1,4 +1,4 @@
-#include "check/Memory.h"
+#include "tools/dspk-compile/check/Memory.h"
 
 namespace dspk::compiler {
 

@@ -1,4 +1,4 @@
-#include "check/Launcher.h"
+#include "tools/dspk-compile/check/Launcher.h"
 
 #include "codegen/pack/PackWriter.h"
 

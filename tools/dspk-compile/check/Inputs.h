@@ -1,10 +1,10 @@
 // Random values for a kernel's arguments.
 
-#ifndef DSPK_CHECK_INPUTS_H
-#define DSPK_CHECK_INPUTS_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_INPUTS_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_INPUTS_H
 
-#include "check/Memory.h"
-#include "check/Random.h"
+#include "tools/dspk-compile/check/Memory.h"
+#include "tools/dspk-compile/check/Random.h"
 
 namespace dspk::compiler {
 
@@ -19,4 +19,4 @@ bool drawNumbers(DrawOp draw, int64_t low, int64_t high,
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_INPUTS_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_INPUTS_H

@@ -1,7 +1,7 @@
 // Written from the manual and not from the passes, so that the two check each
 // other.
 
-#include "check/Scalars.h"
+#include "tools/dspk-compile/check/Scalars.h"
 
 #include "llvm/Support/Format.h"
 #include "llvm/Support/xxhash.h"

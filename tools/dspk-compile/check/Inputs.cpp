@@ -1,7 +1,7 @@
-#include "check/Inputs.h"
+#include "tools/dspk-compile/check/Inputs.h"
 
-#include "check/Formula.h"
-#include "check/Interpreter.h"
+#include "tools/dspk-compile/check/Formula.h"
+#include "tools/dspk-compile/check/Interpreter.h"
 
 #include <unordered_map>
 

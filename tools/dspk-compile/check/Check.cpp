@@ -2,12 +2,12 @@
 // their problems: the examples, then small and large sizes, then one size long
 // at a time. A variant whose own conditions refuse most of those gets more.
 
-#include "check/Check.h"
+#include "tools/dspk-compile/check/Check.h"
 
-#include "check/Examples.h"
-#include "check/Inputs.h"
 #include "codegen/Compile.h"
 #include "passes/Rewriting.h"
+#include "tools/dspk-compile/check/Examples.h"
+#include "tools/dspk-compile/check/Inputs.h"
 
 #include "llvm/Support/xxhash.h"
 

@@ -1,7 +1,7 @@
 // A local search: while a condition is broken, one of its sizes takes the value
 // that mends it and breaks the fewest others.
 
-#include "check/Sizes.h"
+#include "tools/dspk-compile/check/Sizes.h"
 
 namespace dspk::compiler {
 

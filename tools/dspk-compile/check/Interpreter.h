@@ -1,11 +1,11 @@
 // Runs a kernel as it is written, one iteration after another and in float64,
 // and stops at the first thing that the language forbids or leaves open.
 
-#ifndef DSPK_CHECK_INTERPRETER_H
-#define DSPK_CHECK_INTERPRETER_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_INTERPRETER_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_INTERPRETER_H
 
-#include "check/Memory.h"
-#include "check/Random.h"
+#include "tools/dspk-compile/check/Memory.h"
+#include "tools/dspk-compile/check/Random.h"
 
 namespace dspk::compiler {
 
@@ -42,4 +42,4 @@ Program translate(KernelOp kernel, Block &body, Coverage *coverage = nullptr);
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_INTERPRETER_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_INTERPRETER_H

@@ -1,11 +1,11 @@
 // Each op becomes a closure over numbered slots, once, so that running it looks
 // nothing up.
 
-#include "check/Interpreter.h"
+#include "tools/dspk-compile/check/Interpreter.h"
 
-#include "check/Formula.h"
-#include "check/Inputs.h"
 #include "passes/Rewriting.h"
+#include "tools/dspk-compile/check/Formula.h"
+#include "tools/dspk-compile/check/Inputs.h"
 
 #include <deque>
 

@@ -1,10 +1,10 @@
 // Turns a `dspk.example` into a launch, and compares what it expects.
 
-#ifndef DSPK_CHECK_EXAMPLES_H
-#define DSPK_CHECK_EXAMPLES_H
+#ifndef DSPK_TOOLS_DSPK_COMPILE_CHECK_EXAMPLES_H
+#define DSPK_TOOLS_DSPK_COMPILE_CHECK_EXAMPLES_H
 
-#include "check/Memory.h"
-#include "check/Sizes.h"
+#include "tools/dspk-compile/check/Memory.h"
+#include "tools/dspk-compile/check/Sizes.h"
 
 namespace dspk::compiler {
 
@@ -19,4 +19,4 @@ void compareWithExample(ExampleOp example, KernelOp kernel,
 
 } // namespace dspk::compiler
 
-#endif // DSPK_CHECK_EXAMPLES_H
+#endif // DSPK_TOOLS_DSPK_COMPILE_CHECK_EXAMPLES_H
