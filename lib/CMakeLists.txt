@@ -72,3 +72,5 @@ target_link_libraries(dspk_library PRIVATE SndFile::sndfile ZLIB::ZLIB)
 target_link_libraries(dspk_library PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen>)
 dspk_add_kernels(dspk_library ${kernel_files}
                  NAMESPACE dspk::kernels TABLES ${tables})
+
+add_subdirectory(commands)

@@ -2,8 +2,8 @@
 
 #include "lib/python/native/Binding.h"
 
+#include "lib/commands/Commands.h"
 #include "runtime/support/Process.h"
-#include "tools/dspk/Commands.h"
 
 namespace dspk::python {
 

@@ -1,7 +1,7 @@
 // dspk run --time: a launch's time, against what the device can do.
 
-#ifndef DSPK_TOOLS_DSPK_TIMING_H
-#define DSPK_TOOLS_DSPK_TIMING_H
+#ifndef DSPK_LIB_COMMANDS_TIMING_H
+#define DSPK_LIB_COMMANDS_TIMING_H
 
 #include "dspk/Kernel.h"
 #include "runtime/kernel/Outputs.h"
@@ -17,4 +17,4 @@ void reportTime(Stream &stream, const Kernel &kernel,
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_TIMING_H
+#endif // DSPK_LIB_COMMANDS_TIMING_H

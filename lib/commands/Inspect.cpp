@@ -1,6 +1,6 @@
 // dspk inspect
 
-#include "tools/dspk/Commands.h"
+#include "lib/commands/Commands.h"
 
 #include "dspk/Pack.h"
 #include "lib/io/Json.h"

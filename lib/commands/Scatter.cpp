@@ -1,4 +1,4 @@
-#include "tools/dspk/Scatter.h"
+#include "lib/commands/Scatter.h"
 
 #include "dspk/Pca.h"
 #include "lib/io/Elements.h"

@@ -1,10 +1,10 @@
 // dspk process
 
-#ifndef DSPK_TOOLS_DSPK_PROCESS_H
-#define DSPK_TOOLS_DSPK_PROCESS_H
+#ifndef DSPK_LIB_COMMANDS_PROCESS_H
+#define DSPK_LIB_COMMANDS_PROCESS_H
 
 #include "dspk/Pipeline.h"
-#include "tools/dspk/Recordings.h"
+#include "lib/commands/Recordings.h"
 
 namespace dspk::cli {
 
@@ -48,4 +48,4 @@ void processFile(const ProcessOptions &options);
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_PROCESS_H
+#endif // DSPK_LIB_COMMANDS_PROCESS_H

@@ -1,4 +1,4 @@
-#include "tools/dspk/Timing.h"
+#include "lib/commands/Timing.h"
 
 #include "dspk/Matmul.h"
 #include "lib/signal/Samples.h"

@@ -1,7 +1,7 @@
 // What a long command tells its user, and how it is stopped.
 
-#ifndef DSPK_TOOLS_DSPK_PROGRESS_H
-#define DSPK_TOOLS_DSPK_PROGRESS_H
+#ifndef DSPK_LIB_COMMANDS_PROGRESS_H
+#define DSPK_LIB_COMMANDS_PROGRESS_H
 
 #include <chrono>
 #include <cstdint>
@@ -52,4 +52,4 @@ std::string formatDuration(double seconds);
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_PROGRESS_H
+#endif // DSPK_LIB_COMMANDS_PROGRESS_H

@@ -1,4 +1,4 @@
-#include "tools/dspk/Progress.h"
+#include "lib/commands/Progress.h"
 
 #include <fmt/core.h>
 

@@ -1,14 +1,14 @@
-#include "tools/dspk/Cluster.h"
+#include "lib/commands/Cluster.h"
 
 #include "dspk/Cluster.h"
+#include "lib/commands/Identifiers.h"
+#include "lib/commands/Progress.h"
+#include "lib/commands/Scatter.h"
 #include "lib/io/Elements.h"
 #include "lib/io/OutputFile.h"
 #include "lib/io/Support.h"
 #include "runtime/support/Environment.h"
 #include "runtime/support/Text.h"
-#include "tools/dspk/Identifiers.h"
-#include "tools/dspk/Progress.h"
-#include "tools/dspk/Scatter.h"
 
 #include <fmt/format.h>
 

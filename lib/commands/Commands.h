@@ -1,7 +1,7 @@
 // The commands of `dspk`. Each throws dspk::Error when it cannot do its job.
 
-#ifndef DSPK_TOOLS_DSPK_COMMANDS_H
-#define DSPK_TOOLS_DSPK_COMMANDS_H
+#ifndef DSPK_LIB_COMMANDS_COMMANDS_H
+#define DSPK_LIB_COMMANDS_COMMANDS_H
 
 #include <optional>
 #include <string>
@@ -50,4 +50,4 @@ void runSelftest(const SelftestOptions &options);
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_COMMANDS_H
+#endif // DSPK_LIB_COMMANDS_COMMANDS_H

@@ -1,7 +1,7 @@
 // Telling a table's columns of ids from its measurements.
 
-#ifndef DSPK_TOOLS_DSPK_IDENTIFIERS_H
-#define DSPK_TOOLS_DSPK_IDENTIFIERS_H
+#ifndef DSPK_LIB_COMMANDS_IDENTIFIERS_H
+#define DSPK_LIB_COMMANDS_IDENTIFIERS_H
 
 #include <span>
 #include <string_view>
@@ -19,4 +19,4 @@ bool mayBeIdentifier(std::span<const double> values);
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_IDENTIFIERS_H
+#endif // DSPK_LIB_COMMANDS_IDENTIFIERS_H

@@ -1,10 +1,10 @@
 // dspk sort
 
-#ifndef DSPK_TOOLS_DSPK_SORT_H
-#define DSPK_TOOLS_DSPK_SORT_H
+#ifndef DSPK_LIB_COMMANDS_SORT_H
+#define DSPK_LIB_COMMANDS_SORT_H
 
 #include "dspk/Spikes.h"
-#include "tools/dspk/Recordings.h"
+#include "lib/commands/Recordings.h"
 
 namespace dspk::cli {
 
@@ -19,4 +19,4 @@ void sortRecording(const SortOptions &options);
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_SORT_H
+#endif // DSPK_LIB_COMMANDS_SORT_H

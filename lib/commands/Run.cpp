@@ -1,16 +1,16 @@
 // dspk run
 
-#include "tools/dspk/Commands.h"
+#include "lib/commands/Commands.h"
 
 #include "dspk/Npy.h"
 #include "dspk/Pack.h"
+#include "lib/commands/Progress.h"
+#include "lib/commands/Timing.h"
 #include "lib/io/OutputFile.h"
 #include "lib/io/Support.h"
 #include "runtime/kernel/Outputs.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Environment.h"
-#include "tools/dspk/Progress.h"
-#include "tools/dspk/Timing.h"
 
 #include <cmath>
 #include <list>

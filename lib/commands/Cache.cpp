@@ -1,6 +1,6 @@
 // dspk cache
 
-#include "tools/dspk/Commands.h"
+#include "lib/commands/Commands.h"
 
 #include "dspk/TuningCache.h"
 

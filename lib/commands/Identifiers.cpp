@@ -3,7 +3,7 @@
 // steps without the ties, in whatever order the rows stand. Each threshold here
 // trades ids that are missed against measurements that are lost by chance.
 
-#include "tools/dspk/Identifiers.h"
+#include "lib/commands/Identifiers.h"
 
 #include "lib/io/Support.h"
 

@@ -1,9 +1,9 @@
 // dspk cluster
 
-#ifndef DSPK_TOOLS_DSPK_CLUSTER_H
-#define DSPK_TOOLS_DSPK_CLUSTER_H
+#ifndef DSPK_LIB_COMMANDS_CLUSTER_H
+#define DSPK_LIB_COMMANDS_CLUSTER_H
 
-#include "tools/dspk/Recordings.h"
+#include "lib/commands/Recordings.h"
 
 namespace dspk::cli {
 
@@ -28,4 +28,4 @@ void clusterFile(const ClusterOptions &options);
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_CLUSTER_H
+#endif // DSPK_LIB_COMMANDS_CLUSTER_H

@@ -1,4 +1,4 @@
-#include "tools/dspk/Plot.h"
+#include "lib/commands/Plot.h"
 
 #include "dspk/FilterDesign.h"
 #include "dspk/Spectral.h"

@@ -1,7 +1,7 @@
 // What `dspk process --plot` draws.
 
-#ifndef DSPK_TOOLS_DSPK_PLOT_H
-#define DSPK_TOOLS_DSPK_PLOT_H
+#ifndef DSPK_LIB_COMMANDS_PLOT_H
+#define DSPK_LIB_COMMANDS_PLOT_H
 
 #include "dspk/Io.h"
 
@@ -14,4 +14,4 @@ std::string plot(const io::Reader &before, const io::Reader &after,
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_PLOT_H
+#endif // DSPK_LIB_COMMANDS_PLOT_H

@@ -1,6 +1,6 @@
 // dspk selftest
 
-#include "tools/dspk/Commands.h"
+#include "lib/commands/Commands.h"
 
 #include "dspk/Library.h"
 #include "lib/conformance/Checker.h"

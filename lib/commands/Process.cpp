@@ -1,5 +1,7 @@
-#include "tools/dspk/Process.h"
+#include "lib/commands/Process.h"
 
+#include "lib/commands/Plot.h"
+#include "lib/commands/Progress.h"
 #include "lib/io/Companion.h"
 #include "lib/io/Formats.h"
 #include "lib/io/OutputFile.h"
@@ -7,8 +9,6 @@
 #include "lib/io/Writing.h"
 #include "lib/pipeline/Chain.h"
 #include "runtime/support/Environment.h"
-#include "tools/dspk/Plot.h"
-#include "tools/dspk/Progress.h"
 
 #include <cmath>
 #include <list>

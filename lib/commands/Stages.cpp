@@ -1,12 +1,12 @@
 // The options of `dspk process` that name stages.
 
-#include "tools/dspk/Process.h"
+#include "lib/commands/Process.h"
 
+#include "lib/commands/Progress.h"
 #include "lib/io/Elements.h"
 #include "lib/io/Support.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Environment.h"
-#include "tools/dspk/Progress.h"
 
 namespace dspk::cli {
 namespace {

@@ -1,11 +1,11 @@
 // dspk info
 
-#include "tools/dspk/Recordings.h"
+#include "lib/commands/Recordings.h"
 
+#include "lib/commands/Progress.h"
 #include "lib/io/Json.h"
 #include "lib/io/Support.h"
 #include "runtime/support/Text.h"
-#include "tools/dspk/Progress.h"
 
 #include <ranges>
 #include <set>

@@ -1,10 +1,10 @@
-#include "tools/dspk/Sort.h"
+#include "lib/commands/Sort.h"
 
 #include "dspk/SpikeOutput.h"
 #include "dspk/Stream.h"
+#include "lib/commands/Progress.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Text.h"
-#include "tools/dspk/Progress.h"
 
 #include <algorithm>
 

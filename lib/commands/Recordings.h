@@ -1,7 +1,7 @@
 // The commands that read recordings, and what they share.
 
-#ifndef DSPK_TOOLS_DSPK_RECORDINGS_H
-#define DSPK_TOOLS_DSPK_RECORDINGS_H
+#ifndef DSPK_LIB_COMMANDS_RECORDINGS_H
+#define DSPK_LIB_COMMANDS_RECORDINGS_H
 
 #include "dspk/Io.h"
 
@@ -51,4 +51,4 @@ void convertFile(const ConvertOptions &options);
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_RECORDINGS_H
+#endif // DSPK_LIB_COMMANDS_RECORDINGS_H

@@ -1,7 +1,7 @@
 // What `dspk cluster --plot` draws.
 
-#ifndef DSPK_TOOLS_DSPK_SCATTER_H
-#define DSPK_TOOLS_DSPK_SCATTER_H
+#ifndef DSPK_LIB_COMMANDS_SCATTER_H
+#define DSPK_LIB_COMMANDS_SCATTER_H
 
 #include "dspk/Stream.h"
 #include "lib/drawing/Drawing.h"
@@ -16,4 +16,4 @@ drawing::Drawing drawClusters(Stream &stream, const View &points,
 
 } // namespace dspk::cli
 
-#endif // DSPK_TOOLS_DSPK_SCATTER_H
+#endif // DSPK_LIB_COMMANDS_SCATTER_H

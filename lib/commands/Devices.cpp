@@ -1,6 +1,6 @@
 // dspk devices
 
-#include "tools/dspk/Commands.h"
+#include "lib/commands/Commands.h"
 
 #include "dspk/Device.h"
 

@@ -1,10 +1,10 @@
 // dspk convert
 
-#include "tools/dspk/Recordings.h"
+#include "lib/commands/Recordings.h"
 
+#include "lib/commands/Progress.h"
 #include "lib/io/Writing.h"
 #include "runtime/support/Diagnostics.h"
-#include "tools/dspk/Progress.h"
 
 #include <cmath>
 

@@ -1,5 +1,0 @@
-#include "tools/dspk/Commands.h"
-
-int main(int argc, char **argv) {
-  return dspk::cli::runCommandLine(argc, argv);
-}
