@@ -1,11 +1,11 @@
 // The stages in order.
 
-#include "lib/spikes/Blanker.h"
 #include "lib/spikes/Checkpoints.h"
-#include "lib/spikes/Drift.h"
-#include "lib/spikes/Geometry.h"
-#include "lib/spikes/Sections.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/stages/Blanker.h"
+#include "lib/spikes/stages/Drift.h"
+#include "lib/spikes/stages/Geometry.h"
+#include "lib/spikes/stages/Sections.h"
 
 #include <chrono>
 #include <cmath>

@@ -1,14 +1,14 @@
 // Clustering spikes, section by section of the probe. Sections go to the device
 // in groups, each of which is one batch of graph clustering.
 
-#include "lib/spikes/Sections.h"
+#include "lib/spikes/stages/Sections.h"
 
 #include "dspk/Cluster.h"
 #include "dspk/Sort.h"
 #include "features.dspk.h"
-#include "lib/spikes/Correlogram.h"
-#include "lib/spikes/Geometry.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/stages/Correlogram.h"
+#include "lib/spikes/stages/Geometry.h"
 
 namespace dspk::spikes {
 

@@ -1,7 +1,7 @@
 // The second moments of blanked batches, as if nothing of them were missing.
 
-#ifndef DSPK_LIB_SPIKES_BLANKED_SUMS_H
-#define DSPK_LIB_SPIKES_BLANKED_SUMS_H
+#ifndef DSPK_LIB_SPIKES_STAGES_BLANKEDSUMS_H
+#define DSPK_LIB_SPIKES_STAGES_BLANKEDSUMS_H
 
 #include "lib/signal/WhiteningFit.h"
 
@@ -29,4 +29,4 @@ private:
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_BLANKED_SUMS_H
+#endif // DSPK_LIB_SPIKES_STAGES_BLANKEDSUMS_H

@@ -1,4 +1,4 @@
-#include "lib/spikes/Quoting.h"
+#include "lib/spikes/output/Quoting.h"
 
 #include <fmt/core.h>
 

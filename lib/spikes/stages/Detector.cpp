@@ -2,9 +2,9 @@
 
 #include "features.dspk.h"
 #include "lib/signal/PeakPlaces.h"
-#include "lib/spikes/Correlator.h"
-#include "lib/spikes/Geometry.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/stages/Correlator.h"
+#include "lib/spikes/stages/Geometry.h"
 #include "peaks.dspk.h"
 #include "universal.dspk.h"
 

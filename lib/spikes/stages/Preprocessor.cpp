@@ -9,11 +9,11 @@
 #include "lib/signal/Excerpts.h"
 #include "lib/signal/Precision.h"
 #include "lib/signal/Samples.h"
-#include "lib/spikes/BatchReader.h"
-#include "lib/spikes/BlankedSums.h"
-#include "lib/spikes/Blanker.h"
-#include "lib/spikes/Drift.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/stages/BatchReader.h"
+#include "lib/spikes/stages/BlankedSums.h"
+#include "lib/spikes/stages/Blanker.h"
+#include "lib/spikes/stages/Drift.h"
 
 #include <bit>
 #include <cmath>

@@ -1,7 +1,7 @@
-#include "lib/spikes/ReportFigures.h"
+#include "lib/spikes/output/ReportFigures.h"
 
 #include "lib/drawing/Panel.h"
-#include "lib/spikes/Phy.h"
+#include "lib/spikes/output/Phy.h"
 
 #include <fmt/core.h>
 

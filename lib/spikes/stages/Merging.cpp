@@ -1,4 +1,4 @@
-#include "lib/spikes/Merging.h"
+#include "lib/spikes/stages/Merging.h"
 
 #include "lib/spikes/Support.h"
 

@@ -1,4 +1,4 @@
-#include "lib/spikes/Geometry.h"
+#include "lib/spikes/stages/Geometry.h"
 
 #include "lib/spikes/Support.h"
 

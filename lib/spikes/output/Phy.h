@@ -1,7 +1,7 @@
 // The files of a Phy folder.
 
-#ifndef DSPK_LIB_SPIKES_PHY_H
-#define DSPK_LIB_SPIKES_PHY_H
+#ifndef DSPK_LIB_SPIKES_OUTPUT_PHY_H
+#define DSPK_LIB_SPIKES_OUTPUT_PHY_H
 
 #include "dspk/Spikes.h"
 #include "lib/io/RowFile.h"
@@ -35,4 +35,4 @@ void checkTables(const Sorting &sorting);
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_PHY_H
+#endif // DSPK_LIB_SPIKES_OUTPUT_PHY_H

@@ -1,8 +1,8 @@
 // The pictures of a sorting's report, each as SVG. None grows with the number
 // of spikes.
 
-#ifndef DSPK_LIB_SPIKES_REPORT_FIGURES_H
-#define DSPK_LIB_SPIKES_REPORT_FIGURES_H
+#ifndef DSPK_LIB_SPIKES_OUTPUT_REPORTFIGURES_H
+#define DSPK_LIB_SPIKES_OUTPUT_REPORTFIGURES_H
 
 #include "dspk/Spikes.h"
 
@@ -26,4 +26,4 @@ uint32_t colorOf(int64_t unit);
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_REPORT_FIGURES_H
+#endif // DSPK_LIB_SPIKES_OUTPUT_REPORTFIGURES_H

@@ -1,7 +1,7 @@
 // Mending an estimate of drift, and moving a batch's channels against it.
 
-#ifndef DSPK_LIB_SPIKES_DRIFT_H
-#define DSPK_LIB_SPIKES_DRIFT_H
+#ifndef DSPK_LIB_SPIKES_STAGES_DRIFT_H
+#define DSPK_LIB_SPIKES_STAGES_DRIFT_H
 
 #include "dspk/SpikeStages.h"
 
@@ -33,4 +33,4 @@ private:
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_DRIFT_H
+#endif // DSPK_LIB_SPIKES_STAGES_DRIFT_H

@@ -1,8 +1,8 @@
 // Comparing and merging templates, by their components. Templates are few, and
 // touch few channels each, so this is the host's work.
 
-#ifndef DSPK_LIB_SPIKES_MERGING_H
-#define DSPK_LIB_SPIKES_MERGING_H
+#ifndef DSPK_LIB_SPIKES_STAGES_MERGING_H
+#define DSPK_LIB_SPIKES_STAGES_MERGING_H
 
 #include "dspk/SpikeStages.h"
 
@@ -67,4 +67,4 @@ void multiplyRows(std::span<float> rows, std::span<const float> matrix,
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_MERGING_H
+#endif // DSPK_LIB_SPIKES_STAGES_MERGING_H

@@ -1,4 +1,4 @@
-#include "lib/spikes/BatchReader.h"
+#include "lib/spikes/stages/BatchReader.h"
 
 #include <cstring>
 

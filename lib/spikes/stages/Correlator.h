@@ -1,7 +1,7 @@
 // The first step of both kinds of template matching.
 
-#ifndef DSPK_LIB_SPIKES_CORRELATOR_H
-#define DSPK_LIB_SPIKES_CORRELATOR_H
+#ifndef DSPK_LIB_SPIKES_STAGES_CORRELATOR_H
+#define DSPK_LIB_SPIKES_STAGES_CORRELATOR_H
 
 #include "dspk/Buffer.h"
 #include "dspk/Stream.h"
@@ -28,4 +28,4 @@ private:
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_CORRELATOR_H
+#endif // DSPK_LIB_SPIKES_STAGES_CORRELATOR_H

@@ -1,7 +1,7 @@
 // Counting the close pairs of spike trains.
 
-#ifndef DSPK_LIB_SPIKES_CORRELOGRAM_H
-#define DSPK_LIB_SPIKES_CORRELOGRAM_H
+#ifndef DSPK_LIB_SPIKES_STAGES_CORRELOGRAM_H
+#define DSPK_LIB_SPIKES_STAGES_CORRELOGRAM_H
 
 #include "dspk/SpikeStages.h"
 
@@ -37,4 +37,4 @@ inline constexpr double kMutualProbability = 0.05;
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_CORRELOGRAM_H
+#endif // DSPK_LIB_SPIKES_STAGES_CORRELOGRAM_H

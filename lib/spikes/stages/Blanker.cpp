@@ -1,7 +1,7 @@
 // Gaps are sought before a batch is filtered, which would hide them. Bursts are
 // sought afterwards, so that what the reference removes costs no spikes.
 
-#include "lib/spikes/Blanker.h"
+#include "lib/spikes/stages/Blanker.h"
 
 #include "blanking.dspk.h"
 #include "dspk/Reduce.h"

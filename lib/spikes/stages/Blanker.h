@@ -1,7 +1,7 @@
 // Blanking the gaps, bursts and artifacts of batches.
 
-#ifndef DSPK_LIB_SPIKES_BLANKER_H
-#define DSPK_LIB_SPIKES_BLANKER_H
+#ifndef DSPK_LIB_SPIKES_STAGES_BLANKER_H
+#define DSPK_LIB_SPIKES_STAGES_BLANKER_H
 
 #include "dspk/Range.h"
 #include "dspk/SpikeStages.h"
@@ -69,4 +69,4 @@ std::string describeBlanks(std::span<const Blank> blanks, int64_t channels,
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_BLANKER_H
+#endif // DSPK_LIB_SPIKES_STAGES_BLANKER_H

@@ -1,4 +1,4 @@
-#include "lib/spikes/Correlator.h"
+#include "lib/spikes/stages/Correlator.h"
 
 #include "fir_bank.dspk.h"
 

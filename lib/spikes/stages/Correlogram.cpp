@@ -1,9 +1,9 @@
-#include "lib/spikes/Correlogram.h"
+#include "lib/spikes/stages/Correlogram.h"
 
 #include "correlogram.dspk.h"
 #include "dspk/Range.h"
-#include "lib/spikes/Blanker.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/stages/Blanker.h"
 
 #include <cmath>
 

@@ -1,11 +1,11 @@
-#include "lib/spikes/Phy.h"
+#include "lib/spikes/output/Phy.h"
 
 #include "lib/io/Elements.h"
 #include "lib/io/NpyHeader.h"
 #include "lib/io/OutputFile.h"
 #include "lib/io/Support.h"
-#include "lib/spikes/Quoting.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/output/Quoting.h"
 
 #include <Eigen/LU>
 

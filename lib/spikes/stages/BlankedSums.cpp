@@ -1,4 +1,4 @@
-#include "lib/spikes/BlankedSums.h"
+#include "lib/spikes/stages/BlankedSums.h"
 
 #include "blanking.dspk.h"
 #include "lib/signal/Samples.h"

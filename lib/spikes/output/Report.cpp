@@ -2,13 +2,13 @@
 
 #include "dspk/SpikeOutput.h"
 
-#include "lib/spikes/Blanker.h"
-#include "lib/spikes/Correlogram.h"
 #include "lib/spikes/ParameterText.h"
-#include "lib/spikes/Phy.h"
-#include "lib/spikes/Quoting.h"
-#include "lib/spikes/ReportFigures.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/output/Phy.h"
+#include "lib/spikes/output/Quoting.h"
+#include "lib/spikes/output/ReportFigures.h"
+#include "lib/spikes/stages/Blanker.h"
+#include "lib/spikes/stages/Correlogram.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 // Bringing a recording's batches to a device, as they are stored.
 
-#ifndef DSPK_LIB_SPIKES_BATCH_READER_H
-#define DSPK_LIB_SPIKES_BATCH_READER_H
+#ifndef DSPK_LIB_SPIKES_STAGES_BATCHREADER_H
+#define DSPK_LIB_SPIKES_STAGES_BATCHREADER_H
 
 #include "dspk/Spikes.h"
 #include "dspk/WorkAhead.h"
@@ -43,4 +43,4 @@ private:
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_BATCH_READER_H
+#endif // DSPK_LIB_SPIKES_STAGES_BATCHREADER_H

@@ -5,10 +5,10 @@
 #include "dspk/Sort.h"
 #include "features.dspk.h"
 #include "lib/primitives/Rows.h"
-#include "lib/spikes/Correlator.h"
-#include "lib/spikes/Geometry.h"
-#include "lib/spikes/Merging.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/stages/Correlator.h"
+#include "lib/spikes/stages/Geometry.h"
+#include "lib/spikes/stages/Merging.h"
 #include "pursuit.dspk.h"
 
 #include <cmath>

@@ -1,10 +1,10 @@
 // From the final clusters to units.
 
 #include "features.dspk.h"
-#include "lib/spikes/Correlogram.h"
-#include "lib/spikes/Geometry.h"
-#include "lib/spikes/Merging.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/stages/Correlogram.h"
+#include "lib/spikes/stages/Geometry.h"
+#include "lib/spikes/stages/Merging.h"
 
 #include <cmath>
 #include <utility>

@@ -1,7 +1,7 @@
 // What follows from where the channels are.
 
-#ifndef DSPK_LIB_SPIKES_GEOMETRY_H
-#define DSPK_LIB_SPIKES_GEOMETRY_H
+#ifndef DSPK_LIB_SPIKES_STAGES_GEOMETRY_H
+#define DSPK_LIB_SPIKES_STAGES_GEOMETRY_H
 
 #include "dspk/SpikeStages.h"
 
@@ -28,4 +28,4 @@ std::vector<double> smooth(std::span<const double> values, double width);
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_GEOMETRY_H
+#endif // DSPK_LIB_SPIKES_STAGES_GEOMETRY_H

@@ -1,8 +1,8 @@
 // Any bytes, such as a file's name, as text within another language. The
 // results are ASCII, so no reader's encoding matters.
 
-#ifndef DSPK_LIB_SPIKES_QUOTING_H
-#define DSPK_LIB_SPIKES_QUOTING_H
+#ifndef DSPK_LIB_SPIKES_OUTPUT_QUOTING_H
+#define DSPK_LIB_SPIKES_OUTPUT_QUOTING_H
 
 #include <string>
 #include <string_view>
@@ -18,4 +18,4 @@ std::string toPythonString(std::string_view bytes);
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_QUOTING_H
+#endif // DSPK_LIB_SPIKES_OUTPUT_QUOTING_H

@@ -1,12 +1,12 @@
 // Drift is found by aligning each batch's fingerprint, a histogram of its
 // spikes by amplitude and depth, with the mean of all.
 
-#include "lib/spikes/Drift.h"
+#include "lib/spikes/stages/Drift.h"
 
 #include "drift.dspk.h"
 #include "dspk/Matmul.h"
-#include "lib/spikes/Geometry.h"
 #include "lib/spikes/Support.h"
+#include "lib/spikes/stages/Geometry.h"
 
 #include <Eigen/Cholesky>
 #include <cmath>

@@ -1,7 +1,7 @@
 // What the sorter asks of the probe's sections, beside clusterSpikes.
 
-#ifndef DSPK_LIB_SPIKES_SECTIONS_H
-#define DSPK_LIB_SPIKES_SECTIONS_H
+#ifndef DSPK_LIB_SPIKES_STAGES_SECTIONS_H
+#define DSPK_LIB_SPIKES_STAGES_SECTIONS_H
 
 #include "dspk/SpikeStages.h"
 
@@ -14,4 +14,4 @@ int64_t countUnclustered(const Spikes &spikes, const Anchors &anchors,
 
 } // namespace dspk::spikes::detail
 
-#endif // DSPK_LIB_SPIKES_SECTIONS_H
+#endif // DSPK_LIB_SPIKES_STAGES_SECTIONS_H

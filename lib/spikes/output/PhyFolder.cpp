@@ -9,7 +9,7 @@
 
 #include "lib/io/OutputFile.h"
 #include "lib/io/Support.h"
-#include "lib/spikes/Phy.h"
+#include "lib/spikes/output/Phy.h"
 
 #include <cstring>
 #include <ranges>
