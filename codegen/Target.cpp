@@ -14,7 +14,7 @@ static constexpr int64_t kSmallCache = 256 << 10, kLargeCache = 512 << 10;
 /// that all desktop Vulkan drivers give.
 static constexpr int64_t kNvidiaShared = 48 << 10, kAmdShared = 64 << 10,
                          kVulkanShared = 32 << 10;
-/// The registers that a schedule may selection to use. All 255 would leave a
+/// The registers that a schedule may plan to use. All 255 would leave a
 /// multiprocessor too few threads, and the assembler no slack.
 static constexpr int64_t kGpuRegisters = 200;
 

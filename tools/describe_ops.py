@@ -37,7 +37,7 @@ Record = dict[str, Any]
 def read_records(tblgen: Path) -> list[Record]:
     """The types and ops that authors write, in the order of their files."""
     includes = [f"-I{ROOT}", f"-I{tblgen.resolve().parents[1] / 'include'}"]
-    source = ROOT / "dialect" / list(SECTIONS)[-1]
+    source = ROOT / "dialect/ir" / list(SECTIONS)[-1]
     dump = json.loads(
         subprocess.check_output([tblgen, "--dump-json", *includes, source])
     )

@@ -57,7 +57,9 @@ def test_what_applications_link_has_no_llvm():
     assert "LLVM" not in allowed("lib/python")
 
 
-@pytest.mark.parametrize("folder", ["dialect", "passes", "codegen", "tools/dspk-compile", "runtime"])
+@pytest.mark.parametrize(
+    "folder", ["dialect", "passes", "codegen", "tools/dspk-compile", "runtime"]
+)
 def test_the_toolkit_names_no_algorithm(folder):
     """Comments may give one as an example."""
     assert [
