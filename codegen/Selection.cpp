@@ -1,6 +1,5 @@
 #include "codegen/Selection.h"
 
-#include "dialect/syntax/Syntax.h"
 #include "passes/Rewriting.h"
 #include "passes/search/Propose.h"
 
@@ -15,11 +14,16 @@ static constexpr size_t kMaxCombinations = 256;
 
 using Sizes = std::map<std::string, int64_t>;
 
+/// As the runtime names it.
+static std::string getElementName(Type type) {
+  auto complex = dyn_cast<ComplexType>(type);
+  return !complex                           ? getScalarTypeName(type)
+         : complex.getElementType().isF32() ? "c64"
+                                            : "c128";
+}
+
 std::string Variant::getTypeNames() const {
-  return llvm::join(
-      llvm::map_range(recipe.types,
-                      [](Type t) { return getScalarTypeName(t); }),
-      ",");
+  return llvm::join(llvm::map_range(recipe.types, getElementName), ",");
 }
 
 StringRef Variant::getLayoutName() const {
@@ -54,24 +58,41 @@ static std::vector<SmallVector<Type>> listTypes(KernelOp kernel,
   std::vector<SmallVector<Type>> all = {{}};
   auto multiply = [&](SmallVector<Type> options, bool onlyFirst) {
     auto isWanted = [&](Type type) {
-      return llvm::is_contained(wanted, getScalarTypeName(type));
+      return llvm::is_contained(wanted, getElementName(type));
     };
-    if (llvm::any_of(options, isWanted))
-      llvm::erase_if(options, std::not_fn(isWanted));
-    options.resize(onlyFirst ? 1 : options.size());
-    for (const SmallVector<Type> &prefix : std::exchange(all, {}))
-      for (Type type : options) {
+    for (const SmallVector<Type> &prefix : std::exchange(all, {})) {
+      SmallVector<Type> kept = options;
+      if (!prefix.empty())
+        for (Type &type : kept)
+          type = withReal(type, prefix.front());
+      if (llvm::any_of(kept, isWanted))
+        llvm::erase_if(kept, std::not_fn(isWanted));
+      kept.resize(onlyFirst ? 1 : kept.size());
+      for (Type type : kept) {
         SmallVector<Type> longer = prefix;
-        longer.push_back(isa<RealType>(type) ? prefix.front() : type);
+        longer.push_back(type);
         if (all.size() <= kMaxCombinations && !llvm::is_contained(all, longer))
           all.push_back(longer);
       }
+    }
   };
   multiply({builder.getF32Type(), builder.getF64Type()}, !usesReal(kernel));
   for (ChoiceAttr choice : kernel.getChoices().getAsRange<ChoiceAttr>())
     multiply(llvm::to_vector(choice.getTypes().getAsValueRange<TypeAttr>()),
              false);
   return all;
+}
+
+/// The instance that was parsed for `types`, if any.
+static KernelOp findInstance(ArrayRef<KernelOp> instances, ArrayRef<Type> types) {
+  const auto *found = llvm::find_if(instances, [&](KernelOp instance) {
+    return llvm::all_of_zip(
+        instance.getChoices().getAsRange<ChoiceAttr>(), types.drop_front(),
+        [&](ChoiceAttr choice, Type type) {
+          return !choice.getChosen() || withReal(choice.getChosen(), types.front()) == type;
+        });
+  });
+  return found == instances.end() ? KernelOp() : *found;
 }
 
 /// Every combination of the candidates of the kernel's tunables.
@@ -271,10 +292,11 @@ LogicalResult Selector::selectGeneral() {
   return success();
 }
 
-LogicalResult selectVariants(KernelOp kernel, const Selection &options,
+LogicalResult selectVariants(ArrayRef<KernelOp> instances, const Selection &options,
                              std::vector<Variant> &variants) {
+  KernelOp kernel = instances.front();
   std::optional<std::vector<Sizes>> tunables = listTunables(kernel);
-  if (!tunables || failed(inlineCalls(kernel, {})))
+  if (!tunables || !llvm::all_of(instances, [](KernelOp k) { return succeeded(admit(k, {})); }))
     return failure();
   std::vector<SmallVector<Type>> allTypes = listTypes(kernel, options.types);
   if (std::max(tunables->size(), allTypes.size()) > kMaxCombinations)
@@ -290,7 +312,10 @@ LogicalResult selectVariants(KernelOp kernel, const Selection &options,
   }
   for (const Target &target : options.targets)
     for (const SmallVector<Type> &types : allTypes) {
-      Selector selector{kernel, options, target, types, *tunables, variants};
+      KernelOp instance = findInstance(instances, types);
+      if (!instance)
+        continue;
+      Selector selector{instance, options, target, types, *tunables, variants};
       for (FastAttr fastCase : cases)
         if (failed(selector.selectFast(fastCase)))
           return failure();

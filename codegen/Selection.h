@@ -23,9 +23,9 @@ struct Selection {
   std::map<std::string, int64_t> sizes;
 };
 
-/// Inlines the calls of `kernel`, and appends its variants: for each target and
+/// Admits a kernel's instances, and appends their variants: for each target and
 /// choice of types, those of each fast case and then the general ones.
-LogicalResult selectVariants(KernelOp kernel, const Selection &options,
+LogicalResult selectVariants(ArrayRef<KernelOp> instances, const Selection &options,
                              std::vector<Variant> &variants);
 
 /// A copy of `kernel` after the specialize pass; null after an error.

@@ -17,7 +17,7 @@ static llvm::Error parseTable(llvm::StringRef text,
   if (text.size() > kMaxTableBytes)
     return llvm::createStringError("a tuning table may have at most " +
                                    llvm::Twine(kMaxTableBytes >> 20) + " MiB");
-  if (findDeepBracket(text))
+  if (nestsTooDeeply(text))
     return llvm::createStringError("its brackets nest too deeply");
   text.consume_front("\xEF\xBB\xBF"); // A byte order mark.
   llvm::Expected<json::Value> parsed = json::parse(text);

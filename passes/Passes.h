@@ -34,11 +34,9 @@ SmallVector<FastAttr> getFastCases(KernelOp kernel);
 /// The value that `recipe` gives a size, if any.
 std::optional<int64_t> getFixedSize(BlockArgument size, const Recipe &recipe);
 
-/// Replaces calls by the bodies of their functions.
-LogicalResult inlineAllCalls(KernelOp kernel);
-
-/// The same, after dropping what is only there for the checker.
-LogicalResult inlineCalls(KernelOp kernel, const Recipe &recipe);
+/// Refuses a kernel that is too large for the passes, and drops what is only
+/// there for the checker.
+LogicalResult admit(KernelOp kernel, const Recipe &recipe);
 
 /// Replaces `real`, `bits` and the generic types. The first step of specialize.
 LogicalResult chooseTypes(KernelOp kernel, const Recipe &recipe);

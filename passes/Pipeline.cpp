@@ -6,7 +6,7 @@ namespace dspk::compiler {
 
 ArrayRef<NamedPass> getPipeline() {
   static constexpr NamedPass kPipeline[] = {
-      {"inline", inlineCalls},
+      {"admit", admit},
       // Contracts multiply-adds before any copy is made, so all round alike.
       {"specialize", specialize},
       // Tiles overshoot their axes, and staging reads whole boxes...

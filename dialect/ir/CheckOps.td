@@ -22,7 +22,6 @@ def Dspk_ExampleOp : Dspk_Op<"example", [HasParent<"::mlir::ModuleOp">]> {
   }];
   let arguments = (ins FlatSymbolRefAttr:$kernel, DictionaryAttr:$given,
                        DictionaryAttr:$expected);
-  let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
 }
 

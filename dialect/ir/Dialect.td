@@ -17,6 +17,11 @@ def Dspk_Dialect : Dialect {
   ];
   let useDefaultTypePrinterParser = 1;
   let useDefaultAttributePrinterParser = 1;
+  // For the ops without an `assemblyFormat`, whose syntax is in dialect/syntax.
+  let extraClassDeclaration = [{
+    ::llvm::unique_function<void(::mlir::Operation *, ::mlir::OpAsmPrinter &)>
+    getOperationPrinter(::mlir::Operation *op) const override;
+  }];
 }
 
 class Dspk_Enum<string name, string summary, list<I32EnumAttrCase> cases>
@@ -64,16 +69,16 @@ def Dspk_RealType : Dspk_Type<"Real", "real", [
     DeclareTypeInterfaceMethods<FloatTypeInterface>]> {
   let summary = "f32 or f64, chosen when a kernel is compiled";
   let description = [{
-    Signatures and `dspk` ops spell it `real`. Every kernel that takes one is
-    compiled for both.
+    It is usually spelled `real`. Every kernel that takes one is compiled for
+    both.
   }];
 }
 
 def Dspk_BitsType : Dspk_Type<"Bits", "bits"> {
   let summary = "the integer as wide as `real`";
   let description = [{
-    It holds the keys and bit patterns of `real`. `arith` computes on it, and
-    `dspk.cast` converts it.
+    It holds the keys and bit patterns of `real`. Signatures and expressions spell
+    it `bits`, and its unsigned twin `ubits`.
   }];
   // `arith` takes only built-in integers. So this is just a spelling, of an
   // integer of a width that no kernel has.
@@ -84,9 +89,9 @@ def Dspk_BitsType : Dspk_Type<"Bits", "bits"> {
 def Dspk_GenericType : Dspk_Type<"Generic", "generic"> {
   let summary = "one of the element types that a kernel lists under this name";
   let description = [{
-    For `<count: i16 | u16>`, signatures and `dspk` ops spell it `count`, and
-    others `!dspk.generic<"count">`. Its values take `cast`, `key`, `limit`,
-    `compare`, `combine`, the folds and `arith.select`.
+    For `<count: i16 | u16>` it is usually spelled `count`. Its values take
+    `cast`, `key`, `limit`, `compare`, `combine`, the folds and `arith.select`.
+    A kernel that does more with them is parsed once for each of the types.
   }];
   let parameters = (ins StringRefParameter<>:$typeName);
   let assemblyFormat = "`<` $typeName `>`";
@@ -130,8 +135,13 @@ def Dspk_ParameterAttr : Dspk_Attr<"Parameter", "parameter"> {
 
 def Dspk_ChoiceAttr : Dspk_Attr<"Choice", "choice"> {
   let summary = "the types that a generic type stands for";
+  let description = [{
+    A kernel whose ops depend on the type stands in its file once for each
+    option, with `chosen` in the generic type's place.
+  }];
   let parameters = (ins StringRefParameter<>:$typeName,
-                        "::mlir::ArrayAttr":$types);
+                        "::mlir::ArrayAttr":$types,
+                        OptionalParameter<"::mlir::Type">:$chosen);
 }
 
 def Dspk_FastAttr : Dspk_Attr<"Fast", "fast"> {

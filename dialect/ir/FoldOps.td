@@ -57,7 +57,6 @@ def Dspk_ScanOp : Dspk_Op<"scan", [SingleBlockImplicitTerminator<"YieldOp">]> {
                        UnitAttr:$commutative, UnitAttr:$exclusive);
   let results = (outs Variadic<AnyType>:$results);
   let regions = (region MaxSizedRegion<1>:$combiner);
-  let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     OperandRange getTerms() { return getInputs().take_front(getNumResults()); }

@@ -31,45 +31,46 @@ std::optional<Literal> Literal::read(Attribute lists, Type type) {
   return literal;
 }
 
-LogicalResult ExampleOp::verify() {
-  auto kernel = dyn_cast_if_present<KernelOp>(
-      SymbolTable::lookupSymbolIn((*this)->getParentOp(), getKernel()));
-  if (!kernel)
-    return emitOpError("names @") << getKernel() << ", which is no dspk.kernel";
-  // The kernel may stand later in the file, and then is not verified yet.
-  if (failed(kernel.verifyInvariants()))
-    return failure();
-  if (getExpected().empty())
-    return emitOpError("expects nothing");
-
+/// Why `example` is no launch of `kernel`; empty if it is one.
+static std::string findMismatch(ExampleOp example, KernelOp kernel) {
   llvm::StringMap<Type> types;
   for (BlockArgument argument : kernel.getBody()->getArguments()) {
-    StringRef name = compiler::getName(argument);
+    StringRef name = getName(argument);
     types[name] = argument.getType();
     auto array = dyn_cast<ArrayType>(argument.getType());
     ParameterAttr parameter = getParameter(argument);
     bool isOut = array && array.getAccess() == Access::Out;
     bool isOptional = argument.getType().isIndex() || isOut ||
                       (parameter && parameter.getPreset());
-    if (!isOptional && !getGiven().contains(name))
-      return emitOpError("gives no %") << name;
-    if (isOut && getGiven().contains(name))
-      return emitOpError("gives %") << name << ", which is 'out'";
-    if (getExpected().contains(name) &&
+    if (!isOptional && !example.getGiven().contains(name))
+      return ("gives no %" + name).str();
+    if (isOut && example.getGiven().contains(name))
+      return ("gives %" + name + ", which is 'out'").str();
+    if (example.getExpected().contains(name) &&
         (!array || array.getAccess() == Access::In))
-      return emitOpError("expects %") << name << ", which is never written";
+      return ("expects %" + name + ", which is never written").str();
   }
-  for (DictionaryAttr literals : {getGiven(), getExpected()})
+  for (DictionaryAttr literals : {example.getGiven(), example.getExpected()})
     for (NamedAttribute entry : literals) {
       StringRef name = entry.getName();
       if (!types.contains(name))
-        return emitOpError("names %")
-               << name << ", which is not in the signature";
+        return ("names %" + name + ", which is not in the signature").str();
       if (!Literal::read(entry.getValue(), types[name]))
-        return emitOpError("needs for %")
-               << name << " lists of equal lengths, nested once for each axis";
+        return ("needs for %" + name + " lists of equal lengths, nested once for each axis").str();
     }
-  return success();
+  return "";
+}
+
+LogicalResult ExampleOp::verify() {
+  if (getExpected().empty())
+    return emitOpError("expects nothing");
+  // An example of complex numbers suits only the instances that have them.
+  std::string mismatch = "names @" + getKernel().str() + ", which is no dspk.kernel";
+  for (KernelOp kernel : (*this)->getBlock()->getOps<KernelOp>())
+    if (kernel.getSymName() == getKernel() &&
+        (mismatch = findMismatch(*this, kernel)).empty())
+      return success();
+  return emitOpError(mismatch);
 }
 
 } // namespace dspk::compiler

@@ -25,6 +25,19 @@ Type getKeyType(Type number) {
                               : 64);
 }
 
+Type withReal(Type option, Type real) {
+  if (auto complex = dyn_cast<ComplexType>(option))
+    return ComplexType::get(withReal(complex.getElementType(), real));
+  return isa<RealType>(option) ? real : option;
+}
+
+llvm::MapVector<StringRef, KernelInstances> getKernels(ModuleOp module) {
+  llvm::MapVector<StringRef, KernelInstances> kernels;
+  for (KernelOp kernel : module.getOps<KernelOp>())
+    kernels[kernel.getSymName()].push_back(kernel);
+  return kernels;
+}
+
 ParameterAttr getParameter(BlockArgument argument) {
   Operation *routine = argument.getOwner()->getParentOp();
   auto parameters = routine->getAttrOfType<ArrayAttr>("parameters");
@@ -41,8 +54,13 @@ bool isShapeSize(Value value) {
 }
 
 SmallVector<IndexExpr, 2> getShape(Value array) {
+  auto scratch = array.getDefiningOp<ScratchOp>();
+  return scratch ? scratch.getIndices() : getShapeAsWritten(array);
+}
+
+SmallVector<IndexExpr, 2> getShapeAsWritten(Value array) {
   if (auto scratch = array.getDefiningOp<ScratchOp>())
-    return scratch.getIndices();
+    return getFormulasAsWritten(scratch).indices;
   auto argument = cast<BlockArgument>(array);
   return decodeFormulas(getParameter(argument).getShape(),
                         argument.getOwner()->getArguments())

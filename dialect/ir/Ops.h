@@ -23,6 +23,9 @@ inline ArrayType getArrayType(Value array) {
 /// The shape of an array parameter or of scratch.
 SmallVector<IndexExpr, 2> getShape(Value array);
 
+/// The same, without looking through the ops that compute it.
+SmallVector<IndexExpr, 2> getShapeAsWritten(Value array);
+
 /// The source's name for a parameter, a size or a loop index; else empty.
 StringRef getName(Value value);
 
@@ -38,6 +41,19 @@ std::optional<IndexExpr> getIterationCount(Value index);
 
 /// Whether `fold` is `add`, `min` or `max`, which take each value alone.
 bool isSimpleFold(StringRef fold);
+
+/// The name of a number's type in the language: `real`, `u16`, `complex<f32>`.
+std::string getScalarTypeName(Type type, bool complex = false);
+/// The converse, for types that are not complex; null for any other name.
+Type findScalarType(StringRef name, MLIRContext *context);
+
+/// One of a generic type's options, once `real` is chosen.
+Type withReal(Type option, Type real);
+
+/// The ops that one `dspk.kernel` of the source became: one for each choice of
+/// the generic types on which its ops depend.
+using KernelInstances = SmallVector<KernelOp, 1>;
+llvm::MapVector<StringRef, KernelInstances> getKernels(ModuleOp module);
 
 /// The type of the keys of `number`.
 Type getKeyType(Type number);

@@ -21,7 +21,6 @@ class Dspk_IndexedOp<string mnemonic, list<Trait> traits = [], dag attrs = (ins)
   let arguments = !con((ins Variadic<AnyType>:$inputs,
                             DenseI64ArrayAttr:$formulas), attrs);
   let skipDefaultBuilders = 1;
-  let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
 }
 
@@ -33,15 +32,17 @@ def Dspk_Body : TraitList<[
   DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmBlockArgumentNames"]>]>;
 
 class Dspk_Routine<string mnemonic, dag attrs>
-    : Dspk_Op<mnemonic, [Dspk_Body, Symbol, IsolatedFromAbove]> {
+    : Dspk_Op<mnemonic, [Dspk_Body, IsolatedFromAbove]> {
   // The body's arguments are the parameters, then the sizes that only shapes
-  // name.
-  let arguments = !con((ins SymbolNameAttr:$sym_name,
+  // name. It is no symbol, since the instances of a kernel share their name.
+  let arguments = !con((ins StrAttr:$declaredName,
     TypedArrayAttrBase<Dspk_ParameterAttr, "parameters">:$parameters,
     StrArrayAttr:$sizes), attrs);
   let regions = (region SizedRegion<1>:$region);
-  let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    StringRef getSymName() { return getDeclaredName(); }
+  }];
 }
 
 def Dspk_KernelOp : Dspk_Routine<"kernel", (ins
@@ -75,24 +76,9 @@ def Dspk_FuncOp : Dspk_Routine<"func", (ins)> {
     dspk.func @at(%x: in real[%N], %i: index) -> real { ... dspk.yield %v }
     ```
 
-    It may return any number of values, and may not be recursive. A size in its
-    shapes takes the length of the array passed, and must be a whole axis of one.
+    The parser writes each call out, so no op refers to a function. Only one
+    whose parameters all have types is kept as an op, to be verified.
   }];
-}
-
-def Dspk_ImportOp : Dspk_Op<"import", [HasParent<"::mlir::ModuleOp">,
-    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
-  let summary = "brings in the functions and tunables of another file";
-  let description = [{
-    ```mlir
-    dspk.import "common.mlir"
-    ```
-
-    The path is relative to the importing file. The other file's kernels and
-    examples stay out, and a file that is imported twice is read once.
-  }];
-  let arguments = (ins StrAttr:$path);
-  let assemblyFormat = "$path attr-dict";
 }
 
 def Dspk_TunableOp : Dspk_Op<"tunable", [Symbol]> {
@@ -107,7 +93,6 @@ def Dspk_TunableOp : Dspk_Op<"tunable", [Symbol]> {
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, DenseI64ArrayAttr:$candidates,
                        StrAttr:$doc);
-  let assemblyFormat = "$sym_name $candidates $doc attr-dict";
   let hasVerifier = 1;
 }
 
@@ -123,26 +108,6 @@ def Dspk_RequireOp : Dspk_IndexedOp<"require", [HasParent<"KernelOp">]> {
   let builders = [OpBuilder<(ins "ArrayRef<IndexExpr>":$conditions)>];
 }
 
-def Dspk_CallOp : Dspk_IndexedOp<"call",
-    [DeclareOpInterfaceMethods<SymbolUserOpInterface>],
-    (ins FlatSymbolRefAttr:$callee)> {
-  let summary = "the body of a function, in place";
-  let description = [{
-    ```mlir
-    %v = dspk.call @at(%x, %i + 1) -> real
-    ```
-
-    An `index` parameter takes any index expression.
-  }];
-  let results = (outs Variadic<AnyType>:$results);
-  let skipDefaultBuilders = 0;
-  let hasVerifier = 0;
-  let extraClassDeclaration = [{
-    /// Checks the call against `callee`, which is null if there is none.
-    LogicalResult verifyCallee(FuncOp callee);
-  }];
-}
-
 def Dspk_YieldOp : Dspk_Op<"yield", [Pure, Terminator]> {
   let summary = "ends a body with its results";
   let description = [{
@@ -155,7 +120,6 @@ def Dspk_YieldOp : Dspk_Op<"yield", [Pure, Terminator]> {
   }];
   let arguments = (ins Variadic<AnyType>:$values);
   let builders = [OpBuilder<(ins), [{ build($_builder, $_state, ValueRange()); }]>];
-  let hasCustomAssemblyFormat = 1;
 }
 
 def Dspk_ParallelOp : Dspk_IndexedOp<"parallel",
@@ -341,14 +305,12 @@ def Dspk_CastOp : Dspk_Op<"cast", [Pure]> {
   }];
   let arguments = (ins AnyType:$value);
   let results = (outs AnyType:$result);
-  let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
 }
 
 class Dspk_NumberOp<string mnemonic, list<Trait> traits = []>
     : Dspk_Op<mnemonic, !listconcat([Pure], traits)> {
   let results = (outs AnyType:$result);
-  let hasCustomAssemblyFormat = 1;
   let hasVerifier = 1;
 }
 

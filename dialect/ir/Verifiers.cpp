@@ -1,6 +1,6 @@
 // The rules of the language that one op can check.
 
-#include "dialect/syntax/Syntax.h"
+#include "dialect/ir/Ops.h"
 
 namespace dspk::compiler {
 
@@ -97,12 +97,17 @@ LogicalResult KernelOp::verify() {
       return emitOpError("declares '") << choice.getTypeName() << "' twice";
     for (Attribute option : choice.getTypes()) {
       auto type = dyn_cast<TypeAttr>(option);
-      if (!type || !isElementType(type.getValue()) ||
+      if (!type ||
+          !(isElementType(type.getValue()) || isa<ComplexType>(type.getValue())) ||
           type.getValue().isInteger(BitsType::kWidth) ||
           isa<GenericType>(type.getValue()))
         return emitOpError("lists a type for '")
                << choice.getTypeName() << "' that no array can hold";
     }
+    if (Type chosen = choice.getChosen();
+        chosen && !llvm::is_contained(choice.getTypes(), TypeAttr::get(chosen)))
+      return emitOpError("chooses a type for '")
+             << choice.getTypeName() << "' that it does not list";
   }
   for (BlockArgument argument : getBody()->getArguments()) {
     Type type = argument.getType();
@@ -140,54 +145,6 @@ LogicalResult TunableOp::verify() {
 /// Whether `op` may write an array of this type. `dspk.inputs` fills them all.
 static bool mayWrite(Operation *op, ArrayType array) {
   return array.getAccess() != Access::In || op->getParentOfType<InputsOp>();
-}
-
-/// Whether a function's parameter takes this argument.
-static bool accepts(CallOp call, Type parameter, const IndexExpr &argument) {
-  if (parameter.isIndex())
-    return !argument.contains([](const Atom &atom) {
-      return !atom.getValue() || !atom.getValue().getType().isIndex();
-    });
-  Value value = argument.getValue();
-  if (!value)
-    return false;
-  auto wanted = dyn_cast<ArrayType>(parameter);
-  auto given = dyn_cast<ArrayType>(value.getType());
-  if (!wanted || !given)
-    return parameter == value.getType();
-  return wanted.getElement() == given.getElement() &&
-         wanted.getComplex() == given.getComplex() &&
-         wanted.getRank() == given.getRank() &&
-         (wanted.getAccess() == Access::In || mayWrite(call, given));
-}
-
-LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  auto callee = symbols.lookupNearestSymbolFrom<FuncOp>(*this, getCalleeAttr());
-  // Imports that still stand in the file, as in an editor, see to the rest.
-  if (auto module = (*this)->getParentOfType<ModuleOp>();
-      !callee && module && !module.getOps<ImportOp>().empty())
-    return success();
-  return verifyCallee(callee);
-}
-
-LogicalResult CallOp::verifyCallee(FuncOp callee) {
-  if (!callee)
-    return emitOpError("names @") << getCallee() << ", which is no dspk.func";
-  Formulas formulas = getFormulasAsWritten(*this);
-  if (formulas.indices.size() != callee.getParameters().size())
-    return emitOpError("passes ")
-           << formulas.indices.size() << " arguments, but @" << getCallee()
-           << " takes " << callee.getParameters().size();
-  for (auto [argument, parameter] :
-       llvm::zip(formulas.indices, callee.getBody()->getArguments()))
-    if (!accepts(*this, parameter.getType(), argument))
-      return emitOpError("passes the wrong type for %")
-             << getName(parameter) << " of @" << getCallee();
-  if (!llvm::equal(getResultTypes(),
-                   callee.getBody()->back().getOperandTypes()))
-    return emitOpError("expects other types than @")
-           << getCallee() << " returns";
-  return success();
 }
 
 static LogicalResult verifyYield(Block &body, TypeRange types) {

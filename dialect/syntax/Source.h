@@ -7,18 +7,33 @@
 
 namespace dspk::compiler {
 
+/// A name in the source, for an editor.
+struct Reference {
+  FileLineColLoc place, definition;
+  size_t length;
+  /// What it stands for, such as "an array of real".
+  std::string description;
+};
+
+struct SourceOptions {
+  /// Stands for the file's content, as an editor's unsaved text does.
+  std::optional<StringRef> text;
+  /// If given, these get every file that is read, and every name.
+  SmallVectorImpl<std::string> *files = nullptr;
+  std::vector<Reference> *references = nullptr;
+};
+
 /// Parses and verifies the file at `path`, with the functions and tunables of
-/// its imports in place of them. Adds every file read to `files`. On failure
-/// the context's diagnostic handler has been told why, and the result is null.
+/// its imports in place of them. On failure the context's diagnostic handler
+/// has been told why, and the result is null.
 OwningOpRef<ModuleOp> readSource(StringRef path, MLIRContext &context,
-                                 SmallVectorImpl<std::string> &files);
+                                 const SourceOptions &options = {});
 
 /// A file's bytes, but few more than `limit`, so that an endless one ends too.
 llvm::Expected<std::string> readAtMost(StringRef path, size_t limit);
 
-/// The offset of the first bracket that nests too deeply for a recursive
-/// parser, if any.
-std::optional<size_t> findDeepBracket(StringRef text);
+/// Whether brackets nest too deeply for a recursive parser.
+bool nestsTooDeeply(StringRef text);
 
 } // namespace dspk::compiler
 

@@ -2,8 +2,6 @@
 
 namespace dspk::compiler {
 
-/// The ops of a kernel with its calls inlined.
-static constexpr size_t kMaxOps = 1 << 16;
 /// Loops and branches around an op. Several passes copy a body at each level.
 static constexpr unsigned kMaxDepth = 24;
 /// Passes see an index through the ops that compute it, and multiply it out.
@@ -12,13 +10,7 @@ static constexpr double kMaxTerms = 1 << 16;
 /// ...and this how many ops deep they recurse.
 static constexpr unsigned kMaxChain = 512;
 
-LogicalResult checkOpCount(Operation *op, size_t count) {
-  if (count <= kMaxOps)
-    return success();
-  return op->emitError("takes its kernel past ") << kMaxOps << " ops";
-}
-
-LogicalResult checkDepth(Operation *op) {
+static LogicalResult checkDepth(Operation *op) {
   unsigned depth = 0;
   for (Operation *outer = op->getParentOp(); !isa<KernelOp>(outer);
        outer = outer->getParentOp())
@@ -86,11 +78,10 @@ struct Expansions {
 } // namespace
 
 LogicalResult checkLimits(KernelOp kernel) {
-  size_t count = 0;
   Expansions expansions;
   WalkResult result =
       kernel.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
-        return WalkResult(failure(failed(checkOpCount(op, ++count)) ||
+        return WalkResult(failure(
                                   failed(checkDepth(op)) ||
                                   failed(expansions.add(op))));
       });

@@ -8,13 +8,7 @@
 
 namespace dspk::compiler {
 
-/// Blames `op` if a kernel of `count` ops is too long.
-LogicalResult checkOpCount(Operation *op, size_t count);
-
-/// Blames `op` if too many loops and branches stand around it.
-LogicalResult checkDepth(Operation *op);
-
-/// Checks both for all of `kernel`, and the size of its index expressions.
+/// Checks how deep its loops and branches nest, and the size of its indices.
 LogicalResult checkLimits(KernelOp kernel);
 
 } // namespace dspk::compiler

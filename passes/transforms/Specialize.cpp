@@ -45,7 +45,9 @@ LogicalResult chooseTypes(KernelOp kernel, const Recipe &recipe) {
   auto real = cast<FloatType>(recipe.types.front());
   DenseMap<Type, Type> chosen = {
       {RealType::get(context), real},
-      {getKeyType(RealType::get(context)), getKeyType(real)}};
+      {findScalarType("bits", context), getKeyType(real)},
+      {findScalarType("ubits", context),
+       IntegerType::get(context, real.getWidth(), IntegerType::Unsigned)}};
   for (auto [choice, type] :
        llvm::zip(kernel.getChoices().getAsRange<ChoiceAttr>(),
                  llvm::drop_begin(recipe.types)))

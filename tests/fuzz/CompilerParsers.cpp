@@ -29,9 +29,9 @@ static void parseKernels(std::string_view input) {
   if (StringRef(input).contains("import") &&
       input.find_first_of("/\\") != input.npos)
     return;
-  SmallVector<std::string> files;
-  if (OwningOpRef<ModuleOp> module =
-          readSource(writeScratch("a.mlir", input), getContext(), files))
+  std::vector<Reference> references;
+  if (OwningOpRef<ModuleOp> module = readSource(
+          writeScratch("a.mlir", input), getContext(), {.references = &references}))
     module->print(llvm::nulls());
 }
 

@@ -172,7 +172,7 @@ static Error readSelection(const Options &options, Selection &selection) {
   if (Error error = addTargets(names, selection))
     return error;
   constexpr StringLiteral kTypes[] = {"f32", "f64", "i8",  "u8",  "i16",
-                                      "u16", "i32", "u32", "i64", "u64"};
+                                      "u16", "i32", "u32", "i64", "u64", "c64", "c128"};
   for (const std::string &type : options.types)
     if (!llvm::is_contained(kTypes, type))
       return llvm::createStringError("unknown type '" + type +
@@ -200,23 +200,20 @@ static Error readSelection(const Options &options, Selection &selection) {
 
 static Error selectKernels(const Options &options,
                            ArrayRef<OwningOpRef<ModuleOp>> modules,
-                           SmallVectorImpl<KernelOp> &kernels) {
+                           SmallVectorImpl<KernelInstances> &kernels) {
   llvm::StringSet<> names;
   for (const OwningOpRef<ModuleOp> &module : modules)
-    for (KernelOp kernel : module.get().getOps<KernelOp>()) {
-      if (!names.insert(kernel.getSymName()).second)
-        return llvm::createStringError("two files define the kernel '" +
-                                       kernel.getSymName() + "'");
-      if (options.kernels.empty() ||
-          llvm::is_contained(options.kernels, kernel.getSymName()))
-        kernels.push_back(kernel);
+    for (const auto &[name, instances] : getKernels(*module)) {
+      if (!names.insert(name).second)
+        return llvm::createStringError("two files define the kernel '" + name + "'");
+      if (options.kernels.empty() || llvm::is_contained(options.kernels, name))
+        kernels.push_back(instances);
     }
   for (const std::string &name : options.kernels)
     if (!names.contains(name))
       return llvm::createStringError("there is no kernel '" + name + "'");
   // A file of functions is checked as far as it can be without their callers.
-  if (kernels.empty() &&
-      (!options.check || modules.front().get().getOps<FuncOp>().empty()))
+  if (kernels.empty() && !options.check)
     return llvm::createStringError("'" + options.files.front() +
                                    "' has no dspk.kernel");
   return Error::success();
@@ -249,7 +246,7 @@ static std::string getDepfile(StringRef output, ArrayRef<std::string> inputs) {
 }
 
 static Error checkAll(const Options &options, const Selection &selection,
-                      ArrayRef<KernelOp> kernels) {
+                      ArrayRef<KernelInstances> kernels) {
   CheckOptions settings{selection, {}, options.seed};
   std::vector<std::string> names(options.devices.begin(),
                                  options.devices.end());
@@ -267,7 +264,7 @@ static Error checkAll(const Options &options, const Selection &selection,
   if (kernels.empty())
     llvm::outs() << "no kernels; functions are checked where they are called\n";
   size_t faulty = 0;
-  for (KernelOp kernel : kernels) {
+  for (const KernelInstances &kernel : kernels) {
     faulty += failed(check(kernel, settings, llvm::outs()));
     llvm::outs().flush();
   }
@@ -279,8 +276,8 @@ static Error checkAll(const Options &options, const Selection &selection,
 }
 
 static Error explainAll(const Selection &selection,
-                        ArrayRef<KernelOp> kernels) {
-  for (KernelOp kernel : kernels) {
+                        ArrayRef<KernelInstances> kernels) {
+  for (const KernelInstances &kernel : kernels) {
     std::vector<Variant> variants;
     if (failed(selectVariants(kernel, selection, variants)) ||
         failed(compileVariants(variants, {CodeKind::Assembly})))
@@ -300,7 +297,7 @@ static Error run(const Options &options, MLIRContext &context) {
   SmallVector<std::string> inputs(options.tables.begin(), options.tables.end());
   SmallVector<OwningOpRef<ModuleOp>> modules;
   for (const std::string &file : options.files)
-    if (!modules.emplace_back(readSource(file, context, inputs)))
+    if (!modules.emplace_back(readSource(file, context, {.files = &inputs})))
       return llvm::make_error<Reported>();
   for (const std::string &input : inputs)
     if (llvm::sys::fs::equivalent(input, options.output) ||
@@ -308,7 +305,7 @@ static Error run(const Options &options, MLIRContext &context) {
       return llvm::createStringError("the output would overwrite the input '" +
                                      input + "'");
 
-  SmallVector<KernelOp> kernels;
+  SmallVector<KernelInstances> kernels;
   if (Error error = selectKernels(options, modules, kernels))
     return error;
   if (options.check)
@@ -320,7 +317,7 @@ static Error run(const Options &options, MLIRContext &context) {
                           .lineInfo = options.lineInfo};
   bool isPack = options.emit == Emit::Pack;
   std::vector<Variant> variants;
-  for (KernelOp kernel :
+  for (const KernelInstances &kernel :
        ArrayRef(kernels).take_front(isPack ? kernels.size() : 1))
     if (failed(selectVariants(kernel, selection, variants)))
       return llvm::make_error<Reported>();

@@ -1,52 +1,65 @@
-// dspk-opt: mlir-opt with the dspk dialect and each of its passes.
+// dspk-opt: reads a kernel file, runs some of dspk's passes, and prints it.
 
+#include "codegen/Files.h"
 #include "codegen/Target.h"
+#include "dialect/syntax/Source.h"
 #include "passes/Passes.h"
 
-#include "mlir/Pass/PassRegistry.h"
-#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/IR/Verifier.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/SourceMgr.h"
 
 using namespace dspk::compiler;
 namespace cl = llvm::cl;
 
+static constexpr StringLiteral kSplitMarker = "// -----";
+
 namespace {
-/// The recipe that all passes of a run share.
+/// One pass, or the pipeline up to it.
+struct Step {
+  const NamedPass *pass;
+  bool isPrefix;
+};
+
 struct Options {
-  cl::opt<std::string> target{"target", cl::init("x86-64-v3"),
+  Options();
+
+  cl::OptionCategory category{"dspk-opt options"};
+  cl::cat ours{category};
+  cl::opt<std::string> input{cl::Positional, cl::init("-"), cl::desc("FILE"), ours};
+  cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("file"), cl::desc("The output"), ours};
+  cl::list<unsigned> steps{cl::desc("Passes, which run in the order given:"), ours};
+  cl::opt<std::string> target{"target", cl::init("x86-64-v3"), ours,
                               cl::desc("The target to schedule for")};
-  cl::opt<std::string> schedule{"schedule", cl::init("none"),
+  cl::opt<std::string> schedule{"schedule", cl::init("none"), ours,
                                 cl::desc("The schedule to apply")};
   cl::opt<std::string> layout{
-      "layout", cl::desc("A fast case, or general; by default the first")};
-  cl::opt<bool> isDouble{"f64", cl::desc("Make real f64, not f32")};
+      "layout", ours, cl::desc("A fast case, or general; by default the first")};
+  cl::opt<bool> isDouble{"f64", ours, cl::desc("Make real f64, not f32")};
+  cl::opt<bool> splits{"split-input-file", ours,
+                       cl::desc("Take each part between lines of // ----- alone")};
+  cl::opt<bool> verifies{"verify-diagnostics", ours,
+                         cl::desc("Expect the errors that the file's comments announce")};
 
   llvm::Expected<Recipe> getRecipe(KernelOp kernel) const;
-};
-
-/// One pass, or with `prefix` the pipeline up to it, on every kernel.
-class KernelPass : public PassWrapper<KernelPass, OperationPass<ModuleOp>> {
-public:
-  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(KernelPass)
-
-  KernelPass(const Options &options, NamedPass pass, bool prefix)
-      : options(options), pass(pass), prefix(prefix),
-        flag((prefix ? "dspk-through-" : "dspk-") + pass.name.str()) {}
-
-  StringRef getArgument() const override { return flag; }
-  StringRef getDescription() const override {
-    return prefix ? "Run the pipeline up to and including this pass"
-                  : "Run this pass alone";
-  }
-  void runOnOperation() override;
-
-private:
-  const Options &options;
-  NamedPass pass;
-  bool prefix;
-  std::string flag;
+  /// What the numbers of `steps` stand for.
+  std::vector<Step> known;
 };
 } // namespace
+
+Options::Options() {
+  static llvm::BumpPtrAllocator flags;
+  for (const NamedPass &pass : getPipeline())
+    for (bool isPrefix : {false, true}) {
+      std::string flag = (isPrefix ? "dspk-through-" : "dspk-") + pass.name.str();
+      steps.getParser().addLiteralOption(
+          StringRef(flag).copy(flags), known.size(),
+          isPrefix ? "Run the pipeline up to and including this pass"
+                   : "Run this pass alone");
+      known.push_back({&pass, isPrefix});
+    }
+}
 
 llvm::Expected<Recipe> Options::getRecipe(KernelOp kernel) const {
   Recipe recipe;
@@ -62,7 +75,7 @@ llvm::Expected<Recipe> Options::getRecipe(KernelOp kernel) const {
   recipe.types = {real};
   for (ChoiceAttr choice : kernel.getChoices().getAsRange<ChoiceAttr>()) {
     Type first = *choice.getTypes().getAsValueRange<TypeAttr>().begin();
-    recipe.types.push_back(isa<RealType>(first) ? real : first);
+    recipe.types.push_back(withReal(choice.getChosen() ? choice.getChosen() : first, real));
   }
   SmallVector<FastAttr> cases = getFastCases(kernel);
   for (FastAttr fastCase : llvm::reverse(cases))
@@ -71,27 +84,70 @@ llvm::Expected<Recipe> Options::getRecipe(KernelOp kernel) const {
   return recipe;
 }
 
-void KernelPass::runOnOperation() {
-  for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
+static LogicalResult runSteps(const Options &options, KernelOp kernel) {
+  for (unsigned number : options.steps) {
     llvm::Expected<Recipe> recipe = options.getRecipe(kernel);
-    if (!recipe) {
-      kernel.emitError(toString(recipe.takeError()));
-      return signalPassFailure();
-    }
-    if (failed(prefix ? lower(kernel, *recipe, pass.name)
-                      : pass.run(kernel, *recipe)))
-      return signalPassFailure();
+    if (!recipe)
+      return kernel.emitError(toString(recipe.takeError()));
+    auto [pass, isPrefix] = options.known[number];
+    if (failed(isPrefix ? lower(kernel, *recipe, pass->name) : pass->run(kernel, *recipe)) ||
+        failed(verify(kernel)))
+      return failure();
   }
+  return success();
+}
+
+static LogicalResult run(const Options &options, const llvm::MemoryBuffer &file,
+                         MLIRContext &context, llvm::raw_ostream &out) {
+  SmallVector<StringRef> parts;
+  file.getBuffer().split(parts, kSplitMarker, options.splits ? -1 : 0);
+  bool allSucceeded = true;
+  size_t lines = 0;
+  for (StringRef part : parts) {
+    // Blank lines stand for the earlier parts, so that errors name the right line.
+    std::string text = std::string(lines, '\n') + part.str();
+    lines += part.count('\n');
+    OwningOpRef<ModuleOp> module =
+        readSource(file.getBufferIdentifier(), context, {.text = text});
+    if (module && llvm::all_of(module->getOps<KernelOp>(), [&](KernelOp kernel) {
+          return succeeded(runSteps(options, kernel));
+        }))
+      out << *module << "\n";
+    else
+      allSucceeded = false;
+  }
+  return success(allSucceeded);
 }
 
 int main(int argc, char **argv) {
-  static Options options;
-  for (NamedPass pass : getPipeline())
-    for (bool prefix : {false, true})
-      registerPass(
-          [=] { return std::make_unique<KernelPass>(options, pass, prefix); });
-  DialectRegistry registry;
-  registry.insert<DspkDialect>();
-  return asMainReturnCode(
-      MlirOptMain(argc, argv, "Runs dspk's passes.\n", registry));
+  llvm::InitLLVM init(argc, argv);
+  Options options;
+  cl::HideUnrelatedOptions(options.category);
+  cl::ParseCommandLineOptions(argc, argv, "Runs dspk's passes.\n");
+  auto file = llvm::MemoryBuffer::getFileOrSTDIN(options.input);
+  if (!file) {
+    llvm::errs() << "dspk-opt: error: cannot read '" << options.input
+                 << "': " << file.getError().message() << "\n";
+    return 1;
+  }
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  context.printOpOnDiagnostic(false);
+  llvm::SourceMgr sources;
+  const llvm::MemoryBuffer &source =
+      *sources.getMemoryBuffer(sources.AddNewSourceBuffer(std::move(*file), {}));
+
+  if (options.verifies) {
+    SourceMgrDiagnosticVerifierHandler expected(sources, &context);
+    (void)run(options, source, context, llvm::outs());
+    return failed(expected.verify());
+  }
+  SourceMgrDiagnosticHandler handler(sources, &context);
+  std::string printed;
+  llvm::raw_string_ostream out(printed);
+  if (failed(run(options, source, context, out)))
+    return 1;
+  if (llvm::Error error = writeFile(options.output, printed)) {
+    llvm::errs() << "dspk-opt: error: " << toString(std::move(error)) << "\n";
+    return 1;
+  }
 }

@@ -301,8 +301,11 @@ static std::string describe(const Variant &variant, StringRef device) {
                        variant.getLayoutName(), variant.recipe.schedule.str());
 }
 
+/// A copy of each instance that still has its `dspk.inputs`.
+using Annotated = DenseMap<KernelOp, OwningOpRef<KernelOp>>;
+
 /// Gives a summary of what ran.
-static std::string checkVariants(KernelOp kernel, KernelOp annotated,
+static std::string checkVariants(KernelOp kernel, const Annotated &annotated,
                                  MutableArrayRef<Variant> variants,
                                  const CheckOptions &options) {
   Coverage coverage;
@@ -311,12 +314,12 @@ static std::string checkVariants(KernelOp kernel, KernelOp annotated,
   for (const Variant &variant : variants) {
     FixedSizes fixed;
     for (BlockArgument size : kernel.getBody()->getArguments())
-      fixed.push_back(getFixedSize(size, variant.recipe));
+      fixed .push_back(getFixedSize(size, variant.recipe));
     auto found = llvm::find_if(
         families, [&](Family &family) { return family.has(variant, fixed); });
     familyOf.push_back(found != families.end()
                            ? &*found
-                           : &families.emplace_back(annotated, variant, fixed,
+                           : &families.emplace_back(*annotated.at(variant.source), variant, fixed,
                                                     options.seed, coverage));
   }
 
@@ -376,18 +379,18 @@ static std::string checkVariants(KernelOp kernel, KernelOp annotated,
                        examples == 1 ? "" : "s", problems, agreed);
 }
 
-LogicalResult check(KernelOp kernel, const CheckOptions &options,
+LogicalResult check(ArrayRef<KernelOp> instances, const CheckOptions &options,
                     llvm::raw_ostream &out) {
-  if (failed(inlineAllCalls(kernel)))
-    return failure();
-  // Selecting drops `dspk.inputs`.
-  OwningOpRef<KernelOp> annotated = kernel.clone();
+  KernelOp kernel = instances.front();
+  Annotated annotated;
+  for (KernelOp instance : instances)
+    annotated[instance] = instance.clone();
   std::vector<Variant> variants;
-  if (failed(selectVariants(kernel, options.selection, variants)) ||
+  if (failed(selectVariants(instances, options.selection, variants)) ||
       (!options.devices.empty() && failed(compileVariants(variants, {}))))
     return failure();
   try {
-    std::string summary = checkVariants(kernel, *annotated, variants, options);
+    std::string summary = checkVariants(kernel, annotated, variants, options);
     out << kernel.getSymName() << ": ok (" << summary << ")\n";
     return success();
   } catch (const Fault &fault) {

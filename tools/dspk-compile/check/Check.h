@@ -18,7 +18,7 @@ struct CheckOptions {
 };
 
 /// Reports the first fault as an error, or else prints a line on what ran.
-LogicalResult check(KernelOp kernel, const CheckOptions &options,
+LogicalResult check(ArrayRef<KernelOp> instances, const CheckOptions &options,
                     llvm::raw_ostream &out);
 
 } // namespace dspk::compiler

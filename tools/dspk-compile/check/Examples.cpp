@@ -60,7 +60,7 @@ std::optional<Launch> readExample(ExampleOp example, KernelOp kernel,
   for (DictionaryAttr literals : {example.getGiven(), example.getExpected()})
     for (Value argument : arguments) {
       std::optional<Entry> entry = readEntry(literals, argument);
-      if (entry && !entry->fits)
+      if (entry ? !entry->fits : literals.contains(getName(argument)))
         return std::nullopt;
       if (entry && argument.getType().isIndex())
         equate(Atom(argument), entry->words.front());
