@@ -35,8 +35,18 @@ private:
         value, builder.getIntegerType(value.getType().getIntOrFloatBitWidth()));
   }
 
+  Value getLowWord(Value value) {
+    return builder.resize(value, builder.getI32Type(), /*isSigned=*/false);
+  }
+  Value getHighWord(Value value) {
+    return getLowWord(
+        builder.apply<ShiftRightLogicalOp>(value, builder.constant(type, 32)));
+  }
+
   template <typename OpT>
   Value addOrSubtract();
+  Value countInWord(Operation *op, Value word, int64_t bits);
+  Value countBits(Operation *op);
   Value translateOnBooleans(Operation *op);
   Value compare(CmpIPredicate predicate);
   Value compare(CmpFPredicate predicate);
@@ -58,23 +68,49 @@ Value LaneTranslator::addOrSubtract() {
   if (!type.isInteger(64))
     return as<OpT>();
   Type word = builder.getI32Type();
-  auto low = [&](Value value) {
-    return builder.resize(value, word, /*isSigned=*/false);
-  };
-  auto high = [&](Value value) {
-    return low(
-        builder.apply<ShiftRightLogicalOp>(value, builder.constant(type, 32)));
-  };
-  Value left = low(operands[0]), right = low(operands[1]),
+  Value left = getLowWord(operands[0]), right = getLowWord(operands[1]),
         lower = builder.apply<OpT>(left, right);
-  Value carry = low(
+  Value carry = getLowWord(
       test<ULessThanOp>({std::is_same_v<OpT, IAddOp> ? lower : left, right}));
-  Value leftHigh = high(operands[0]);
+  Value leftHigh = getHighWord(operands[0]);
   Value upper = builder.apply<OpT>(
-      builder.apply<OpT>(leftHigh, high(operands[1])), carry);
+      builder.apply<OpT>(leftHigh, getHighWord(operands[1])), carry);
   return builder.bitcast(builder.make<CompositeConstructOp>(
                              VectorType::get(2, word), {lower, upper}),
                          type);
+}
+
+/// What the bit count `op` gives for a number of `bits`, extended with zeros.
+Value LaneTranslator::countInWord(Operation *op, Value word, int64_t bits) {
+  auto number = [&](int64_t n) { return builder.constant(word.getType(), n); };
+  // The highest bit of 0 is at -1.
+  if (isa<math::CountLeadingZerosOp>(op))
+    return builder.apply<ISubOp>(
+        number(bits - 1), builder.make<GLFindUMsbOp>(word.getType(), word));
+  if (isa<math::CtPopOp>(op))
+    return builder.make<BitCountOp>(word.getType(), word);
+  Value belowLowest =
+      builder.apply<BitwiseAndOp>(builder.apply<BitwiseXorOp>(word, number(-1)),
+                                  builder.apply<ISubOp>(word, number(1)));
+  return builder.apply<GLUMinOp>(
+      builder.make<BitCountOp>(word.getType(), belowLowest), number(bits));
+}
+
+/// Vulkan counts only in words.
+Value LaneTranslator::countBits(Operation *op) {
+  int64_t bits = type.getIntOrFloatBitWidth();
+  Value count =
+      countInWord(op, getLowWord(operands[0]), std::min<int64_t>(bits, 32));
+  if (bits == 64) {
+    Value next = countInWord(op, getHighWord(operands[0]), 32);
+    if (isa<math::CountLeadingZerosOp>(op))
+      std::swap(count, next);
+    Value sum = builder.apply<IAddOp>(count, next);
+    Value isEmpty =
+        test<IEqualOp>({count, builder.constant(count.getType(), 32)});
+    count = isa<math::CtPopOp>(op) ? sum : builder.select(isEmpty, sum, count);
+  }
+  return builder.resize(count, type, /*isSigned=*/false);
 }
 
 Value LaneTranslator::compare(CmpIPredicate predicate) {
@@ -237,6 +273,9 @@ Value LaneTranslator::translate(Operation *op) {
       .Case([&](arith::MinUIOp) { return as<GLUMinOp>(); })
       .Case([&](arith::MaxUIOp) { return as<GLUMaxOp>(); })
       .Case([&](math::AbsIOp) { return as<GLSAbsOp>(); })
+      .Case<math::CtPopOp, math::CountLeadingZerosOp,
+            math::CountTrailingZerosOp>(
+          [&](Operation *) { return countBits(op); })
       .Case([&](arith::AddFOp) { return asExact<FAddOp>(); })
       .Case([&](arith::SubFOp) { return asExact<FSubOp>(); })
       .Case([&](arith::MulFOp) { return asExact<FMulOp>(); })

@@ -36,6 +36,13 @@ bool isShapeSize(Value value);
 /// How many values `index` takes, if it is a loop's index.
 std::optional<IndexExpr> getIterationCount(Value index);
 
+/// Whether `op` belongs to `arith` or `math`, or is `hypot`, which they lack.
+inline bool isArithmetic(Operation *op) {
+  return isa<HypotOp>(op) ||
+         isa_and_present<arith::ArithDialect, math::MathDialect>(
+             op->getDialect());
+}
+
 /// Whether `fold` is `add`, `min` or `max`, which take each value alone.
 bool isSimpleFold(StringRef fold);
 

@@ -406,4 +406,23 @@ def Dspk_CombineOp : Dspk_NumberOp<"combine"> {
   let arguments = (ins StrAttr:$fold, AnyType:$lhs, AnyType:$rhs);
 }
 
+def Dspk_HypotOp : Dspk_Op<"hypot",
+    [Pure, Elementwise, AllTypesMatch<["lhs", "rhs", "result"]>]> {
+  let summary = "the square root of the sum of two squares";
+  let description = [{
+    ```mlir
+    %radius = dspk.hypot %x, %y : !dspk.real
+    ```
+
+    Nothing overflows or underflows on the way. An infinite operand gives
+    infinity, even beside NaN. It may stand wherever an op of `math` may.
+  }];
+  let arguments = (ins FloatLike:$lhs, FloatLike:$rhs);
+  let results = (outs FloatLike:$result);
+  let builders = [OpBuilder<(ins "Value":$lhs, "Value":$rhs), [{
+    build($_builder, $_state, lhs.getType(), lhs, rhs);
+  }]>];
+  let assemblyFormat = "$lhs `,` $rhs attr-dict `:` type($result)";
+}
+
 #endif // DSPK_DIALECT_IR_OPS_TD

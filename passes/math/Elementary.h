@@ -7,8 +7,8 @@
 
 namespace dspk::compiler {
 
-/// Replaces exp, log, log1p, powf, sin, cos, tanh and atan2, on f32, f64 and
-/// vectors of them, by code without branches.
+/// Replaces them, on f32, f64 and vectors of those, by code without branches.
+/// Only `remf` has a loop.
 void expandElementaryFunctions(KernelOp kernel);
 
 } // namespace dspk::compiler

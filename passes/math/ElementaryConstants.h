@@ -11,7 +11,7 @@ namespace dspk::compiler {
 struct ElementaryConstants {
   static const ElementaryConstants &get(bool isDouble);
 
-  /// Coefficients, highest power first. All but `exp` are in x².
+  /// Coefficients, highest power first. All but `exp` and `erfc` are in x².
   using Polynomial = std::vector<double>;
   /// (exp x - 1 - x) / x², for |x| <= ln 2 / 2.
   Polynomial exp;
@@ -27,15 +27,22 @@ struct ElementaryConstants {
   Polynomial tanh;
   /// (atan x - x) / x³, for |x| <= 0.5.
   Polynomial atan;
+  /// (erf x - x) / x, for |x| <= 0.875.
+  Polynomial erf;
+  /// log(erfc(0.875 + x) / erfc 0.875) / x, from 0 until erf rounds to 1. It is
+  /// only as close as erf needs.
+  Polynomial erfc;
+  double erfcAtSeriesEnd;
 
   // The rest are sums of parts, the largest first.
+  using TwoParts = std::array<double, 2>;
 
   /// The first part times any exponent is exact.
-  std::array<double, 2> ln2;
+  TwoParts ln2, log10Of2;
   std::array<double, 3> halfPi;
   /// The first part times 0 to 4 is exact.
-  std::array<double, 2> quarterPi;
-  std::array<double, 2> twoThirds;
+  TwoParts quarterPi;
+  TwoParts twoThirds, log2OfE, log10OfE;
 };
 
 } // namespace dspk::compiler

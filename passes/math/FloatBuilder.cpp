@@ -48,6 +48,31 @@ Flag FloatBuilder::compare(arith::CmpIPredicate predicate, Bits lhs, Bits rhs) {
   return {this, arith::CmpIOp::create(builder, predicate, left, right)};
 }
 
+void FloatBuilder::repeat(Real &real, Bits &bits, function_ref<Flag()> step) {
+  auto assign = [&](ValueRange state) {
+    real = {this, state[0]};
+    bits = {this, state[1]};
+  };
+  // The test comes last, which is the form that every emitter wants.
+  auto body = [&](OpBuilder &, Location, ValueRange state) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToEnd(state.front().getParentBlock());
+    assign(state);
+    Value goesOn = materialize(step());
+    if (getWidth(realType) != 0)
+      goesOn = vector::ReductionOp::create(builder, vector::CombiningKind::OR,
+                                           goesOn);
+    scf::ConditionOp::create(builder, goesOn, Values{real.value, bits.value});
+  };
+  Values initial = {materialize(real), materialize(bits)};
+  assign(scf::WhileOp::create(
+             builder, ValueRange(initial).getTypes(), initial, body,
+             [](OpBuilder &after, Location loc, ValueRange state) {
+               scf::YieldOp::create(after, loc, state);
+             })
+             .getResults());
+}
+
 Bits FloatBuilder::getMagnitude(Real x) {
   return getBits(x) & llvm::maxIntN(width);
 }
@@ -76,7 +101,7 @@ Real FloatBuilder::evaluate(ArrayRef<double> coefficients, Real x) {
   return sum;
 }
 
-std::pair<Real, Bits> FloatBuilder::roundProduct(Real x, double factor) {
+std::pair<Real, Bits> FloatBuilder::roundProduct(Real x, Real factor) {
   // Beside this number, consecutive floats are consecutive integers.
   double shifter = std::ldexp(1.5, static_cast<int>(fractionBits));
   Real shifted = mulAdd(x, factor, shifter);
@@ -90,15 +115,25 @@ Bits FloatBuilder::normalize(Bits magnitude) {
   return select(magnitude < (int64_t{1} << fractionBits), lowered, magnitude);
 }
 
+FloatBuilder::Decomposed FloatBuilder::decompose(Bits magnitude) {
+  Bits bits = normalize(magnitude);
+  return {fromBits((bits & llvm::maxIntN(fractionBits + 1)) + getBits(1)),
+          (bits >> fractionBits) - bias};
+}
+
 Real FloatBuilder::scale(Real x, Bits exponent) {
   Bits fraction = getBits(x) & llvm::maxIntN(fractionBits + 1);
   Bits field = (getBits(x) >> fractionBits) + exponent;
   Bits normal = fraction + (field << fractionBits);
   // The converse of `normalize`; adding 1 does the rounding.
-  Bits visible = make<arith::MaxSIOp, Bits>(field, Bits(-fractionBits - 1));
+  Bits visible = max(field, -fractionBits - 1);
   Real raised = fromBits(fraction + ((visible + (bias - 1)) << fractionBits));
   Bits finite = select(field > 0, normal, getBits(raised + 1) - getBits(1));
   return fromBits(select(field > 2 * bias, getBits(HUGE_VAL), finite));
+}
+
+Real FloatBuilder::scaleInRange(Real x, Bits exponent) {
+  return fromBits(getBits(x) + (exponent << fractionBits));
 }
 
 Pair FloatBuilder::addExactly(Real a, Real b) {
@@ -111,7 +146,6 @@ Pair FloatBuilder::addOrdered(Real a, Real b) {
   return {sum, b - (sum - a)};
 }
 
-/// Halves whose products are exact.
 Pair FloatBuilder::split(Real x) {
   Real high = fromBits(getBits(x) & -(int64_t{1} << (fractionBits / 2 + 1)));
   return {high, x - high};

@@ -33,6 +33,11 @@ public:
   struct Pair {
     Real high, low;
   };
+  /// mantissa * 2^exponent, with a mantissa from 1 to 2.
+  struct Decomposed {
+    Real mantissa;
+    Bits exponent;
+  };
 
   /// An op, with a result of the kind that `Result` is.
   template <typename OpT, typename Result, typename... Operands>
@@ -46,7 +51,12 @@ public:
   }
   Flag compare(arith::CmpFPredicate predicate, Real lhs, Real rhs);
   Flag compare(arith::CmpIPredicate predicate, Bits lhs, Bits rhs);
+  /// Runs `step`, which assigns to both variables, until it gives false in
+  /// every lane. So further steps must do no harm to a lane that is done.
+  void repeat(Real &real, Bits &bits, function_ref<Flag()> step);
 
+  Bits min(Bits a, Bits b) { return make<arith::MinSIOp, Bits>(a, b); }
+  Bits max(Bits a, Bits b) { return make<arith::MaxSIOp, Bits>(a, b); }
   Bits getBits(Real x) { return make<arith::BitcastOp, Bits>(x); }
   Real fromBits(Bits bits) { return make<arith::BitcastOp, Real>(bits); }
   /// The bits of |x|, which order as the numbers do, with NaN last.
@@ -56,6 +66,7 @@ public:
   /// For an integer that fits 32 bits.
   Real toReal(Bits integer);
   Real floor(Real x) { return make<math::FloorOp, Real>(x); }
+  Real sqrt(Real x) { return make<math::SqrtOp, Real>(x); }
   /// Passes NaN on.
   Real clamp(Real x, double limit);
   /// a * b + c, rounded once or twice.
@@ -67,13 +78,19 @@ public:
 
   /// The integer nearest to x * factor, which must be below 2^(fractionBits-1),
   /// as a number and as an integer.
-  std::pair<Real, Bits> roundProduct(Real x, double factor);
+  std::pair<Real, Bits> roundProduct(Real x, Real factor);
   /// A magnitude as if exponents had no lower limit: for a subnormal number the
   /// exponent field is zero or negative, and the leading one implicit.
   Bits normalize(Bits magnitude);
+  /// Zero comes out as a number far below the subnormal ones.
+  Decomposed decompose(Bits magnitude);
   /// x * 2^exponent for a positive normal x. It may overflow or underflow.
   Real scale(Real x, Bits exponent);
+  /// Cheaper, but the result must be normal too.
+  Real scaleInRange(Real x, Bits exponent);
 
+  /// Halves whose products are exact.
+  Pair split(Real x);
   Pair addExactly(Real a, Real b);
   /// Cheaper, but `a` must be zero or the greater in magnitude.
   Pair addOrdered(Real a, Real b);
@@ -92,7 +109,6 @@ private:
   Value materialize(const Real &x);
   Value materialize(const Bits &x);
   Value materialize(const Flag &x);
-  Pair split(Real x);
 
   ImplicitLocOpBuilder builder;
   Type realType;

@@ -40,11 +40,18 @@ static void splitFma(math::FmaOp fma) {
 
 /// Whether every emitter translates `op` to instructions.
 static bool isPortable(Operation *op) {
+  // The width of an index differs between targets, and an i1 has nothing to
+  // count.
+  if (isa<math::CtPopOp, math::CountLeadingZerosOp, math::CountTrailingZerosOp>(
+          op)) {
+    Type type = getElementTypeOrSelf(op->getResult(0));
+    return !type.isIndex() && !type.isInteger(1);
+  }
   if (isa<math::MathDialect>(op->getDialect()))
     return isa<math::FmaOp, math::SqrtOp, math::AbsFOp, math::AbsIOp,
                math::FloorOp, math::CeilOp, math::TruncOp, math::RoundEvenOp,
                math::CopySignOp>(op);
-  return !isa<RemFOp, CeilDivSIOp, CeilDivUIOp, FloorDivSIOp, AddUIExtendedOp,
+  return !isa<CeilDivSIOp, CeilDivUIOp, FloorDivSIOp, AddUIExtendedOp,
               MulSIExtendedOp, MulUIExtendedOp>(op);
 }
 

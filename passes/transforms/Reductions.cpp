@@ -41,13 +41,9 @@ static CombinerOp addCombiner(OpBuilder &builder, Operation *user,
   return combiner;
 }
 
-static bool isArithmetic(Operation *op) {
-  return op && isa<arith::ArithDialect, math::MathDialect>(op->getDialect());
-}
-
 static bool isConstant(Value value) {
   Operation *op = value.getDefiningOp();
-  return isArithmetic(op) && llvm::all_of(op->getOperands(), isConstant);
+  return op && isArithmetic(op) && llvm::all_of(op->getOperands(), isConstant);
 }
 
 /// Moves the combiner region of `op` to the kernel, and gives its name.

@@ -126,8 +126,7 @@ static LogicalResult checkOps(KernelOp kernel) {
             TestOp, CastOp, RequireOp, YieldOp, WhereOp, ScanOp, AccumulateOp,
             KeyOp, LimitOp, CompareOp, CombineOp, scf::IfOp, scf::YieldOp>(
             op) ||
-        isa_and_present<arith::ArithDialect, math::MathDialect>(
-            op->getDialect());
+        isArithmetic(op);
     if (!allowed)
       return op->emitOpError("is not part of the kernel language");
     for (Type type : op->getResultTypes())

@@ -1,7 +1,7 @@
 add_executable(dspk-elementary-tests FunctionTest.cpp OperationTest.cpp)
 dspk_add_kernels(dspk-elementary-tests functions.mlir NAMESPACE functions)
 dspk_add_kernels(dspk-elementary-tests operations.mlir NAMESPACE operations)
-target_link_libraries(dspk-elementary-tests PRIVATE dspk_test_main dspk::dspk)
+target_link_libraries(dspk-elementary-tests PRIVATE dspk_test_basics)
 
 # The same functions without fused multiply-adds, whatever the other targets.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

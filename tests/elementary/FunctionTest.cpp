@@ -9,6 +9,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdio>
+#include <map>
 #include <numbers>
 #include <random>
 
@@ -35,13 +36,20 @@ struct Function {
 
 const Function kFunctions[] = {
     {"exp", 1, expl},
+    {"exp2", 1, exp2l},
     {"log", 1, logl},
+    {"log2", 1, log2l},
+    {"log10", 1, log10l},
     {"log1p", 1, log1pl},
     {"sin", 1, sinl, nullptr, true},
     {"cos", 1, cosl, nullptr, true},
     {"tanh", 1.5, tanhl},
     {"atan2", 1, nullptr, atan2l},
     {"powf", 1, nullptr, powl},
+    {"erf", 1.5, erfl},
+    {"rsqrt", 1, [](Exact x) { return 1 / sqrtl(x); }},
+    {"hypot", 1, nullptr, hypotl},
+    {"remf", 0, nullptr, fmodl},
 };
 
 /// Pairs of arguments that are hard for some function; every function gets all.
@@ -96,6 +104,10 @@ private:
     add(uniform(lowest, -lowest), uniform(-2, 2));
     add(sign() * logUniform(-Limits::digits - 4, 2), uniform(-1, 1));
     add(uniform(-2, 2) * Limits::min(), uniform(-2, 2));
+    add(uniform(-4, 4) * Limits::min(), uniform(-2, 2) * Limits::min());
+    add(uniform(-6, 6), uniform(-1, 1) * Limits::max());
+    add(uniform(-1, 1) * Limits::max(), uniform(-1, 1) * Limits::max());
+    add(lowest * std::numbers::log2e * uniform(-1, 1), logUniform(-30, 10));
     // Angles, and those that are nearest to multiples of π/2.
     Exact angle = logUniform(0, std::log2(kMaxAngle<T>));
     constexpr Exact kHalfPi = std::numbers::pi_v<Exact> / 2;
@@ -160,24 +172,63 @@ void checkFunction(Stream &stream, const Pack &pack, const Function &function) {
               worstOfAll);
 }
 
+/// Where the true result is a number of T, or rounds to a whole one.
+template <typename T>
+void checkExactPoints(Stream &stream, const Pack &pack) {
+  using Limits = std::numeric_limits<T>;
+  struct Points {
+    std::vector<T> x, y, expected;
+  };
+  std::map<std::string, Points> all;
+  auto add = [&](const char *name, Exact expected, Exact x, Exact y = 0) {
+    Points &points = all[name];
+    points.x.push_back(static_cast<T>(x));
+    points.y.push_back(static_cast<T>(y));
+    points.expected.push_back(static_cast<T>(expected));
+  };
+  for (int n = Limits::min_exponent - Limits::digits; n < Limits::max_exponent;
+       ++n) {
+    Exact power = ldexpl(1, n);
+    add("exp2", power, n);
+    add("log2", n, power);
+    if (n % 2 == 0)
+      add("rsqrt", ldexpl(1, -n / 2), power);
+    if (5 * power < Limits::max())
+      add("hypot", 5 * power, -3 * power, 4 * power);
+    add("hypot", power, 0, -power);
+    if (power >= 8)
+      add("erf", -1, -power);
+  }
+  for (int n = Limits::min_exponent10; n <= Limits::max_exponent10; ++n)
+    add("log10", n, powl(10, n));
+
+  for (const auto &[name, points] : all) {
+    std::vector<View> inputs = {View::of(points.x)};
+    if (name == "hypot")
+      inputs.push_back(View::of(points.y));
+    test::forEachVariant<T>(stream, pack.kernel(name), inputs,
+                            {std::ssize(points.x)}, {},
+                            [&](const std::vector<T> &results) {
+                              EXPECT_EQ(results, points.expected);
+                            });
+  }
+}
+
 template <typename T>
 void checkFunctions(Stream &stream, const Pack &pack) {
   for (const Function &function : kFunctions)
     checkFunction<T>(stream, pack, function);
+  checkExactPoints<T>(stream, pack);
 }
 
-using Functions = test::DeviceTest;
+using Functions = test::ElementaryTest;
 
 TEST_P(Functions, KeepTheirBoundsInF32) {
   checkFunctions<float>(stream(), functions::functionsPack());
 }
 
 TEST_P(Functions, KeepTheirBoundsInF64) {
-  Array one(stream(), ElementType::F64, {1}),
-      other(stream(), ElementType::F64, {1});
-  if (functions::expKernel()
-          .eligibleVariants(stream().device(), {one, other})
-          .empty())
+  if (!runs(ElementType::F64))
     GTEST_SKIP() << "the device has no f64";
   checkFunctions<double>(stream(), functions::functionsPack());
 }

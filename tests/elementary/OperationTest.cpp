@@ -3,13 +3,14 @@
 #include "operations.dspk.h"
 #include "tests/elementary/Variants.h"
 
+#include <bit>
 #include <cmath>
 #include <numeric>
 
 namespace dspk {
 namespace {
 
-using Operations = test::DeviceTest;
+using Operations = test::ElementaryTest;
 
 /// Checks a kernel on all pairs of `values`. `reference` gives a column of its
 /// result.
@@ -72,6 +73,26 @@ TEST_P(Operations, WrapBytesAndNeverTrap) {
                       std::min(a, b), std::max(unsignedA, unsignedB),
                       std::abs(a),    -((a & 1) ^ (a < b))};
   });
+}
+
+TEST_P(Operations, CountBitsOfEveryWidth) {
+  std::vector<int64_t> values = {0, -1};
+  for (int bit = 0; bit < 64; ++bit)
+    values.push_back(static_cast<int64_t>(uint64_t{1} << bit));
+  checkPairs(stream(), operations::countsKernel(), values,
+             [](uint64_t a, uint64_t b) {
+               std::vector<int> counts;
+               auto count = [&](auto bits) {
+                 counts.insert(counts.end(),
+                               {std::popcount(bits), std::countl_zero(bits),
+                                std::countr_zero(bits)});
+               };
+               count(static_cast<uint8_t>(a - b));
+               count(static_cast<uint16_t>(a - b));
+               count(static_cast<uint32_t>(a - b));
+               count(a - b);
+               return counts;
+             });
 }
 
 TEST_P(Operations, ReceiveManyAndNarrowParameters) {

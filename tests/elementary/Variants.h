@@ -3,9 +3,27 @@
 #ifndef DSPK_TESTS_ELEMENTARY_VARIANTS_H
 #define DSPK_TESTS_ELEMENTARY_VARIANTS_H
 
-#include "tests/support/Support.h"
+#include "functions.dspk.h"
+#include "tests/support/Basics.h"
 
 namespace dspk::test {
+
+/// Runs on each device that these tests' kernels were built for.
+class ElementaryTest : public AnyDeviceTest {
+protected:
+  void SetUp() override {
+    AnyDeviceTest::SetUp();
+    if (!IsSkipped() && !runs(ElementType::F32))
+      GTEST_SKIP() << "the tests were built without " << GetParam().target;
+  }
+
+  bool runs(ElementType real) {
+    Array one(stream(), real, {1}), other(stream(), real, {1});
+    return !functions::expKernel()
+                .eligibleVariants(stream().device(), {one, other})
+                .empty();
+  }
+};
 
 /// Gives `check` the one output of each variant that can take `inputs` and
 /// `numbers`. There must be such a variant.

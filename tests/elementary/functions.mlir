@@ -65,3 +65,61 @@ dspk.kernel @powf(%x: in real[%N], %y: in real[%N], %result: out real[%N]) {
     dspk.store %value, %result[%i]
   }
 }
+
+dspk.kernel @exp2(%x: in real[%N], %result: out real[%N]) {
+  dspk.parallel (%i < %N) {
+    %a = dspk.load %x[%i]
+    %value = math.exp2 %a : !dspk.real
+    dspk.store %value, %result[%i]
+  }
+}
+
+dspk.kernel @log2(%x: in real[%N], %result: out real[%N]) {
+  dspk.parallel (%i < %N) {
+    %a = dspk.load %x[%i]
+    %value = math.log2 %a : !dspk.real
+    dspk.store %value, %result[%i]
+  }
+}
+
+dspk.kernel @log10(%x: in real[%N], %result: out real[%N]) {
+  dspk.parallel (%i < %N) {
+    %a = dspk.load %x[%i]
+    %value = math.log10 %a : !dspk.real
+    dspk.store %value, %result[%i]
+  }
+}
+
+dspk.kernel @erf(%x: in real[%N], %result: out real[%N]) {
+  dspk.parallel (%i < %N) {
+    %a = dspk.load %x[%i]
+    %value = math.erf %a : !dspk.real
+    dspk.store %value, %result[%i]
+  }
+}
+
+dspk.kernel @rsqrt(%x: in real[%N], %result: out real[%N]) {
+  dspk.parallel (%i < %N) {
+    %a = dspk.load %x[%i]
+    %value = math.rsqrt %a : !dspk.real
+    dspk.store %value, %result[%i]
+  }
+}
+
+dspk.kernel @hypot(%x: in real[%N], %y: in real[%N], %result: out real[%N]) {
+  dspk.parallel (%i < %N) {
+    %a = dspk.load %x[%i]
+    %b = dspk.load %y[%i]
+    %value = dspk.hypot %a, %b : !dspk.real
+    dspk.store %value, %result[%i]
+  }
+}
+
+dspk.kernel @remf(%x: in real[%N], %y: in real[%N], %result: out real[%N]) {
+  dspk.parallel (%i < %N) {
+    %a = dspk.load %x[%i]
+    %b = dspk.load %y[%i]
+    %value = arith.remf %a, %b : !dspk.real
+    dspk.store %value, %result[%i]
+  }
+}

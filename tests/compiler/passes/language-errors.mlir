@@ -129,6 +129,6 @@ dspk.kernel @k(%x: in real[%N]) {}
 
 dspk.kernel @k(%y: out real[%N], %v: real) {
   // expected-error @below {{has no lowering that works on every target}}
-  %r = arith.remf %v, %v : !dspk.real
+  %r = math.cbrt %v : !dspk.real
   dspk.store %r, %y[0]
 }

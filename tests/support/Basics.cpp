@@ -1,4 +1,4 @@
-#include "tests/support/Support.h"
+#include "tests/support/Basics.h"
 
 #include <cstdlib>
 
