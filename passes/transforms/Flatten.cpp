@@ -3,6 +3,7 @@
 #include "passes/analysis/Ranges.h"
 #include "passes/transforms/Fold.h"
 #include "passes/transforms/IndexArithmetic.h"
+#include "passes/transforms/NarrowEdges.h"
 
 #include <numeric>
 
@@ -459,6 +460,7 @@ LogicalResult flatten(KernelOp kernel, const Recipe &recipe) {
   if (!collect<ParallelOp>(kernel).empty() ||
       !collect<ReduceOp>(kernel).empty())
     return kernel.emitOpError("is not mapped");
+  splitNarrowEdges(kernel, recipe.machine);
   // Accesses first: they read their formulas through the ops lowered after.
   kernel.walk([&](Operation *op) {
     if (getAccessedArray(op))

@@ -9,6 +9,8 @@ using namespace arith;
 
 /// A lane's step up to which its mask is computed in 32 bits.
 static constexpr int64_t kMaxNarrowStep = 1 << 20;
+/// The most lanes of 32 bits that a register holds.
+static constexpr int64_t kMaxWordLanes = 16;
 
 bool variesByLane(const IndexExpr &expr) {
   return expr.contains([](const Atom &leaf) {
@@ -102,8 +104,10 @@ Value IndexArithmetic::testOne(const IndexExpr &condition, int64_t width) {
   IndexExpr first = condition - IndexExpr(Atom::lane()) * step;
   if (width != 0 && !variesByLane(first) && std::abs(step) <= kMaxNarrowStep) {
     // Clamped, the scalar part fits lanes of 32 bits, which take half the room.
+    // So many lanes that only narrow numbers have them are compared as bytes.
     int64_t reach = std::abs(step) * width;
-    Type narrow = builder.getI32Type();
+    Type narrow = builder.getIntegerType(
+        width > kMaxWordLanes && reach <= INT8_MAX ? 8 : 32);
     Value room =
         make<IndexCastOp>(narrow, compute(max(min(first, reach), -reach)));
     return make<CmpIOp>(CmpIPredicate::sge, broadcast(builder, room, width),
