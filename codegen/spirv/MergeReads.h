@@ -7,7 +7,7 @@
 
 namespace dspk::compiler {
 
-/// The widest access of a GPU thread, in bytes and in scalars.
+/// The widest access of a GPU thread, in bytes, and the longest vector.
 inline constexpr int64_t kMaxAccessBytes = 16, kMaxAccessScalars = 4;
 
 /// An offset as a value, which is null for 0, plus a constant.

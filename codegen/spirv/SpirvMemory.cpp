@@ -11,7 +11,7 @@ using spirv::Decoration;
 using spirv::StorageClass;
 using spirv::StructType;
 
-/// Push constants narrower than this need features that some devices lack.
+/// Push constants narrower than a word need features that some devices lack.
 static constexpr unsigned kWordBytes = 4;
 
 /// A block whose members all have `decorations`.
@@ -102,34 +102,58 @@ SpirvArray::SpirvArray(SpirvBuilder &builder, Value array)
       parts(getArrayType(array).getParts()) {}
 
 Type SpirvArray::getPieceType(int64_t count) const {
+  if (count > kMaxAccessScalars)
+    return VectorType::get(count * scalarBytes / kWordBytes,
+                           builder.getI32Type());
   return count == 1 ? scalar : VectorType::get(count, scalar);
 }
 
 int64_t SpirvArray::getPieceSize(const SpirvPlace &place, int64_t count) const {
   int64_t aligned = std::min(place.alignment, kMaxAccessBytes) / scalarBytes;
-  return std::gcd(count, std::clamp<int64_t>(aligned, 1, kMaxAccessScalars));
+  return std::gcd(count, std::max<int64_t>(aligned, 1));
+}
+
+Value SpirvArray::pack(ArrayRef<Value> scalars) {
+  if (scalars.size() == 1)
+    return scalars.front();
+  Values members(scalars);
+  if (std::ssize(scalars) > kMaxAccessScalars) {
+    members.clear();
+    size_t perWord = kWordBytes / scalarBytes;
+    for (size_t i = 0; i < scalars.size(); i += perWord)
+      members.push_back(builder.bitcast(pack(scalars.slice(i, perWord)),
+                                        builder.getI32Type()));
+  }
+  return builder.make<spirv::CompositeConstructOp>(
+      getPieceType(std::ssize(scalars)), members);
+}
+
+void SpirvArray::unpack(Value piece, Values &scalars) {
+  int64_t members = getWidth(piece.getType());
+  if (members == 0)
+    return scalars.push_back(piece);
+  for (int32_t i = 0; i < members; ++i) {
+    Value part = spirv::CompositeExtractOp::create(builder, piece, ArrayRef(i));
+    if (part.getType() == scalar)
+      scalars.push_back(part);
+    else
+      unpack(builder.bitcast(part, getPieceType(kWordBytes / scalarBytes)),
+             scalars);
+  }
 }
 
 Values SpirvArray::read(const SpirvPlace &place, int64_t count) {
   int64_t size = getPieceSize(place, count);
   Values scalars;
-  for (int64_t done = 0; done < count; done += size) {
-    Value piece = load(builder, point(place, done, size));
-    for (int32_t lane = 0; lane < size; ++lane)
-      scalars.push_back(size == 1 ? piece
-                                  : spirv::CompositeExtractOp::create(
-                                        builder, piece, ArrayRef(lane)));
-  }
+  for (int64_t done = 0; done < count; done += size)
+    unpack(load(builder, point(place, done, size)), scalars);
   return scalars;
 }
 
 void SpirvArray::write(const SpirvPlace &place, ArrayRef<Value> scalars) {
   int64_t size = getPieceSize(place, std::ssize(scalars));
   for (int64_t done = 0; done < std::ssize(scalars); done += size) {
-    Value piece = size == 1
-                      ? scalars[done]
-                      : builder.make<spirv::CompositeConstructOp>(
-                            getPieceType(size), scalars.slice(done, size));
+    Value piece = pack(scalars.slice(done, size));
     stateAlignment(
         spirv::StoreOp::create(builder, point(place, done, size), piece));
   }
@@ -200,7 +224,8 @@ public:
       SpirvPlace place{{}, 0, static_cast<int64_t>(access.getAlignment())};
       int64_t count = std::max<int64_t>(getWidth(type), 1);
       if (isShared)
-        width = std::max(width, SpirvArray::getPieceSize(place, count));
+        width = std::clamp(SpirvArray::getPieceSize(place, count), width,
+                           kMaxAccessScalars);
     };
     for (Operation *user : array.getUsers())
       if (auto read = dyn_cast<ReadOp>(user))
@@ -216,7 +241,7 @@ public:
 
 private:
   int64_t getPieceSize(const SpirvPlace &place, int64_t count) const override {
-    return SpirvArray::getPieceSize(place, count) == width ? width : 1;
+    return SpirvArray::getPieceSize(place, count) >= width ? width : 1;
   }
 
   Value point(const SpirvPlace &place, int64_t skipped,

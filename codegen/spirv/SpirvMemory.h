@@ -46,8 +46,11 @@ protected:
   virtual Value point(const SpirvPlace &place, int64_t skipped,
                       int64_t count) = 0;
 
-  /// A vector, or for a count of 1 a scalar.
+  /// A vector, or for a count of 1 a scalar. More scalars than a vector may
+  /// have are packed in words.
   Type getPieceType(int64_t count) const;
+  Value pack(ArrayRef<Value> scalars);
+  void unpack(Value piece, Values &scalars);
 
   SpirvBuilder &builder;
   Type scalar;

@@ -9,9 +9,8 @@ namespace dspk::compiler {
 static constexpr int64_t kMaxCopies = 8192;
 /// The points of one block, whose state all lives in scratch.
 static constexpr int64_t kMaxBlockPoints = 1 << 24;
-/// SPIR-V has no wider vectors, and no GPU has wider accesses.
-static constexpr int64_t kMaxGpuVector = 4;
-static constexpr int64_t kMaxCpuVector = 64;
+/// The bytes that fill a GPU's widest access, and a CPU's widest register.
+static constexpr int64_t kMaxGpuVector = 16, kMaxCpuVector = 64;
 
 bool canLimit(LoopOp loop) {
   return !loop.getCount().contains([](const Atom &leaf) {

@@ -12,7 +12,7 @@
 // RUN: %{try} 'stage(N)' | FileCheck %s --check-prefix=NO-ARRAY
 // RUN: %{try} 'set(x=1)' | FileCheck %s --check-prefix=NO-SIZE
 // RUN: %{try} 'i(vector=3)' | FileCheck %s --check-prefix=WIDTH -DMOST=64
-// RUN: %{try} 'i(vector=8)' --target sm_90 | FileCheck %s --check-prefix=WIDTH -DMOST=4
+// RUN: %{try} 'i(vector=32)' --target sm_90 | FileCheck %s --check-prefix=WIDTH -DMOST=16
 // RUN: %{try} 'i(vector=4) r(vector=4)' | FileCheck %s --check-prefix=SECOND
 // RUN: %{try} 'i(lanes=2048)' --target sm_90 | FileCheck %s --check-prefix=THREADS
 // RUN: %{try} 'i(tile=128) k(unroll=128)' | FileCheck %s --check-prefix=COPIES
