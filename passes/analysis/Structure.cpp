@@ -13,6 +13,11 @@ namespace dspk::compiler {
 static constexpr int64_t kUnknownCount = 32;
 /// The arithmetic ops that an elementary function or a division costs.
 static constexpr int64_t kSlowOpWork = 12;
+/// The same for a bit count: one instruction on a GPU, about seven with AVX2.
+static constexpr int64_t kBitCountWork = 4;
+/// Wider numbers fill the vectors that floats get anyway.
+static constexpr int64_t kMaxNarrowBytes = 2;
+static constexpr int64_t kIndexBytes = 8;
 
 bool Structure::Access::uses(size_t axis) const {
   return llvm::any_of(steps,
@@ -63,10 +68,13 @@ static int64_t getStep(const IndexExpr &expr, Value index) {
 }
 
 static int64_t getWork(Operation *op) {
-  if (!isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
-      isa<arith::ConstantOp>(op))
+  if (!isArithmetic(op) || isa<arith::ConstantOp>(op))
     return 0;
-  bool slow = isa<arith::DivFOp, arith::DivSIOp, arith::RemSIOp>(op) ||
+  if (isa<math::CtPopOp, math::CountLeadingZerosOp, math::CountTrailingZerosOp>(
+          op))
+    return kBitCountWork;
+  bool slow = isa<arith::DivFOp, arith::RemFOp, arith::DivSIOp, arith::RemSIOp,
+                  HypotOp>(op) ||
               (isa<math::MathDialect>(op->getDialect()) &&
                !isa<math::FmaOp, math::AbsFOp>(op));
   return slow ? kSlowOpWork : 1;
@@ -141,6 +149,63 @@ static bool isWideNumber(Value value) {
     return !llvm::all_of(value.getUsers(),
                          llvm::IsaPred<arith::TruncIOp, arith::SIToFPOp>);
   return !value.getDefiningOp<arith::ConstantOp>() && !endsAsIndex(value);
+}
+
+static int64_t getBytes(Type type) {
+  return type.isIndex() ? kIndexBytes : type.getIntOrFloatBitWidth() / 8;
+}
+
+static bool usesFlag(const IndexExpr &expr) {
+  return expr.contains(
+      [](const Atom &leaf) { return leaf.getValue().getType().isInteger(1); });
+}
+
+/// The bytes of a lane of the widest vector that `op` needs along `index`.
+/// Linear formulas need none: they are computed for the first lane alone.
+static int64_t getLaneBytes(Operation *op, Value index,
+                            const Variance &variance) {
+  if (op->hasTrait<HasFormulas>() &&
+      llvm::any_of(getFormulas(op).conditions, [&](const IndexExpr &condition) {
+        return !usesFlag(condition) &&
+               getStep(condition, index) == Structure::kFar;
+      }))
+    return kIndexBytes;
+  if ((isa<LoopOp>(op) || isTeam(op)) && variance.diverges(op))
+    return kIndexBytes;
+  int64_t bytes = 0;
+  for (Value result : op->getResults()) {
+    Type type = result.getType();
+    if (isa<IndexOp, ScratchOp>(op) || !variance.varies(result))
+      continue;
+    // Narrow numbers are widened to leave room for a carry. LLVM mostly narrows
+    // such arithmetic again, and else it takes two registers for a while.
+    bool isPassing = type.isInteger(32) && isArithmetic(op);
+    bytes = std::max(bytes, isPassing ? kMaxNarrowBytes : getBytes(type));
+  }
+  return bytes;
+}
+
+static int64_t getNarrowBytes(const Structure &structure, size_t axis,
+                              Value index) {
+  int64_t bytes = 0;
+  for (const auto &access : llvm::concat<const Structure::Access>(
+           structure.accesses, structure.scratchAccesses)) {
+    if (!access.uses(axis))
+      continue;
+    if (access.getUnitStep(axis) != 1)
+      return 0;
+    bytes = std::max<int64_t>(bytes, access.type.getElementBytes());
+  }
+  if (bytes == 0 || bytes > kMaxNarrowBytes)
+    return 0;
+  Operation *scope = index.getParentBlock()->getParentOp();
+  Variance variance(scope, index);
+  for (Type carried : scope->getResultTypes())
+    bytes = std::max(bytes, getBytes(carried));
+  scope->getRegion(0).walk([&](Operation *op) {
+    bytes = std::max(bytes, getLaneBytes(op, index, variance));
+  });
+  return bytes <= kMaxNarrowBytes ? bytes : 0;
 }
 
 Structure::Structure(KernelOp kernel)
@@ -254,6 +319,8 @@ Structure::Structure(KernelOp kernel)
       (loop == kTop ? work : axes[loop].work) += getWork(op);
     }
   });
+  for (auto [i, axis] : llvm::enumerate(axes))
+    axis.narrowBytes = getNarrowBytes(*this, i, indices[i]);
 }
 
 } // namespace dspk::compiler

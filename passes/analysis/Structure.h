@@ -35,6 +35,9 @@ struct Structure {
     /// The first axis of the team that it is an axis of, if any.
     int team = kTop;
     bool scans = false, commutes = true, exits = false;
+    /// 1 or 2, if a vector along it holds no wider number and gathers nothing;
+    /// else 0.
+    int64_t narrowBytes = 0;
   };
 
   struct Access {

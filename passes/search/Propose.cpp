@@ -250,17 +250,9 @@ static std::vector<Problem> imagineProblems(const Structure &structure,
 std::vector<Schedule> proposeSchedules(const Structure &structure,
                                        const Machine &machine,
                                        ArrayRef<Schedule> known, size_t most) {
-  std::vector<Problem> problems = imagineProblems(structure, machine);
-  Search search(structure, machine, kSamples);
   std::vector<Schedule> proposed;
-  for (const Problem &problem : problems) {
-    if (proposed.size() == most)
-      break;
-    auto allowed = [&](const Schedule &schedule) {
-      return &problem == problems.data()
-                 ? isUnconditional(schedule)
-                 : problem.alignedRows || schedule.aligned.empty();
-    };
+  auto serve = [&](Search &search, const Problem &problem, double gain,
+                   function_ref<bool(const Schedule &)> allowed) {
     double covered = INFINITY;
     for (const Schedule &schedule :
          llvm::concat<const Schedule>(known, proposed))
@@ -268,8 +260,31 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
         covered =
             std::min(covered, getCycles(structure, schedule, machine, problem));
     Search::Ranked ranked = search.rank(problem, kStarts, allowed);
-    if (!ranked.empty() && ranked.front().first * kWorthAVariant < covered)
+    if (!ranked.empty() && ranked.front().first * gain < covered)
       proposed.push_back(ranked.front().second);
+  };
+
+  // A GPU gains from narrow numbers only where rows are aligned. Few launches
+  // can count on that, so their variant comes on top of the others.
+  Structure usual = structure;
+  bool hasNarrowRows = false;
+  if (machine.isGpu)
+    for (Structure::Axis &axis : usual.axes)
+      hasNarrowRows |= std::exchange(axis.narrowBytes, 0) != 0;
+
+  std::vector<Problem> problems = imagineProblems(structure, machine);
+  Search search(usual, machine, kSamples);
+  for (const Problem &problem : problems)
+    if (proposed.size() < most)
+      serve(search, problem, kWorthAVariant, [&](const Schedule &schedule) {
+        return &problem == problems.data()
+                   ? isUnconditional(schedule)
+                   : problem.alignedRows || schedule.aligned.empty();
+      });
+  if (hasNarrowRows && most != 0) {
+    Search narrow(structure, machine, kSamples);
+    serve(narrow, problems.front(), /*gain=*/1,
+          [](const Schedule &schedule) { return !schedule.aligned.empty(); });
   }
   return proposed;
 }

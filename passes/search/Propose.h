@@ -14,7 +14,8 @@ Schedule getGeneralSchedule(const Structure &structure, const Machine &machine);
 
 /// A few schedules that between them suit long and short loops, and wide and
 /// narrow arrays. The first takes any size. Shapes that one of `known` suits
-/// nearly as well get none.
+/// nearly as well get none. A GPU gets one more than `most` for aligned rows of
+/// narrow numbers.
 std::vector<Schedule> proposeSchedules(const Structure &structure,
                                        const Machine &machine,
                                        ArrayRef<Schedule> known, size_t most);

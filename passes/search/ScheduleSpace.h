@@ -32,6 +32,12 @@ protected:
     return choices.size() - 1;
   }
 
+  /// The lanes that narrow numbers give a vector along the axes called `name`;
+  /// 0 if they are not narrow.
+  int64_t getNarrowWidth(llvm::StringRef name) const;
+  /// `widths`, and their doubles up to the narrow width of any axis.
+  std::vector<int64_t> withNarrowWidths(std::vector<int64_t> widths) const;
+
   const Structure &structure;
   const Machine &machine;
 

@@ -88,8 +88,9 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
   List parallel(std::max<size_t>(structure.parallelAxes, 1));
   std::iota(parallel.begin(), parallel.end(), 0);
   fastest = addChoice(parallel);
-  outerVector =
-      addChoice(gpu || structure.parallelAxes == 0 ? List{1} : List{1, width});
+  outerVector = addChoice(gpu || structure.parallelAxes == 0
+                              ? List{1}
+                              : withNarrowWidths({1, width}));
   unroll = addChoice({1, 4});
   ahead = addChoice(gpu ? List{0} : List{0, 1});
   aligned = addChoice(gpu ? List{0, 1} : List{0});
@@ -110,7 +111,7 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
         !allNamesakes(structure, name, isDealable))
       continue;
     size_t tile = addChoice(gpu ? List{1, 2, 4, 8} : List{1, 2, 4});
-    inner.push_back({name, tile, addChoice({1, width})});
+    inner.push_back({name, tile, addChoice(withNarrowWidths({1, width}))});
   }
 }
 
@@ -243,6 +244,9 @@ std::optional<Schedule> TeamSpace::get(const Point &point) const {
   schedule.wide = machine.isGpu && structure.needsWideIndices;
   if (!addParallelAxes(point, schedule) || !addInnerAxes(point, schedule))
     return std::nullopt;
+  for (const AxisSchedule &axis : schedule.axes)
+    if (axis.vector > width && axis.vector > getNarrowWidth(axis.name))
+      return std::nullopt;
   for (const Structure::Access &access : structure.accesses)
     if (point[ahead] != 0 && isRowByRow(structure, access) &&
         !llvm::is_contained(schedule.ahead, access.array))

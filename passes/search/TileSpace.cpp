@@ -39,9 +39,9 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
       candidates.push_back(static_cast<int64_t>(i));
   }
   fastest = addChoice(candidates.empty() ? List{-1} : candidates);
-  int64_t widest = machine.vectorBytes / structure.scalarBytes;
-  width =
-      addChoice(gpu ? (widest > 2 ? List{1, 2, 4} : List{1, 2}) : List{widest});
+  int64_t widest = getUsualWidth();
+  width = addChoice(withNarrowWidths(
+      gpu ? (widest > 2 ? List{1, 2, 4} : List{1, 2}) : List{widest}));
   unroll = addChoice(!loops ? List{1}
                      : gpu  ? List{1, 4, 8, 16, 32}
                             : List{1, 2, 3, 4, widest, kByTile});
@@ -210,6 +210,10 @@ bool TileSpace::addArrays(const Point &point, Schedule &schedule) const {
 }
 
 std::optional<Schedule> TileSpace::get(const Point &point) const {
+  if (point[width] > getUsualWidth() &&
+      (point[fastest] < 0 ||
+       point[width] > getNarrowWidth(structure.axes[point[fastest]].name)))
+    return std::nullopt;
   Schedule schedule;
   schedule.guarded = point[guarded] != 0;
   schedule.wide = machine.isGpu && structure.needsWideIndices;

@@ -13,6 +13,9 @@ public:
   std::optional<Schedule> get(const Point &point) const override;
 
 private:
+  int64_t getUsualWidth() const {
+    return machine.vectorBytes / structure.scalarBytes;
+  }
   bool addParallelAxes(const Point &point, Schedule &schedule) const;
   bool addLoops(const Point &point, Schedule &schedule) const;
   bool addArrays(const Point &point, Schedule &schedule) const;
