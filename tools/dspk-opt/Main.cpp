@@ -16,11 +16,8 @@ namespace cl = llvm::cl;
 static constexpr StringLiteral kSplitMarker = "// -----";
 
 namespace {
-/// One pass, or the pipeline up to it.
-struct Step {
-  const NamedPass *pass;
-  bool isPrefix;
-};
+/// A pass's place in the pipeline, doubled; and one more to run all up to it.
+enum class Step : uint8_t {};
 
 struct Options {
   Options();
@@ -29,7 +26,7 @@ struct Options {
   cl::cat ours{category};
   cl::opt<std::string> input{cl::Positional, cl::init("-"), cl::desc("FILE"), ours};
   cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("file"), cl::desc("The output"), ours};
-  cl::list<unsigned> steps{cl::desc("Passes, which run in the order given:"), ours};
+  cl::list<Step> steps{cl::desc("Passes, which run in the order given:"), ours};
   cl::opt<std::string> target{"target", cl::init("x86-64-v3"), ours,
                               cl::desc("The target to schedule for")};
   cl::opt<std::string> schedule{"schedule", cl::init("none"), ours,
@@ -43,21 +40,18 @@ struct Options {
                          cl::desc("Expect the errors that the file's comments announce")};
 
   llvm::Expected<Recipe> getRecipe(KernelOp kernel) const;
-  /// What the numbers of `steps` stand for.
-  std::vector<Step> known;
 };
 } // namespace
 
 Options::Options() {
   static llvm::BumpPtrAllocator flags;
-  for (const NamedPass &pass : getPipeline())
+  for (auto [place, pass] : llvm::enumerate(getPipeline()))
     for (bool isPrefix : {false, true}) {
       std::string flag = (isPrefix ? "dspk-through-" : "dspk-") + pass.name.str();
       steps.getParser().addLiteralOption(
-          StringRef(flag).copy(flags), known.size(),
+          StringRef(flag).copy(flags), static_cast<Step>(2 * place + isPrefix),
           isPrefix ? "Run the pipeline up to and including this pass"
                    : "Run this pass alone");
-      known.push_back({&pass, isPrefix});
     }
 }
 
@@ -85,12 +79,13 @@ llvm::Expected<Recipe> Options::getRecipe(KernelOp kernel) const {
 }
 
 static LogicalResult runSteps(const Options &options, KernelOp kernel) {
-  for (unsigned number : options.steps) {
+  for (Step step : options.steps) {
     llvm::Expected<Recipe> recipe = options.getRecipe(kernel);
     if (!recipe)
       return kernel.emitError(toString(recipe.takeError()));
-    auto [pass, isPrefix] = options.known[number];
-    if (failed(isPrefix ? lower(kernel, *recipe, pass->name) : pass->run(kernel, *recipe)) ||
+    const NamedPass &pass = getPipeline()[llvm::to_underlying(step) / 2];
+    bool isPrefix = llvm::to_underlying(step) % 2 == 1;
+    if (failed(isPrefix ? lower(kernel, *recipe, pass.name) : pass.run(kernel, *recipe)) ||
         failed(verify(kernel)))
       return failure();
   }
