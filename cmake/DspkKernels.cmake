@@ -41,7 +41,7 @@ function(dspk_add_kernels target)
     list(APPEND options --line-info)
   endif()
   set(inputs $<TARGET_FILE:dspk::compile>)
-  if(TARGET dspk_codegen)
+  if(TARGET dspk_codegen AND NOT DSPK_COMPILER)
     # The program also links the runtime, for --check, which changes no pack.
     set(inputs dspk_dialect dspk_passes dspk_codegen $<TARGET_OBJECTS:dspk-compile>)
   endif()
