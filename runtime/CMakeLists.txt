@@ -44,12 +44,12 @@ add_library(dspk_runtime STATIC
   tuner/Measuring.cpp
   tuner/Plan.cpp
   tuner/Race.cpp
-  tuner/Results.cpp
   tuner/Search.cpp
   tuner/Settings.cpp
   tuner/Trial.cpp
   tuner/Tuner.cpp
-  tuner/VariantContest.cpp)
+  tuner/VariantContest.cpp
+  verify/Results.cpp)
 add_library(dspk::runtime ALIAS dspk_runtime)
 set_target_properties(dspk_runtime PROPERTIES EXPORT_NAME runtime)
 target_compile_features(dspk_runtime PUBLIC cxx_std_20)

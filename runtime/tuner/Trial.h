@@ -4,7 +4,7 @@
 #define DSPK_RUNTIME_TUNER_TRIAL_H
 
 #include "dspk/Plan.h"
-#include "runtime/tuner/Results.h"
+#include "runtime/verify/Results.h"
 
 namespace dspk::detail {
 

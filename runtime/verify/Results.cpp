@@ -1,4 +1,4 @@
-#include "runtime/tuner/Results.h"
+#include "runtime/verify/Results.h"
 
 #include <fmt/core.h>
 

@@ -1,7 +1,7 @@
 // What a run in a trial wrote, and how two such runs compare.
 
-#ifndef DSPK_RUNTIME_TUNER_RESULTS_H
-#define DSPK_RUNTIME_TUNER_RESULTS_H
+#ifndef DSPK_RUNTIME_VERIFY_RESULTS_H
+#define DSPK_RUNTIME_VERIFY_RESULTS_H
 
 #include "dspk/ElementType.h"
 
@@ -58,4 +58,4 @@ double peakOf(const Result &result);
 
 } // namespace dspk::detail
 
-#endif // DSPK_RUNTIME_TUNER_RESULTS_H
+#endif // DSPK_RUNTIME_VERIFY_RESULTS_H
