@@ -49,6 +49,9 @@ add_library(dspk_runtime STATIC
   tuner/Trial.cpp
   tuner/Tuner.cpp
   tuner/VariantContest.cpp
+  verify/Layout.cpp
+  verify/Noise.cpp
+  verify/PlacedArray.cpp
   verify/Results.cpp)
 add_library(dspk::runtime ALIAS dspk_runtime)
 set_target_properties(dspk_runtime PROPERTIES EXPORT_NAME runtime)

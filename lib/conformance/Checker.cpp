@@ -15,19 +15,19 @@ struct Call {
   Call(Stream &stream, const Case &test, Placement placement)
       : arguments(test.numbers) {
     for (const Case::Input &input : test.inputs) {
-      inputs.emplace_back(stream, input.data, input.timeAxis, placement);
-      inputs.back().fill(input.data);
+      inputs.push_back(place(stream, input.data, input.timeAxis, placement));
+      store(input.data, inputs.back());
       arguments.emplace_back(input.name, inputs.back().view().readOnly());
     }
     for (const Case::Output &output : test.outputs) {
-      outputs.emplace_back(stream, output.expected.result, output.timeAxis,
-                           placement);
+      outputs.push_back(
+          place(stream, output.expected.result, output.timeAxis, placement));
       arguments.emplace_back(output.name, outputs.back().view());
       isEmpty &= outputs.back().view().empty();
     }
   }
 
-  std::vector<GuardedArray> inputs, outputs;
+  std::vector<verify::PlacedArray> inputs, outputs;
   std::vector<Argument> arguments;
   bool isEmpty = true;
 };
@@ -51,7 +51,7 @@ std::optional<std::string> findFault(Stream &stream, const Kernel &variant,
   std::optional<std::string> fault;
   for (size_t index = 0; index < test.outputs.size(); ++index) {
     const Case::Output &output = test.outputs[index];
-    if (auto mismatch = call.outputs[index].checkAndReset(output.expected))
+    if (auto mismatch = checkAndReset(call.outputs[index], output.expected))
       fault = output.name + *mismatch;
   }
   return fault;

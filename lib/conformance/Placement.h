@@ -1,24 +1,14 @@
-// The ways that an array can lie in memory, with poison all around it.
+// The ways that a case's arrays lie in memory, with poison all around them.
 
 #ifndef DSPK_LIB_CONFORMANCE_PLACEMENT_H
 #define DSPK_LIB_CONFORMANCE_PLACEMENT_H
 
-#include "dspk/Stream.h"
+#include "dspk/Verify.h"
 #include "lib/conformance/Tensor.h"
 
 namespace dspk::conformance {
 
-enum class Spacing {
-  Dense,
-  /// Every row starts on an aligned address, after a gap.
-  Aligned,
-  /// An odd offset, and odd strides between rows.
-  Odd,
-  /// Rows in reverse order; a vector runs backwards.
-  Reversed,
-  /// Every stride is negative, and none is -1.
-  Scattered,
-};
+using verify::Spacing;
 
 struct Placement {
   Spacing spacing = Spacing::Dense;
@@ -29,31 +19,16 @@ struct Placement {
 std::vector<Placement> allPlacements();
 std::string toString(Placement placement);
 
-/// An array on a device. The gaps between its elements and a band on each side
-/// hold poison: NaN for floats, so that a stray read spoils the result.
-class GuardedArray {
-public:
-  /// The elements start as poison too. `like` gives the type and shape.
-  GuardedArray(Stream stream, const Tensor &like,
-               std::optional<size_t> timeAxis, Placement placement);
+/// An array with the type and shape of `like`, all poison.
+verify::PlacedArray place(Stream stream, const Tensor &like,
+                          std::optional<size_t> timeAxis, Placement placement);
 
-  const View &view() const { return onDevice; }
+void store(const Tensor &tensor, verify::PlacedArray &array);
 
-  void fill(const Tensor &tensor);
-
-  /// Describes a wrong or unwritten element, or a write beside the array. Then
-  /// poisons it all again.
-  std::optional<std::string> checkAndReset(const Expected &expected);
-
-private:
-  std::span<unsigned char> hostBytes() const;
-  void copy(const Buffer &from, const Buffer &to);
-
-  Stream stream;
-  unsigned char poison;
-  Buffer hostMemory, deviceMemory;
-  View onHost, onDevice;
-};
+/// Describes a wrong or unwritten element, or a write beside the array. Then
+/// poisons it all again.
+std::optional<std::string> checkAndReset(verify::PlacedArray &array,
+                                         const Expected &expected);
 
 } // namespace dspk::conformance
 

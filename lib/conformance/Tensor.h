@@ -48,22 +48,6 @@ std::optional<std::string> findMismatch(const View &array,
 /// two are non-finite in the same places.
 double errorRelativeToPeak(const Tensor &got, const Tensor &want);
 
-/// Calls `visit` with the offset of each element of `array`, in row-major
-/// order.
-template <typename Visit>
-void forEachOffset(const View &array, Visit &&visit, size_t axis = 0,
-                   int64_t offset = 0) {
-  if (axis == array.rank())
-    return visit(offset);
-  int64_t length = array.shape()[axis], stride = array.strides()[axis];
-  if (axis + 1 == array.rank())
-    for (int64_t i = 0; i < length; ++i)
-      visit(offset + i * stride);
-  else
-    for (int64_t i = 0; i < length; ++i)
-      forEachOffset(array, visit, axis + 1, offset + i * stride);
-}
-
 } // namespace dspk::conformance
 
 #endif // DSPK_LIB_CONFORMANCE_TENSOR_H

@@ -1,5 +1,6 @@
 #include "dspk/Buffer.h"
 
+#include "dspk/Verify.h"
 #include "runtime/device/DeviceState.h"
 #include "runtime/device/Geometry.h"
 #include "runtime/device/StreamState.h"
@@ -12,24 +13,23 @@ using namespace detail;
 
 /// Makes every number NaN, or -1, so that a result which depends on memory that
 /// nothing wrote is wrong.
-static void poison(StreamState &stream, const Block &block, size_t bytes) {
-  if (bytes != 0 && !stream.recording())
-    stream.submit(driver::Fill{block.address, 0xFF, bytes});
+static void poison(Stream &stream, const Buffer &buffer) {
+  if (!stateOf(stream).recording())
+    verify::fill(stream, buffer, verify::Poison::Nan);
 }
 
 Buffer::Buffer(Stream &stream, size_t bytes)
     : block(stateOf(stream).device.pool.allocate(bytes, &stateOf(stream))),
       byteCount(bytes) {
   if (Audit::current())
-    poison(stateOf(stream), *block, bytes);
+    poison(stream, *this);
 }
 
 Buffer::Buffer(Device device, size_t bytes)
     : block(stateOf(device).pool.allocate(bytes, nullptr)), byteCount(bytes) {
   if (Audit::current()) {
-    StreamState &stream = stateOf(device.defaultStream());
-    poison(stream, *block, bytes);
-    stream.drain();
+    poison(device.defaultStream(), *this);
+    stateOf(device.defaultStream()).drain();
   }
 }
 

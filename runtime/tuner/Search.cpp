@@ -1,12 +1,11 @@
 #include "dspk/Search.h"
 
+#include "dspk/Verify.h"
 #include "runtime/device/DeviceState.h"
-#include "runtime/device/Geometry.h"
 #include "runtime/support/Text.h"
 #include "runtime/tuner/Race.h"
 #include "runtime/tuner/VariantContest.h"
 
-#include <random>
 #include <set>
 
 namespace dspk {
@@ -16,44 +15,6 @@ using namespace detail;
 /// Random integers lie below this. It fits every type, and keeps one that is
 /// used as a count or an index harmless.
 static constexpr int kIntegerBound = 100;
-
-template <typename T>
-static void fillWith(const Buffer &buffer, auto draw) {
-  int64_t count = buffer.bytes() / sizeof(T);
-  std::generate_n(buffer.view(elementTypeOf<T>(), {count}).template data<T>(),
-                  count, draw);
-}
-
-static void randomize(const Buffer &buffer, ElementType type,
-                      std::mt19937_64 &random) {
-  auto real = [&] { return static_cast<int64_t>(random()) * 0x1p-63; };
-  auto integer = [&] { return random() % kIntegerBound; };
-  if (type == ElementType::F32 || type == ElementType::C64)
-    fillWith<float>(buffer, real);
-  else if (!isInteger(type))
-    fillWith<double>(buffer, real);
-  else if (sizeOf(type) == 1)
-    fillWith<uint8_t>(buffer, integer);
-  else if (sizeOf(type) == 2)
-    fillWith<uint16_t>(buffer, integer);
-  else if (sizeOf(type) == 4)
-    fillWith<uint32_t>(buffer, integer);
-  else
-    fillWith<uint64_t>(buffer, integer);
-}
-
-/// Dense, as a caller's array would be: row-major but for the unit axis.
-static Dims stridesFor(const Dims &shape, int unitAxis) {
-  if (unitAxis < 0)
-    return rowMajorStrides(shape);
-  Dims rest = shape;
-  rest[unitAxis] = 1;
-  Dims strides = rowMajorStrides(rest);
-  for (size_t axis = 0; axis < shape.size(); ++axis)
-    strides[axis] *= std::max<int64_t>(shape[unitAxis], 1);
-  strides[unitAxis] = 1;
-  return strides;
-}
 
 namespace {
 
@@ -166,14 +127,15 @@ private:
           reject("these sizes leave {} empty along {}", info.name,
                  info.shape[axis]);
       }
-      const Buffer &buffer = buffers.emplace_back(
-          Device::cpu(),
-          extentOf(shape, rowMajorStrides(shape)).size() * sizeOf(type));
+      verify::Placement dense;
+      if (int axis = model.layouts()->Get(i)->unit_axis(); axis >= 0)
+        dense.unitAxis = axis;
+      const View &array =
+          arrays.emplace_back(Device::cpu().defaultStream(), type, shape,
+                              verify::layOut(shape, dense).strides);
       if (info.access != Access::Out)
-        randomize(buffer, type, random);
-      arguments.emplace_back(
-          buffer.view(type, shape,
-                      stridesFor(shape, model.layouts()->Get(i)->unit_axis())));
+        verify::randomize(array, random, kIntegerBound);
+      arguments.emplace_back(array);
     }
   }
 
@@ -245,7 +207,7 @@ private:
   std::map<size_t, Measurement> entrants;
   /// The arguments refer to their names.
   decltype(options.sizes) namedSizes;
-  std::vector<Buffer> buffers;
+  std::vector<Array> arrays;
   /// On the CPU; the trial copies them to the device.
   std::vector<Argument> arguments;
 };

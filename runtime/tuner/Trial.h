@@ -45,16 +45,15 @@ public:
   double largestIntegerInput() const;
 
 private:
-  void fill(const Buffer &buffer);
   void copyGiven(size_t operand);
   void writeNoise(size_t operand);
 
   Stream &stream;
   std::span<const Operand> operands;
-  std::vector<Buffer> buffers;
+  std::vector<verify::PlacedArray> copies;
   std::vector<View> views;
-  /// For an InOut operand, its buffer before any run.
-  std::vector<Buffer> originals;
+  /// For an InOut operand, its memory before any run.
+  std::vector<Array> originals;
   Inputs inputs = Inputs::Given;
   Buffer flush;
   Event start;

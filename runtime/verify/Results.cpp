@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstring>
 #include <limits>
-#include <span>
 
 namespace dspk::detail {
 
@@ -17,47 +14,18 @@ static constexpr double kDoubleTolerance = 1e-10;
 
 template <typename T>
 static std::span<const T> numbersIn(const Result &result) {
-  return {reinterpret_cast<const T *>(result.bytes.data()),
-          result.bytes.size() / sizeof(T)};
+  return {reinterpret_cast<const T *>(result.memory().data()),
+          result.memory().size() / sizeof(T)};
 }
 
-/// Calls `visitor` with a span of the result's numbers, of which a complex
-/// element has two.
+/// Calls `visitor` with a span of all the numbers in the result's memory.
 static auto visitNumbers(const Result &result, auto visitor) {
-  using enum ElementType;
-  switch (result.type) {
-  case I8:
-    return visitor(numbersIn<int8_t>(result));
-  case U8:
-    return visitor(numbersIn<uint8_t>(result));
-  case I16:
-    return visitor(numbersIn<int16_t>(result));
-  case U16:
-    return visitor(numbersIn<uint16_t>(result));
-  case I32:
-    return visitor(numbersIn<int32_t>(result));
-  case U32:
-    return visitor(numbersIn<uint32_t>(result));
-  case I64:
-    return visitor(numbersIn<int64_t>(result));
-  case U64:
-    return visitor(numbersIn<uint64_t>(result));
-  case F32:
-  case C64:
-    return visitor(numbersIn<float>(result));
-  case F64:
-  case C128:
-    break;
-  }
-  return visitor(numbersIn<double>(result));
+  return verify::withNumberType(result.array().type(), [&]<typename T>(T) {
+    return visitor(numbersIn<T>(result));
+  });
 }
 
-template <typename T>
-static bool isPoison(T value) {
-  T poison;
-  std::memset(&poison, kPoison, sizeof(T));
-  return value == poison;
-}
+static bool isPoison(auto value) { return verify::isPoison(value, kPoison); }
 
 static bool isMeaningful(auto value) {
   return std::isfinite(value) && !isPoison(value);
@@ -68,26 +36,43 @@ static std::optional<Flaw> compareNumbers(std::span<const T>, const Result &) {
   return Flaw{Flaw::Values, "holds other integers"};
 }
 
+namespace {
+struct Deviation {
+  /// Why the numbers cannot be compared, if they cannot.
+  std::optional<Flaw> flaw;
+  double worst = 0;
+  double peak = 0;
+};
+} // namespace
+
 template <std::floating_point T>
-static std::optional<Flaw> compareNumbers(std::span<const T> expected,
-                                          const Result &result) {
-  std::span<const T> actual = numbersIn<T>(result);
+static Deviation measure(std::span<const T> expected,
+                         std::span<const T> actual) {
   double peak = 0;
   double worst = 0;
   for (size_t i = 0; i < expected.size(); ++i) {
     T wanted = expected[i], got = actual[i];
     if (isPoison(wanted) != isPoison(got))
-      return Flaw{Flaw::Coverage, isPoison(got)
-                                      ? "is partly unwritten"
-                                      : "is written where it should not be"};
+      return {Flaw{Flaw::Coverage, isPoison(got)
+                                       ? "is partly unwritten"
+                                       : "is written where it should not be"}};
     if (std::isfinite(wanted) != std::isfinite(got))
-      return Flaw{Flaw::Finiteness,
-                  fmt::format("holds {} in place of {}", got, wanted)};
+      return {Flaw{Flaw::Finiteness,
+                   fmt::format("holds {} in place of {}", got, wanted)}};
     if (isMeaningful(wanted)) {
       peak = std::max<double>(peak, std::abs(wanted));
       worst = std::max<double>(worst, std::abs(wanted - got));
     }
   }
+  return {std::nullopt, worst, peak};
+}
+
+template <std::floating_point T>
+static std::optional<Flaw> compareNumbers(std::span<const T> expected,
+                                          const Result &result) {
+  auto [flaw, worst, peak] = measure(expected, numbersIn<T>(result));
+  if (flaw)
+    return flaw;
   double tolerance =
       std::is_same_v<T, float> ? kFloatTolerance : kDoubleTolerance;
   if (worst <= tolerance * peak + std::numeric_limits<T>::min())
@@ -100,9 +85,9 @@ static std::optional<Flaw> compareNumbers(std::span<const T> expected,
 
 std::optional<Flaw> compare(const Results &expected, const Results &actual) {
   for (size_t i = 0; i < expected.size(); ++i) {
-    const std::vector<std::byte> &wanted = expected[i].bytes;
-    if (wanted.empty() ||
-        std::memcmp(wanted.data(), actual[i].bytes.data(), wanted.size()) == 0)
+    std::span<const std::byte> wanted = expected[i].memory();
+    if (wanted.empty() || std::memcmp(wanted.data(), actual[i].memory().data(),
+                                      wanted.size()) == 0)
       continue;
     if (std::optional<Flaw> flaw = visitNumbers(expected[i], [&](auto numbers) {
           return compareNumbers(numbers, actual[i]);
@@ -115,10 +100,11 @@ std::optional<Flaw> compare(const Results &expected, const Results &actual) {
 }
 
 bool isPartlyUnwritten(const Result &result) {
-  return !isInteger(result.type) && visitNumbers(result, [&](auto numbers) {
+  View array = result.array();
+  return !isInteger(array.type()) && visitNumbers(result, [&](auto numbers) {
     auto isWritten = [](auto value) { return !isPoison(value); };
     return std::ranges::count_if(numbers, isWritten) <
-           result.elements * (isComplex(result.type) ? 2 : 1);
+           array.elementCount() * verify::numbersPerElement(array.type());
   });
 }
 
@@ -132,7 +118,7 @@ bool holdsNonFinite(const Results &results) {
 }
 
 bool isVaried(const Result &result) {
-  if (result.elements == 1)
+  if (result.array().elementCount() == 1)
     return peakOf(result) != 0;
   return visitNumbers(result, [](auto numbers) {
     auto first = std::ranges::find_if(
@@ -154,3 +140,11 @@ double peakOf(const Result &result) {
 }
 
 } // namespace dspk::detail
+
+double dspk::verify::errorRelativeToPeak(std::span<const double> found,
+                                         std::span<const double> wanted) {
+  if (found.size() != wanted.size())
+    return INFINITY;
+  auto [flaw, worst, peak] = detail::measure(wanted, found);
+  return flaw ? INFINITY : worst == 0 ? 0 : worst / peak;
+}

@@ -3,26 +3,17 @@
 #ifndef DSPK_RUNTIME_VERIFY_RESULTS_H
 #define DSPK_RUNTIME_VERIFY_RESULTS_H
 
-#include "dspk/ElementType.h"
-
-#include <cmath>
-#include <string>
-#include <vector>
+#include "dspk/Verify.h"
 
 namespace dspk::detail {
 
-/// Each byte of an output before a run. As a float it is huge but not NaN, so
-/// it differs from any honest result.
-inline constexpr uint8_t kPoison = 0xfb;
+/// What an output holds before a run.
+inline constexpr verify::Poison kPoison = verify::Poison::Huge;
 
-/// An operand's buffer on the host. The gaps between its rows come too, which
-/// catches a write into one. It is empty for an operand that is only read.
-struct Result {
-  ElementType type = ElementType::F32;
-  /// Those of the array, without the gaps.
-  int64_t elements = 0;
-  std::vector<std::byte> bytes;
-};
+/// An operand's buffer on the host. The gaps between its rows are compared too,
+/// which catches a write into one. It is empty for an operand that is only
+/// read.
+using Result = verify::Image;
 
 /// By operand.
 using Results = std::vector<Result>;

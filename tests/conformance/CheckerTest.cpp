@@ -14,7 +14,7 @@ protected:
   Guard() {
     expected.result.values = {1, 2, 3, 4, 5, 1e-20};
     expected.magnitudes = expected.result.values;
-    array.fill(expected.result);
+    store(expected.result, array);
   }
 
   double &at(int64_t row, int64_t column) {
@@ -23,28 +23,29 @@ protected:
   }
 
   Expected expected{Tensor(ElementType::F64, {2, 3})};
-  GuardedArray array{Stream(Device::cpu()), expected.result, 0, GetParam()};
+  verify::PlacedArray array =
+      place(Stream(Device::cpu()), expected.result, 0, GetParam());
 };
 INSTANTIATE_TEST_SUITE_P(, Guard, testing::ValuesIn(allPlacements()));
 
 TEST_P(Guard, PassesARightResultOnlyOnce) {
-  EXPECT_EQ(array.checkAndReset(expected), std::nullopt);
-  EXPECT_THAT(array.checkAndReset(expected), Optional(HasSubstr("6 of 6")));
+  EXPECT_EQ(checkAndReset(array, expected), std::nullopt);
+  EXPECT_THAT(checkAndReset(array, expected), Optional(HasSubstr("6 of 6")));
 }
 
 TEST_P(Guard, FindsAFloat32StepInASmallOutput) {
   at(1, 2) = static_cast<float>(at(1, 2));
-  EXPECT_THAT(array.checkAndReset(expected), Optional(HasSubstr("[1, 2] is")));
+  EXPECT_THAT(checkAndReset(array, expected), Optional(HasSubstr("[1, 2] is")));
 }
 
 TEST_P(Guard, FindsAWriteBeforeTheArray) {
   at(-1, -1) = 0;
-  EXPECT_THAT(array.checkAndReset(expected), Optional(HasSubstr("beside")));
+  EXPECT_THAT(checkAndReset(array, expected), Optional(HasSubstr("beside")));
 }
 
 TEST_P(Guard, FindsAWriteAfterTheArray) {
   at(2, 3) = 0;
-  EXPECT_THAT(array.checkAndReset(expected), Optional(HasSubstr("beside")));
+  EXPECT_THAT(checkAndReset(array, expected), Optional(HasSubstr("beside")));
 }
 
 } // namespace

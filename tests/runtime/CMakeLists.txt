@@ -18,6 +18,7 @@ add_executable(dspk-runtime-tests
   ProcessTest.cpp
   TestPacks.cpp
   TunerTest.cpp
+  VerifyTest.cpp
   ViewTest.cpp)
 add_dependencies(dspk-runtime-tests dspk_test_kernels)
 target_compile_definitions(dspk-runtime-tests PRIVATE

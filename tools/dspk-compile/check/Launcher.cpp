@@ -4,12 +4,9 @@
 
 #include "dspk/Error.h"
 #include "dspk/Pack.h"
+#include "dspk/Verify.h"
 
 namespace dspk::compiler {
-
-/// Elements of poison on each side of an array: a multiple of every alignment,
-/// and more than a vector.
-static constexpr int64_t kBand = 128;
 
 llvm::Expected<std::vector<CheckedDevice>>
 findDevices(ArrayRef<std::string> names, ArrayRef<Target> targets) try {
@@ -44,102 +41,42 @@ findDevices(ArrayRef<std::string> names, ArrayRef<Target> targets) try {
   return llvm::createStringError(error.what());
 }
 
+/// In turn: an odd offset and odd gaps; dense; and backwards in column-major
+/// order. Each goes only as far as `type`, the variant's, allows.
+static verify::Placement getPlacement(ArrayType type, size_t rank,
+                                      unsigned turn) {
+  using enum verify::Spacing;
+  verify::Placement placement{std::array{Odd, Dense, Scattered}[turn % 3]};
+  for (size_t axis = 0; placement.spacing == Scattered && axis < rank; ++axis)
+    placement.fastestAxes.push_back(static_cast<int64_t>(axis));
+  if (type.getUnitAxis() >= 0)
+    placement.unitAxis = type.getUnitAxis();
+  placement.alignment =
+      std::max<int64_t>(type.getAlignment() / type.getElementBytes(), 1);
+  return placement;
+}
+
 namespace {
-/// An array in a buffer, every other byte of which is poison.
-class PlacedArray {
-public:
-  /// `type` has what the variant assumes of the layout.
-  PlacedArray(const Tensor &tensor, ArrayType type, unsigned placement);
-
-  View upload(Stream &stream, ElementType element);
-  /// Nothing if more has changed than the variant may write.
-  std::optional<Output> download(Stream &stream, bool isWritable);
-
-private:
-  /// Calls `visit` with each word's number and its place in `bytes`.
-  void forEachScalar(function_ref<void(size_t, uint8_t *)> visit);
-  View viewBytes() const {
-    return buffer.view(ElementType::U8, {std::ssize(bytes)});
+/// A tensor on a device. What nothing has written of it is poison.
+struct PlacedTensor {
+  PlacedTensor(Stream &stream, const Tensor &tensor, ElementType element,
+               const verify::Placement &placement)
+      : array(stream, element,
+              verify::layOut(std::span<const int64_t>(tensor.shape), placement),
+              verify::poisonFor(element)),
+        before(array.blank()) {
+    verify::forEachNumber(before.array(), [&](auto &number, size_t word) {
+      uint64_t stored = tensor.type.encode(tensor.words[word]);
+      if (tensor.writers[word / tensor.parts])
+        std::memcpy(&number, &stored, sizeof(number));
+    });
+    array.write(before);
   }
 
-  const Tensor &tensor;
-  unsigned scalarBytes;
-  /// All ones are NaN, but -1 is too likely an integer.
-  uint8_t poison;
-  SmallVector<int64_t> strides;
-  int64_t origin = kBand;
-  std::vector<uint8_t> bytes;
-  Buffer buffer;
+  verify::PlacedArray array;
+  verify::Image before;
 };
 } // namespace
-
-PlacedArray::PlacedArray(const Tensor &tensor, ArrayType type,
-                         unsigned placement)
-    : tensor(tensor), scalarBytes(tensor.type.bits / 8),
-      poison(tensor.type.isFloat ? 0xFF : 0xA5), strides(tensor.shape.size()) {
-  // In turn: an odd offset and odd gaps; dense; and all that may be backwards.
-  bool hasGaps = placement % 3 != 1, isReversed = placement % 3 == 2;
-  int64_t elementBytes = type.getElementBytes();
-  int64_t grain = std::max<int64_t>(type.getAlignment() / elementBytes, 1);
-  auto order = llvm::to_vector(llvm::reverse(llvm::seq<int>(strides.size())));
-  if (isReversed)
-    std::ranges::reverse(order);
-  std::ranges::stable_partition(
-      order, [&](int axis) { return axis == type.getUnitAxis(); });
-
-  int64_t extent = isReversed && type.getUnitAxis() < 0 ? 2 : 1;
-  origin += hasGaps ? grain : 0;
-  for (int axis : order) {
-    int64_t last = std::max<int64_t>(tensor.shape[axis] - 1, 0);
-    bool flips = isReversed && axis != type.getUnitAxis();
-    strides[axis] = flips ? -extent : extent;
-    origin += flips ? last * extent : 0;
-    extent *= last + 1;
-    extent = llvm::alignTo(hasGaps ? (extent + 1) | 1 : extent, grain);
-  }
-  bytes.assign((extent + grain + 2 * kBand) * elementBytes, poison);
-  forEachScalar([&](size_t word, uint8_t *place) {
-    uint64_t stored = tensor.type.encode(tensor.words[word]);
-    if (tensor.writers[word / tensor.parts])
-      std::memcpy(place, &stored, scalarBytes);
-  });
-}
-
-void PlacedArray::forEachScalar(function_ref<void(size_t, uint8_t *)> visit) {
-  SmallVector<int64_t> indices(strides.size());
-  int64_t offset = origin;
-  for (size_t word = 0; word < tensor.words.size();) {
-    for (int64_t part = 0; part < tensor.parts; ++part)
-      visit(word++, &bytes[(offset * tensor.parts + part) * scalarBytes]);
-    for (size_t axis = indices.size(); axis-- > 0;) {
-      offset += strides[axis];
-      if (++indices[axis] < tensor.shape[axis])
-        break;
-      offset -= strides[axis] * std::exchange(indices[axis], 0);
-    }
-  }
-}
-
-View PlacedArray::upload(Stream &stream, ElementType element) {
-  buffer = Buffer(stream, bytes.size());
-  stream.copy(View::of(bytes), viewBytes());
-  return buffer.view(element, std::span<const int64_t>(tensor.shape),
-                     std::span<const int64_t>(strides), origin);
-}
-
-std::optional<Output> PlacedArray::download(Stream &stream, bool isWritable) {
-  std::vector<uint8_t> after(bytes.size());
-  stream.copy(viewBytes(), View::of(after));
-  stream.synchronize();
-  Output output;
-  std::memset(&output.poison, poison, scalarBytes);
-  if (isWritable)
-    forEachScalar([&](size_t, uint8_t *place) {
-      std::memcpy(place, &after[place - bytes.data()], scalarBytes);
-      std::memcpy(&output.scalars.emplace_back(), place, scalarBytes);
-    });
-  return after == bytes ? std::optional(std::move(output)) : std::nullopt;
-}
 
 static Argument getNumber(StringRef name, ElementType type, Word word) {
   if (!isInteger(type))
@@ -155,34 +92,37 @@ static std::vector<Output> launch(const Kernel &bound,
                                   const Launch &given, unsigned placement) {
   KernelOp source = variant.source;
   auto arguments = source.getBody()->getArguments();
-  std::vector<std::optional<PlacedArray>> arrays(arguments.size());
+  std::vector<std::optional<PlacedTensor>> arrays(arguments.size());
   std::vector<Argument> passed;
   auto type = instance.types.begin();
-  for (auto [argument, lowered, number, tensor, array] :
+  for (auto [argument, lowered, number, tensor, placed] :
        llvm::zip(arguments, variant.lowered.get().getBody()->getArgumentTypes(),
                  given.numbers, given.arrays, arrays)) {
     StringRef name = getName(argument);
-    if (auto layout = dyn_cast<ArrayType>(lowered))
-      passed.emplace_back(
-          name,
-          array.emplace(tensor, layout, placement).upload(stream, *type++));
-    else
+    if (auto layout = dyn_cast<ArrayType>(lowered)) {
+      placed.emplace(stream, tensor, *type++,
+                     getPlacement(layout, tensor.shape.size(), placement));
+      passed.emplace_back(name, placed->array.view());
+    } else {
       passed.push_back(getNumber(
           name, lowered.isIndex() ? ElementType::I64 : *type++, number));
+    }
   }
   bound.launch(stream, passed);
 
   std::vector<Output> outputs(arguments.size());
-  for (auto [argument, array, output] : llvm::zip(arguments, arrays, outputs)) {
-    if (!array)
+  for (auto [argument, placed, output] :
+       llvm::zip(arguments, arrays, outputs)) {
+    if (!placed)
       continue;
     bool isWritable = getArrayType(argument).getAccess() != Access::In;
-    std::optional<Output> found = array->download(stream, isWritable);
-    if (!found)
+    output = std::make_shared<verify::Image>(placed->array.read());
+    if (isWritable
+            ? output->findStrayWrite().has_value()
+            : !std::ranges::equal(output->memory(), placed->before.memory()))
       throw Fault{argument.getLoc(),
                   (isWritable ? "memory beside %" : "the input %") +
                       getName(argument).str() + " has changed"};
-    output = std::move(*found);
   }
   return outputs;
 }

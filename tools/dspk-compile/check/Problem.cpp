@@ -4,6 +4,8 @@
 
 #include "tools/dspk-compile/check/Problem.h"
 
+#include "dspk/Verify.h"
+
 namespace dspk::compiler {
 
 /// What a float is always allowed, in ulps of its array's largest.
@@ -35,10 +37,7 @@ std::string nameWord(Value array, const Tensor &tensor, size_t word) {
 }
 
 double getDistance(NumberType type, Word a, Word b) {
-  long double x = type.getValue(a), y = type.getValue(b);
-  if (x == y || (std::isnan(x) && std::isnan(y)))
-    return 0;
-  return std::isnan(x - y) ? INFINITY : static_cast<double>(std::abs(x - y));
+  return verify::distance(type.getValue(a), type.getValue(b));
 }
 
 double getScale(const Tensor &tensor) {
@@ -47,6 +46,13 @@ double getScale(const Tensor &tensor) {
     if (double size = getDistance(tensor.type, word, 0); std::isfinite(size))
       scale = std::max(scale, size);
   return scale;
+}
+
+static Word toWord(NumberType type, long double value) {
+  if (type.isFloat)
+    return fromReal(static_cast<double>(value));
+  return value < 0 ? static_cast<Word>(value)
+                   : static_cast<Word>(static_cast<uint64_t>(value));
 }
 
 static bool isWritten(Value argument) {
@@ -115,7 +121,6 @@ bool Problem::judge(ArrayRef<Output> outputs) {
       continue;
     unsigned place = array.getArgNumber();
     const Tensor &tensor = expected.arrays[place];
-    const Output &output = outputs[place];
     NumberType type = tensor.type;
     double scale = getScale(tensor);
     // A device may flush subnormal numbers.
@@ -123,35 +128,42 @@ bool Problem::judge(ArrayRef<Output> outputs) {
                        ? kUlps * scale * toReal(type.getLimit(Limit::Epsilon)) +
                              toReal(type.getLimit(Limit::Tiny))
                        : 0;
-    for (size_t i = 0; i < tensor.words.size(); ++i) {
-      Operation *writer = tensor.writers[i / tensor.parts];
-      Word found = type.decode(output.scalars[i]);
-      bool isPoison = output.scalars[i] == output.poison;
-      double error = writer     ? getDistance(type, found, tensor.words[i])
-                     : isPoison ? 0
-                                : INFINITY;
+    auto wanted = [&](size_t i) {
+      return tensor.writers[i / tensor.parts]
+                 ? std::optional(type.getValue(tensor.words[i]))
+                 : std::nullopt;
+    };
+    auto getAllowed = [&](size_t i) {
+      return floor +
+             (spreads[place].empty() ? 0 : kSpreads * spreads[place][i]);
+    };
+    auto allows = [&](size_t i, double error) {
       if (error <= floor)
-        continue;
-      double allowed = floor;
-      if (llvm::any_of(kRuns, [&](unsigned runs) {
-            measureSpreads(runs);
-            if (!spreads[place].empty())
-              allowed = floor + kSpreads * spreads[place][i];
-            return error <= allowed;
-          })) {
-        agrees &= error <= kLargestShare * scale;
-        continue;
-      }
-      std::string message = nameWord(array, tensor, i) + " is " +
-                            (isPoison ? "still poison" : type.print(found));
-      if (!writer || writer == kernel)
-        throw Fault{array.getLoc(),
-                    message + ", but the kernel does not write it"};
-      message += ", but should be " + type.print(tensor.words[i]);
-      if (allowed > 0)
-        message += llvm::formatv(" within {0:e1}", allowed);
-      throw Fault{writer->getLoc(), message};
-    }
+        return true;
+      agrees &= error <= kLargestShare * scale;
+      return llvm::any_of(kRuns, [&](unsigned runs) {
+        measureSpreads(runs);
+        return error <= getAllowed(i);
+      });
+    };
+    std::optional<verify::Mismatch> wrong =
+        verify::findMismatch(outputs[place]->array(), wanted, allows);
+    if (!wrong)
+      continue;
+
+    size_t i = wrong->index;
+    Operation *writer = tensor.writers[i / tensor.parts];
+    std::string message =
+        nameWord(array, tensor, i) + " is " +
+        (wrong->isPoison ? "still poison"
+                         : type.print(toWord(type, wrong->found)));
+    if (!writer || writer == kernel)
+      throw Fault{array.getLoc(),
+                  message + ", but the kernel does not write it"};
+    message += ", but should be " + type.print(tensor.words[i]);
+    if (double allowed = getAllowed(i); allowed > 0)
+      message += llvm::formatv(" within {0:e1}", allowed);
+    throw Fault{writer->getLoc(), message};
   }
   return agrees;
 }

@@ -5,14 +5,14 @@
 
 #include "tools/dspk-compile/check/Interpreter.h"
 
+namespace dspk::verify {
+class Image;
+} // namespace dspk::verify
+
 namespace dspk::compiler {
 
-/// What a variant left in one array, as memory holds it.
-struct Output {
-  std::vector<uint64_t> scalars;
-  /// What every scalar of an `out` array started as.
-  uint64_t poison = 0;
-};
+/// What a variant left in one array.
+using Output = std::shared_ptr<const verify::Image>;
 
 class Problem {
 public:
