@@ -2,6 +2,7 @@
 
 #include "dspk/Cluster.h"
 #include "lib/commands/Identifiers.h"
+#include "lib/commands/Png.h"
 #include "lib/commands/Progress.h"
 #include "lib/commands/Scatter.h"
 #include "lib/io/Elements.h"

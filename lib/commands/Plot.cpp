@@ -3,6 +3,7 @@
 #include "dspk/FilterDesign.h"
 #include "dspk/Spectral.h"
 #include "dspk/Stream.h"
+#include "lib/commands/Png.h"
 #include "lib/drawing/Panel.h"
 #include "lib/io/Elements.h"
 #include "runtime/support/Diagnostics.h"

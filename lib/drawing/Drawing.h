@@ -1,4 +1,4 @@
-// A picture of lines, dots and labels, and its image files.
+// A picture of lines, dots and labels, and its SVG.
 
 #ifndef DSPK_LIB_DRAWING_DRAWING_H
 #define DSPK_LIB_DRAWING_DRAWING_H
@@ -13,6 +13,9 @@ namespace dspk::drawing {
 inline constexpr uint32_t kPalette[] = {0x1F5FBF, 0xE07000, 0x209040, 0xD02030,
                                         0x8040B0, 0x805030, 0xE060B0, 0x00A0B0,
                                         0x909000, 0x202020};
+
+/// In pixels.
+inline constexpr int kFontSize = 13;
 
 /// In pixels from the top left corner.
 struct Point {
@@ -31,7 +34,7 @@ struct Drawing {
   struct Label {
     /// On the baseline.
     Point place;
-    /// Without markup. A PNG shows only ASCII letters, digits and ".,-+/()".
+    /// ASCII, without markup.
     std::string text;
     Anchor anchor = Anchor::Start;
   };
@@ -45,7 +48,6 @@ struct Drawing {
 };
 
 std::string toSvg(const Drawing &drawing);
-std::string toPng(const Drawing &drawing);
 
 } // namespace dspk::drawing
 

@@ -202,6 +202,22 @@ def test_385_channels_take_under_a_gigabyte(tmp_path):
     assert peak_megabytes(*words, "--resample", 2500) < 300
 
 
+def read_png(path):
+    """The pixels of an RGB image whose rows are not filtered."""
+    png = path.read_bytes()
+    assert png.startswith(b"\x89PNG\r\n\x1a\n")
+    width, height = struct.unpack(">II", png[16:24])
+    packed, start = b"", 8
+    while start < len(png):
+        length, name = struct.unpack_from(">I4s", png, start)
+        if name == b"IDAT":
+            packed += png[start + 8 : start + 8 + length]
+        start += 12 + length
+    rows = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(height, -1)
+    assert not rows[:, 0].any()
+    return rows[:, 1:].reshape(height, width, 3)
+
+
 def test_plots(tmp_path):
     time = np.arange(20000)[:, None] / 1000
     np.save(tmp_path / "in.npy", 9 * np.sin(2 * np.pi * 10 * time) + np.sin(2e3 * time))
@@ -220,13 +236,12 @@ def test_plots(tmp_path):
         place = (x[-1] - x[np.argmin(curve[:, 1])]) / (x[-1] - x[0])
         assert 500 / 10 ** (place * decades) == pytest.approx(frequency, rel=0.03)
 
-    png = (tmp_path / "plot.png").read_bytes()
-    assert png.startswith(b"\x89PNG\r\n\x1a\n")
-    width, height = struct.unpack(">II", png[16:24])
-    rows = np.frombuffer(zlib.decompress(png[41:-16]), np.uint8).reshape(height, -1)
-    pixels = rows[:, 1:].reshape(height, width, 3)
+    pixels = read_png(tmp_path / "plot.png")
     x, y = np.concatenate(curves).round().astype(int).T
     assert (pixels[y, x, 0] < 220).all()
+    for label in root.findall("{*}text"):
+        x, y = (round(float(label.get(name))) for name in "xy")
+        assert pixels[y - 9 : y, x - 8 : x + 8].min() < 128, label.text
 
 
 def test_the_real_neuropixels_recording(tmp_path):
