@@ -13,6 +13,25 @@
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.25)
 
+# Sets <result> to files that hold each table's entries for the kernels of
+# <source>. One is rewritten only if those change, which spares the other packs.
+function(_dspk_excerpt_tables result source prefix)
+  set(excerpts)
+  foreach(table IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH table)
+    cmake_path(GET table FILENAME name)
+    list(LENGTH excerpts number)
+    set(excerpt ${prefix}.${number}.${name})
+    add_custom_command(
+      OUTPUT ${excerpt}
+      COMMAND $<TARGET_FILE:dspk::embed> ${table} --for ${source} -o ${excerpt}
+      DEPENDS ${table} ${source} $<TARGET_FILE:dspk::embed>
+      VERBATIM)
+    list(APPEND excerpts ${excerpt})
+  endforeach()
+  set(${result} ${excerpts} PARENT_SCOPE)
+endfunction()
+
 function(dspk_add_kernels target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "NAMESPACE" "TYPES;TARGETS;TABLES")
   if(NOT arg_UNPARSED_ARGUMENTS)
@@ -45,11 +64,6 @@ function(dspk_add_kernels target)
     # The program also links the runtime, for --check, which changes no pack.
     set(inputs dspk_dialect dspk_passes dspk_codegen $<TARGET_OBJECTS:dspk-compile>)
   endif()
-  foreach(table IN LISTS arg_TABLES)
-    cmake_path(ABSOLUTE_PATH table)
-    list(APPEND options --table ${table})
-    list(APPEND inputs ${table})
-  endforeach()
 
   if(targets)
     set(compile $<TARGET_FILE:dspk::compile>)
@@ -79,11 +93,13 @@ function(dspk_add_kernels target)
     endif()
     set_property(TARGET ${target} PROPERTY DSPK_SOURCE_OF_${stem} ${file})
     set(pack ${folder}/${stem}.dspk)
+    _dspk_excerpt_tables(excerpts ${file} ${folder}/${stem} ${arg_TABLES})
+    list(TRANSFORM excerpts PREPEND --table= OUTPUT_VARIABLE tables)
     add_custom_command(
       OUTPUT ${pack}
-      COMMAND ${compile} ${file} ${options} --depfile ${pack}.d -o ${pack}
-              --target ${targets}
-      DEPENDS ${file} ${inputs}
+      COMMAND ${compile} ${file} ${options} ${tables} --depfile ${pack}.d
+              -o ${pack} --target ${targets}
+      DEPENDS ${file} ${inputs} ${excerpts}
       DEPFILE ${pack}.d
       COMMENT "Compiling the kernels of ${stem}.mlir"
       VERBATIM)

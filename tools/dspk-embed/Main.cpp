@@ -3,6 +3,7 @@
 #include "dspk/Device.h"
 #include "runtime/support/Files.h"
 #include "tools/dspk-embed/Bindings.h"
+#include "tools/dspk-embed/Tables.h"
 
 #include <fmt/format.h>
 
@@ -13,6 +14,8 @@ namespace fs = std::filesystem;
 
 static constexpr std::string_view kUsage = R"(usage:
   dspk-embed PACK --namespace NAME      write PACK.h and PACK.cpp
+  dspk-embed TABLE --for KERNELS -o FILE
+                                        keep a tuning table's entries for one file
   dspk-embed --local-targets [-o FILE]  list the targets of this machine's devices
 )";
 
@@ -34,7 +37,7 @@ static void embedPack(const std::string &path, std::string_view cxxNamespace) {
   embed::Bindings bindings = embed::generateBindings(
       detail::readFile(path), fs::path(path).stem().string(), cxxNamespace);
   writeIfChanged(path + ".h", bindings.header);
-  detail::writeFileAtomically(path + ".cpp", bindings.source);
+  writeIfChanged(path + ".cpp", bindings.source);
 }
 
 int main(int argc, char **argv) try {
@@ -46,6 +49,9 @@ int main(int argc, char **argv) try {
     writeIfChanged(words[2], localTargets());
   } else if (words.size() == 3 && words[1] == "--namespace") {
     embedPack(words[0], words[2]);
+  } else if (words.size() == 5 && words[1] == "--for" && words[3] == "-o") {
+    writeIfChanged(words[4],
+                   embed::excerptTable(words[0], detail::readFile(words[2])));
   } else {
     fmt::print(stderr, "{}", kUsage);
     return 2;
