@@ -20,8 +20,8 @@ using dspk::detail::reject;
 /// that of transforming the whole signal.
 constexpr int64_t kMostTapsInBlocks = 1 << 16;
 
-Channels::Result planHilbert(const Channels &x, ElementType precision,
-                             const HilbertOptions &options) {
+Channels::Result hilbertResult(const Channels &x, ElementType precision,
+                               const HilbertOptions &options) {
   int64_t length = options.length.value_or(x.samples());
   checkLength("hilbert", length);
   return {complexType(precision), length};
@@ -41,8 +41,8 @@ View rowsOfTaps(const Channels &x, const View &taps, size_t axis) {
   return filters.matrix().transpose();
 }
 
-Channels::Result planConvolve(const Channels &x, const View &tapRows,
-                              Mode mode) {
+Channels::Result convolveResult(const Channels &x, const View &tapRows,
+                                Mode mode) {
   ElementType type = isComplex(x.matrix().type()) ? complexType(tapRows.type())
                                                   : tapRows.type();
   checkInput("convolve", x.matrix(), Domain::Either, type);
@@ -127,7 +127,7 @@ void convolveWhole(Stream &stream, const View &x, const View &taps,
 void hilbert(Stream &stream, const View &x, const View &y,
              const HilbertOptions &options) {
   Channels input("hilbert", "x", x, options.axis);
-  View output = input.matrixOf("y", y, planHilbert(input, y.type(), options));
+  View output = input.matrixOf("y", y, hilbertResult(input, y.type(), options));
   checkInput("hilbert", x, Domain::Real, y.type());
   checkApart("hilbert", x, y);
 
@@ -148,7 +148,7 @@ void hilbert(Stream &stream, const View &x, const View &y,
 
 Array hilbert(Stream &stream, const View &x, const HilbertOptions &options) {
   Channels input("hilbert", "x", x, options.axis);
-  Array y = input.allocate(stream, planHilbert(input, x.type(), options));
+  Array y = input.allocate(stream, hilbertResult(input, x.type(), options));
   hilbert(stream, x, y, options);
   return y;
 }
@@ -157,7 +157,8 @@ void convolve(Stream &stream, const View &x, const View &taps, const View &y,
               const ConvolveOptions &options) {
   Channels input("convolve", "x", x, options.axis);
   View rows = rowsOfTaps(input, taps, options.axis);
-  View output = input.matrixOf("y", y, planConvolve(input, rows, options.mode));
+  View output =
+      input.matrixOf("y", y, convolveResult(input, rows, options.mode));
   checkApart("convolve", x, y);
   checkApart("convolve", taps, y);
   if (y.empty())
@@ -184,7 +185,7 @@ Array convolve(Stream &stream, const View &x, const View &taps,
                const ConvolveOptions &options) {
   Channels input("convolve", "x", x, options.axis);
   View rows = rowsOfTaps(input, taps, options.axis);
-  Array y = input.allocate(stream, planConvolve(input, rows, options.mode));
+  Array y = input.allocate(stream, convolveResult(input, rows, options.mode));
   convolve(stream, x, taps, y, options);
   return y;
 }

@@ -69,8 +69,8 @@ private:
 
 } // namespace
 
-Step plan(const Bridge &stage, const std::vector<int64_t> &columns,
-          ElementType stored) {
+Step stepFor(const Bridge &stage, const std::vector<int64_t> &columns,
+             ElementType stored) {
   if (stage.limit < 1 || stage.limit > kMaxWindow)
     reject("its limit is {} samples, but must be from 1 to {}", stage.limit,
            kMaxWindow);

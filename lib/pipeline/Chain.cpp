@@ -69,18 +69,19 @@ Intake makeIntake(const Pipeline &pipeline, const io::RecordingInfo &input,
   return {wider, input, working, result};
 }
 
-/// Plans one stage, of which `output` describes the input and then the output.
-Step planStage(const Stage &stage, const Intake &intake, bool isFirst,
-               io::RecordingInfo &output) {
+/// Makes the step of one stage, of which `output` describes the input and then
+/// the output.
+Step makeStep(const Stage &stage, const Intake &intake, bool isFirst,
+              io::RecordingInfo &output) {
   return std::visit(
       [&]<typename Kind>(const Kind &each) {
         if constexpr (std::is_same_v<Kind, Bridge>) {
           if (!isFirst)
             reject("it must come first, since any other stage would spread "
                    "the gaps");
-          return plan(each, intake.scaling.columns, intake.storedType);
+          return stepFor(each, intake.scaling.columns, intake.storedType);
         } else {
-          return plan(each, output);
+          return stepFor(each, output);
         }
       },
       stage);
@@ -116,7 +117,7 @@ Chain::Chain(const Pipeline &pipeline, const io::RecordingInfo &input,
   for (const Stage &stage : pipeline.stages) {
     lengths.push_back(output.samples);
     try {
-      steps.push_back(planStage(stage, intake, steps.empty(), output));
+      steps.push_back(makeStep(stage, intake, steps.empty(), output));
     } catch (const Error &error) {
       bool lacksChannels = pipeline.channels.empty() &&
                            std::ssize(channels) < input.channels &&

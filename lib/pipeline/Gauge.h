@@ -36,7 +36,7 @@ enum class Use { Result, Fit };
 class Rounding {
 public:
   explicit Rounding(const Intake &intake);
-  /// Appends a stage, as it was planned.
+  /// Appends a stage, with the step that was made of it.
   void add(const Stage &stage, const Step &step,
            const io::RecordingInfo &output);
 

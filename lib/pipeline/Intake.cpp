@@ -88,7 +88,7 @@ Scaling::start(const Context &context) const {
   };
 }
 
-Step plan(const Scale &stage, io::RecordingInfo &info) {
+Step stepFor(const Scale &stage, io::RecordingInfo &info) {
   requireFinite("factor", {&stage.factor, 1});
   Scaling all{std::vector<int64_t>(info.channels),
               std::vector(info.channels, stage.factor),

@@ -16,8 +16,8 @@ using dspk::detail::reject;
 
 /// Blocks that are gone cannot be computed again. So wherever float32 might not
 /// be enough, they are computed in float64 from the start.
-Chain planLive(const Pipeline &pipeline, const io::RecordingInfo &input,
-               Stream &stream) {
+Chain liveChain(const Pipeline &pipeline, const io::RecordingInfo &input,
+                Stream &stream) {
   Chain chain(pipeline, input);
   if (chain.needsGauge() && signal::detail::hasFloat64(stream))
     return {pipeline, input, Working::Float64};
@@ -38,7 +38,7 @@ bool looksSound(Stream &stream, const Intake &intake, const View &block) {
 
 struct Live::State {
   State(const Pipeline &pipeline, const io::RecordingInfo &input, Stream queue)
-      : stream(std::move(queue)), chain(planLive(pipeline, input, stream)),
+      : stream(std::move(queue)), chain(liveChain(pipeline, input, stream)),
         gauge(chain.startGauge(stream)),
         run(chain, stream, std::nullopt, gauge.get(),
             [this](const Block &block) { ready.push_back(block); }) {}

@@ -167,7 +167,7 @@ std::unique_ptr<Operator> startCausal(const Context &context,
   });
 }
 
-Step planSections(const Sections &sections, Phase phase, ElementType type) {
+Step recursiveStep(const Sections &sections, Phase phase, ElementType type) {
   double factor = type == ElementType::F64 ? kDoubleFactor : 1;
   int64_t before = signal::settlingLength(sections, factor * kToleranceBefore);
   if (phase != Phase::Zero)
@@ -188,16 +188,16 @@ Step planSections(const Sections &sections, Phase phase, ElementType type) {
 
 } // namespace
 
-Step plan(const Filter &stage, io::RecordingInfo &info) {
-  return planSections(sectionsOf(stage, rateOf(info)), stage.phase, info.type);
+Step stepFor(const Filter &stage, io::RecordingInfo &info) {
+  return recursiveStep(sectionsOf(stage, rateOf(info)), stage.phase, info.type);
 }
 
-Step plan(const Notch &stage, io::RecordingInfo &info) {
-  return planSections(sectionsOf(stage, rateOf(info)), stage.phase, info.type);
+Step stepFor(const Notch &stage, io::RecordingInfo &info) {
+  return recursiveStep(sectionsOf(stage, rateOf(info)), stage.phase, info.type);
 }
 
-Step plan(const Sos &stage, io::RecordingInfo &info) {
-  return planSections(stage.sections, stage.phase, info.type);
+Step stepFor(const Sos &stage, io::RecordingInfo &info) {
+  return recursiveStep(stage.sections, stage.phase, info.type);
 }
 
 } // namespace dspk::pipeline::detail

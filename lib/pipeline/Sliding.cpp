@@ -80,7 +80,7 @@ private:
   Block history;
 };
 
-Step planSliding(int64_t before, int64_t after, Extension extension,
+Step slidingStep(int64_t before, int64_t after, Extension extension,
                  std::function<WindowFunction(const Context &)> prepare) {
   return {[=](const Context &context) {
             return std::make_unique<SlidingOperator>(
@@ -178,7 +178,7 @@ std::pair<int64_t, int64_t> simplestFraction(double ratio) {
 
 } // namespace
 
-Step plan(const Fir &stage, io::RecordingInfo &) {
+Step stepFor(const Fir &stage, io::RecordingInfo &) {
   int64_t length = std::ssize(stage.taps);
   if (length == 0)
     reject("it needs at least one tap");
@@ -190,11 +190,11 @@ Step plan(const Fir &stage, io::RecordingInfo &) {
       signal::fir(stream, x, *taps, y, {.mode = signal::Mode::Valid});
     };
   };
-  return planSliding(length - 1 - after, after,
+  return slidingStep(length - 1 - after, after,
                      extensionFor(stage.endsOrDefault()), prepare);
 }
 
-Step plan(const Align &stage, io::RecordingInfo &info) {
+Step stepFor(const Align &stage, io::RecordingInfo &info) {
   std::vector<double> delays = std::exchange(info.delays, {});
   if (!stage.delays.empty())
     delays = stage.delays;
@@ -215,10 +215,10 @@ Step plan(const Align &stage, io::RecordingInfo &info) {
       filter->apply(x, y, /*axis=*/0, before);
     };
   };
-  return planSliding(before, after, Extension::Edge, prepare);
+  return slidingStep(before, after, Extension::Edge, prepare);
 }
 
-Step plan(const Moving &stage, io::RecordingInfo &) {
+Step stepFor(const Moving &stage, io::RecordingInfo &) {
   if (stage.window < 1 || stage.window > kMaxWindow)
     reject("its window is {} samples, but must be from 1 to {}", stage.window,
            kMaxWindow);
@@ -227,11 +227,11 @@ Step plan(const Moving &stage, io::RecordingInfo &) {
       signal::moving(stream, stage.statistic, x, stage.window, y);
     };
   };
-  return planSliding(stage.window / 2, (stage.window - 1) / 2, Extension::Edge,
+  return slidingStep(stage.window / 2, (stage.window - 1) / 2, Extension::Edge,
                      prepare);
 }
 
-Step plan(const Resample &stage, io::RecordingInfo &info) {
+Step stepFor(const Resample &stage, io::RecordingInfo &info) {
   std::pair ratio(stage.up, stage.down);
   if (stage.rate) {
     if (stage.up != 1 || stage.down != 1)

@@ -10,7 +10,7 @@ namespace dspk::pipeline::detail {
 
 using dspk::detail::reject;
 
-Step plan(const Reference &stage, io::RecordingInfo &info) {
+Step stepFor(const Reference &stage, io::RecordingInfo &info) {
   if (stage.byShank && !stage.groups.empty())
     reject("give 'groups' or 'by_shank', but not both");
   if (stage.byShank && info.shanks.empty())
@@ -37,7 +37,7 @@ Step plan(const Reference &stage, io::RecordingInfo &info) {
   }};
 }
 
-Step plan(const Matrix &stage, io::RecordingInfo &info) {
+Step stepFor(const Matrix &stage, io::RecordingInfo &info) {
   int64_t inputs = info.channels, outputs = std::ssize(stage.weights);
   if (outputs == 0)
     reject("it needs at least one row of weights");

@@ -88,20 +88,20 @@ struct Step {
 // Each checks a stage against its input, which `info` describes, and changes
 // that to describe its output.
 
-Step plan(const Filter &stage, io::RecordingInfo &info);
-Step plan(const Notch &stage, io::RecordingInfo &info);
-Step plan(const Sos &stage, io::RecordingInfo &info);
-Step plan(const Fir &stage, io::RecordingInfo &info);
-Step plan(const Align &stage, io::RecordingInfo &info);
-Step plan(const Reference &stage, io::RecordingInfo &info);
-Step plan(const Whiten &stage, io::RecordingInfo &info);
-Step plan(const Matrix &stage, io::RecordingInfo &info);
-Step plan(const Resample &stage, io::RecordingInfo &info);
-Step plan(const Moving &stage, io::RecordingInfo &info);
-Step plan(const Scale &stage, io::RecordingInfo &info);
+Step stepFor(const Filter &stage, io::RecordingInfo &info);
+Step stepFor(const Notch &stage, io::RecordingInfo &info);
+Step stepFor(const Sos &stage, io::RecordingInfo &info);
+Step stepFor(const Fir &stage, io::RecordingInfo &info);
+Step stepFor(const Align &stage, io::RecordingInfo &info);
+Step stepFor(const Reference &stage, io::RecordingInfo &info);
+Step stepFor(const Whiten &stage, io::RecordingInfo &info);
+Step stepFor(const Matrix &stage, io::RecordingInfo &info);
+Step stepFor(const Resample &stage, io::RecordingInfo &info);
+Step stepFor(const Moving &stage, io::RecordingInfo &info);
+Step stepFor(const Scale &stage, io::RecordingInfo &info);
 /// It comes first, and so speaks of the recording's own columns.
-Step plan(const Bridge &stage, const std::vector<int64_t> &columns,
-          ElementType stored);
+Step stepFor(const Bridge &stage, const std::vector<int64_t> &columns,
+             ElementType stored);
 
 /// An operator whose every output depends on one sample of each channel.
 std::unique_ptr<Operator> mapBlocks(std::function<Block(const Block &)> map);

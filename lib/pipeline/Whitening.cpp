@@ -116,7 +116,7 @@ std::vector<bool> traceConstant(const Pipeline &pipeline,
 
 } // namespace
 
-Step plan(const Whiten &stage, io::RecordingInfo &info) {
+Step stepFor(const Whiten &stage, io::RecordingInfo &info) {
   if (stage.windows < 1 || stage.windowSamples < 2)
     reject("it needs at least 1 window of 2 samples");
   if (!(stage.epsilon >= 0 && std::isfinite(stage.epsilon)))

@@ -57,8 +57,8 @@ int64_t checkTaps(std::string_view call, const View &taps, size_t rank) {
   return taps.shape()[rank - 1];
 }
 
-Channels::Result planFir(const Channels &x, const View &taps,
-                         const FirOptions &options) {
+Channels::Result firResult(const Channels &x, const View &taps,
+                           const FirOptions &options) {
   int64_t length = checkTaps("fir", taps, 1);
   ElementType type = x.matrix().type();
   if (!isReal(type) && type != ElementType::I16 && type != ElementType::U16)
@@ -76,7 +76,7 @@ Channels::Result planFir(const Channels &x, const View &taps,
           firLength(x.samples(), length, options.mode)};
 }
 
-Channels::Result planBank(const Channels &x, const View &taps, Mode mode) {
+Channels::Result bankResult(const Channels &x, const View &taps, Mode mode) {
   int64_t length = checkTaps("firBank", taps, 2);
   ElementType type = x.matrix().type();
   if (!isReal(type))
@@ -175,7 +175,7 @@ int64_t firLength(int64_t samples, int64_t taps, Mode mode) {
 void fir(Stream &stream, const View &x, const View &taps, const View &y,
          const FirOptions &options) {
   Channels input("fir", "x", x, options.axis);
-  View output = input.matrixOf("y", y, planFir(input, taps, options));
+  View output = input.matrixOf("y", y, firResult(input, taps, options));
   if (options.method < FirMethod::Direct || options.method > FirMethod::Auto)
     reject("fir: {} is not a method", static_cast<int>(options.method));
   for (const View &array : {x, taps, options.gain.value_or(View())})
@@ -193,7 +193,7 @@ void fir(Stream &stream, const View &x, const View &taps, const View &y,
 Array fir(Stream &stream, const View &x, const View &taps,
           const FirOptions &options) {
   Channels input("fir", "x", x, options.axis);
-  Array y = input.allocate(stream, planFir(input, taps, options));
+  Array y = input.allocate(stream, firResult(input, taps, options));
   fir(stream, x, taps, y, options);
   return y;
 }
@@ -201,7 +201,7 @@ Array fir(Stream &stream, const View &x, const View &taps,
 void firBank(Stream &stream, const View &x, const View &taps, const View &y,
              const FirBankOptions &options) {
   Channels input("firBank", "x", x, options.axis);
-  View output = input.matrixOf("y", y, planBank(input, taps, options.mode));
+  View output = input.matrixOf("y", y, bankResult(input, taps, options.mode));
   for (const View &array : {x, taps})
     fft::detail::checkApart("firBank", array, y);
   auto [before, after] =
@@ -219,7 +219,7 @@ void firBank(Stream &stream, const View &x, const View &taps, const View &y,
 Array firBank(Stream &stream, const View &x, const View &taps,
               const FirBankOptions &options) {
   Channels input("firBank", "x", x, options.axis);
-  Array y = input.allocate(stream, planBank(input, taps, options.mode));
+  Array y = input.allocate(stream, bankResult(input, taps, options.mode));
   firBank(stream, x, taps, y, options);
   return y;
 }

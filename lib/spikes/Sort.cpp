@@ -5,7 +5,7 @@
 #include "lib/spikes/stages/Blanker.h"
 #include "lib/spikes/stages/Drift.h"
 #include "lib/spikes/stages/Geometry.h"
-#include "lib/spikes/stages/Sections.h"
+#include "lib/spikes/stages/Regions.h"
 
 #include <chrono>
 #include <cmath>
@@ -24,7 +24,7 @@ constexpr double kLeastDriftHeight = 100, kWidestGap = 3;
 constexpr double kPlausibleDrift = 0.25;
 /// So does a median of fewer channels than this, which one spike may reach.
 constexpr int64_t kFewChannels = 8;
-/// And more than this share of the spikes in sections too small to cluster.
+/// And more than this share of the spikes in regions too small to cluster.
 constexpr double kMostUnclustered = 0.5;
 /// The blanks that a warning lists.
 constexpr size_t kListedBlanks = 5;

@@ -7,7 +7,7 @@
 
 namespace dspk::fuzz {
 
-/// Plans the stages too, which is where their numbers are checked.
+/// Makes the steps too, which is where their numbers are checked.
 static void parsePipeline(std::string_view input) {
   using pipeline::Pipeline;
   Pipeline read = Pipeline::fromJson(input);

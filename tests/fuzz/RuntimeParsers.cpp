@@ -15,7 +15,7 @@ namespace dspk::fuzz {
 
 /// Works out a call's outputs and variants, which evaluates the formulas. No
 /// code is loaded, so the arrays need only addresses.
-static void planCall(const Kernel &kernel, const InstanceInfo &instance) {
+static void fitCall(const Kernel &kernel, const InstanceInfo &instance) {
   constexpr int64_t kLength = 8;
   constexpr uintptr_t kSpacing = uintptr_t{1} << 36;
   std::vector<Argument> call;
@@ -59,7 +59,7 @@ static void parsePack(std::string_view input) {
 
   for (const Kernel &kernel : pack.kernels()) {
     toString(kernel.signature());
-    planCall(kernel, kernel.signature().instances.front());
+    fitCall(kernel, kernel.signature().instances.front());
   }
   for (const schema::Kernel *kernel :
        *schema::GetPack(file.data() + sizeof(header))->kernels())

@@ -52,7 +52,7 @@ def test_the_result(sorting):
 
 
 def test_neighbours_are_told_apart():
-    """They share a channel, and fire enough for their section to be clustered."""
+    """They share a channel, and fire enough for their region to be clustered."""
     simulated = simulate(GRID[:12], [(0, 36), (0, 44)], seconds=8, hertz=80)
     assert simulated.accuracies(simulated.sort()).min() > WELL_SORTED
 

@@ -71,14 +71,14 @@ def verifier(spikes, anchors, channels, wanted):
 @pytest.mark.parametrize(
     ("shanks", "more"), [(1, {}), (3, {"dmin": 17}), (2, {"x_centers": 2})]
 )
-def test_a_section_of_few_spikes_is_one_cluster(check, device, rng, shanks, more):
+def test_a_region_of_few_spikes_is_one_cluster(check, device, rng, shanks, more):
     given, channels = ODD | more, cases.probe(29, shanks)
     p, centres = settings(given), stages.place_centers(channels, **given)
     weights = cases.templates(rng, channels, 5, p)
     chosen = rng.integers(len(centres.positions), size=997)
     spikes = spikes_of(rng, weights, rng.integers(5, size=997), centres, chosen)
     places = centres.positions[chosen]
-    wanted = reference.sections(places, channels.positions, channels.shanks, p)
+    wanted = reference.regions(places, channels.positions, channels.shanks, p)
     assert len(set(wanted)) >= 3 * shanks
     check(
         lambda: clustered(spikes, centres, channels, device=device, **given),
@@ -88,14 +88,14 @@ def test_a_section_of_few_spikes_is_one_cluster(check, device, rng, shanks, more
 
 
 @pytest.mark.parametrize("more", [{}, {"max_section_spikes": 1100}])
-def test_clusters_within_sections(device, rng, more):
+def test_clusters_within_regions(device, rng, more):
     given, channels = ODD | more, cases.probe(21)
     p = settings(given)
-    # Sections of 8 and of 7 channels, with three and two neurons; and one with too
+    # Regions of 8 and of 7 channels, with three and two neurons; and one with too
     # few spikes to tell its two apart.
     places = np.array([(9, 35), (20, 43), (20, 115), (16, 195)], float)
     anchors = stages.Anchors(places, nearest(places, channels.positions, 7))
-    own = reference.sections(places, channels.positions, channels.shanks, p)
+    own = reference.regions(places, channels.positions, channels.shanks, p)
     assert renumbered(own).tolist() == [0, 0, 1, 2]
     assert len(np.unique(anchors.channels[:2])) == 8
     units = rng.permutation(np.repeat(range(7), [500, 600, 401, 450, 550, 500, 499]))

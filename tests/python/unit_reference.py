@@ -1,6 +1,6 @@
 """The spike sorter from clustering to units, in plain NumPy and in float64.
 
-cluster_reference.py has the clustering within a section.
+cluster_reference.py has the clustering within a region.
 """
 
 from types import SimpleNamespace
@@ -38,8 +38,8 @@ def label(train, rate, p):
     return ratio < p.acg_threshold and chance < 0.2, 100 * ratio
 
 
-def sections(places, positions, shanks, p):
-    """For each of the anchors' places, its section."""
+def regions(places, positions, shanks, p):
+    """For each of the anchors' places, its region."""
     heights, gap = centres(positions, shanks, p)[:, 1], row_gap(positions, p)
     ys = np.arange(heights.min() + gap - 1, heights.max() + gap + 1, 2 * gap)
     x = positions[:, 0]

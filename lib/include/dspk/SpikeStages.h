@@ -154,7 +154,7 @@ struct Clusters {
   Templates templates;
 };
 
-/// Clusters the features in each section of the probe. With `rate`, the spikes
+/// Clusters the features in each region of the probe. With `rate`, the spikes
 /// being in order of time, a cluster whose halves are mutually refractory is
 /// kept whole.
 [[nodiscard]] Clusters

@@ -226,8 +226,8 @@ Anchors placeCenters(const Channels &channels, const Parameters &parameters) {
                      parameters.nearestChans);
 }
 
-std::vector<Position> detail::placeSections(const Channels &channels,
-                                            const Parameters &parameters) {
+std::vector<Position> detail::placeRegions(const Channels &channels,
+                                           const Parameters &parameters) {
   auto [low, high] = std::ranges::minmax(
       coordinates(placeCenters(channels, parameters).positions, &Position::y));
   double spacing = rowSpacing(channels, parameters);

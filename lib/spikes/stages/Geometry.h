@@ -16,9 +16,9 @@ inline double squaredDistance(io::Position a, io::Position b) {
 Anchors listNearest(std::vector<io::Position> places,
                     std::span<const io::Position> among, int64_t count);
 
-/// The points that sections of the probe are gathered around.
-std::vector<io::Position> placeSections(const Channels &channels,
-                                        const Parameters &parameters);
+/// The points that regions of the probe are gathered around.
+std::vector<io::Position> placeRegions(const Channels &channels,
+                                       const Parameters &parameters);
 
 /// The height of the tallest stretch of a shank that has no gap over `gap`.
 double tallestStretch(const Channels &channels, double gap);

@@ -25,7 +25,7 @@ namespace {
 constexpr int64_t kGpuRoundsPerLook = 4;
 /// Spikes in every third block are over 2 L apart, so their overlaps never
 /// meet.
-constexpr int64_t kPhases = 3;
+constexpr int64_t kTurns = 3;
 
 /// For each template, some rows of numbers, and what each row is for.
 struct SparseRows {
@@ -184,11 +184,10 @@ void Pursuit::State::launchRound() {
   kernels::subtractMatches(stream, work.fresh, work.freshScales,
                            waveforms.bounds, waveforms.targets, waveforms.rows,
                            work.residual, work.winners, 0, 0, 1);
-  for (int64_t phase = 0; phase < kPhases; ++phase)
-    kernels::subtractMatches(stream, work.fresh, work.freshScales,
-                             overlaps.bounds, overlaps.targets, overlaps.rows,
-                             work.scores, work.winners, half - length, phase,
-                             kPhases);
+  for (int64_t turn = 0; turn < kTurns; ++turn)
+    kernels::subtractMatches(
+        stream, work.fresh, work.freshScales, overlaps.bounds, overlaps.targets,
+        overlaps.rows, work.scores, work.winners, half - length, turn, kTurns);
 }
 
 void Pursuit::State::peel() {

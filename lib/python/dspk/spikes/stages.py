@@ -325,7 +325,7 @@ def cluster_spikes(
     device: str | None = None,
     **parameters: Any,
 ) -> Clusters:
-    """Clusters the features in each section of the probe.
+    """Clusters the features in each region of the probe.
 
     With `rate`, the spikes being in order of time, a cluster whose halves are
     mutually refractory is kept whole.

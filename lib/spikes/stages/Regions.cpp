@@ -1,7 +1,7 @@
-// Clustering spikes, section by section of the probe. Sections go to the device
+// Clustering spikes, region by region of the probe. Regions go to the device
 // in groups, each of which is one batch of graph clustering.
 
-#include "lib/spikes/stages/Sections.h"
+#include "lib/spikes/stages/Regions.h"
 
 #include "dspk/Cluster.h"
 #include "dspk/Sort.h"
@@ -17,7 +17,7 @@ using enum ElementType;
 
 namespace {
 
-/// A section of fewer spikes is one cluster.
+/// A region of fewer spikes is one cluster.
 constexpr int64_t kLeastToCluster = 1000;
 constexpr int64_t kSeeds = 200;
 /// A node's halves are one cell under this ratio of close pairs, if that is
@@ -27,7 +27,7 @@ constexpr double kRefractoryRatio = 0.25, kSparseBaseline = 0.25;
 /// copies; a CPU wants them in its cache, as they are read for every seed.
 constexpr int64_t kGpuCoordinates = 1 << 26, kCpuCoordinates = 1 << 18;
 
-struct Section {
+struct Region {
   std::vector<int32_t> anchors;
   /// Those that the anchors list, ascending.
   std::vector<int32_t> channels;
@@ -47,39 +47,39 @@ std::vector<int64_t> thin(std::vector<int64_t> &rows, int64_t count) {
   return rest;
 }
 
-std::vector<Section> divide(const Spikes &spikes, const Anchors &anchors,
-                            const Channels &channels,
-                            const Parameters &parameters) {
-  std::vector points = placeSections(channels, parameters);
-  std::vector sectionOf = listNearest(anchors.positions, points, 1).channels;
-  std::vector<Section> sections(points.size());
-  for (int32_t anchor = 0; anchor < std::ssize(sectionOf); ++anchor) {
-    Section &section = sections[sectionOf[anchor]];
-    section.anchors.push_back(anchor);
+std::vector<Region> divide(const Spikes &spikes, const Anchors &anchors,
+                           const Channels &channels,
+                           const Parameters &parameters) {
+  std::vector points = placeRegions(channels, parameters);
+  std::vector regionOf = listNearest(anchors.positions, points, 1).channels;
+  std::vector<Region> regions(points.size());
+  for (int32_t anchor = 0; anchor < std::ssize(regionOf); ++anchor) {
+    Region &region = regions[regionOf[anchor]];
+    region.anchors.push_back(anchor);
     std::copy_n(&anchors.channels[anchor * anchors.listed], anchors.listed,
-                std::back_inserter(section.channels));
+                std::back_inserter(region.channels));
   }
   for (int64_t spike = 0; spike < spikes.count(); ++spike)
-    sections[sectionOf[spikes.anchors[spike]]].spikes.push_back(spike);
-  std::erase_if(sections,
-                [](const Section &section) { return section.spikes.empty(); });
-  for (Section &section : sections) {
-    std::vector<int32_t> &listed = section.channels;
+    regions[regionOf[spikes.anchors[spike]]].spikes.push_back(spike);
+  std::erase_if(regions,
+                [](const Region &region) { return region.spikes.empty(); });
+  for (Region &region : regions) {
+    std::vector<int32_t> &listed = region.channels;
     std::ranges::sort(listed);
     listed.erase(std::ranges::unique(listed).begin(), listed.end());
-    section.rest = thin(section.spikes, parameters.maxSectionSpikes);
+    region.rest = thin(region.spikes, parameters.maxSectionSpikes);
   }
-  return sections;
+  return regions;
 }
 
-/// Sections that are clustered together. Their vectors have one width, and are
-/// padded in front so that the last coordinate is each section's own.
+/// Regions that are clustered together. Their vectors have one width, and are
+/// padded in front so that the last coordinate is each region's own.
 class Group {
 public:
   Group(Stream &stream, const Spikes &spikes, const Anchors &anchors,
-        const Parameters &parameters, std::vector<const Section *> members);
+        const Parameters &parameters, std::vector<const Region *> members);
 
-  /// Labels the spikes from 0 in each section, and gives each section's
+  /// Labels the spikes from 0 in each region, and gives each region's
   /// templates.
   std::vector<Templates> cluster(std::vector<int32_t> &labels, int64_t channels,
                                  PairCounter *pairs, const Progress &progress);
@@ -94,7 +94,7 @@ private:
   Stream &stream;
   const Spikes &spikes;
   const Parameters &parameters;
-  std::vector<const Section *> members;
+  std::vector<const Region *> members;
   int64_t listed, width = 0;
   std::vector<int64_t> rows;
   Array places;
@@ -104,20 +104,20 @@ private:
 };
 
 Group::Group(Stream &stream, const Spikes &spikes, const Anchors &anchors,
-             const Parameters &parameters, std::vector<const Section *> members)
+             const Parameters &parameters, std::vector<const Region *> members)
     : stream(stream), spikes(spikes), parameters(parameters),
       members(std::move(members)), listed(anchors.listed) {
-  for (const Section *section : this->members) {
-    width = std::max(width, std::ssize(section->channels));
-    append(rows, section->spikes);
+  for (const Region *region : this->members) {
+    width = std::max(width, std::ssize(region->channels));
+    append(rows, region->spikes);
   }
   std::vector<int32_t> table(anchors.positions.size() * width, -1);
-  for (const Section *section : this->members)
-    for (int64_t anchor : section->anchors)
+  for (const Region *region : this->members)
+    for (int64_t anchor : region->anchors)
       for (int32_t n = 0; n < listed; ++n) {
-        auto place = std::ranges::find(section->channels,
+        auto place = std::ranges::find(region->channels,
                                        anchors.channels[anchor * listed + n]);
-        table[(anchor + 1) * width - (section->channels.end() - place)] = n;
+        table[(anchor + 1) * width - (region->channels.end() - place)] = n;
       }
   places = upload(stream, table, {std::ssize(anchors.positions), width});
 }
@@ -138,8 +138,8 @@ cluster::GraphClusters Group::label(const View &vectors, PairCounter *pairs,
                                     const Progress &progress) {
   if (members.front()->isSmall()) {
     std::vector<int32_t> labels;
-    for (int32_t label = 0; const Section *section : members)
-      labels.insert(labels.end(), section->spikes.size(), label++);
+    for (int32_t label = 0; const Region *region : members)
+      labels.insert(labels.end(), region->spikes.size(), label++);
     return {upload(stream, labels), std::vector<int64_t>(members.size(), 1)};
   }
   cluster::GraphOptions options{
@@ -151,8 +151,8 @@ cluster::GraphClusters Group::label(const View &vectors, PairCounter *pairs,
       .seedFromOrigin = true,
       .overwriteLastColumn = vectors.shape()[1] > 1,
       .progress = progress};
-  for (const Section *section : members)
-    options.sizes.push_back(std::ssize(section->spikes));
+  for (const Region *region : members)
+    options.sizes.push_back(std::ssize(region->spikes));
   auto trainOf = [&](std::span<const int64_t> half) {
     std::vector train = pickRows(spikes.samples, pickRows(rows, half));
     std::ranges::sort(train);
@@ -183,7 +183,7 @@ void Group::addToSums(const View &vectors, const std::vector<int32_t> &labels) {
                          std::plus());
 }
 
-/// A section with spikes left over is alone in its group.
+/// A region with spikes left over is alone in its group.
 void Group::labelRest(const View &vectors, std::vector<int32_t> &labels) {
   std::span rest(members.front()->rest);
   int64_t count = std::ssize(rows),
@@ -219,15 +219,15 @@ std::vector<Templates> Group::cluster(std::vector<int32_t> &labels,
 
   std::vector<Templates> result;
   int64_t components = parameters.nPcs, label = 0;
-  for (const Section *section : members) {
-    for (int64_t spike : section->spikes)
+  for (const Region *region : members) {
+    for (int64_t spike : region->spikes)
       labels[spike] -= static_cast<int32_t>(label);
     int64_t count = found.counts[result.size()];
     Templates &templates = result.emplace_back();
     templates.weights.resize(count * channels * components);
     for (int64_t own = 0; own < count; ++own, ++label) {
-      int64_t place = (label + 1) * width - std::ssize(section->channels);
-      for (int64_t c : section->channels) {
+      int64_t place = (label + 1) * width - std::ssize(region->channels);
+      for (int64_t c : region->channels) {
         for (int64_t p = 0; p < components; ++p)
           templates.weights[(own * channels + c) * components + p] =
               static_cast<float>(sums[place * components + p] /
@@ -240,25 +240,25 @@ std::vector<Templates> Group::cluster(std::vector<int32_t> &labels,
   return result;
 }
 
-/// Small sections need no clustering, and so stay apart from the others.
-std::vector<std::vector<const Section *>>
-formGroups(const std::vector<Section> &sections, int64_t components,
+/// Small regions need no clustering, and so stay apart from the others.
+std::vector<std::vector<const Region *>>
+formGroups(const std::vector<Region> &regions, int64_t components,
            int64_t limit) {
-  std::vector<std::vector<const Section *>> groups;
+  std::vector<std::vector<const Region *>> groups;
   for (bool small : {true, false}) {
     int64_t filled = limit;
-    for (const Section &section : sections) {
-      if (section.isSmall() != small)
+    for (const Region &region : regions) {
+      if (region.isSmall() != small)
         continue;
-      int64_t size = section.rest.empty()
-                         ? std::ssize(section.spikes) *
-                               std::ssize(section.channels) * components
+      int64_t size = region.rest.empty()
+                         ? std::ssize(region.spikes) *
+                               std::ssize(region.channels) * components
                          : limit;
       if ((filled += size) > limit) {
         groups.emplace_back();
         filled = size;
       }
-      groups.back().push_back(&section);
+      groups.back().push_back(&region);
     }
   }
   return groups;
@@ -270,9 +270,9 @@ int64_t detail::countUnclustered(const Spikes &spikes, const Anchors &anchors,
                                  const Channels &channels,
                                  const Parameters &parameters) {
   int64_t count = 0;
-  for (const Section &section : divide(spikes, anchors, channels, parameters))
-    if (section.isSmall())
-      count += std::ssize(section.spikes) + std::ssize(section.rest);
+  for (const Region &region : divide(spikes, anchors, channels, parameters))
+    if (region.isSmall())
+      count += std::ssize(region.spikes) + std::ssize(region.rest);
   return count;
 }
 
@@ -284,16 +284,16 @@ Clusters clusterSpikes(Stream &stream, const Spikes &spikes,
   std::optional<PairCounter> pairs;
   if (rate)
     pairs.emplace(stream, *rate);
-  std::vector sections = divide(spikes, anchors, channels, parameters);
+  std::vector regions = divide(spikes, anchors, channels, parameters);
 
   Clusters result{std::vector<int32_t>(spikes.count()), {}};
-  std::vector<Templates> ofSections(sections.size());
+  std::vector<Templates> ofRegions(regions.size());
   int64_t done = 0;
   auto tell = [&](auto...) {
     report(progress, "clustering", done, spikes.count());
   };
   for (const auto &members :
-       formGroups(sections, parameters.nPcs,
+       formGroups(regions, parameters.nPcs,
                   stream.device().isCpu() ? kCpuCoordinates * threadLimit()
                                           : kGpuCoordinates)) {
     tell();
@@ -301,18 +301,18 @@ Clusters clusterSpikes(Stream &stream, const Spikes &spikes,
                                 .cluster(result.labels, channels.count(),
                                          pairs ? &*pairs : nullptr, tell);
     for (size_t i = 0; i < members.size(); ++i) {
-      ofSections[members[i] - sections.data()] = std::move(templates[i]);
+      ofRegions[members[i] - regions.data()] = std::move(templates[i]);
       done += std::ssize(members[i]->spikes) + std::ssize(members[i]->rest);
     }
   }
   tell();
 
-  for (size_t i = 0; i < sections.size(); ++i) {
-    for (const auto *rows : {&sections[i].spikes, &sections[i].rest})
+  for (size_t i = 0; i < regions.size(); ++i) {
+    for (const auto *rows : {&regions[i].spikes, &regions[i].rest})
       for (int64_t spike : *rows)
         result.labels[spike] += static_cast<int32_t>(result.templates.count());
-    append(result.templates.weights, ofSections[i].weights);
-    append(result.templates.counts, ofSections[i].counts);
+    append(result.templates.weights, ofRegions[i].weights);
+    append(result.templates.counts, ofRegions[i].counts);
   }
   return result;
 }
