@@ -14,6 +14,8 @@ from ._exchange import dlpack, dlpack_device, wrap
 from ._native import Array
 from ._operators import without_operators
 
+__all__ = ["asarray", "empty", "zeros"]
+
 
 def asarray(
     a: ArrayLike, dtype: DTypeLike | None = None, device: str | None = None

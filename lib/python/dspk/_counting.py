@@ -14,6 +14,16 @@ from ._call import ArrayLike, Call, float_type, require, require_real, to_host
 from ._lanes import along, as_indices, number_type
 from ._native import Array
 
+__all__ = [
+    "bincount",
+    "counting_sort",
+    "dense_to_csr",
+    "expand",
+    "flatten_rows",
+    "histogram",
+    "repeat",
+]
+
 
 def _keys(call: Call, name: str, source: Array) -> Array:
     if source.dtype == np.int32:

@@ -8,6 +8,18 @@ from typing import Literal
 from . import _native
 from ._native import Stream
 
+__all__ = [
+    "DeviceInfo",
+    "Event",
+    "devices",
+    "set_thread_limit",
+    "set_tuning_mode",
+    "synchronize",
+    "thread_limit",
+    "trim_memory",
+    "tuning_mode",
+]
+
 TuningMode = Literal["auto", "on", "cached", "off"]
 
 

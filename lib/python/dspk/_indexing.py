@@ -15,6 +15,8 @@ from ._call import ArrayLike, Call, require, require_real
 from ._lanes import along, as_indices, number_type
 from ._native import Array
 
+__all__ = ["compact", "flatnonzero", "take", "transposed"]
+
 
 def _mask(call: Call, name: str, source: Array) -> Array:
     if source.dtype != np.bool_:

@@ -19,6 +19,17 @@ from ._call import (
 from ._lanes import Axes, Reduced, along
 from ._native import Array
 
+__all__ = [
+    "argsort",
+    "kth_value",
+    "mad",
+    "median",
+    "quantile",
+    "sort",
+    "sort_pairs",
+    "subtract_median",
+]
+
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 # NumPy's ways to estimate a quantile that the library lacks.
 _OTHER_METHODS = (

@@ -15,6 +15,8 @@ from ._call import Call
 from ._devices import devices
 from ._exchange import wrap
 
+__all__ = ["CompileError", "Kernel", "Pack", "compile", "load"]
+
 
 class CompileError(Exception):
     """The compiler refused the source. The message holds its diagnostics."""

@@ -13,6 +13,8 @@ from ._devices import choose_stream
 from ._recording import PathLike, Recording
 from ._sources import to_recording
 
+__all__ = ["LivePipeline", "Pipeline"]
+
 Phase: TypeAlias = Literal["zero", "causal", "causal_steady"]
 Ends: TypeAlias = Literal["nearest", "zero"]
 Family: TypeAlias = Literal["butterworth", "bessel", "chebyshev"]

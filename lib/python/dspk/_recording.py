@@ -18,6 +18,8 @@ from ._call import DType
 from ._exchange import from_numpy
 from ._operators import without_operators
 
+__all__ = ["Probe", "Recording", "open", "read_probe"]
+
 PathLike: TypeAlias = str | os.PathLike[str]
 Floats: TypeAlias = npt.NDArray[np.float64]
 Indices: TypeAlias = npt.NDArray[np.int64]

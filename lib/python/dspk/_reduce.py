@@ -9,6 +9,8 @@ from . import _native
 from ._call import ArrayLike, Call, DType, float_type, require_real
 from ._lanes import Axes, Reduced, along, number_type
 
+__all__ = ["argmax", "argmin", "cumsum", "max", "mean", "min", "std", "sum", "var"]
+
 
 def _sum_types(given: DType, dtype: npt.DTypeLike | None) -> tuple[DType, DType]:
     """The type of NumPy's sum, and the type to add in. Integers wrap alike."""

@@ -1,19 +1,14 @@
 """Nearest neighbours, clustering and PCA, as scikit-learn's estimators."""
 
-from ._estimator import ConvergenceWarning, NotFittedError
-from ._graph import GraphClustering
-from ._hdbscan import HDBSCAN
-from ._kmeans import KMeans, kmeans_plusplus
-from ._neighbors import NearestNeighbors
-from ._pca import PCA
+import typing as _typing
 
-__all__ = [
-    "HDBSCAN",
-    "PCA",
-    "ConvergenceWarning",
-    "GraphClustering",
-    "KMeans",
-    "NearestNeighbors",
-    "NotFittedError",
-    "kmeans_plusplus",
-]
+from ._estimator import *
+from ._graph import *
+from ._hdbscan import *
+from ._kmeans import *
+from ._neighbors import *
+from ._pca import *
+
+# For help(). Type checkers follow the imports, and cannot read a computed list.
+if not _typing.TYPE_CHECKING:
+    __all__ = [name for name in dir() if name[0] != "_"]

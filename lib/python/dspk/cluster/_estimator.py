@@ -13,6 +13,8 @@ from .._exchange import wrap
 from .._native import Array
 from ._features import Names, check_names, names_of, values_of
 
+__all__ = ["ConvergenceWarning", "NotFittedError"]
+
 # Hears (stage, done, total), and may raise to cancel.
 Progress: TypeAlias = Callable[[str, int, int], None]
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None

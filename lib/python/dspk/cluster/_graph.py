@@ -11,6 +11,8 @@ from .. import _native
 from .._call import ArrayLike
 from ._estimator import Clusterer, Progress, RandomState, seed_of, whole, whole_or_none
 
+__all__ = ["GraphClustering"]
+
 Rows = npt.NDArray[np.int64]
 
 

@@ -8,6 +8,8 @@ from .._call import ArrayLike, check_choice, require
 from ._estimator import Clusterer, Progress, whole, whole_or_none
 from ._neighbors import ALGORITHMS
 
+__all__ = ["HDBSCAN"]
+
 
 @dataclass(eq=False, repr=False)
 class HDBSCAN(Clusterer):

@@ -23,6 +23,8 @@ from ._estimator import (
 )
 from ._features import Names, check_names, names_of, values_of
 
+__all__ = ["KMeans", "kmeans_plusplus"]
+
 
 def _warn_if_fewer(found: int, asked: int, cause: str) -> None:
     if found < asked:

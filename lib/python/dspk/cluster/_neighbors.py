@@ -8,6 +8,8 @@ from .._call import ArrayLike, check_choice, require
 from ._estimator import Estimator, Progress, whole
 from ._features import values_of
 
+__all__ = ["NearestNeighbors"]
+
 # All are exact, so one search serves for each.
 ALGORITHMS = ("auto", "brute", "kd_tree", "ball_tree")
 

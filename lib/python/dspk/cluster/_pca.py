@@ -12,6 +12,8 @@ from ..linalg import pca
 from ._estimator import Estimator, whole
 from ._features import Names
 
+__all__ = ["PCA"]
+
 
 @dataclass(eq=False, repr=False)
 class PCA(Estimator):

@@ -1,23 +1,15 @@
 """Matrix products, covariance, symmetric eigenproblems, PCA and whitening."""
 
-from numpy.linalg import LinAlgError
+import typing as _typing
 
-from ._covariance import CovarianceAccumulator, second_moment
-from ._eigh import EighResult, eigh, eigvalsh
-from ._matmul import matmul
-from ._pca import PcaResult, pca
-from ._whitening import nearest_channels, whitening
+from numpy.linalg import LinAlgError as LinAlgError
 
-__all__ = [
-    "CovarianceAccumulator",
-    "EighResult",
-    "LinAlgError",
-    "PcaResult",
-    "eigh",
-    "eigvalsh",
-    "matmul",
-    "nearest_channels",
-    "pca",
-    "second_moment",
-    "whitening",
-]
+from ._covariance import *
+from ._eigh import *
+from ._matmul import *
+from ._pca import *
+from ._whitening import *
+
+# For help(). Type checkers follow the imports, and cannot read a computed list.
+if not _typing.TYPE_CHECKING:
+    __all__ = [name for name in dir() if name[0] != "_"]

@@ -11,6 +11,8 @@ from .._axes import normalize_axis
 from .._call import ArrayLike, Call, float_type, require, require_real
 from .._native import Array
 
+__all__ = ["CovarianceAccumulator", "second_moment"]
+
 
 def _samples(
     function: str, call: Call, rowvar: bool, dtype: npt.DTypeLike | None = None

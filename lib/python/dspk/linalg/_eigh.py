@@ -9,6 +9,8 @@ from numpy.linalg import LinAlgError
 from .. import _native
 from .._call import ArrayLike, Call, check_choice, float_type, require_real
 
+__all__ = ["EighResult", "eigh", "eigvalsh"]
+
 
 class EighResult(NamedTuple):
     eigenvalues: Any

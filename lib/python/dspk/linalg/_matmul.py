@@ -9,6 +9,8 @@ from .. import _native
 from .._call import ArrayLike, Call, DType, require_real
 from .._native import Array
 
+__all__ = ["matmul"]
+
 
 def _product_type(a: Array, b: Array) -> DType:
     require_real("matmul", a, b)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from .. import _native
 from .._call import ArrayLike, Call, float_type, require_real
 
+__all__ = ["PcaResult", "pca"]
+
 
 class PcaResult(NamedTuple):
     """As the attributes of these names in scikit-learn's PCA."""

@@ -10,6 +10,8 @@ from .. import _native
 from .._call import ArrayLike, Call, float_type, require_real, to_host
 from .._exchange import from_numpy
 
+__all__ = ["nearest_channels", "whitening"]
+
 
 def nearest_channels(positions: ArrayLike, count: int) -> npt.NDArray[np.int64]:
     """For each row of `positions`, itself and then the nearest others: [C, count].

@@ -18,6 +18,8 @@ from .._call import (
 )
 from .._native import Array
 
+__all__ = ["fftconvolve", "oaconvolve"]
+
 Mode = Literal["full", "valid", "same"]
 Axes = int | Sequence[int] | None
 

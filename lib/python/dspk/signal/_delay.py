@@ -10,6 +10,8 @@ from .. import _native
 from .._call import ArrayLike, to_host
 from ._samples import Samples
 
+__all__ = ["fractional_delay"]
+
 
 def fractional_delay(
     x: ArrayLike,

@@ -10,6 +10,8 @@ import numpy.typing as npt
 from .. import _native
 from .._call import ArrayLike, check_choice, require, to_host
 
+__all__ = ["bessel", "butter", "cheby1", "firwin", "get_window", "iirnotch"]
+
 Floats: TypeAlias = npt.NDArray[np.float64]
 WindowSpec: TypeAlias = str | float | tuple[Any, ...]
 Output: TypeAlias = Literal["ba", "sos"]

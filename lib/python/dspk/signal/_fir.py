@@ -15,6 +15,8 @@ from .._call import (
     to_host,
 )
 
+__all__ = ["fir", "fir_bank", "lfilter"]
+
 Mode = Literal["full", "valid", "same", "causal"]
 _MODES = dict(_native.Mode.__members__)
 _METHODS = dict(_native.FirMethod.__members__)

@@ -10,6 +10,8 @@ from .. import _native
 from .._call import ArrayLike, check_choice, to_host
 from ._samples import Samples, real_array
 
+__all__ = ["IirFilter", "settling_length", "sosfilt", "sosfilt_zi", "sosfiltfilt"]
+
 _EXTENSIONS = {
     "odd": _native.Extension.odd,
     "even": _native.Extension.even,

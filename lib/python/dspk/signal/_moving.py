@@ -13,6 +13,8 @@ from .. import _native
 from .._call import ArrayLike
 from ._samples import Samples
 
+__all__ = ["moving_max", "moving_mean", "moving_median", "moving_min", "moving_rms"]
+
 
 def _moving(
     statistic: str,

@@ -14,6 +14,8 @@ from .._exchange import from_numpy, wrap
 from .._native import Array
 from ._samples import Samples
 
+__all__ = ["Peaks", "cut_clips", "detect_peaks", "noise_level"]
+
 
 class Peaks(NamedTuple):
     """Three vectors, ordered by sample and then by channel."""

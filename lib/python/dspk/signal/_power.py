@@ -7,6 +7,8 @@ from .. import _native
 from .._axes import Channels
 from .._call import ArrayLike, Call, complex_type, float_type
 
+__all__ = ["moving_power"]
+
 
 def moving_power(
     z: ArrayLike,

@@ -11,6 +11,8 @@ from .._call import ArrayLike, check_choice, to_host
 from ._design import WindowSpec, parse_window
 from ._samples import Samples
 
+__all__ = ["Resampler", "decimate", "resample_poly", "upfirdn"]
+
 _EXTENSIONS = {
     "constant": _native.Extension.zero,
     "edge": _native.Extension.edge,

@@ -9,6 +9,8 @@ from .. import _native
 from .._call import ArrayLike, check_choice, to_host
 from ._samples import Samples, real_array
 
+__all__ = ["common_reference", "spatial_filter"]
+
 
 def common_reference(
     x: ArrayLike,

@@ -13,6 +13,8 @@ from .._axes import Channels
 from .._call import ArrayLike, Call, check_choice, float_type, require, to_host
 from ._design import WindowSpec, get_window
 
+__all__ = ["hilbert", "stft", "welch"]
+
 Floats = npt.NDArray[np.float64]
 Detrend = Literal["constant", "linear", False]
 
