@@ -82,6 +82,8 @@ class Row:
     name: str
     # Makes the inputs, which are on the device before the clock starts.
     data: Callable[[], Sequence[Array]]
+    # Makes small inputs, on which the tests check every variant and plan.
+    cases: Callable[[], Sequence[Sequence[Array]]] | None = None
     call: Callable[..., Any]
     # Gets the inputs in double precision.
     reference: Callable[..., Any] | None = None

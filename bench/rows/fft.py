@@ -13,6 +13,7 @@ ROWS = [
     Row(
         name="fft",
         data=lambda: [complex_normal(BATCH, LENGTH)],
+        cases=lambda: [[complex_normal(5, length)] for length in (61, LENGTH)],
         call=lambda z: dspk.fft.fft(z),
         reference=scipy.fft.fft,
         peers=[

@@ -21,6 +21,7 @@ def cascade(
     return Row(
         name=name,
         data=lambda: [normal(*shape)],
+        cases=lambda: [[normal(67, 131)]],
         call=lambda x: getattr(dspk.signal, function)(SOS, x, axis),
         reference=lambda x: by_scipy(SOS, x, axis),
         peers=[

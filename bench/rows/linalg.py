@@ -16,6 +16,7 @@ def product(
     return Row(
         name=name,
         data=lambda: (normal(m, k), normal(k, n, seed=1)),
+        cases=lambda: [(normal(37, k), normal(k, 19, seed=1))],
         call=lambda a, b: dspk.matmul(a, b),
         reference=np.matmul,
         peers=[
@@ -65,6 +66,7 @@ ROWS = [
     Row(
         name="covariance",
         data=lambda: [normal(384, 60000)],
+        cases=lambda: [[normal(19, 701)]],
         call=lambda x: dspk.cov(x),
         reference=np.cov,
         peers=[

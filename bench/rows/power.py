@@ -63,6 +63,7 @@ def power(name: str, window: int, gpu: Target, cpu: Target) -> Row:
     return Row(
         name=name,
         data=lambda: [complex_normal(SAMPLES, CHANNELS)],
+        cases=lambda: [[complex_normal(window + 131, 19)]],
         call=lambda z: dspk.signal.moving_power(z, window, axis=0),
         reference=by_scipy,
         peers=peers,

@@ -20,6 +20,7 @@ ROWS = [
     Row(
         name="scan",
         data=lambda: [np.random.default_rng(0).integers(0, 16, 1 << 26, np.int32)],
+        cases=lambda: [[np.arange(5003, dtype=np.int32)]],
         call=lambda x: dspk.cumsum(x, dtype=np.int32),
         reference=np.cumsum,
         peers=[
@@ -34,6 +35,7 @@ ROWS = [
     Row(
         name="compact",
         data=lambda: [normal(1 << 26)],
+        cases=lambda: [[normal(5003)]],
         call=lambda x: dspk.compact(x, above=0),
         reference=lambda x: x[x > 0],
         peers=[
@@ -49,6 +51,7 @@ ROWS = [
     Row(
         name="sort",
         data=lambda: [normal(1 << 24)],
+        cases=lambda: [[normal(5003)]],
         call=lambda x: dspk.argsort(x, kind="stable"),
         reference=lambda x: np.argsort(x, kind="stable"),
         peers=[
@@ -63,6 +66,7 @@ ROWS = [
     Row(
         name="median",
         data=lambda: [normal(384, 60000)],
+        cases=lambda: [[normal(5, 3001)]],
         call=lambda x: dspk.median(x, axis=1, absolute=True),
         reference=median_of_magnitudes,
         peers=[
@@ -79,6 +83,7 @@ ROWS = [
     Row(
         name="common-median",
         data=lambda: [normal(60000, 384)],
+        cases=lambda: [[normal(37, 385)]],
         call=lambda x: dspk.signal.common_reference(x, "median", axis=0),
         reference=less_median,
         peers=[

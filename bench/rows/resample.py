@@ -12,6 +12,7 @@ ROWS = [
     Row(
         name="resample",
         data=lambda: [normal(384, 60000)],
+        cases=lambda: [[normal(19, 701)], [normal(1, 5)]],
         call=lambda x: dspk.signal.resample_poly(x, 1, DOWN, axis=1),
         reference=lambda x: scipy.signal.resample_poly(x, 1, DOWN, axis=1),
         peers=[
