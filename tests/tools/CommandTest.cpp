@@ -221,6 +221,18 @@ TEST_F(Command, SelftestPassesOnTheCpu) {
   expectError("dspk selftest --device abacus", "abacus");
 }
 
+TEST_F(Command, EmbedKeepsOnlyTheEntriesOfAFilesKernels) {
+  detail::writeFileAtomically(folder / "k.mlir", "dspk.kernel @fir_bank(");
+  detail::writeFileAtomically(
+      folder / "all.json",
+      R"({"target": "host", "entries": [{"kernel": "fir"}, {"kernel": "fir_bank"}]})");
+  std::string excerpt =
+      succeed("dspk-embed all.json --for k.mlir -o own.json && cat own.json");
+  EXPECT_THAT(excerpt, HasSubstr(R"("host")"));
+  EXPECT_THAT(excerpt, HasSubstr(R"("fir_bank")"));
+  EXPECT_THAT(excerpt, testing::Not(HasSubstr(R"("fir")")));
+}
+
 TEST_F(Command, DemoFiltersAFile) {
   save("counts.npy", I16, {500});
   std::string report = succeed("dspk-demo fir.dspk counts.npy");
