@@ -1,6 +1,12 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# Puts tests of the current folder in the tier of `tools/dev test --quick`, which
+# should stay within two minutes on two cores.
+function(dspk_mark_quick)
+  set_tests_properties(${ARGN} PROPERTIES LABELS quick)
+endfunction()
+
 add_subdirectory(runtime)
 add_subdirectory(drivers)
 if(DSPK_BUILD_COMPILER )

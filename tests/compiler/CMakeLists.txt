@@ -82,3 +82,11 @@ foreach(source IN LISTS sources)
            COMMAND dspk-compile --check ${source} ${tables} --device cpu -j1)
   set_tests_properties(check.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "warning:")
 endforeach()
+
+dspk_mark_quick(compiler.lit compiler.unseen-kernels compiler.library.vulkan1.2
+                compiler.differential.x86-64-v2)
+# A few of each shape: tiles, teams, folds, scans and transforms.
+foreach(name docs.beamform docs.cfar docs.estep fft fir matmul neighbors reduce scan
+             select sort)
+  dspk_mark_quick(check.${name})
+endforeach()

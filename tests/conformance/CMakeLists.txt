@@ -29,3 +29,5 @@ set(software "Lavapipe.*:EveryVariant.*/software_*_fir_f32")
 add_conformance(lavapipe.subgroup4 ${software} ${on_lavapipe} best 4)
 # At this width lavapipe 26 overruns its stack in lp_build_pack; 22 does not.
 add_conformance(lavapipe.subgroup16 ${software} ${on_lavapipe} system 16)
+
+dspk_mark_quick(conformance.cpu.2 conformance.lavapipe.subgroup4.1)

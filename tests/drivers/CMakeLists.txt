@@ -69,3 +69,5 @@ endforeach()
 add_lavapipe_test(staging best 8 DSPK_VULKAN_STAGING=1)
 # Debian 12's cuts loops short.
 add_lavapipe_test(system system 8)
+
+dspk_mark_quick(drivers drivers.lavapipe.subgroup8)

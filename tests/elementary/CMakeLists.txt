@@ -11,6 +11,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 dspk_add_suite(elementary dspk-elementary-tests "*-*/software_*")
+dspk_mark_quick(elementary)
 # An old system lavapipe differs from a recent one in splitting fma.
 foreach(lavapipe best system)
   dspk_add_suite(elementary.lavapipe.${lavapipe} dspk-elementary-tests "*/software_*"

@@ -48,6 +48,9 @@ add_pytest(lavapipe.subgroup4 1 OPTIONS --devices software --subgroups-only
 add_pytest(lavapipe.subgroup16 1 OPTIONS --devices software --subgroups-only
            LAUNCHER ${on_lavapipe} system 16)
 
+add_pytest(quick 1 OPTIONS --devices cpu -m quick)
+dspk_mark_quick(python.quick.1)
+
 add_test(NAME python.clear-records COMMAND ${CMAKE_COMMAND} -E rm -rf ${records})
 set_tests_properties(python.clear-records PROPERTIES
   FIXTURES_SETUP python-records)

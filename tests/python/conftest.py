@@ -50,6 +50,7 @@ def pytest_configure(config):
     config.addinivalue_line(
         "markers", "subgroups: short, and run at every subgroup size of lavapipe"
     )
+    config.addinivalue_line("markers", "quick: run by `tools/dev test --quick`")
     # Most recordings here are that short.
     config.addinivalue_line("filterwarnings", "ignore:.*too few were found to cluster")
 
@@ -117,6 +118,9 @@ def pytest_sessionfinish(session, exitstatus):
         _shard(config) != [1, 1] or config.getoption("subgroups_only")
     ):
         session.exitstatus = pytest.ExitCode.OK
+    if config.getoption("markexpr"):
+        # A selection says nothing about which kernels the tests reach.
+        return
     devices = {
         device: {"built": _variants(device), "launched": [*checking.launched[device]]}
         for device in _devices(config.getoption("devices"))

@@ -11,6 +11,8 @@ import dspk
 from dspk._axes import Channels
 from dspk._call import Call, require
 
+pytestmark = pytest.mark.quick
+
 
 def scrambled(rng, dtype=np.float32):
     """An array with up to four axes, in any order and with any strides."""

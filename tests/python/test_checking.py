@@ -7,6 +7,8 @@ import checking
 import dspk
 from dspk import _native
 
+pytestmark = pytest.mark.quick
+
 X = np.arange(12, dtype=np.float32).reshape(3, 4)
 
 

@@ -17,6 +17,8 @@ import scipy.signal
 
 import dspk
 
+pytestmark = pytest.mark.quick
+
 CASES = int(os.environ.get("DSPK_TEST_CASES", "120"))
 TOLERANCES = {32: 2e-5, 64: 1e-10}
 REAL = ["f4", "f4", "f4", "f8", "f8", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8"]

@@ -16,6 +16,8 @@ from scipy.io import wavfile
 import dspk
 from commands import PROGRAM, error_of, info, run, sample
 
+pytestmark = pytest.mark.quick
+
 
 def converted(source, folder, *options):
     run("convert", source, folder / "out.npy", *options)

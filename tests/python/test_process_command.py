@@ -20,6 +20,8 @@ from checking import relative_error
 from commands import PROGRAM, error_of, needs_a_memory_cap, run, sample, write_spikeglx
 from pipeline_reference import resampled
 
+pytestmark = pytest.mark.quick
+
 BAND = signal.butter(5, [300, 6000], "bandpass", fs=30000, output="sos")
 RAW = ["--channels", 385, "--dtype", "int16", "--rate", 30000, "--device", "cpu"]
 

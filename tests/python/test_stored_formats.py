@@ -12,6 +12,8 @@ from numpy.testing import assert_array_equal
 import dspk
 from commands import COMPILER, run
 
+pytestmark = pytest.mark.quick
+
 DATA = Path(__file__).parent / "data"
 
 

@@ -33,4 +33,4 @@ target_compile_options(dspk-runtime-tests PRIVATE
 target_link_libraries(dspk-runtime-tests PRIVATE
   dspk::runtime dspk_schema zstd::libzstd_shared GTest::gmock_main)
 gtest_discover_tests(dspk-runtime-tests TEST_PREFIX runtime.
-                     DISCOVERY_MODE PRE_TEST)
+                     DISCOVERY_MODE PRE_TEST PROPERTIES LABELS quick)

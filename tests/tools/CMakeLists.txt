@@ -7,3 +7,4 @@ target_compile_definitions(dspk-tools-tests PRIVATE
   DSPK_TEST_PACKS="${CMAKE_CURRENT_BINARY_DIR}/dspk-tools-tests.kernels")
 add_dependencies(dspk-tools-tests dspk dspk-demo)
 dspk_add_suite(tools dspk-tools-tests "*")
+dspk_mark_quick(tools)
