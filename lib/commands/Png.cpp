@@ -53,7 +53,7 @@ public:
   }
 
   std::string encode() const {
-    // Without the filters that suit photographs, a plot is smaller too.
+    // The flag leaves out the filters, which suit photographs.
     png_image image{.version = PNG_IMAGE_VERSION,
                     .width = static_cast<png_uint_32>(width),
                     .height = static_cast<png_uint_32>(height),
