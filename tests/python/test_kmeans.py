@@ -8,6 +8,8 @@ from scipy.stats import chisquare
 from cluster_reference import blobs, renumbered
 from dspk.cluster import ConvergenceWarning, KMeans, kmeans_plusplus
 
+pytestmark = pytest.mark.quick
+
 
 def lloyd(x, centres, most):
     """The centres, labels and inertia, and the iterations as scikit-learn counts."""

@@ -15,6 +15,8 @@ from dspk import Pipeline, Recording, _native
 from dspk._devices import stream_of
 from pipeline_reference import Counting, convolved, inverse_root, resampled, run_live
 
+pytestmark = pytest.mark.quick
+
 RATE = 30000
 TOLERANCE = 1e-5
 BAND = signal.butter(5, [300, 6000], "bandpass", fs=RATE, output="sos")

@@ -11,6 +11,8 @@ from dspk.spikes import stages
 from spike_cases import ODD, RATE
 from spike_reference import nearest, settings
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("first", "second", "rate"),
