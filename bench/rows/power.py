@@ -12,9 +12,7 @@ from row import Array, Peer, Row, Target, complex_normal, cupy, torch
 from source import dspk_source
 
 SAMPLES, CHANNELS = 1024, 8192
-SOURCE = dspk_source(
-    "signal/moving_power.mlir", "power", "moving_power_direct", "moving_power_chunked"
-)
+SOURCE = dspk_source("signal/moving.mlir", "direct", "chunked")
 
 
 def power(name: str, window: int, gpu: Target, cpu: Target) -> Row:

@@ -5,8 +5,9 @@
 #include "dspk/Plan.h"
 #include "lib/signal/Channels.h"
 #include "lib/signal/Samples.h"
-#include "lib/signal/Windows.h"
 #include "moving.dspk.h"
+#include "moving_median.dspk.h"
+#include "moving_power.dspk.h"
 #include "runtime/support/Diagnostics.h"
 
 namespace dspk::signal {
@@ -17,11 +18,12 @@ using detail::Channels;
 using dspk::detail::reject;
 
 /// The window from which an untuned call takes the chunked plan. That plan
-/// moves twice the bytes; the direct one takes a step for each sample.
-constexpr int64_t kChunkedBreakEven = 12;
-/// Beyond this the direct plan is not offered. Higher helps signals with too
-/// few chunks to fill a GPU, and wastes more of the tuner's time on the rest.
-constexpr int64_t kLongestDirectWindow = 256;
+/// moves twice the bytes; the direct one takes a step for each sample, which
+/// weighs less beside the bytes of complex samples.
+constexpr double kRealBreakEven = 12, kComplexBreakEven = 48;
+/// Windows up to this are folded term by term. A higher limit saves a pass over
+/// the signal, but rounds more, and leaves fewer chunks to run in parallel.
+constexpr int64_t kLongestPlainWindow = 512;
 
 /// Of a long window. Longer chunks leave fewer totals, and each rounds more.
 constexpr int64_t kChunk = 128;
@@ -31,28 +33,67 @@ constexpr int64_t kChunk = 128;
 constexpr int64_t kCpuMedianLanes = 32;
 constexpr int64_t kGpuMedianLanes = 512;
 
-void foldShortWindows(Stream &stream, Statistic statistic, const View &x,
+/// The instances of moving.mlir's templates for one statistic.
+struct Folds {
+  /// For the tuner, whose choice of plan holds for one name.
+  const char *name;
+  Kernel direct, chunked, totals;
+  /// The statistic that joins totals.
+  Statistic ofTotals;
+};
+
+Folds foldsOf(Statistic statistic) {
+  using namespace kernels;
+  using enum Statistic;
+  switch (statistic) {
+  case Rms:
+    return {"movingRms", movingRmsDirectKernel(), movingRmsChunkedKernel(), movingRmsTotalsKernel(), Mean};
+  case Min:
+    return {"movingMin", movingMinDirectKernel(), movingMinChunkedKernel(), movingMinTotalsKernel(), Min};
+  case Max:
+    return {"movingMax", movingMaxDirectKernel(), movingMaxChunkedKernel(), movingMaxTotalsKernel(), Max};
+  default:
+    return {"movingMean", movingMeanDirectKernel(), movingMeanChunkedKernel(), movingMeanTotalsKernel(), Mean};
+  }
+}
+
+void foldShortWindows(Stream &stream, const Folds &folds, const View &x,
                       int64_t window, double scale, const View &y) {
-  auto mode = static_cast<int64_t>(statistic);
-  std::vector<Plan> plans = {{"chunked",
-                              kChunkedBreakEven,
-                              {kernels::movingChunkedKernel()},
-                              [&](Stream &on, std::span<const View> arrays) {
-                                kernels::movingChunked(
-                                    on, arrays[0], arrays[0].slice(0, 0, 0),
-                                    arrays[1], window, window, mode, scale);
-                              }}};
-  if (window <= kLongestDirectWindow)
-    plans.push_back({"direct",
-                     static_cast<double>(window),
-                     {kernels::movingDirectKernel()},
-                     [&](Stream &on, std::span<const View> arrays) {
-                       kernels::movingDirect(on, arrays[0], arrays[1], window,
-                                             mode, scale);
-                     }});
-  runBestPlan(stream,
-              {"moving", {{x, Access::In, 0}, {y, Access::Out, 0}}, {window}},
-              plans);
+  Plan plans[] = {
+      {"chunked", isComplex(x.type()) ? kComplexBreakEven : kRealBreakEven, {folds.chunked},
+       [&](Stream &on, std::span<const View> arrays) {
+         folds.chunked.launch(on, {arrays[0], arrays[1].slice(0, 0, 0), arrays[1],
+                                   {"W", window}, {"L", window}, {"scale", scale}});
+       }},
+      {"direct", static_cast<double>(window), {folds.direct},
+       [&](Stream &on, std::span<const View> arrays) {
+         folds.direct.launch(on, {arrays[0], arrays[1], {"W", window}, {"scale", scale}});
+       }}};
+  runBestPlan(stream, {folds.name, {{x, Access::In, 0}, {y, Access::Out, 0}}, {window}}, plans);
+}
+
+/// Both matrices are [T, C], and `y` is not empty.
+void foldWindows(Stream &stream, const Folds &folds, const View &x,
+                 int64_t window, double scale, const View &y) {
+  if (window <= kLongestPlainWindow)
+    return foldShortWindows(stream, folds, x, window, scale, y);
+
+  // The whole chunks within each window are themselves a window, of totals.
+  int64_t chunks = ceilDiv(y.shape()[0], kChunk), whole = window / kChunk - 1;
+  View inner = x.slice(0, kChunk, (chunks + whole) * kChunk);
+  Array totals = detail::allocateLike(stream, x.slice(0, 0, chunks + whole - 1), y.type());
+  Array middles = detail::allocateLike(stream, x.slice(0, 0, chunks), y.type());
+  folds.totals.launch(stream, {inner, totals.view(), {"L", kChunk}});
+  foldWindows(stream, foldsOf(folds.ofTotals), totals, whole, 1, middles);
+  folds.chunked.launch(stream, {x, middles.view(), y, {"W", window}, {"L", kChunk}, {"scale", scale}});
+}
+
+Channels::Result powerResult(const Channels &z, int64_t window) {
+  ElementType type = z.matrix().type();
+  if (!isComplex(type))
+    reject("movingPower: 'z' is {}, but must be c64 or c128", toString(type));
+  return {type == ElementType::C64 ? ElementType::F32 : ElementType::F64,
+          windowCount(z.samples(), window)};
 }
 
 void findMedians(Stream &stream, const View &x, int64_t window, const View &y) {
@@ -74,23 +115,10 @@ void findMedians(Stream &stream, const View &x, int64_t window, const View &y) {
 
 } // namespace
 
-void detail::foldWindows(Stream &stream, Statistic statistic, const View &x,
-                         int64_t window, double scale, const View &y) {
-  if (window <= kLongestPlainWindow)
-    return foldShortWindows(stream, statistic, x, window, scale, y);
-
-  // The whole chunks within each window are themselves a window, of totals.
-  auto mode = static_cast<int64_t>(statistic);
-  int64_t chunks = ceilDiv(y.shape()[0], kChunk), whole = window / kChunk - 1;
-  View inner = x.slice(0, kChunk, (chunks + whole) * kChunk);
-  Array totals =
-      allocateLike(stream, x.slice(0, 0, chunks + whole - 1), x.type());
-  Array middles = allocateLike(stream, x.slice(0, 0, chunks), x.type());
-  kernels::movingTotals(stream, inner, totals, kChunk, mode);
-  foldWindows(stream,
-              statistic <= Statistic::Rms ? Statistic::Mean : Statistic::Max,
-              totals, whole, 1, middles);
-  kernels::movingChunked(stream, x, middles, y, window, kChunk, mode, scale);
+int64_t windowCount(int64_t samples, int64_t window) {
+  if (window < 1)
+    reject("the window is {} samples long, but must be at least 1", window);
+  return samples < window ? 0 : samples - window + 1;
 }
 
 void moving(Stream &stream, Statistic statistic, const View &x, int64_t window,
@@ -106,11 +134,9 @@ void moving(Stream &stream, Statistic statistic, const View &x, int64_t window,
   detail::RealSamples samples(stream, input.matrix(), y.type());
   if (statistic == Statistic::Median)
     return findMedians(stream, samples.view(), window, output);
-  double scale = statistic == Statistic::Max ? 1
-                 : statistic == Statistic::Min
-                     ? -1
-                     : 1 / static_cast<double>(window);
-  detail::foldWindows(stream, statistic, samples.view(), window, scale, output);
+  bool averages = statistic == Statistic::Mean || statistic == Statistic::Rms;
+  foldWindows(stream, foldsOf(statistic), samples.view(), window,
+              averages ? 1 / static_cast<double>(window) : 1, output);
 }
 
 Array moving(Stream &stream, Statistic statistic, const View &x, int64_t window,
@@ -120,6 +146,27 @@ Array moving(Stream &stream, Statistic statistic, const View &x, int64_t window,
       stream, {detail::resultType(x), windowCount(input.samples(), window)});
   moving(stream, statistic, x, window, y, options);
   return y;
+}
+
+void movingPower(Stream &stream, const View &z, int64_t window,
+                 const View &power, const MovingPowerOptions &options) {
+  Channels input("movingPower", "z", z, options.axis);
+  View output = input.matrixOf("power", power, powerResult(input, window));
+  if (output.empty())
+    return;
+
+  Folds folds{"movingPower", kernels::movingPowerDirectKernel(), kernels::movingPowerChunkedKernel(),
+              kernels::movingPowerTotalsKernel(), Statistic::Mean};
+  foldWindows(stream, folds, input.matrix(), window,
+              options.mean ? 1 / static_cast<double>(window) : 1, output);
+}
+
+Array movingPower(Stream &stream, const View &z, int64_t window,
+                  const MovingPowerOptions &options) {
+  Channels input("movingPower", "z", z, options.axis);
+  Array power = input.allocate(stream, powerResult(input, window));
+  movingPower(stream, z, window, power, options);
+  return power;
 }
 
 } // namespace dspk::signal

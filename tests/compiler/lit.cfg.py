@@ -37,7 +37,7 @@ config.substitutions += [
     ("%inputs", str(here / "Inputs")),
     ("%root", str(here.parents[1])),
     # Without this, each remark is followed by the IR that FileCheck counts.
-    ("%opt", "dspk-opt --mlir-print-op-on-diagnostic=false"),
+    ("%opt", "dspk-opt"),
     ("%verify", "dspk-opt --split-input-file --verify-diagnostics=only-expected"),
 ]
 if subprocess.run([numpy, "-c", ""], capture_output=True).returncode == 0:

@@ -112,7 +112,7 @@ TEST_P(Run, KeepsFortranOrderOnAFastPath) {
 
 TEST_P(Run, PassesSizesAndValues) {
   Tensor z = save("z.npy", C64, {90, 5});
-  run("moving_power.dspk moving_power_chunked z=z.npy p=p.npy W=16 scale=0.25");
+  run("moving_power.dspk moving_power_direct z=z.npy p=p.npy W=16 scale=0.25");
   EXPECT_LE(errorOf("p.npy", referenceMovingPower(z, 16, 0.25)), 1e-5);
 }
 
