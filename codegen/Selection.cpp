@@ -84,12 +84,14 @@ static std::vector<SmallVector<Type>> listTypes(KernelOp kernel,
 }
 
 /// The instance that was parsed for `types`, if any.
-static KernelOp findInstance(ArrayRef<KernelOp> instances, ArrayRef<Type> types) {
+static KernelOp findInstance(ArrayRef<KernelOp> instances,
+                             ArrayRef<Type> types) {
   const auto *found = llvm::find_if(instances, [&](KernelOp instance) {
     return llvm::all_of_zip(
         instance.getChoices().getAsRange<ChoiceAttr>(), types.drop_front(),
         [&](ChoiceAttr choice, Type type) {
-          return !choice.getChosen() || withReal(choice.getChosen(), types.front()) == type;
+          return !choice.getChosen() ||
+                 withReal(choice.getChosen(), types.front()) == type;
         });
   });
   return found == instances.end() ? KernelOp() : *found;
@@ -292,11 +294,14 @@ LogicalResult Selector::selectGeneral() {
   return success();
 }
 
-LogicalResult selectVariants(ArrayRef<KernelOp> instances, const Selection &options,
+LogicalResult selectVariants(ArrayRef<KernelOp> instances,
+                             const Selection &options,
                              std::vector<Variant> &variants) {
   KernelOp kernel = instances.front();
   std::optional<std::vector<Sizes>> tunables = listTunables(kernel);
-  if (!tunables || !llvm::all_of(instances, [](KernelOp k) { return succeeded(admit(k, {})); }))
+  if (!tunables || !llvm::all_of(instances, [](KernelOp k) {
+        return succeeded(admit(k, {}));
+      }))
     return failure();
   std::vector<SmallVector<Type>> allTypes = listTypes(kernel, options.types);
   if (std::max(tunables->size(), allTypes.size()) > kMaxCombinations)

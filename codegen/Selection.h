@@ -25,7 +25,8 @@ struct Selection {
 
 /// Admits a kernel's instances, and appends their variants: for each target and
 /// choice of types, those of each fast case and then the general ones.
-LogicalResult selectVariants(ArrayRef<KernelOp> instances, const Selection &options,
+LogicalResult selectVariants(ArrayRef<KernelOp> instances,
+                             const Selection &options,
                              std::vector<Variant> &variants);
 
 /// A copy of `kernel` after the specialize pass; null after an error.

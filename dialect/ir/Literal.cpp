@@ -56,7 +56,9 @@ static std::string findMismatch(ExampleOp example, KernelOp kernel) {
       if (!types.contains(name))
         return ("names %" + name + ", which is not in the signature").str();
       if (!Literal::read(entry.getValue(), types[name]))
-        return ("needs for %" + name + " lists of equal lengths, nested once for each axis").str();
+        return ("needs for %" + name +
+                " lists of equal lengths, nested once for each axis")
+            .str();
     }
   return "";
 }
@@ -65,7 +67,8 @@ LogicalResult ExampleOp::verify() {
   if (getExpected().empty())
     return emitOpError("expects nothing");
   // An example of complex numbers suits only the instances that have them.
-  std::string mismatch = "names @" + getKernel().str() + ", which is no dspk.kernel";
+  std::string mismatch =
+      "names @" + getKernel().str() + ", which is no dspk.kernel";
   for (KernelOp kernel : (*this)->getBlock()->getOps<KernelOp>())
     if (kernel.getSymName() == getKernel() &&
         (mismatch = findMismatch(*this, kernel)).empty())

@@ -98,7 +98,8 @@ LogicalResult KernelOp::verify() {
     for (Attribute option : choice.getTypes()) {
       auto type = dyn_cast<TypeAttr>(option);
       if (!type ||
-          !(isElementType(type.getValue()) || isa<ComplexType>(type.getValue())) ||
+          !(isElementType(type.getValue()) ||
+            isa<ComplexType>(type.getValue())) ||
           type.getValue().isInteger(BitsType::kWidth) ||
           isa<GenericType>(type.getValue()))
         return emitOpError("lists a type for '")

@@ -143,10 +143,13 @@ static Term bitcast(Calculator &c, Arguments x) {
       getKeyType(from).isInteger(BitsType::kWidth))
     c.fail("bitcast takes a number and a type of one stated width, such as f32 "
            "and u32");
-  auto getSignless = [](Type t) { return isa<FloatType>(t) ? t : getKeyType(t); };
-  return c.cast(Value(arith::BitcastOp::create(c.builder, getSignless(to),
-                                               c.toValue(x[0], getSignless(from)))),
-                {to});
+  auto getSignless = [](Type t) {
+    return isa<FloatType>(t) ? t : getKeyType(t);
+  };
+  return c.cast(
+      Value(arith::BitcastOp::create(c.builder, getSignless(to),
+                                     c.toValue(x[0], getSignless(from)))),
+      {to});
 }
 
 static Term size(Calculator &c, Arguments x) {

@@ -66,9 +66,9 @@ Type Calculator::joinScalars(Type lhs, Type rhs) {
   // `real` lies between f32 and f64.
   if (leftFloat)
     return lhs.isF64() || rhs.isF32() ? lhs : rhs;
-  for (Type type : std::initializer_list<Type>{
-           lhs, rhs, builder.getI16Type(), builder.getI32Type(),
-           builder.getI64Type()})
+  for (Type type :
+       std::initializer_list<Type>{lhs, rhs, builder.getI16Type(),
+                                   builder.getI32Type(), builder.getI64Type()})
     if (holdsIntegers(type, lhs) && holdsIntegers(type, rhs))
       return type;
   fail("no integer holds both " + getScalarTypeName(lhs) + " and " +
@@ -115,9 +115,8 @@ Value Calculator::makeConstant(const Term &literal, Type type) {
   if (type.isIndex())
     return IndexOp::create(builder, toIndex(literal));
   unsigned bits = getBitRange(type).first;
-  Integer least = type.isUnsignedInteger() || bits == 1
-                      ? 0
-                      : -(Integer{1} << (bits - 1));
+  Integer least =
+      type.isUnsignedInteger() || bits == 1 ? 0 : -(Integer{1} << (bits - 1));
   if (value < least || value >= least + (Integer{1} << bits))
     fail(llvm::formatv("{0}{1} does not fit in {2}; convert the other operand "
                        "to a wider type, as in i64(...)",
@@ -154,9 +153,8 @@ Term Calculator::convert(const Term &number, TermType type) {
   if (number.as<Complex>() || type.isComplex || number.as<Integer>() ||
       typeOf(number) == type || isa<FloatType>(type.scalar) ||
       !isa<FloatType>(getConcrete(typeOf(number).scalar)))
-    return type.scalar.isIndex() && !number.as<Complex>()
-               ? toIndex(number)
-               : cast(number, type);
+    return type.scalar.isIndex() && !number.as<Complex>() ? toIndex(number)
+                                                          : cast(number, type);
   if (!isa<FloatType>(getConcrete(type.scalar)))
     fail("this would drop the fraction of " + number.describe() + "; write " +
          type.str() + "(...), perhaps around round(...) or floor(...)");

@@ -48,15 +48,16 @@ static StringRef dropToken(StringRef text) {
     return dropNumber(text);
   if (first == '%') {
     // As in MLIR, a name may hold '-', and `#1` picks one of several results.
-    rest = isNumber(rest)
-               ? rest.drop_while(llvm::isDigit)
-               : rest.drop_while([](char c) { return isWordPart(c) || c == '-'; });
+    rest =
+        isNumber(rest)
+            ? rest.drop_while(llvm::isDigit)
+            : rest.drop_while([](char c) { return isWordPart(c) || c == '-'; });
     return rest.consume_front("#") ? rest.drop_while(llvm::isDigit) : rest;
   }
   if (isWord(text) || (StringRef("@!#").contains(first) && isWord(rest)))
     return rest.drop_while(isWordPart);
-  for (StringRef pair : {"<=", ">=", "==", "!=", "->", "+=", "-=", "*=", "/=",
-                         "**", "<<", ">>", "&&", "||"})
+  for (StringRef pair : {"<=", ">=", "==", "!=", "->",
+                         "+=", "-=", "*=", "/=", "**", "<<", ">>", "&&", "||"})
     if (text.starts_with(pair))
       return text.drop_front(2);
   // The bytes of one UTF-8 character stay together.

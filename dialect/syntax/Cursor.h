@@ -7,7 +7,8 @@
 
 namespace dspk::compiler {
 
-/// Brackets, bodies and calls within each other, which the parser recurses into.
+/// Brackets, bodies and calls within each other, which the parser recurses
+/// into.
 inline constexpr unsigned kMaxNesting = 256;
 
 /// What the parser throws. It ends one declaration.

@@ -21,8 +21,9 @@ Attribute Parser::parseLiteral() {
       return builder.getF64FloatAttr(isNegative ? -*real : *real);
     if (const auto *whole = number.as<Integer>()) {
       APInt integer(Literal::kIntegerBits, static_cast<uint64_t>(*whole));
-      return builder.getIntegerAttr(builder.getIntegerType(Literal::kIntegerBits),
-                                    isNegative ? -integer : integer);
+      return builder.getIntegerAttr(
+          builder.getIntegerType(Literal::kIntegerBits),
+          isNegative ? -integer : integer);
     }
   }
   fail(start, "expected a number, inf, nan or a list; a complex number is "
@@ -91,13 +92,15 @@ Terms Parser::parseDrawOp() {
   } else if (bounds[0].as<double>() || bounds[1].as<double>()) {
     if (!bounds[0].isLiteral() || !bounds[1].isLiteral())
       calculator.fail("bounds with a point must both be literals");
-    state.addAttribute("reals", builder.getDenseF64ArrayAttr(
-                                    {toDouble(bounds[0]), toDouble(bounds[1])}));
+    state.addAttribute("reals",
+                       builder.getDenseF64ArrayAttr(
+                           {toDouble(bounds[0]), toDouble(bounds[1])}));
     bounds = {0, 0};
   } else {
     int64_t step = cursor.accept("by") ? cursor.expectInteger() : 1;
-    state.addAttribute("step", builder.getIntegerAttr(
-                                   builder.getIntegerType(64, /*isSigned=*/true), step));
+    state.addAttribute(
+        "step", builder.getIntegerAttr(
+                    builder.getIntegerType(64, /*isSigned=*/true), step));
     if (cursor.accept("distinct"))
       state.addAttribute("distinct", builder.getUnitAttr());
   }

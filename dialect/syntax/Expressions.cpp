@@ -57,16 +57,16 @@ static bool canHoist(Arm &arm) {
     bool mayBeUnspecified =
         isa<DivSIOp, DivUIOp, RemSIOp, RemUIOp, ShLIOp, ShRSIOp, ShRUIOp>(op) &&
         !matchPattern(op.getOperand(1), m_Constant());
-    return isa<LoadOp>(op) ||
-           (op.getNumRegions() == 0 && isMemoryEffectFree(&op) &&
-            !mayBeUnspecified);
+    return isa<LoadOp>(op) || (op.getNumRegions() == 0 &&
+                               isMemoryEffectFree(&op) && !mayBeUnspecified);
   });
 }
 
 static Operation *findEarlierCopy(LoadOp load, OpBuilder &builder) {
   Formulas formulas = getFormulasAsWritten(load);
   auto at = builder.getInsertionPoint();
-  for (unsigned n = 0; n < kLoadReuseDistance && at != builder.getBlock()->begin(); ++n)
+  for (unsigned n = 0;
+       n < kLoadReuseDistance && at != builder.getBlock()->begin(); ++n)
     if (auto earlier = dyn_cast<LoadOp>(*--at);
         earlier && earlier.getArray() == load.getArray() &&
         earlier.getEdge() == load.getEdge() &&
@@ -83,8 +83,8 @@ void Parser::hoist(Arm &arm, const Term &condition, bool whenTrue) {
         (load.getEdge() || findEarlierCopy(load, builder)))
       continue;
     if (!guards)
-      guards = calculator.toConditions(whenTrue ? condition
-                                                : calculator.opposite(condition));
+      guards = calculator.toConditions(
+          whenTrue ? condition : calculator.opposite(condition));
     Formulas formulas = getFormulasAsWritten(load);
     formulas.conditions.append(*guards);
     setFormulas(load, formulas);
@@ -133,7 +133,8 @@ Term Parser::parseLogical(const Term &lhs) {
   }
   decided.results = {lhs};
   return calculator.toFlag(
-      (isAnd ? branch(lhs, open, decided) : branch(lhs, decided, open)).front());
+      (isAnd ? branch(lhs, open, decided) : branch(lhs, decided, open))
+          .front());
 }
 
 /// `%a <= %b < %c` says that both hold.
@@ -160,7 +161,8 @@ Term Parser::parseOperation(unsigned level) {
     moveTo(op);
     return calculator.opposite(condition);
   };
-  Term lhs = level <= Not && cursor.peek() == "not" ? parseNegation() : parseUnary();
+  Term lhs =
+      level <= Not && cursor.peek() == "not" ? parseNegation() : parseUnary();
   for (Precedence next; (next = getPrecedence(cursor.peek())) >= level;) {
     Cursor op = cursor;
     if (StringRef better = findReplacement(op.peek()); !better.empty())
@@ -254,7 +256,8 @@ Term Parser::parseWord() {
 
   cursor.take();
   auto getBuiltin = [](StringRef name) -> Term {
-    return std::make_shared<const Function>(Function{Function::Kind::Builtin, name});
+    return std::make_shared<const Function>(
+        Function{Function::Kind::Builtin, name});
   };
   if (word == "reduce")
     return parseReduction(parseFoldName(), start);
@@ -276,8 +279,10 @@ Term Parser::parseWord() {
   if (scope->find(("%" + word).str()))
     fail(start, "write '%" + word + "'; the name of a value starts with '%'");
   if (declarations.find(Declaration::Kind::Function, word))
-    fail(start, "write '@" + word + "'; the name of a function starts with '@'");
-  fail(start, "'" + word + "' is no function, type or constant of the language");
+    fail(start,
+         "write '@" + word + "'; the name of a function starts with '@'");
+  fail(start,
+       "'" + word + "' is no function, type or constant of the language");
 }
 
 Term Parser::parsePrimary() {
@@ -339,8 +344,8 @@ Element Parser::parseElement(bool isWritten) {
   if (size_t rank = getArrayType(element.array).getRank(),
       given = element.formulas.indices.size();
       given != rank)
-    fail(element.start, "this has " + Twine(given) + " indices, but needs " +
-                            Twine(rank));
+    fail(element.start,
+         "this has " + Twine(given) + " indices, but needs " + Twine(rank));
   if (cursor.accept("edge")) {
     element.edge = cursor.peek();
     if (isWritten ? element.edge != "drop" : !symbolizeEdge(element.edge))
@@ -360,8 +365,9 @@ Term Parser::load(const Element &element, Type printed) {
     load.setEdge(symbolizeEdge(element.edge).value_or(Edge::Zero));
   for (Value part : load.getResults())
     part.setType(printed ? printed : array.getElement());
-  return calculator.gather(TermType{array.getElement(), array.getComplex()},
-                           load.getResults())
+  return calculator
+      .gather(TermType{array.getElement(), array.getComplex()},
+              load.getResults())
       .front();
 }
 

@@ -13,8 +13,10 @@ static bool isSelection(StringRef fold) {
   return fold == "argmin" || fold == "argmax";
 }
 
-static SmallVector<TermType> getTypes(Calculator &calculator, const Terms &terms) {
-  return llvm::map_to_vector(terms, [&](const Term &t) { return calculator.typeOf(t); });
+static SmallVector<TermType> getTypes(Calculator &calculator,
+                                      const Terms &terms) {
+  return llvm::map_to_vector(
+      terms, [&](const Term &t) { return calculator.typeOf(t); });
 }
 
 /// The ops order only floats and signed integers, and a sum of narrow integers
@@ -30,7 +32,8 @@ adapt(Calculator &calculator, StringRef fold, Terms &terms) {
       throw NeedsChoice{cast<GenericType>(type.scalar).getTypeName(),
                         calculator.builder.getLoc()};
     if (orders && type.isComplex)
-      calculator.fail("complex numbers have no order; take abs(...) or norm(...)");
+      calculator.fail(
+          "complex numbers have no order; take abs(...) or norm(...)");
     bool isNarrow = isa<IntegerType>(type.scalar) &&
                     type.scalar.getIntOrFloatBitWidth() < 32;
     if (fold == "add" ? isNarrow : orders && type.scalar.isIndex())
@@ -38,8 +41,8 @@ adapt(Calculator &calculator, StringRef fold, Terms &terms) {
     else if (orders && type.scalar.isInteger(1))
       term = calculator.cast(term, {calculator.builder.getI32Type()});
     else if (orders && type.scalar.isUnsignedInteger())
-      term = calculator.callBuiltin(
-          "from_key", {term, TermType{getKeyType(type.scalar)}});
+      term = calculator.callBuiltin("from_key",
+                                    {term, TermType{getKeyType(type.scalar)}});
   }
   return [&calculator, types, orders](size_t i, const Term &result) {
     if (!orders || i >= types.size())
@@ -53,8 +56,8 @@ adapt(Calculator &calculator, StringRef fold, Terms &terms) {
 
 bool Parser::isAtAxes() {
   Cursor ahead = cursor;
-  return ahead.accept("(") && isName(ahead.peek()) && !scope->find(ahead.take()) &&
-         ahead.peek() == "<";
+  return ahead.accept("(") && isName(ahead.peek()) &&
+         !scope->find(ahead.take()) && ahead.peek() == "<";
 }
 
 Term Parser::parseFoldName() {
@@ -66,7 +69,8 @@ Term Parser::parseFoldName() {
   StringRef name = cursor.take();
   if (isName(name) || scope->find(name))
     return lookUp(start);
-  return std::make_shared<const Function>(Function{Function::Kind::Builtin, name});
+  return std::make_shared<const Function>(
+      Function{Function::Kind::Builtin, name});
 }
 
 StringRef Parser::getFoldName(const Term &fold) {
@@ -94,10 +98,11 @@ Terms Parser::getIdentity(const Term &fold, ArrayRef<TermType> types) {
   Terms identity;
   if (StringRef name = getFoldName(fold); isSimpleFold(name)) {
     for (TermType type : types)
-      identity.push_back(name == "add"
-                             ? calculator.cast(0, type)
-                             : calculator.callBuiltin(
-                                   name == "min" ? "highest" : "lowest", Term(type)));
+      identity.push_back(
+          name == "add"
+              ? calculator.cast(0, type)
+              : calculator.callBuiltin(name == "min" ? "highest" : "lowest",
+                                       Term(type)));
     return identity;
   }
   Location location = builder.getLoc();
@@ -107,7 +112,8 @@ Terms Parser::getIdentity(const Term &fold, ArrayRef<TermType> types) {
   identity = parseArguments();
   builder.setLoc(location);
   if (identity.size() != types.size())
-    calculator.fail(getFunction(fold)->name + " folds " + Twine(identity.size()) +
+    calculator.fail(getFunction(fold)->name + " folds " +
+                    Twine(identity.size()) +
                     " values at a time, but is given " + Twine(types.size()));
   for (auto [value, type] : llvm::zip(identity, types))
     value = calculator.convert(value, type);
@@ -137,8 +143,9 @@ void Parser::addFold(OperationState &state, const Term &fold,
   Inside inside(*this, body);
   SmallVector<TermType> twice(types);
   llvm::append_range(twice, types);
-  Terms results = expand(*getFunction(fold),
-                         calculator.gather(twice, body->getArguments()), cursor);
+  Terms results =
+      expand(*getFunction(fold), calculator.gather(twice, body->getArguments()),
+             cursor);
   builder.setLoc(state.location);
   if (results.size() != types.size())
     calculator.fail(getFunction(fold)->name + " must give " +
@@ -210,7 +217,8 @@ static Terms finishReduction(Calculator &calculator, OperationState &state,
   Operation *reduce = calculator.builder.OpBuilder::create(state);
   if (isSelection(fold))
     types.push_back({calculator.builder.getIndexType()});
-  return fold == "smallest" ? Terms() : calculator.gather(types, reduce->getResults());
+  return fold == "smallest" ? Terms()
+                            : calculator.gather(types, reduce->getResults());
 }
 
 Term Parser::parseReduction(const Term &fold, const Cursor &start) {
@@ -225,8 +233,9 @@ Term Parser::parseReduction(const Term &fold, const Cursor &start) {
     Block *body = &state.regions.front()->front();
     Inside inside(*this, body);
     enterAxes(axes, body->getArguments());
-    Yield yield = cursor.peek() == "{" ? parseBlock()
-                                       : Yield{start, parseProduct().getItems()};
+    Yield yield = cursor.peek() == "{"
+                      ? parseBlock()
+                      : Yield{start, parseProduct().getItems()};
     moveTo(yield.place);
     restore = adapt(calculator, name, yield.terms);
     types = getTypes(calculator, yield.terms);
@@ -318,7 +327,8 @@ Terms Parser::parseScanOp() {
     addFold(state, *fold, types);
   else
     parseCombiner(state, types);
-  return calculator.gather(types, builder.OpBuilder::create(state)->getResults());
+  return calculator.gather(types,
+                           builder.OpBuilder::create(state)->getResults());
 }
 
 Terms Parser::parseAccumulateOp() {
@@ -330,7 +340,8 @@ Terms Parser::parseAccumulateOp() {
     calculator.fail("expected add, min or max");
   StoreOp::build(builder, state, values, element.array, element.formulas);
   state.addAttribute("fold", builder.getStringAttr(getFoldName(fold)));
-  cast<AccumulateOp>(builder.OpBuilder::create(state)).setDrops(!element.edge.empty());
+  cast<AccumulateOp>(builder.OpBuilder::create(state))
+      .setDrops(!element.edge.empty());
   return {};
 }
 

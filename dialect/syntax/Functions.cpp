@@ -79,7 +79,8 @@ void Parser::parseFunction(const Declaration &declaration) try {
 Term Parser::parseFunctionName() {
   Cursor start = cursor;
   StringRef name = parseSymbol(cursor, context);
-  const Declaration *found = declarations.find(Declaration::Kind::Function, name);
+  const Declaration *found =
+      declarations.find(Declaration::Kind::Function, name);
   if (!found)
     fail(start, "this names @" + name + ", which is no dspk.func");
   Term function = std::make_shared<const Function>(
@@ -126,11 +127,14 @@ Term Parser::parseLambda(bool endsAtAngle) {
 
 Terms Parser::parseArguments() {
   Terms arguments;
-  parseList("(", [&] { llvm::append_range(arguments, parseExpression().getItems()); });
+  parseList("(", [&] {
+    llvm::append_range(arguments, parseExpression().getItems());
+  });
   return arguments;
 }
 
-/// Whether a parameter takes an array. Who may write it is checked at the store.
+/// Whether a parameter takes an array. Who may write it is checked at the
+/// store.
 static bool accepts(const Parameter &parameter, ArrayType array) {
   return array.getRank() == parameter.shape->indices.size() &&
          (!parameter.type ||
@@ -144,23 +148,27 @@ void Parser::bindArguments(const Function &function, Signature &signature,
                     function.name + " takes " +
                     Twine(signature.parameters.size()));
   moveTo(place);
-  for (auto [parameter, argument] : llvm::zip(signature.parameters, arguments)) {
+  for (auto [parameter, argument] :
+       llvm::zip(signature.parameters, arguments)) {
     Value array = argument.getArray();
     if (parameter.shape ? !array || !accepts(parameter, getArrayType(array))
                         : parameter.type && !argument.isNumber())
-      calculator.fail("this passes the wrong type for " + parameter.name.peek() +
-                      " of " + function.name + ": " + argument.describe());
+      calculator.fail("this passes the wrong type for " +
+                      parameter.name.peek() + " of " + function.name + ": " +
+                      argument.describe());
     bool converts = parameter.type && !parameter.shape;
     define(parameter.name,
-           calculator.name(converts ? calculator.convert(argument, *parameter.type)
-                                    : argument),
+           calculator.name(converts
+                               ? calculator.convert(argument, *parameter.type)
+                               : argument),
            /*isFixed=*/false);
   }
   // A size takes the length of the first axis that it names alone.
   for (auto [parameter, argument] : llvm::zip(signature.parameters, arguments))
     if (parameter.shape)
-      for (auto [wanted, given] : llvm::zip(
-               parameter.shape->indices, getShapeAsWritten(argument.getArray())))
+      for (auto [wanted, given] :
+           llvm::zip(parameter.shape->indices,
+                     getShapeAsWritten(argument.getArray())))
         for (const auto &[name, size] : signature.sizes.names)
           if (wanted.getValue() == *size.term.as<Value>() &&
               !scope->names.contains(name))
@@ -172,7 +180,8 @@ Terms Parser::expand(const Function &function, const Terms &arguments,
   // A function that is passed to itself may well end, as in @map(@map(...)).
   if (function.kind == Function::Kind::Declared &&
       llvm::is_contained(active, function.text.place()) &&
-      llvm::none_of(arguments, [](const Term &t) { return t.as<Term::Callable>(); }))
+      llvm::none_of(arguments,
+                    [](const Term &t) { return t.as<Term::Callable>(); }))
     fail(place, "this call is recursive, but functions are always inlined");
   if (++calls > kMaxCalls)
     fail(place, "this is one of more than " + Twine(kMaxCalls) +

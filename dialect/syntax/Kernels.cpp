@@ -48,7 +48,8 @@ void Parser::parseParameter(Signature &signature) {
     parameter.preset = FlatSymbolRefAttr::get(parseSymbol(cursor, context));
     return;
   }
-  if (StringRef word = cursor.peek(); word != "scratch" && symbolizeAccess(word))
+  if (StringRef word = cursor.peek();
+      word != "scratch" && symbolizeAccess(word))
     parameter.access = symbolizeAccess(cursor.take());
   if (cursor.peek() != "[")
     parameter.type = parseType();
@@ -101,8 +102,10 @@ Block *Parser::declare(Operation *routine, Signature &signature) {
   SmallVector<Value> values(body->getArguments());
   SmallVector<Attribute> parameters;
   for (const Parameter &parameter : signature.parameters) {
-    Formulas shape = parameter.shape.value_or(Formulas()).map(
-        [&](const IndexExpr &size) { return size.remap(sizes); });
+    Formulas shape =
+        parameter.shape.value_or(Formulas()).map([&](const IndexExpr &size) {
+          return size.remap(sizes);
+        });
     parameters.push_back(ParameterAttr::get(
         context, parameter.name.peek().drop_front(),
         encodeFormulas(context, shape, values), parameter.preset));
@@ -116,7 +119,8 @@ Block *Parser::declare(Operation *routine, Signature &signature) {
     types.insert(parameter.type->scalar);
   for (ChoiceAttr choice : choices)
     if (!choice.getChosen() && !types.contains(builder.getF64Type()) &&
-        llvm::is_contained(choice.getTypes(), TypeAttr::get(builder.getF64Type())))
+        llvm::is_contained(choice.getTypes(),
+                           TypeAttr::get(builder.getF64Type())))
       calculator.defaultFloat = GenericType::get(context, choice.getTypeName());
   for (Type type : {Type(builder.getF64Type()), Type(RealType::get(context))})
     if (types.contains(type))
@@ -166,7 +170,8 @@ void Parser::buildKernel(const Declaration &declaration, Cursor text) {
   ArrayAttr none = builder.getArrayAttr({});
   OwningOpRef<KernelOp> kernel = KernelOp::create(
       detached, declaration.start.locate(), declaration.name, none, none,
-      builder.getArrayAttr(SmallVector<Attribute>(choices.begin(), choices.end())),
+      builder.getArrayAttr(
+          SmallVector<Attribute>(choices.begin(), choices.end())),
       builder.getArrayAttr(cases), isPlain);
   builder.setInsertionPointToEnd(declare(*kernel, signature));
   createYield(parseBlock());
@@ -222,7 +227,8 @@ Bindings Parser::parseTemplateArguments() {
     Cursor name = cursor;
     cursor.expectWord("the name of a generic parameter");
     cursor.expect("=");
-    Term argument = isAtLambda() ? parseLambda(/*endsAtAngle=*/true) : parseSum();
+    Term argument =
+        isAtLambda() ? parseLambda(/*endsAtAngle=*/true) : parseSum();
     if (!unused.empty())
       fail(name, "this must be a function, a type or a literal");
     define(name, argument);
@@ -278,8 +284,9 @@ void Parser::parseKernel(const Declaration &declaration) {
     } catch (SyntaxError &error) {
       for (ChoiceAttr choice : choices)
         if (choice.getChosen() && !error.message.empty())
-          error.message += llvm::formatv(" (with {0} = {1})", choice.getTypeName(),
-                                         getScalarTypeName(choice.getChosen()));
+          error.message +=
+              llvm::formatv(" (with {0} = {1})", choice.getTypeName(),
+                            getScalarTypeName(choice.getChosen()));
       throw;
     }
   }

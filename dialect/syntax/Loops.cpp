@@ -96,8 +96,8 @@ Terms Parser::parseParallel() {
   std::optional<Level> level = parseLevel();
   Axes axes = parseAxes();
   moveTo(start);
-  Block *body =
-      ParallelOp::create(builder, level, axes.getNames(), axes.counts).getBody();
+  Block *body = ParallelOp::create(builder, level, axes.getNames(), axes.counts)
+                    .getBody();
   body->clear();
   Inside inside(*this, body);
   enterAxes(axes, body->getArguments());
@@ -142,7 +142,8 @@ Term Parser::keepType(const Term &term, TermType type, const Cursor &name) {
                     " before the loop, but " + given.str() +
                     " in it; give it that type from the start, as in " +
                     given.str() + "(0)");
-  return given == type && term.as<Value>() ? term : calculator.convert(term, type);
+  return given == type && term.as<Value>() ? term
+                                           : calculator.convert(term, type);
 }
 
 /// A loop carries the values of its `carry`, then the variables that its body
@@ -224,8 +225,8 @@ Terms Parser::parseLoop() {
     addsFlag |= each.peek() != ")" || flags.empty();
     if (addsFlag) {
       flags = {std::ssize(initial)};
-      initial.push_back(calculator.toFlag(
-          makeList(test(calculator.gather(types, initial)))));
+      initial.push_back(
+          calculator.toFlag(makeList(test(calculator.gather(types, initial)))));
     }
     attributes.set("flags", builder.getDenseI64ArrayAttr(flags));
   }

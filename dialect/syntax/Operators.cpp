@@ -61,7 +61,8 @@ Term Calculator::applyToLiterals(StringRef op, const Term &lhs,
   Integer a = *lhs.as<Integer>(), b = *rhs.as<Integer>(), result = 0;
   bool overflows = false;
   if (op == "*" || op == "<<")
-    overflows = __builtin_mul_overflow(a, op == "*" ? b : Integer{1} << b, &result);
+    overflows =
+        __builtin_mul_overflow(a, op == "*" ? b : Integer{1} << b, &result);
   else if (isOneOf(op, {"floordiv", "ceildiv", "mod"})) {
     a += op == "ceildiv" ? b - 1 : 0;
     Integer rest = (a % b + b) % b;
@@ -106,14 +107,17 @@ IndexExpr Calculator::applyToIndices(StringRef op, const IndexExpr &lhs,
                                         : max(lhs, rhs);
   size_t leaves = 0;
   if (result.getTerms().size() > kMaxIndexTerms ||
-      result.contains([&](const Atom &) { return ++leaves > kMaxNestedTerms; }) ||
+      result.contains(
+          [&](const Atom &) { return ++leaves > kMaxNestedTerms; }) ||
       getDepth(result) > kMaxIndexDepth)
     fail(what + " is too long");
-  auto saturates = [](int64_t n) { return std::abs(n) == IndexExpr::kSaturated; };
-  if (op == "*" &&
-      (saturates(result.getOffset()) ||
-       llvm::any_of(result.getTerms(),
-                    [&](const auto &term) { return saturates(term.factor); })))
+  auto saturates = [](int64_t n) {
+    return std::abs(n) == IndexExpr::kSaturated;
+  };
+  if (op == "*" && (saturates(result.getOffset()) ||
+                    llvm::any_of(result.getTerms(), [&](const auto &term) {
+                      return saturates(term.factor);
+                    })))
     fail(what + " overflows 64 bits");
   return result;
 }
@@ -140,7 +144,9 @@ Term Calculator::applyToIntegers(StringRef op, Type type, const Term &lhs,
                          : op == "-" ? "arith.subi"
                                      : "arith.muli",
                          type, {lhs, rhs});
-    auto getSize = [](const Term &t) { return t.derivation ? t.derivation->size : 0; };
+    auto getSize = [](const Term &t) {
+      return t.derivation ? t.derivation->size : 0;
+    };
     if (unsigned size = 1 + getSize(lhs) + getSize(rhs); size <= kMaxDerivation)
       result.derivation =
           std::make_shared<Derivation>(Derivation{op, {lhs, rhs}, size});
@@ -225,8 +231,9 @@ Term Calculator::apply(StringRef op, const Term &lhs, const Term &rhs) {
   bool isBitwise = isOneOf(op, {"&", "|", "^", "<<", ">>"});
   if (floats && (isBitwise || op == "floordiv" || op == "ceildiv"))
     fail("'" + op + "' takes integers; " +
-         (isBitwise ? "for a power write **, and for a float's bits bitcast(...)"
-                    : "write floor(%a / %b) or ceil(%a / %b)"));
+         (isBitwise
+              ? "for a power write **, and for a float's bits bitcast(...)"
+              : "write floor(%a / %b) or ceil(%a / %b)"));
   if (const auto *literal = rhs.as<Integer>(); literal && !floats) {
     if (isOneOf(op, {"floordiv", "ceildiv", "mod"}) && *literal <= 0)
       fail("the divisor must be positive");

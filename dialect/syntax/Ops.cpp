@@ -61,11 +61,12 @@ Terms Parser::parseScratchOp() {
   OperationState state(moveTo(start), ScratchOp::getOperationName());
   if (cursor.peek() == "{")
     state.addAttributes(
-        cast<DictionaryAttr>(parseUpstreamAttribute(cursor, context)).getValue());
+        cast<DictionaryAttr>(parseUpstreamAttribute(cursor, context))
+            .getValue());
   addFormulas(state, shape);
   int rank = static_cast<int>(shape.indices.size());
-  state.addTypes(ArrayType::get(context, element.scalar, element.isComplex, rank,
-                                Access::Scratch, rank - 1, 0));
+  state.addTypes(ArrayType::get(context, element.scalar, element.isComplex,
+                                rank, Access::Scratch, rank - 1, 0));
   return toTerms(createUpstreamOp(state, builder)->getResults());
 }
 
@@ -140,8 +141,10 @@ Terms Parser::parseOp() {
   } else if (name == "dspk.key") {
     Value value = parseValue();
     bool isInverse = cursor.accept("to");
-    op = KeyOp::create(builder, loc, isInverse ? parseScalarType() : getKeyType(value.getType()), value,
-                isInverse);
+    op = KeyOp::create(builder, loc,
+                       isInverse ? parseScalarType()
+                                 : getKeyType(value.getType()),
+                       value, isInverse);
   } else if (name == "dspk.limit") {
     auto which = parseEnum<Limit>("min, max, epsilon or tiny");
     cursor.expect(":");

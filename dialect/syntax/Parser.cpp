@@ -6,7 +6,8 @@
 
 namespace dspk::compiler {
 
-/// The ops of a kernel with its calls written out. More take minutes to compile.
+/// The ops of a kernel with its calls written out. More take minutes to
+/// compile.
 static constexpr size_t kMaxOps = 1 << 16;
 /// Building an op takes as long as reading this many bytes.
 static constexpr int64_t kBytesPerOp = 128;
@@ -110,7 +111,8 @@ Term Parser::lookUp(const Cursor &place) {
   }
   if (scope->kind == Scope::Kind::Shapes) {
     if (name.contains('-'))
-      fail(place, "'" + name + "' reads as one name; a subtraction needs spaces");
+      fail(place,
+           "'" + name + "' reads as one name; a subtraction needs spaces");
     define(place, Value(builder.getBlock()->addArgument(builder.getIndexType(),
                                                         place.locate())));
     return scope->find(name)->term;

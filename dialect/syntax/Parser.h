@@ -119,7 +119,8 @@ private:
   /// long as it lives.
   class Inside {
   public:
-    Inside(Parser &parser, Block *block, Scope::Kind kind = Scope::Kind::Closed);
+    Inside(Parser &parser, Block *block,
+           Scope::Kind kind = Scope::Kind::Closed);
     Scope scope;
 
   private:

@@ -67,7 +67,8 @@ static void printIndices(OpAsmPrinter &printer, ArrayRef<IndexExpr> indices) {
   printer << "]";
 }
 
-static void printConditions(OpAsmPrinter &printer, ArrayRef<IndexExpr> conditions) {
+static void printConditions(OpAsmPrinter &printer,
+                            ArrayRef<IndexExpr> conditions) {
   printer << "(";
   llvm::interleaveComma(conditions, printer, [&](const IndexExpr &condition) {
     // Each term goes to the side where it is positive.
@@ -202,8 +203,9 @@ static void print(OpAsmPrinter &printer, LoopOp op) {
   }
   if (std::optional<ArrayRef<int64_t>> flags = op.getFlags()) {
     printer << " while (";
-    llvm::interleaveComma(*flags, printer,
-                          [&](int64_t flag) { printer << op.getCarried()[flag]; });
+    llvm::interleaveComma(*flags, printer, [&](int64_t flag) {
+      printer << op.getCarried()[flag];
+    });
     printer << ")";
   }
   if (op.getUnrolled())
@@ -217,7 +219,9 @@ static void print(OpAsmPrinter &printer, LoopOp op) {
   printBody(printer, op.getRegion());
 }
 
-static void print(OpAsmPrinter &printer, YieldOp op) { printer << " " << op.getValues(); }
+static void print(OpAsmPrinter &printer, YieldOp op) {
+  printer << " " << op.getValues();
+}
 
 static void print(OpAsmPrinter &printer, LoadOp op) {
   Formulas formulas = getFormulasAsWritten(op);
@@ -226,7 +230,8 @@ static void print(OpAsmPrinter &printer, LoadOp op) {
   if (std::optional<Edge> edge = op.getEdge())
     printer << " edge " << stringifyEdge(*edge);
   printWhere(printer, formulas.conditions);
-  if (Type type = op.getType(0); type != getArrayType(op.getArray()).getElement())
+  if (Type type = op.getType(0);
+      type != getArrayType(op.getArray()).getElement())
     printer << " : " << type;
 }
 
@@ -240,7 +245,8 @@ static void print(OpAsmPrinter &printer, StoreOp op) {
 
 static void print(OpAsmPrinter &printer, AccumulateOp op) {
   Formulas formulas = getFormulasAsWritten(op);
-  printer << " " << op.getFold() << " " << op.getValue() << ", " << op.getArray();
+  printer << " " << op.getFold() << " " << op.getValue() << ", "
+          << op.getArray();
   printIndices(printer, formulas.indices);
   printer << (op.getDrops() ? " edge drop" : "");
   printWhere(printer, formulas.conditions);
@@ -271,7 +277,8 @@ static void print(OpAsmPrinter &printer, GridOp op) {
 
 static void print(OpAsmPrinter &printer, ScratchOp op) {
   printer << " "
-          << getScalarTypeName(op.getType().getElement(), op.getType().getComplex());
+          << getScalarTypeName(op.getType().getElement(),
+                               op.getType().getComplex());
   printIndices(printer, getFormulasAsWritten(op).indices);
   SmallVector<StringRef> elided = {"formulas"};
   if (op.getLaneAxes() == 0)
@@ -298,7 +305,8 @@ static void print(OpAsmPrinter &printer, ScanOp op) {
   if (std::optional<StringRef> fold = op.getFold())
     printer << " " << *fold;
   printer << " " << op.getTerms();
-  printCombiner(printer, op.getCombiner(), op.getInputs().drop_front(op.getNumResults()),
+  printCombiner(printer, op.getCombiner(),
+                op.getInputs().drop_front(op.getNumResults()),
                 op.getCommutative());
 }
 
@@ -331,7 +339,8 @@ static void print(OpAsmPrinter &printer, KernelOp op) {
   if (!op.getChoices().empty()) {
     printer << "<";
     llvm::interleaveComma(
-        op.getChoices().getAsRange<ChoiceAttr>(), printer, [&](ChoiceAttr choice) {
+        op.getChoices().getAsRange<ChoiceAttr>(), printer,
+        [&](ChoiceAttr choice) {
           printer << choice.getTypeName() << ": ";
           llvm::interleave(
               choice.getTypes().getAsValueRange<TypeAttr>(), printer,
@@ -348,8 +357,7 @@ static void print(OpAsmPrinter &printer, KernelOp op) {
     printer << " fast " << fast.getCaseName() << "(";
     llvm::ListSeparator comma;
     for (BlockArgument argument : op.getBody()->getArguments())
-      if (auto value =
-              fast.getValues().getAs<IntegerAttr>(getName(argument)))
+      if (auto value = fast.getValues().getAs<IntegerAttr>(getName(argument)))
         printer << StringRef(comma) << argument
                 << (isa<ArrayType>(argument.getType()) ? ": " : " = ")
                 << value.getInt();
@@ -419,7 +427,12 @@ static void print(OpAsmPrinter &printer, TunableOp op) {
 llvm::unique_function<void(Operation *, OpAsmPrinter &)>
 DspkDialect::getOperationPrinter(Operation *) const {
   return [](Operation *any, OpAsmPrinter &printer) {
-    TypeSwitch<Operation *>(any).Case<AccumulateOp, CastOp, CombineOp, CompareOp, DrawOp, ExampleOp, FuncOp, GridOp, IndexOp, InputsOp, KernelOp, KeyOp, LimitOp, LoadOp, LoopOp, ParallelOp, ReduceOp, RequireOp, ScanOp, ScratchOp, StoreOp, TestOp, TunableOp, WhereOp, YieldOp>([&](auto op) { print(printer, op); });
+    TypeSwitch<Operation *>(any)
+        .Case<AccumulateOp, CastOp, CombineOp, CompareOp, DrawOp, ExampleOp,
+              FuncOp, GridOp, IndexOp, InputsOp, KernelOp, KeyOp, LimitOp,
+              LoadOp, LoopOp, ParallelOp, ReduceOp, RequireOp, ScanOp,
+              ScratchOp, StoreOp, TestOp, TunableOp, WhereOp, YieldOp>(
+            [&](auto op) { print(printer, op); });
   };
 }
 
@@ -430,23 +443,28 @@ static void nameArguments(Region &region, OpAsmSetValueNameFn setName) {
       setName(argument, name);
 }
 
-void KernelOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {
+void KernelOp::getAsmBlockArgumentNames(Region &region,
+                                        OpAsmSetValueNameFn setName) {
   nameArguments(region, setName);
 }
 
-void FuncOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {
+void FuncOp::getAsmBlockArgumentNames(Region &region,
+                                      OpAsmSetValueNameFn setName) {
   nameArguments(region, setName);
 }
 
-void ParallelOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {
+void ParallelOp::getAsmBlockArgumentNames(Region &region,
+                                          OpAsmSetValueNameFn setName) {
   nameArguments(region, setName);
 }
 
-void LoopOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {
+void LoopOp::getAsmBlockArgumentNames(Region &region,
+                                      OpAsmSetValueNameFn setName) {
   nameArguments(region, setName);
 }
 
-void ReduceOp::getAsmBlockArgumentNames(Region &region, OpAsmSetValueNameFn setName) {
+void ReduceOp::getAsmBlockArgumentNames(Region &region,
+                                        OpAsmSetValueNameFn setName) {
   nameArguments(region, setName);
 }
 

@@ -56,12 +56,14 @@ bool nestsTooDeeply(StringRef text) {
   return false;
 }
 
-/// Kernels of one name must be instances of one declaration, or its printed form.
+/// Kernels of one name must be instances of one declaration, or its printed
+/// form.
 static LogicalResult verifyInstances(const KernelInstances &instances) {
   KernelOp first = instances.front();
   auto getOptions = [](KernelOp kernel) {
-    return llvm::map_to_vector(kernel.getChoices().getAsRange<ChoiceAttr>(),
-                               [](ChoiceAttr choice) { return choice.getTypes(); });
+    return llvm::map_to_vector(
+        kernel.getChoices().getAsRange<ChoiceAttr>(),
+        [](ChoiceAttr choice) { return choice.getTypes(); });
   };
   DenseSet<ArrayAttr> chosen;
   for (KernelOp kernel : instances)

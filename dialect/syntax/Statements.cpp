@@ -32,7 +32,8 @@ Parser::Yield Parser::parseStatements() {
         types.push_back(parseScalarType());
       while (cursor.accept(","));
       moveTo(yield.place);
-      if (!llvm::equal(types, ValueRange(calculator.flatten(yield.terms)).getTypes()))
+      if (!llvm::equal(types,
+                       ValueRange(calculator.flatten(yield.terms)).getTypes()))
         calculator.fail("this states the wrong types");
     }
   }
@@ -110,7 +111,8 @@ void Parser::parseAssignment() {
   const Term *next = terms.data();
   for (const auto &[name, count] : targets) {
     if (StringRef update = getUpdate(op.peek()); !update.empty())
-      assign(name, calculator.name(calculator.apply(update, lookUp(name), *next)));
+      assign(name,
+             calculator.name(calculator.apply(update, lookUp(name), *next)));
     else
       assign(name, calculator.name(*next));
     for (int64_t i = 0; count > 1 && i < count; ++i) {
@@ -121,7 +123,8 @@ void Parser::parseAssignment() {
   }
 }
 
-SmallVector<Value> Parser::getStoredValues(const Element &element, Terms terms) {
+SmallVector<Value> Parser::getStoredValues(const Element &element,
+                                           Terms terms) {
   ArrayType array = getArrayType(element.array);
   if (terms.size() == 2 && array.getComplex())
     terms = {Complex{terms}};
@@ -133,9 +136,8 @@ SmallVector<Value> Parser::getStoredValues(const Element &element, Terms terms) 
       value && (isa<VectorType>(value->getType()) ||
                 (isa<IntegerType>(value->getType()) && !array.getComplex() &&
                  value->getType() == array.getSignlessElement())))
-    return array.getComplex()
-               ? SmallVector{*value, calculator.toValue(im)}
-               : SmallVector{*value};
+    return array.getComplex() ? SmallVector{*value, calculator.toValue(im)}
+                              : SmallVector{*value};
   return calculator.flatten(calculator.convert(
       terms.front(), {array.getElement(), array.getComplex()}));
 }
@@ -172,7 +174,8 @@ Terms Parser::branch(const Term &condition, Arm &then, Arm &otherwise) {
   }
   auto choice = scf::IfOp::create(builder, then.block.back().getOperandTypes(),
                                   flag, /*addThenBlock=*/true, hasElse);
-  for (auto [region, arm] : llvm::zip(choice->getRegions(), std::array{&then, &otherwise}))
+  for (auto [region, arm] :
+       llvm::zip(choice->getRegions(), std::array{&then, &otherwise}))
     if (!region.empty())
       region.front().getOperations().splice(region.front().end(),
                                             arm->block.getOperations());

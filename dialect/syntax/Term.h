@@ -80,7 +80,9 @@ inline Term makeList(Terms items) {
   return items.size() == 1 ? items.front() : Term(std::move(items));
 }
 
-inline Terms toTerms(ValueRange values) { return {values.begin(), values.end()}; }
+inline Terms toTerms(ValueRange values) {
+  return {values.begin(), values.end()};
+}
 
 /// What a name stands for.
 struct Binding {

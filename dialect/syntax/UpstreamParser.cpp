@@ -30,11 +30,11 @@ static void skipType(Cursor &cursor) {
     skipItem(cursor);
 }
 
-/// Has MLIR parse the text from `start` to `end` alone, and reports its error at
-/// `start`.
+/// Has MLIR parse the text from `start` to `end` alone, and reports its error
+/// at `start`.
 template <typename T>
-static T parseSlice(const Cursor &start, const Cursor &end, MLIRContext *context,
-                    function_ref<T(StringRef)> parse) {
+static T parseSlice(const Cursor &start, const Cursor &end,
+                    MLIRContext *context, function_ref<T(StringRef)> parse) {
   StringRef text = start.upTo(end).getRest();
   if (nestsTooDeeply(text))
     start.fail("brackets nest deeper than " + Twine(kMaxNesting) + " levels");
@@ -59,7 +59,8 @@ Type parseUpstreamType(Cursor &cursor, MLIRContext *context) {
 Attribute parseUpstreamAttribute(Cursor &cursor, MLIRContext *context,
                                  Type type) {
   Cursor start = cursor;
-  bool mayHaveType = !isOpening(cursor.peek()) && !cursor.peek().starts_with("\"");
+  bool mayHaveType =
+      !isOpening(cursor.peek()) && !cursor.peek().starts_with("\"");
   skipItem(cursor);
   if (!type && mayHaveType && cursor.accept(":"))
     skipType(cursor);
@@ -82,8 +83,12 @@ public:
 
   Operation *parse();
 
-  SMLoc getNameLoc() const override { return SMLoc::getFromPointer(start.place()); }
-  SMLoc getCurrentLocation() override { return SMLoc::getFromPointer(cursor.place()); }
+  SMLoc getNameLoc() const override {
+    return SMLoc::getFromPointer(start.place());
+  }
+  SMLoc getCurrentLocation() override {
+    return SMLoc::getFromPointer(cursor.place());
+  }
   Location getEncodedSourceLoc(SMLoc place) override {
     return cursor.getFile().locate(place.getPointer());
   }
@@ -138,8 +143,9 @@ public:
   }
   ParseResult parseOptionalKeyword(StringRef *keyword,
                                    ArrayRef<StringRef> allowed) override {
-    return llvm::is_contained(allowed, cursor.peek()) ? parseOptionalKeyword(keyword)
-                                                      : failure();
+    return llvm::is_contained(allowed, cursor.peek())
+               ? parseOptionalKeyword(keyword)
+               : failure();
   }
   ParseResult parseKeywordOrCompletion(StringRef *keyword) override {
     return attempt([&] { *keyword = cursor.expectWord("a keyword"); });
@@ -147,7 +153,8 @@ public:
   ParseResult parseOptionalString(std::string *string) override {
     if (!cursor.peek().starts_with("\""))
       return failure();
-    return attempt([&] { *string = compiler::parseString(cursor, getContext()).str(); });
+    return attempt(
+        [&] { *string = compiler::parseString(cursor, getContext()).str(); });
   }
   OptionalParseResult parseOptionalInteger(APInt &result) override {
     if (!isNumber(cursor.peek()) && cursor.peek() != "-")
@@ -156,12 +163,15 @@ public:
   }
 
   ParseResult parseAttribute(Attribute &result, Type type = {}) override {
-    return attempt([&] { result = parseUpstreamAttribute(cursor, getContext(), type); });
+    return attempt(
+        [&] { result = parseUpstreamAttribute(cursor, getContext(), type); });
   }
-  OptionalParseResult parseOptionalAttribute(StringAttr &result, Type) override {
+  OptionalParseResult parseOptionalAttribute(StringAttr &result,
+                                             Type) override {
     if (!cursor.peek().starts_with("\""))
       return std::nullopt;
-    return attempt([&] { result = compiler::parseString(cursor, getContext()); });
+    return attempt(
+        [&] { result = compiler::parseString(cursor, getContext()); });
   }
   ParseResult parseCustomAttributeWithFallback(
       Attribute &result, Type type,
@@ -178,7 +188,8 @@ public:
     return success();
   }
   ParseResult parseOptionalAttrDictWithKeyword(NamedAttrList &result) override {
-    return parseOptionalKeyword("attributes") ? success() : parseOptionalAttrDict(result);
+    return parseOptionalKeyword("attributes") ? success()
+                                              : parseOptionalAttrDict(result);
   }
 
   ParseResult parseType(Type &result) override;
@@ -192,35 +203,43 @@ public:
   ParseResult parseColonTypeList(SmallVectorImpl<Type> &result) override {
     return failure(parseColon() || parseTypeList(result));
   }
-  ParseResult parseOptionalColonTypeList(SmallVectorImpl<Type> &result) override {
+  ParseResult
+  parseOptionalColonTypeList(SmallVectorImpl<Type> &result) override {
     return cursor.peek() == ":" ? parseColonTypeList(result) : success();
   }
   ParseResult parseArrowTypeList(SmallVectorImpl<Type> &result) override {
     auto parseOne = [&] { return parseType(result.emplace_back()); };
     if (parseArrow())
       return failure();
-    return cursor.peek() == "(" ? parseCommaSeparatedList(Delimiter::Paren, parseOne)
-                                : parseOne();
+    return cursor.peek() == "("
+               ? parseCommaSeparatedList(Delimiter::Paren, parseOne)
+               : parseOne();
   }
-  ParseResult parseOptionalArrowTypeList(SmallVectorImpl<Type> &result) override {
+  ParseResult
+  parseOptionalArrowTypeList(SmallVectorImpl<Type> &result) override {
     return cursor.peek() == "->" ? parseArrowTypeList(result) : success();
   }
 
   ParseResult parseOperand(UnresolvedOperand &result, bool = true) override {
-    return attempt([&] { result = {getCurrentLocation(), cursor.expectName('%'), 0}; });
+    return attempt(
+        [&] { result = {getCurrentLocation(), cursor.expectName('%'), 0}; });
   }
-  OptionalParseResult parseOptionalOperand(UnresolvedOperand &result, bool = true) override {
+  OptionalParseResult parseOptionalOperand(UnresolvedOperand &result,
+                                           bool = true) override {
     return isName(cursor.peek()) ? parseOperand(result) : OptionalParseResult();
   }
   ParseResult parseOperandList(SmallVectorImpl<UnresolvedOperand> &result,
                                Delimiter delimiter, bool, int count) override;
   ParseResult resolveOperand(const UnresolvedOperand &operand, Type type,
                              SmallVectorImpl<Value> &result) override;
-  ParseResult parseArgument(Argument &result, bool hasType = false, bool = false) override {
-    return failure(parseOperand(result.ssaName) || (hasType && parseColonType(result.type)));
+  ParseResult parseArgument(Argument &result, bool hasType = false,
+                            bool = false) override {
+    return failure(parseOperand(result.ssaName) ||
+                   (hasType && parseColonType(result.type)));
   }
   OptionalParseResult parseOptionalAssignmentList(
-      SmallVectorImpl<Argument> &names, SmallVectorImpl<UnresolvedOperand> &values) override {
+      SmallVectorImpl<Argument> &names,
+      SmallVectorImpl<UnresolvedOperand> &values) override {
     if (cursor.peek() != "(")
       return std::nullopt;
     return parseCommaSeparatedList(Delimiter::Paren, [&] {
@@ -228,7 +247,8 @@ public:
                      parseOperand(values.emplace_back()));
     });
   }
-  ParseResult parseRegion(Region &region, ArrayRef<Argument> arguments, bool) override;
+  ParseResult parseRegion(Region &region, ArrayRef<Argument> arguments,
+                          bool) override;
 
   // No op that may stand in a kernel uses the rest.
 #define DSPK_REFUSE(Result, ...)                                               \
@@ -240,38 +260,66 @@ public:
   DSPK_REFUSE(ParseResult, parseOptionalKeywordOrString(std::string *))
   DSPK_REFUSE(OptionalParseResult, parseOptionalAttribute(Attribute &, Type))
   DSPK_REFUSE(OptionalParseResult, parseOptionalAttribute(ArrayAttr &, Type))
-  DSPK_REFUSE(OptionalParseResult, parseOptionalAttribute(SymbolRefAttr &, Type))
+  DSPK_REFUSE(OptionalParseResult,
+              parseOptionalAttribute(SymbolRefAttr &, Type))
   DSPK_REFUSE(ParseResult, parseAffineMap(AffineMap &))
-  DSPK_REFUSE(ParseResult, parseAffineExpr(ArrayRef<std::pair<StringRef, AffineExpr>>, AffineExpr &))
+  DSPK_REFUSE(ParseResult,
+              parseAffineExpr(ArrayRef<std::pair<StringRef, AffineExpr>>,
+                              AffineExpr &))
   DSPK_REFUSE(ParseResult, parseIntegerSet(IntegerSet &))
   DSPK_REFUSE(ParseResult, parseOptionalSymbolName(StringAttr &))
   DSPK_REFUSE(OptionalParseResult, parseOptionalType(Type &))
-  DSPK_REFUSE(ParseResult, parseDimensionList(SmallVectorImpl<int64_t> &, bool, bool))
+  DSPK_REFUSE(ParseResult,
+              parseDimensionList(SmallVectorImpl<int64_t> &, bool, bool))
   DSPK_REFUSE(ParseResult, parseXInDimensionList())
-  DSPK_REFUSE(FailureOr<AsmDialectResourceHandle>, parseResourceHandle(Dialect *))
+  DSPK_REFUSE(FailureOr<AsmDialectResourceHandle>,
+              parseResourceHandle(Dialect *))
   DSPK_REFUSE(LogicalResult, pushCyclicParsing(const void *))
-  DSPK_REFUSE(ParseResult, parseOptionalLocationSpecifier(std::optional<Location> &))
+  DSPK_REFUSE(ParseResult,
+              parseOptionalLocationSpecifier(std::optional<Location> &))
   DSPK_REFUSE(FailureOr<OperationName>, parseCustomOperationName())
-  DSPK_REFUSE(ParseResult, parseGenericOperationAfterOpName(OperationState &, std::optional<ArrayRef<UnresolvedOperand>>, std::optional<ArrayRef<Block *>>, std::optional<MutableArrayRef<std::unique_ptr<Region>>>, std::optional<ArrayRef<NamedAttribute>>, std::optional<Attribute>, std::optional<FunctionType>))
-  DSPK_REFUSE(ParseResult, parseAffineMapOfSSAIds(SmallVectorImpl<UnresolvedOperand> &, Attribute &, StringRef, NamedAttrList &, Delimiter))
-  DSPK_REFUSE(ParseResult, parseAffineExprOfSSAIds(SmallVectorImpl<UnresolvedOperand> &, SmallVectorImpl<UnresolvedOperand> &, AffineExpr &))
-  DSPK_REFUSE(OptionalParseResult, parseOptionalArgument(Argument &, bool, bool))
-  DSPK_REFUSE(ParseResult, parseArgumentList(SmallVectorImpl<Argument> &, Delimiter, bool, bool))
-  DSPK_REFUSE(OptionalParseResult, parseOptionalRegion(Region &, ArrayRef<Argument>, bool))
-  DSPK_REFUSE(OptionalParseResult, parseOptionalRegion(std::unique_ptr<Region> &, ArrayRef<Argument>, bool))
+  DSPK_REFUSE(ParseResult,
+              parseGenericOperationAfterOpName(
+                  OperationState &, std::optional<ArrayRef<UnresolvedOperand>>,
+                  std::optional<ArrayRef<Block *>>,
+                  std::optional<MutableArrayRef<std::unique_ptr<Region>>>,
+                  std::optional<ArrayRef<NamedAttribute>>,
+                  std::optional<Attribute>, std::optional<FunctionType>))
+  DSPK_REFUSE(ParseResult,
+              parseAffineMapOfSSAIds(SmallVectorImpl<UnresolvedOperand> &,
+                                     Attribute &, StringRef, NamedAttrList &,
+                                     Delimiter))
+  DSPK_REFUSE(ParseResult,
+              parseAffineExprOfSSAIds(SmallVectorImpl<UnresolvedOperand> &,
+                                      SmallVectorImpl<UnresolvedOperand> &,
+                                      AffineExpr &))
+  DSPK_REFUSE(OptionalParseResult,
+              parseOptionalArgument(Argument &, bool, bool))
+  DSPK_REFUSE(ParseResult, parseArgumentList(SmallVectorImpl<Argument> &,
+                                             Delimiter, bool, bool))
+  DSPK_REFUSE(OptionalParseResult,
+              parseOptionalRegion(Region &, ArrayRef<Argument>, bool))
+  DSPK_REFUSE(OptionalParseResult,
+              parseOptionalRegion(std::unique_ptr<Region> &, ArrayRef<Argument>,
+                                  bool))
   DSPK_REFUSE(ParseResult, parseSuccessor(Block *&))
   DSPK_REFUSE(OptionalParseResult, parseOptionalSuccessor(Block *&))
-  DSPK_REFUSE(ParseResult, parseSuccessorAndUseList(Block *&, SmallVectorImpl<Value> &))
+  DSPK_REFUSE(ParseResult,
+              parseSuccessorAndUseList(Block *&, SmallVectorImpl<Value> &))
 #undef DSPK_REFUSE
-  Operation *parseGenericOperation(Block *, Block::iterator) override { return nullptr; }
-  std::pair<StringRef, unsigned> getResultName(unsigned) const override { return {}; }
+  Operation *parseGenericOperation(Block *, Block::iterator) override {
+    return nullptr;
+  }
+  std::pair<StringRef, unsigned> getResultName(unsigned) const override {
+    return {};
+  }
   size_t getNumResults() const override { return 0; }
   void popCyclicParsing() override {}
   void codeCompleteExpectedTokens(ArrayRef<StringRef>) override {}
 
 private:
-  /// MLIR's frames are not built to be unwound, so an exception waits here until
-  /// they have returned.
+  /// MLIR's frames are not built to be unwound, so an exception waits here
+  /// until they have returned.
   ParseResult attempt(function_ref<void()> work) {
     try {
       if (!thrown)
@@ -282,7 +330,8 @@ private:
     return failure(thrown != nullptr);
   }
   ParseResult refuse() {
-    return attempt([&] { start.fail("this is not part of the kernel language"); });
+    return attempt(
+        [&] { start.fail("this is not part of the kernel language"); });
   }
   Cursor getCursorAt(const UnresolvedOperand &name) const {
     return Cursor(cursor.getFile(), name.name);
@@ -294,8 +343,10 @@ private:
   std::exception_ptr thrown;
 };
 
-InFlightDiagnostic UpstreamParser::emitError(SMLoc place, const Twine &message) {
-  InFlightDiagnostic error = mlir::emitError(getEncodedSourceLoc(place), message);
+InFlightDiagnostic UpstreamParser::emitError(SMLoc place,
+                                             const Twine &message) {
+  InFlightDiagnostic error =
+      mlir::emitError(getEncodedSourceLoc(place), message);
   // What follows from an exception is no news.
   if (thrown)
     error.abandon();
@@ -306,7 +357,8 @@ ParseResult UpstreamParser::parseCommaSeparatedList(
     Delimiter delimiter, function_ref<ParseResult()> parseItem, StringRef) {
   using enum Delimiter;
   bool isOptional = delimiter == OptionalParen || delimiter == OptionalSquare ||
-                    delimiter == OptionalLessGreater || delimiter == OptionalBraces;
+                    delimiter == OptionalLessGreater ||
+                    delimiter == OptionalBraces;
   StringRef brackets =
       delimiter == None                                    ? ""
       : delimiter == Paren || delimiter == OptionalParen   ? "()"
@@ -329,17 +381,21 @@ ParseResult UpstreamParser::parseCommaSeparatedList(
 ParseResult UpstreamParser::parseType(Type &result) {
   return attempt([&] {
     // MLIR's names for integers differ from ours, as in `ui8`.
-    bool isOurs = isWord(cursor.peek()) ? parser.findType(cursor.peek()).has_value()
-                                        : cursor.peek() != "(";
-    result = isOurs ? parser.parseScalarType() : parseUpstreamType(cursor, getContext());
+    bool isOurs = isWord(cursor.peek())
+                      ? parser.findType(cursor.peek()).has_value()
+                      : cursor.peek() != "(";
+    result = isOurs ? parser.parseScalarType()
+                    : parseUpstreamType(cursor, getContext());
   });
 }
 
-ParseResult UpstreamParser::parseOperandList(
-    SmallVectorImpl<UnresolvedOperand> &result, Delimiter delimiter, bool, int count) {
+ParseResult
+UpstreamParser::parseOperandList(SmallVectorImpl<UnresolvedOperand> &result,
+                                 Delimiter delimiter, bool, int count) {
   size_t before = result.size();
   if ((delimiter != Delimiter::None || isName(cursor.peek())) &&
-      parseCommaSeparatedList(delimiter, [&] { return parseOperand(result.emplace_back()); }))
+      parseCommaSeparatedList(
+          delimiter, [&] { return parseOperand(result.emplace_back()); }))
     return failure();
   if (count >= 0 && result.size() - before != static_cast<size_t>(count))
     return emitError(getNameLoc(), "expected " + Twine(count) + " operands");
@@ -347,14 +403,16 @@ ParseResult UpstreamParser::parseOperandList(
 }
 
 /// A null `type` takes a value of any.
-ParseResult UpstreamParser::resolveOperand(const UnresolvedOperand &operand, Type type,
+ParseResult UpstreamParser::resolveOperand(const UnresolvedOperand &operand,
+                                           Type type,
                                            SmallVectorImpl<Value> &result) {
   return attempt([&] {
     Cursor name = getCursorAt(operand);
     Term term = parser.lookUp(name);
     parser.moveTo(name);
-    Value value = type && term.isLiteral() ? parser.calculator.toValue(term, type)
-                                           : parser.calculator.toValue(term);
+    Value value = type && term.isLiteral()
+                      ? parser.calculator.toValue(term, type)
+                      : parser.calculator.toValue(term);
     if (type && value.getType() != type)
       parser.fail(name, "'" + operand.name + "' is " + Term(value).describe() +
                             ", but this op states " + getScalarTypeName(type));
@@ -362,15 +420,17 @@ ParseResult UpstreamParser::resolveOperand(const UnresolvedOperand &operand, Typ
   });
 }
 
-ParseResult UpstreamParser::parseRegion(Region &region, ArrayRef<Argument> given, bool) {
+ParseResult UpstreamParser::parseRegion(Region &region,
+                                        ArrayRef<Argument> given, bool) {
   SmallVector<Argument> arguments(given);
   StringRef label;
   // Arguments that the op does not name follow a label, as in ^bb0(%a: f32):
   if (parseLBrace() ||
       (succeeded(parseOptionalKeyword("^")) &&
        (parseKeywordOrCompletion(&label) ||
-        parseCommaSeparatedList(Delimiter::OptionalParen,
-                                [&] { return parseArgument(arguments.emplace_back(), true); }) ||
+        parseCommaSeparatedList(
+            Delimiter::OptionalParen,
+            [&] { return parseArgument(arguments.emplace_back(), true); }) ||
         parseColon())))
     return failure();
   return attempt([&] {
@@ -378,9 +438,11 @@ ParseResult UpstreamParser::parseRegion(Region &region, ArrayRef<Argument> given
     Parser::Inside inside(parser, body);
     for (const Argument &argument : arguments) {
       Cursor name = getCursorAt(argument.ssaName);
-      parser.define(name, Value(body->addArgument(argument.type, name.locate())));
+      parser.define(name,
+                    Value(body->addArgument(argument.type, name.locate())));
     }
-    if (Parser::Yield yield = parser.parseStatements(); yield.place.peek() != "}")
+    if (Parser::Yield yield = parser.parseStatements();
+        yield.place.peek() != "}")
       parser.createYield(yield);
   });
 }

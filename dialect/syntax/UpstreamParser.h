@@ -1,6 +1,6 @@
-// The parts of a kernel file that MLIR parses: the ops of `arith`, `math`, `scf`
-// and `vector`, those of dspk that TableGen gives a syntax, and their types and
-// attributes. Errors are thrown.
+// The parts of a kernel file that MLIR parses: the ops of `arith`, `math`,
+// `scf` and `vector`, those of dspk that TableGen gives a syntax, and their
+// types and attributes. Errors are thrown.
 
 #ifndef DSPK_DIALECT_SYNTAX_UPSTREAMPARSER_H
 #define DSPK_DIALECT_SYNTAX_UPSTREAMPARSER_H

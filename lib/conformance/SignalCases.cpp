@@ -154,8 +154,8 @@ Case makeFir(std::string_view kernel, const InstanceInfo &instance,
   return test;
 }
 
-Case makeMovingPower(std::string_view kernel, const InstanceInfo &instance, const Shape &shape,
-                     std::mt19937_64 &bits) {
+Case makeMovingPower(std::string_view kernel, const InstanceInfo &instance,
+                     const Shape &shape, std::mt19937_64 &bits) {
   double scale = 1.0 / static_cast<double>(shape.window);
   Tensor z = makeSignal(instance.types.front(),
                         shape.outputs + shape.window - 1, shape, bits);
@@ -167,7 +167,8 @@ Case makeMovingPower(std::string_view kernel, const InstanceInfo &instance, cons
   test.numbers = {{"W", shape.window}, {"scale", scale}};
   if (kernel == "moving_power_chunked") {
     test.inputs.push_back(
-        {"middles", randomTensor(instance.types.back(), {0, shape.channels}, bits), 0});
+        {"middles",
+         randomTensor(instance.types.back(), {0, shape.channels}, bits), 0});
     test.numbers.push_back({"L", shape.window});
   }
   return test;

@@ -47,29 +47,44 @@ Folds foldsOf(Statistic statistic) {
   using enum Statistic;
   switch (statistic) {
   case Rms:
-    return {"movingRms", movingRmsDirectKernel(), movingRmsChunkedKernel(), movingRmsTotalsKernel(), Mean};
+    return {"movingRms", movingRmsDirectKernel(), movingRmsChunkedKernel(),
+            movingRmsTotalsKernel(), Mean};
   case Min:
-    return {"movingMin", movingMinDirectKernel(), movingMinChunkedKernel(), movingMinTotalsKernel(), Min};
+    return {"movingMin", movingMinDirectKernel(), movingMinChunkedKernel(),
+            movingMinTotalsKernel(), Min};
   case Max:
-    return {"movingMax", movingMaxDirectKernel(), movingMaxChunkedKernel(), movingMaxTotalsKernel(), Max};
+    return {"movingMax", movingMaxDirectKernel(), movingMaxChunkedKernel(),
+            movingMaxTotalsKernel(), Max};
   default:
-    return {"movingMean", movingMeanDirectKernel(), movingMeanChunkedKernel(), movingMeanTotalsKernel(), Mean};
+    return {"movingMean", movingMeanDirectKernel(), movingMeanChunkedKernel(),
+            movingMeanTotalsKernel(), Mean};
   }
 }
 
 void foldShortWindows(Stream &stream, const Folds &folds, const View &x,
                       int64_t window, double scale, const View &y) {
   Plan plans[] = {
-      {"chunked", isComplex(x.type()) ? kComplexBreakEven : kRealBreakEven, {folds.chunked},
+      {"chunked",
+       isComplex(x.type()) ? kComplexBreakEven : kRealBreakEven,
+       {folds.chunked},
        [&](Stream &on, std::span<const View> arrays) {
-         folds.chunked.launch(on, {arrays[0], arrays[1].slice(0, 0, 0), arrays[1],
-                                   {"W", window}, {"L", window}, {"scale", scale}});
+         folds.chunked.launch(on, {arrays[0],
+                                   arrays[1].slice(0, 0, 0),
+                                   arrays[1],
+                                   {"W", window},
+                                   {"L", window},
+                                   {"scale", scale}});
        }},
-      {"direct", static_cast<double>(window), {folds.direct},
+      {"direct",
+       static_cast<double>(window),
+       {folds.direct},
        [&](Stream &on, std::span<const View> arrays) {
-         folds.direct.launch(on, {arrays[0], arrays[1], {"W", window}, {"scale", scale}});
+         folds.direct.launch(
+             on, {arrays[0], arrays[1], {"W", window}, {"scale", scale}});
        }}};
-  runBestPlan(stream, {folds.name, {{x, Access::In, 0}, {y, Access::Out, 0}}, {window}}, plans);
+  runBestPlan(stream,
+              {folds.name, {{x, Access::In, 0}, {y, Access::Out, 0}}, {window}},
+              plans);
 }
 
 /// Both matrices are [T, C], and `y` is not empty.
@@ -81,11 +96,14 @@ void foldWindows(Stream &stream, const Folds &folds, const View &x,
   // The whole chunks within each window are themselves a window, of totals.
   int64_t chunks = ceilDiv(y.shape()[0], kChunk), whole = window / kChunk - 1;
   View inner = x.slice(0, kChunk, (chunks + whole) * kChunk);
-  Array totals = detail::allocateLike(stream, x.slice(0, 0, chunks + whole - 1), y.type());
+  Array totals =
+      detail::allocateLike(stream, x.slice(0, 0, chunks + whole - 1), y.type());
   Array middles = detail::allocateLike(stream, x.slice(0, 0, chunks), y.type());
   folds.totals.launch(stream, {inner, totals.view(), {"L", kChunk}});
   foldWindows(stream, foldsOf(folds.ofTotals), totals, whole, 1, middles);
-  folds.chunked.launch(stream, {x, middles.view(), y, {"W", window}, {"L", kChunk}, {"scale", scale}});
+  folds.chunked.launch(
+      stream,
+      {x, middles.view(), y, {"W", window}, {"L", kChunk}, {"scale", scale}});
 }
 
 Channels::Result powerResult(const Channels &z, int64_t window) {
@@ -155,7 +173,8 @@ void movingPower(Stream &stream, const View &z, int64_t window,
   if (output.empty())
     return;
 
-  Folds folds{"movingPower", kernels::movingPowerDirectKernel(), kernels::movingPowerChunkedKernel(),
+  Folds folds{"movingPower", kernels::movingPowerDirectKernel(),
+              kernels::movingPowerChunkedKernel(),
               kernels::movingPowerTotalsKernel(), Statistic::Mean};
   foldWindows(stream, folds, input.matrix(), window,
               options.mean ? 1 / static_cast<double>(window) : 1, output);

@@ -81,9 +81,8 @@ LogicalResult checkLimits(KernelOp kernel) {
   Expansions expansions;
   WalkResult result =
       kernel.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
-        return WalkResult(failure(
-                                  failed(checkDepth(op)) ||
-                                  failed(expansions.add(op))));
+        return WalkResult(
+            failure(failed(checkDepth(op)) || failed(expansions.add(op))));
       });
   return failure(result.wasInterrupted());
 }

@@ -36,8 +36,6 @@ config.substitutions += [
     ("%capped", str(here / "support" / "capped")),
     ("%inputs", str(here / "Inputs")),
     ("%root", str(here.parents[1])),
-    # Without this, each remark is followed by the IR that FileCheck counts.
-    ("%opt", "dspk-opt"),
     ("%verify", "dspk-opt --split-input-file --verify-diagnostics=only-expected"),
 ]
 if subprocess.run([numpy, "-c", ""], capture_output=True).returncode == 0:

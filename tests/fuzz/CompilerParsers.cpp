@@ -30,8 +30,9 @@ static void parseKernels(std::string_view input) {
       input.find_first_of("/\\") != input.npos)
     return;
   std::vector<Reference> references;
-  if (OwningOpRef<ModuleOp> module = readSource(
-          writeScratch("a.mlir", input), getContext(), {.references = &references}))
+  if (OwningOpRef<ModuleOp> module =
+          readSource(writeScratch("a.mlir", input), getContext(),
+                     {.references = &references}))
     module->print(llvm::nulls());
 }
 

@@ -171,8 +171,9 @@ static Error readSelection(const Options &options, Selection &selection) {
     names.emplace_back("host");
   if (Error error = addTargets(names, selection))
     return error;
-  constexpr StringLiteral kTypes[] = {"f32", "f64", "i8",  "u8",  "i16",
-                                      "u16", "i32", "u32", "i64", "u64", "c64", "c128"};
+  constexpr StringLiteral kTypes[] = {"f32", "f64", "i8",  "u8",
+                                      "i16", "u16", "i32", "u32",
+                                      "i64", "u64", "c64", "c128"};
   for (const std::string &type : options.types)
     if (!llvm::is_contained(kTypes, type))
       return llvm::createStringError("unknown type '" + type +
@@ -205,7 +206,8 @@ static Error selectKernels(const Options &options,
   for (const OwningOpRef<ModuleOp> &module : modules)
     for (const auto &[name, instances] : getKernels(*module)) {
       if (!names.insert(name).second)
-        return llvm::createStringError("two files define the kernel '" + name + "'");
+        return llvm::createStringError("two files define the kernel '" + name +
+                                       "'");
       if (options.kernels.empty() || llvm::is_contained(options.kernels, name))
         kernels.push_back(instances);
     }

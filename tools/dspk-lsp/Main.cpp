@@ -25,13 +25,15 @@ public:
   explicit Server(lsp::MessageHandler &handler);
 
 private:
-  void initialize(const lsp::InitializeParams &, lsp::Callback<json::Value> reply);
+  void initialize(const lsp::InitializeParams &,
+                  lsp::Callback<json::Value> reply);
   void initialized(const lsp::InitializedParams &) {}
   void shutDown(const lsp::NoParams &, lsp::Callback<std::nullptr_t> reply) {
     reply(nullptr);
   }
   void open(const lsp::DidOpenTextDocumentParams &params) {
-    read(params.textDocument.uri, params.textDocument.version, params.textDocument.text);
+    read(params.textDocument.uri, params.textDocument.version,
+         params.textDocument.text);
   }
   void change(const lsp::DidChangeTextDocumentParams &params) {
     if (!params.contentChanges.empty())
@@ -71,11 +73,14 @@ Server::Server(lsp::MessageHandler &handler)
   handler.method("textDocument/hover", this, &Server::hover);
 }
 
-void Server::initialize(const lsp::InitializeParams &, lsp::Callback<json::Value> reply) {
+void Server::initialize(const lsp::InitializeParams &,
+                        lsp::Callback<json::Value> reply) {
   reply(json::Object{
-      {"serverInfo", json::Object{{"name", "dspk-lsp"}, {"version", DSPK_VERSION}}},
+      {"serverInfo",
+       json::Object{{"name", "dspk-lsp"}, {"version", DSPK_VERSION}}},
       {"capabilities",
-       json::Object{{"textDocumentSync", static_cast<int>(lsp::TextDocumentSyncKind::Full)},
+       json::Object{{"textDocumentSync",
+                     static_cast<int>(lsp::TextDocumentSyncKind::Full)},
                     {"definitionProvider", true},
                     {"referencesProvider", true},
                     {"hoverProvider", true}}}});
@@ -102,8 +107,9 @@ static lsp::Diagnostic convert(Diagnostic &error, StringRef path) {
   });
   if (auto first = error.getLocation()->findInstanceOf<FileLineColLoc>();
       first && first.getFilename() != path)
-    converted.message = llvm::formatv("{0}:{1}:{2}: {3}", first.getFilename().strref(),
-                                      first.getLine(), first.getColumn(), error.str());
+    converted.message =
+        llvm::formatv("{0}:{1}:{2}: {3}", first.getFilename().strref(),
+                      first.getLine(), first.getColumn(), error.str());
   return converted;
 }
 
@@ -125,15 +131,18 @@ void Server::read(const lsp::URIForFile &uri, int64_t version, StringRef text) {
     SmallString<128> path = reference.definition.getFilename().strref();
     llvm::sys::path::remove_dots(path, /*remove_dot_dot=*/true);
     lsp::URIForFile home =
-        llvm::expectedToOptional(lsp::URIForFile::fromFile(path, uri.scheme())).value_or(uri);
-    mentions.push_back({getRange(reference.place, reference.length),
-                        {home, getRange(reference.definition, reference.length)},
-                        reference.description});
+        llvm::expectedToOptional(lsp::URIForFile::fromFile(path, uri.scheme()))
+            .value_or(uri);
+    mentions.push_back(
+        {getRange(reference.place, reference.length),
+         {home, getRange(reference.definition, reference.length)},
+         reference.description});
   }
   publish(report);
 }
 
-const Mention *Server::findMention(const lsp::TextDocumentPositionParams &params) {
+const Mention *
+Server::findMention(const lsp::TextDocumentPositionParams &params) {
   for (const Mention &mention : documents[params.textDocument.uri])
     if (mention.range.contains(params.position))
       return &mention;
@@ -143,7 +152,8 @@ const Mention *Server::findMention(const lsp::TextDocumentPositionParams &params
 void Server::findDefinition(const lsp::TextDocumentPositionParams &params,
                             lsp::Callback<std::vector<lsp::Location>> reply) {
   const Mention *mention = findMention(params);
-  reply(mention ? std::vector{mention->definition} : std::vector<lsp::Location>());
+  reply(mention ? std::vector{mention->definition}
+                : std::vector<lsp::Location>());
 }
 
 void Server::findReferences(const lsp::ReferenceParams &params,
@@ -160,18 +170,23 @@ void Server::hover(const lsp::TextDocumentPositionParams &params,
                    lsp::Callback<std::optional<lsp::Hover>> reply) {
   std::optional<lsp::Hover> hover;
   if (const Mention *mention = findMention(params))
-    hover.emplace(mention->range).contents = {lsp::MarkupKind::PlainText, mention->description};
+    hover.emplace(mention->range).contents = {lsp::MarkupKind::PlainText,
+                                              mention->description};
   reply(hover);
 }
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   llvm::cl::opt<bool> isTest(
-      "lit-test", llvm::cl::desc("Take messages between lines of // -----, and indent the replies"));
-  llvm::cl::ParseCommandLineOptions(argc, argv, "A language server for dspk kernels.\n");
-  lsp::JSONTransport transport(
-      stdin, llvm::outs(),
-      isTest ? lsp::JSONStreamStyle::Delimited : lsp::JSONStreamStyle::Standard, isTest);
+      "lit-test",
+      llvm::cl::desc(
+          "Take messages between lines of // -----, and indent the replies"));
+  llvm::cl::ParseCommandLineOptions(argc, argv,
+                                    "A language server for dspk kernels.\n");
+  lsp::JSONTransport transport(stdin, llvm::outs(),
+                               isTest ? lsp::JSONStreamStyle::Delimited
+                                      : lsp::JSONStreamStyle::Standard,
+                               isTest);
   lsp::MessageHandler handler(transport);
   Server server(handler);
   if (llvm::Error error = transport.run(handler)) {

@@ -24,20 +24,32 @@ struct Options {
 
   cl::OptionCategory category{"dspk-opt options"};
   cl::cat ours{category};
-  cl::opt<std::string> input{cl::Positional, cl::init("-"), cl::desc("FILE"), ours};
-  cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("file"), cl::desc("The output"), ours};
+  cl::opt<std::string> input{cl::Positional, cl::init("-"), cl::desc("FILE"),
+                             ours};
+  cl::opt<std::string> output{"o", cl::init("-"), cl::value_desc("file"),
+                              cl::desc("The output"), ours};
   cl::list<Step> steps{cl::desc("Passes, which run in the order given:"), ours};
   cl::opt<std::string> target{"target", cl::init("x86-64-v3"), ours,
                               cl::desc("The target to schedule for")};
   cl::opt<std::string> schedule{"schedule", cl::init("none"), ours,
                                 cl::desc("The schedule to apply")};
   cl::opt<std::string> layout{
-      "layout", ours, cl::desc("A fast case, or general; by default the first")};
+      "layout", ours,
+      cl::desc("A fast case, or general; by default the first")};
   cl::opt<bool> isDouble{"f64", ours, cl::desc("Make real f64, not f32")};
-  cl::opt<bool> splits{"split-input-file", ours,
-                       cl::desc("Take each part between lines of // ----- alone")};
-  cl::opt<bool> verifies{"verify-diagnostics", ours,
-                         cl::desc("Expect the errors that the file's comments announce")};
+  cl::opt<bool> splits{
+      "split-input-file", ours,
+      cl::desc("Take each part between lines of // ----- alone")};
+  using Level = SourceMgrDiagnosticVerifierHandler::Level;
+  cl::opt<Level> verifies{
+      "verify-diagnostics",
+      ours,
+      cl::ValueOptional,
+      cl::init(Level::None),
+      cl::desc("Expect the errors that the file's comments announce"),
+      cl::values(clEnumValN(Level::All, "", "And no others"),
+                 clEnumValN(Level::OnlyExpected, "only-expected",
+                            "And ignore others"))};
 
   llvm::Expected<Recipe> getRecipe(KernelOp kernel) const;
 };
@@ -47,7 +59,8 @@ Options::Options() {
   static llvm::BumpPtrAllocator flags;
   for (auto [place, pass] : llvm::enumerate(getPipeline()))
     for (bool isPrefix : {false, true}) {
-      std::string flag = (isPrefix ? "dspk-through-" : "dspk-") + pass.name.str();
+      std::string flag =
+          (isPrefix ? "dspk-through-" : "dspk-") + pass.name.str();
       steps.getParser().addLiteralOption(
           StringRef(flag).copy(flags), static_cast<Step>(2 * place + isPrefix),
           isPrefix ? "Run the pipeline up to and including this pass"
@@ -69,7 +82,8 @@ llvm::Expected<Recipe> Options::getRecipe(KernelOp kernel) const {
   recipe.types = {real};
   for (ChoiceAttr choice : kernel.getChoices().getAsRange<ChoiceAttr>()) {
     Type first = *choice.getTypes().getAsValueRange<TypeAttr>().begin();
-    recipe.types.push_back(withReal(choice.getChosen() ? choice.getChosen() : first, real));
+    recipe.types.push_back(
+        withReal(choice.getChosen() ? choice.getChosen() : first, real));
   }
   SmallVector<FastAttr> cases = getFastCases(kernel);
   for (FastAttr fastCase : llvm::reverse(cases))
@@ -85,7 +99,8 @@ static LogicalResult runSteps(const Options &options, KernelOp kernel) {
       return kernel.emitError(toString(recipe.takeError()));
     const NamedPass &pass = getPipeline()[llvm::to_underlying(step) / 2];
     bool isPrefix = llvm::to_underlying(step) % 2 == 1;
-    if (failed(isPrefix ? lower(kernel, *recipe, pass.name) : pass.run(kernel, *recipe)) ||
+    if (failed(isPrefix ? lower(kernel, *recipe, pass.name)
+                        : pass.run(kernel, *recipe)) ||
         failed(verify(kernel)))
       return failure();
   }
@@ -99,12 +114,14 @@ static LogicalResult run(const Options &options, const llvm::MemoryBuffer &file,
   bool allSucceeded = true;
   size_t lines = 0;
   for (StringRef part : parts) {
-    // Blank lines stand for the earlier parts, so that errors name the right line.
+    // Blank lines stand for the earlier parts, so that errors name the right
+    // line.
     std::string text = std::string(lines, '\n') + part.str();
     lines += part.count('\n');
     OwningOpRef<ModuleOp> module =
         readSource(file.getBufferIdentifier(), context, {.text = text});
-    if (module && llvm::all_of(module->getOps<KernelOp>(), [&](KernelOp kernel) {
+    if (module &&
+        llvm::all_of(module->getOps<KernelOp>(), [&](KernelOp kernel) {
           return succeeded(runSteps(options, kernel));
         }))
       out << *module << "\n";
@@ -128,11 +145,12 @@ int main(int argc, char **argv) {
   MLIRContext context(MLIRContext::Threading::DISABLED);
   context.printOpOnDiagnostic(false);
   llvm::SourceMgr sources;
-  const llvm::MemoryBuffer &source =
-      *sources.getMemoryBuffer(sources.AddNewSourceBuffer(std::move(*file), {}));
+  const llvm::MemoryBuffer &source = *sources.getMemoryBuffer(
+      sources.AddNewSourceBuffer(std::move(*file), {}));
 
-  if (options.verifies) {
-    SourceMgrDiagnosticVerifierHandler expected(sources, &context);
+  if (options.verifies != Options::Level::None) {
+    SourceMgrDiagnosticVerifierHandler expected(sources, &context,
+                                                options.verifies);
     (void)run(options, source, context, llvm::outs());
     return failed(expected.verify());
   }

@@ -8,13 +8,13 @@ dspk.example @other(%x = [1]) -> (%y = [1])
 // -----
 
 dspk.kernel @k(%x: in real[%N], %y: out real[%N]) {}
-// expected-error @below {{expected a number of at most 64 bits, inf, nan or a list}}
+// expected-error @below {{expected a number, inf, nan or a list}}
 dspk.example @k(%x = [one]) -> (%y = [1])
 
 // -----
 
 dspk.kernel @k(%x: in real[%N], %y: out real[%N]) {}
-// expected-error @below {{expected a number of at most 64 bits}}
+// expected-error @below {{an integer has at most 64 bits}}
 dspk.example @k(%x = [18446744073709551616]) -> (%y = [1])
 
 // -----

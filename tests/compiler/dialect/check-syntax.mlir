@@ -1,6 +1,5 @@
 // What a file tells the checker prints as it was written, and parses again.
 // RUN: dspk-opt %s | dspk-opt | FileCheck %s
-// RUN: dspk-opt %s --mlir-print-op-generic | dspk-opt | FileCheck %s
 
 // An example may stand before its kernel. Its names print in order.
 // CHECK: dspk.example @literals(

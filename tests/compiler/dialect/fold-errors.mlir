@@ -14,7 +14,7 @@ dspk.kernel @k(%N: index, %v: real) {
 // -----
 
 dspk.kernel @k(%N: index, %v: real) {
-  // expected-error @below {{expected a carried value}}
+  // expected-error @below {{'%k' is not defined here}}
   %r = dspk.loop (%k < %N) carry (%a = %v) while (%k) { dspk.yield %a }
 }
 
@@ -42,8 +42,8 @@ dspk.kernel @k(%N: index, %v: real) {
 // -----
 
 dspk.kernel @k(%v: real, %n: i32) {
-  // expected-error @below {{needs an identity of the types}}
-  %r = dspk.scan %v combine (%a) with (%b) identity (%n) { dspk.yield %a }
+  // expected-error @below {{would drop the fraction of real}}
+  %r = dspk.scan %n combine (%a) with (%b) identity (%v) { dspk.yield %a }
 }
 
 // -----

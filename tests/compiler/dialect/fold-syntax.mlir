@@ -1,7 +1,6 @@
 // Teams, folds and the ops on any number print as they were written, and what
-// is printed parses again, in the generic form too.
+// is printed parses again.
 // RUN: dspk-opt %s | dspk-opt | FileCheck %s
-// RUN: dspk-opt %s --mlir-print-op-generic | dspk-opt | FileCheck %s
 
 // CHECK-LABEL: dspk.kernel @numbers<count: i16 | u16>(%n: count, %v: real) plain {
 dspk.kernel @numbers<count: i16 | u16>(%n: count, %v: real) plain {

@@ -36,7 +36,7 @@ dspk.kernel @k(%x: in real[%N]) {
 // -----
 
 dspk.kernel @k(%x: in real[%N]) {
-  // expected-error @below {{expected an index}}
+  // expected-error @below {{expected an expression, but found ']'}}
   %v = dspk.load %x[%N + ]
 }
 
@@ -78,7 +78,7 @@ dspk.kernel @k(%n: index) {
 // -----
 
 dspk.kernel @k(%n: index) {
-  // expected-error @below {{an index nests deeper than 64 levels}}
+  // expected-error @below {{an expression nests deeper than 64 levels}}
   %i = dspk.index (((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((((%n)))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))))
 }
 
@@ -86,13 +86,13 @@ dspk.kernel @k(%n: index) {
 
 dspk.kernel @k(%n: index) {
   // expected-error @below {{this product is too long}}
-  %i = dspk.index %n * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1 * 1
+  %i = dspk.index %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n * %n
 }
 
 // -----
 
 dspk.kernel @k(%n: index) {
-  // expected-error @below {{expected one of <, <=, ==, >= and >}}
+  // expected-error @below {{compare with '=='}}
   %t = dspk.test (%n = 1)
 }
 
@@ -122,8 +122,8 @@ dspk.kernel @k(%y: out real[%N], %v: real) {
 // -----
 
 dspk.func @f(%n: index) -> real {
-  // expected-error @below {{yields other types than its function returns}}
-  dspk.yield %n
+  // expected-error @below {{gives 2 values, but its function returns 1}}
+  dspk.yield %n, %n
 }
 
 // -----

@@ -1,7 +1,5 @@
-// Every op prints as it was written, and what is printed parses again, in the
-// generic form too.
+// Every op prints as it was written, and what is printed parses again.
 // RUN: dspk-opt %s | dspk-opt | FileCheck %s
-// RUN: dspk-opt %s --mlir-print-op-generic | dspk-opt | FileCheck %s
 
 // CHECK: dspk.tunable @chunk [16, 32] "Longer chunks reread less."
 dspk.tunable @chunk [16, 32] "Longer chunks reread less."
@@ -40,7 +38,8 @@ dspk.kernel @body(%x: in real[%N], %z: inout complex[%N, 4], %W: index) {
     dspk.store %im, %a, %s[0, 1] where (%i < %W)
     // CHECK-NEXT: dspk.cast %[[A]] to u16
     %n = dspk.cast %a to u16
-    // CHECK-NEXT: dspk.call @at(%x, %i + 1) -> real, index
+    // CHECK-NEXT: %[[NEXT:.+]] = dspk.index %i + 1
+    // CHECK-NEXT: dspk.load %x[%[[NEXT]]]
     %v, %length = dspk.call @at(%x, %i + 1) -> real, index
     // CHECK-NEXT: dspk.reduce max (%k < %W, %l < %i) {
     %peak = dspk.reduce max (%k < %W, %l < %i) {

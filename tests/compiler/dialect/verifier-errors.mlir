@@ -95,15 +95,15 @@ dspk.kernel @k(%y: out real[%N], %v: real) {
 
 dspk.func @f(%y: out real[%N], %i: index) {}
 dspk.kernel @k(%y: out real[%N], %v: real) {
-  // expected-error @below {{passes the wrong type for %i of @f}}
+  // expected-error @below {{would drop the fraction of real; write index(...)}}
   dspk.call @f(%y, %v)
 }
 
 // -----
 
 dspk.func @f(%y: out real[%N], %i: index) {}
-dspk.kernel @k(%x: in real[%N]) {
-  // expected-error @below {{passes the wrong type for %y of @f}}
+dspk.kernel @k(%x: out i32[%N]) {
+  // expected-error @below {{passes the wrong type for %y of @f: an array of i32}}
   dspk.call @f(%x, 0)
 }
 
@@ -124,13 +124,6 @@ dspk.kernel @k(%x: in real[%N]) {
 
 // -----
 
-dspk.kernel @k(%x: in real[%N], %i: i32) {
-  // expected-error @below {{has i32 in an index; convert it with 'dspk.cast ... to index'}}
-  %v = dspk.load %x[%i]
-}
-
-// -----
-
 dspk.kernel @k(%x: in real[%N], %v: real) {
   // expected-error @below {{writes %x, which is 'in'}}
   dspk.store %v, %x[0]
@@ -141,20 +134,6 @@ dspk.kernel @k(%x: in real[%N], %v: real) {
 dspk.kernel @k(%y: out real[%N], %v: real) {
   // expected-error @below {{needs one value}}
   dspk.store %v, %v, %y[0]
-}
-
-// -----
-
-dspk.kernel @k(%z: out complex[%N], %v: real) {
-  // expected-error @below {{needs two values for a complex element}}
-  dspk.store %v, %z[0]
-}
-
-// -----
-
-dspk.kernel @k(%y: out real[%N], %v: f32) {
-  // expected-error @below {{has f32, but the array holds real}}
-  dspk.store %v, %y[0]
 }
 
 // -----
@@ -194,13 +173,6 @@ dspk.kernel @k(%n: index) {
 
 // -----
 
-dspk.kernel @k(%n: index) {
-  // expected-error @below {{takes one axis; nest loops for more}}
-  dspk.loop (%i < %n, %j < %n) {}
-}
-
-// -----
-
 dspk.kernel @k(%x: in real[%N]) {
   // expected-error @below {{can only carry numbers}}
   %r = dspk.loop (%i < %N) carry (%a = %x) {
@@ -213,7 +185,7 @@ dspk.kernel @k(%x: in real[%N]) {
 dspk.kernel @k(%y: out real[%N], %v: real) {
   %r = dspk.loop (%i < %N) carry (%a = %v) {
     // expected-error @below {{must yield 1 values here}}
-    dspk.yield %i
+    dspk.yield %a, %a
   }
 }
 

@@ -1,5 +1,5 @@
 // Only memory that several threads update takes atomics.
-// DEFINE: %{flatten} = %opt %s --dspk-through-flatten
+// DEFINE: %{flatten} = dspk-opt %s --dspk-through-flatten
 // DEFINE: %{check} = FileCheck %s --implicit-check-not=dspk.atomic
 // RUN: %{flatten} --schedule guarded | %{check}
 // RUN: %{flatten} --schedule 'r(lanes=32) guarded' --target sm_90 | %{check}

@@ -1,8 +1,8 @@
 // A barrier stands wherever a team's threads could race, and nowhere else.
-// RUN: %opt %s --dspk-through-split --target sm_90 --schedule 'i(lanes=64)' \
+// RUN: dspk-opt %s --dspk-through-split --target sm_90 --schedule 'i(lanes=64)' \
 // RUN:   | FileCheck %s --implicit-check-not=dspk.barrier
-// RUN: %opt %s --dspk-through-map --target sm_90 | not grep dspk.barrier
-// RUN: %opt %s --dspk-through-map --schedule 'i(vector=4)' | not grep dspk.barrier
+// RUN: dspk-opt %s --dspk-through-map --target sm_90 | not grep dspk.barrier
+// RUN: dspk-opt %s --dspk-through-map --schedule 'i(vector=4)' | not grep dspk.barrier
 
 // Readers wait for the writer, but not for each other.
 // CHECK-LABEL: @scratch

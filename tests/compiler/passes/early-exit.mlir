@@ -1,9 +1,9 @@
 // A loop with `while` really ends once no point of its tile or vector goes on.
-// DEFINE: %{flatten} = %opt %s --dspk-through-flatten --schedule
+// DEFINE: %{flatten} = dspk-opt %s --dspk-through-flatten --schedule
 // RUN: %{flatten} guarded | FileCheck %s --implicit-check-not=scf.for
 // RUN: %{flatten} 'k(unroll=2) guarded' | FileCheck %s --implicit-check-not=scf.for
 // RUN: %{flatten} 'r(vector=4) guarded' | FileCheck %s --check-prefix=VECTOR
-// RUN: %opt %s --dspk-through-jam --schedule 'r(tile=2) guarded' \
+// RUN: dspk-opt %s --dspk-through-jam --schedule 'r(tile=2) guarded' \
 // RUN:   | FileCheck %s --check-prefix=TILE
 
 // CHECK: scf.while

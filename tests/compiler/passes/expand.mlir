@@ -1,5 +1,5 @@
-// RUN: %opt %s --dspk-through-flatten --dspk-expand | FileCheck %s --check-prefixes=CHECK,FUSED
-// RUN: %opt %s --dspk-through-flatten --dspk-expand --target x86-64-v2 \
+// RUN: dspk-opt %s --dspk-through-flatten --dspk-expand | FileCheck %s --check-prefixes=CHECK,FUSED
+// RUN: dspk-opt %s --dspk-through-flatten --dspk-expand --target x86-64-v2 \
 // RUN:   | FileCheck %s --check-prefixes=CHECK,SPLIT
 
 // Without the instruction, a fused multiply-add would be a call into libm.

@@ -1,8 +1,8 @@
-// RUN: %opt %s --dspk-specialize --dspk-guard | FileCheck %s
+// RUN: dspk-opt %s --dspk-specialize --dspk-guard | FileCheck %s
 // RUN: %verify %s --dspk-through-guard --target sm_90 -o /dev/null
-// RUN: %opt %s --dspk-through-guard --target sm_90 --schedule wide \
+// RUN: dspk-opt %s --dspk-through-guard --target sm_90 --schedule wide \
 // RUN:   | FileCheck %s --check-prefix=WIDE
-// RUN: %opt %inputs/fir.mlir --dspk-through-guard --target sm_90 \
+// RUN: dspk-opt %inputs/fir.mlir --dspk-through-guard --target sm_90 \
 // RUN:   | FileCheck %s --check-prefix=NARROW
 
 // With 32 bits, a launch whose sizes pass about 2^30 is refused.

@@ -1,5 +1,5 @@
 // A schedule that cannot apply is refused, at the axis that it is about.
-// DEFINE: %{try} = not %opt %s --dspk-through-map 2>&1 --schedule
+// DEFINE: %{try} = not dspk-opt %s --dspk-through-map 2>&1 --schedule
 // RUN: %{try} 'k(tile=2)' | FileCheck %s --check-prefix=TILED-LOOP
 // RUN: %{try} 'i(unroll=2)' | FileCheck %s --check-prefix=UNROLLED-PARALLEL
 // RUN: %{try} 'k(vector=4)' | FileCheck %s --check-prefix=ORDERED

@@ -1,6 +1,6 @@
 // A schedule that cannot apply to teams or dealt reductions is refused.
-// DEFINE: %{cpu} = not %opt %s --dspk-through-map 2>&1 --schedule
-// DEFINE: %{gpu} = not %opt %s --dspk-through-map --target sm_90 2>&1 --schedule
+// DEFINE: %{cpu} = not dspk-opt %s --dspk-through-map 2>&1 --schedule
+// DEFINE: %{gpu} = not dspk-opt %s --dspk-through-map --target sm_90 2>&1 --schedule
 // RUN: %{cpu} 'i(lanes=4)' | FileCheck %s --check-prefix=CPU
 // RUN: %{cpu} 'subgroup=4' | FileCheck %s --check-prefix=CPU
 // RUN: %{gpu} 'i(lanes=24)' | FileCheck %s --check-prefix=ODD

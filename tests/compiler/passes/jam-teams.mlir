@@ -1,4 +1,4 @@
-// RUN: %opt --dspk-through-jam --target x86-64-v3 --schedule 'n(tile=2) k(vector=8)' %s \
+// RUN: dspk-opt --dspk-through-jam --target x86-64-v3 --schedule 'n(tile=2) k(vector=8)' %s \
 // RUN:   2>/dev/null | FileCheck %s
 
 // The rows of an interior tile share the loop inside their team, and its load of `w`.

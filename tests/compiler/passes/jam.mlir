@@ -1,4 +1,4 @@
-// DEFINE: %{jam} = %opt --dspk-through-vectorize --dspk-jam --schedule
+// DEFINE: %{jam} = dspk-opt --dspk-through-vectorize --dspk-jam --schedule
 // DEFINE: %{loads} = grep -c 'dspk.load .*%%k'
 
 // Four outputs share each tap: 5 loads an iteration, not 8.

@@ -12,10 +12,10 @@ dspk.kernel @k() {
 // -----
 
 dspk.func @f(%x: in real[2 * %M]) -> index {
+  // expected-error @below {{'%M' is not defined here}}
   dspk.yield %M
 }
 dspk.kernel @k(%x: in real[%N]) {
-  // expected-error @below {{cannot find %M of @f: no array has it as a whole axis}}
   %m = dspk.call @f(%x) -> index
 }
 

@@ -1,4 +1,4 @@
-// RUN: %opt --dspk-through-jam --target x86-64-v3 --schedule 't(tile=2 vector=8)' %s \
+// RUN: dspk-opt --dspk-through-jam --target x86-64-v3 --schedule 't(tile=2 vector=8)' %s \
 // RUN:   | FileCheck %s
 // RUN: dspk-compile %s --target x86-64-v3 --type f32 --list-variants -o %t 2>&1 \
 // RUN:   | FileCheck %s --check-prefix=PROPOSED --implicit-check-not=vector=4

@@ -1,4 +1,4 @@
-// DEFINE: %{partition} = %opt --dspk-through-partition --schedule 'r(tile=4) t(vector=4)' %s
+// DEFINE: %{partition} = dspk-opt --dspk-through-partition --schedule 'r(tile=4) t(vector=4)' %s
 // RUN: %{partition} --target x86-64-v3 | FileCheck %s --check-prefix=CPU
 // RUN: %{partition} --target sm_90 | FileCheck %s --check-prefix=GPU
 

@@ -1,4 +1,4 @@
-// DEFINE: %{partition} = %opt --dspk-through-guard --dspk-partition 2>&1 --schedule
+// DEFINE: %{partition} = dspk-opt --dspk-through-guard --dspk-partition 2>&1 --schedule
 // RUN: %{partition} 't(tile=4)' %s | FileCheck %s
 // RUN: %{partition} 't(tile=4) guarded' %s \
 // RUN:   | FileCheck %s --check-prefix=GUARDED --implicit-check-not=scf.if

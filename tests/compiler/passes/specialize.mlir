@@ -1,7 +1,7 @@
-// RUN: %opt %s --dspk-specialize | FileCheck %s --check-prefixes=CHECK,FIRST
-// RUN: %opt %s --dspk-specialize --layout general --f64 \
+// RUN: dspk-opt %s --dspk-specialize | FileCheck %s --check-prefixes=CHECK,FIRST
+// RUN: dspk-opt %s --dspk-specialize --layout general --f64 \
 // RUN:   | FileCheck %s --check-prefix=GENERAL --implicit-check-not=f32
-// RUN: %opt %s --dspk-specialize --layout columns | FileCheck %s --check-prefix=COLUMNS
+// RUN: dspk-opt %s --dspk-specialize --layout columns | FileCheck %s --check-prefix=COLUMNS
 
 // A case fixes sizes, which unrolls the loop. Only the cast knows of signs.
 // FIRST-LABEL: @mix(%x: in u16[%T, 3] unit 1, %y: out f32[%T] unit 0)

@@ -1,4 +1,4 @@
-// DEFINE: %{vectorize} = %opt --dspk-through-partition --dspk-vectorize 2>&1 --schedule
+// DEFINE: %{vectorize} = dspk-opt --dspk-through-partition --dspk-vectorize 2>&1 --schedule
 // RUN: %{vectorize} 'c(vector=8) guarded' %inputs/fir.mlir | FileCheck %s --check-prefix=OUTER
 // RUN: %{vectorize} 'k(vector=4)' %inputs/fir.mlir | FileCheck %s --check-prefix=INNER
 // RUN: %{vectorize} none %inputs/fir.mlir | FileCheck %s --check-prefix=NONE

@@ -314,13 +314,14 @@ static std::string checkVariants(KernelOp kernel, const Annotated &annotated,
   for (const Variant &variant : variants) {
     FixedSizes fixed;
     for (BlockArgument size : kernel.getBody()->getArguments())
-      fixed .push_back(getFixedSize(size, variant.recipe));
+      fixed.push_back(getFixedSize(size, variant.recipe));
     auto found = llvm::find_if(
         families, [&](Family &family) { return family.has(variant, fixed); });
-    familyOf.push_back(found != families.end()
-                           ? &*found
-                           : &families.emplace_back(*annotated.at(variant.source), variant, fixed,
-                                                    options.seed, coverage));
+    familyOf.push_back(
+        found != families.end()
+            ? &*found
+            : &families.emplace_back(*annotated.at(variant.source), variant,
+                                     fixed, options.seed, coverage));
   }
 
   size_t examples = 0;

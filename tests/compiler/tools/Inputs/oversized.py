@@ -51,6 +51,19 @@ FILES = {
     "import65": "",
     "brackets": "dspk.example @k(%x = " + "[" * 1_000_000,
     "parentheses": kernel("dspk.store %v, %y[" + "(" * 100 + "0" + ")" * 100 + "]"),
+    "negations": kernel("%y[0] = " + "not " * 100_000 + "true"),
+    "conditionals": kernel("%y[0] = " + "true ? 1 : " * 100_000 + "2"),
+    "branches": kernel("if (true) {} else " * 100_000 + "{}"),
+    "powers": kernel("%y[0] = " + "%v ** " * 100_000 + "2"),
+    "upstream-type": kernel("%a = arith.negf %v : " + "tuple<" * 100_000),
+    "self-applied": kernel("%f = (%g) -> %g(%g)\n%f(%f)"),
+    "long-formula": kernel("%y[0] = %v" + " + %v" * 500_000),
+    "reread": f"dspk.func @f() {{\n{PADDING}}}\n" + kernel("@f()\n" * 1000),
+    "instances": "dspk.kernel @k<"
+    + ", ".join(f"t{i}: real | complex" for i in range(40))
+    + ">("
+    + ", ".join(f"%x{i}: in t{i}[]" for i in range(40))
+    + ") {}",
     "product": kernel(
         "%n = dspk.index " + " * ".join(f"(%a{i} + 1)" for i in range(40)),
         lines(40, ", %a{i}: index"),

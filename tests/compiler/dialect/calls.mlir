@@ -1,4 +1,4 @@
-// RUN: %opt %s --dspk-inline | FileCheck %s
+// RUN: dspk-opt %s | FileCheck %s
 
 dspk.func @from_end(%x: in real[%N], %i: index) -> real {
   %v = dspk.load %x[%N - 1 - %i]
@@ -10,11 +10,10 @@ dspk.func @last(%x: in real[%N]) -> real {
   dspk.yield %v
 }
 
-// Nested calls go too, and each binds %N to its own array's length.
+// Calls are written out, nested ones too, and each binds %N to its own array's length.
 // CHECK-LABEL: dspk.kernel @ends
 // CHECK-NOT: dspk.call
-// CHECK: dspk.index %A{{$}}
-// CHECK: %[[FIRST:.+]] = dspk.load %a[
+// CHECK: %[[FIRST:.+]] = dspk.load %a[%A - %{{.+}} - 1]
 // CHECK-NOT: dspk.call
 // CHECK: dspk.index 2 * %B{{$}}
 // CHECK: %[[SECOND:.+]] = dspk.load %b[
