@@ -4,8 +4,14 @@ namespace dspk::compiler {
 
 using Kind = schema::ParameterKind;
 
+bool describesLaunch(Operation *op) {
+  auto scratch = dyn_cast<ScratchOp>(op);
+  return scratch ? scratch.getWorkspace()
+                 : isa<RequireOp, GridOp, WorkersOp>(op);
+}
+
 bool isUsedByCode(Value argument) {
-  return !llvm::all_of(argument.getUsers(), llvm::IsaPred<RequireOp, GridOp>);
+  return !llvm::all_of(argument.getUsers(), describesLaunch);
 }
 
 /// A symbol that every assembler takes, and that clashes with no keyword of
@@ -39,6 +45,11 @@ Abi::Abi(KernelOp kernel, bool isGpu, unsigned indexBits)
           {Kind::Value, argument, 0, type.getIntOrFloatBitWidth() / 8});
     }
   }
+  for (ScratchOp scratch : kernel.getOps<ScratchOp>())
+    if (scratch.getWorkspace())
+      fields.push_back({Kind::Workspace, scratch, 0, sizeof(uint64_t)});
+  if (!kernel.getOps<FinishingOp>().empty())
+    fields.push_back({Kind::Finishing, {}, 0, indexBytes});
   if (isGpu)
     fields.push_back({Kind::FirstBlock, {}, 0, indexBytes});
   llvm::stable_sort(

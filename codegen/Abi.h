@@ -12,10 +12,15 @@ struct Abi {
   /// A field of the parameter block. Pack.fbs says how each target passes it.
   struct Field {
     schema::ParameterKind kind;
-    /// The kernel's argument that it belongs to; null for FirstBlock.
-    BlockArgument argument;
+    /// The kernel's argument or the scratch that it belongs to, if any.
+    Value argument;
     unsigned axis = 0;
     unsigned bytes = 0, offset = 0;
+
+    bool isAddress() const {
+      return kind == schema::ParameterKind::Address ||
+             kind == schema::ParameterKind::Workspace;
+    }
   };
 
   Abi(KernelOp kernel, bool isGpu, unsigned indexBits);
@@ -36,6 +41,9 @@ struct Abi {
   unsigned residentBlocks = 0;
   std::string entry;
 };
+
+/// Whether `op` only tells the runtime how to launch, and so becomes no code.
+bool describesLaunch(Operation *op);
 
 /// Whether anything uses `argument` beyond the conditions and grid of a launch.
 bool isUsedByCode(Value argument);

@@ -88,11 +88,19 @@ void explain(const Variant &variant, llvm::raw_ostream &out) {
             (recipe.machine.isGpu ? ", for a block of " +
                                         std::to_string(abi.threads) + " threads"
                                   : ""));
-  int64_t privateBytes = 0;
+  int64_t privateBytes = 0, workspaceArrays = 0;
   for (ScratchOp scratch : collect<ScratchOp>(kernel))
-    privateBytes += scratch->use_empty() ? 0 : scratch.getBytes();
+    if (scratch.getWorkspace())
+      ++workspaceArrays;
+    else if (!scratch->use_empty())
+      privateBytes += scratch.getBytes();
   if (privateBytes != 0)
     print("scratch", std::to_string(privateBytes) + " bytes in private memory");
+  if (workspaceArrays != 0)
+    print("workspace",
+          llvm::formatv("{0} array{1} in the device's memory", workspaceArrays,
+                        workspaceArrays == 1 ? "" : "s")
+              .str());
   if (!notes.empty())
     print("notes", notes);
   out << "\n";

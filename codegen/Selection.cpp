@@ -97,31 +97,38 @@ static std::optional<std::vector<Sizes>> listTunables(KernelOp kernel) {
   return all;
 }
 
-/// The values that the fast cases give to sizes that have to be constant: those
-/// of scratch, and any at all where loops must be unrolled. The general variant
-/// is compiled for each.
+/// The values that the fast cases give to sizes that had best be constant:
+/// those of scratch, and any at all where loops must be unrolled. The general
+/// variant is compiled for each, and unless such a loop needs them, for any
+/// size too.
 static std::vector<Sizes> listConstantSizes(KernelOp kernel) {
-  bool unrolls = llvm::any_of(collect<LoopOp>(kernel),
-                              [](LoopOp loop) { return loop.getUnrolled(); });
-  auto mustBeConstant = [&](Value size) {
-    return unrolls ||
-           llvm::any_of(collect<ScratchOp>(kernel), [&](ScratchOp scratch) {
-             return llvm::any_of(scratch.getIndices(),
-                                 [&](auto &e) { return e.uses(size); });
-           });
+  auto unrolled = llvm::filter_to_vector(
+      collect<LoopOp>(kernel), [](LoopOp loop) { return loop.getUnrolled(); });
+  auto sizesScratch = [&](Value size) {
+    return llvm::any_of(collect<ScratchOp>(kernel), [&](ScratchOp scratch) {
+      return llvm::any_of(scratch.getIndices(),
+                          [&](auto &e) { return e.uses(size); });
+    });
   };
+  bool fixesScratch = false;
   std::vector<Sizes> all;
   for (FastAttr fastCase : getFastCases(kernel)) {
     Sizes sizes;
     for (BlockArgument size : kernel.getBody()->getArguments())
       if (std::optional<int64_t> value =
               getFixedSize(size, Recipe{.fastCase = fastCase});
-          value && mustBeConstant(size))
+          value && (!unrolled.empty() || sizesScratch(size))) {
         sizes[getName(size).str()] = *value;
+        fixesScratch |= sizesScratch(size);
+      }
     if (!llvm::is_contained(all, sizes))
       all.push_back(sizes);
   }
-  all.resize(std::max<size_t>(all.size(), 1));
+  bool canBeOpen = llvm::all_of(
+      unrolled, [](LoopOp loop) { return loop.getCount().getConstant(); });
+  if (all.empty() ||
+      (fixesScratch && canBeOpen && !llvm::is_contained(all, Sizes())))
+    all.emplace_back();
   return all;
 }
 
@@ -203,6 +210,8 @@ struct Selector {
   void add(Recipe recipe, Schedule schedule, Variant::Origin origin) {
     schedule.values.merge(recipe.schedule.values);
     recipe.schedule = std::move(schedule);
+    // A fast variant that overflows fast memory would only be slow.
+    recipe.spills = !recipe.fastCase || origin == Variant::Origin::Required;
     variants.push_back({kernel, &target, std::move(recipe), origin});
   }
 
@@ -257,7 +266,7 @@ LogicalResult Selector::selectFast(FastAttr fastCase) {
 }
 
 LogicalResult Selector::selectGeneral() {
-  // Later sizes may need more scratch than some targets have.
+  // Later sizes may pass the limits on unrolling.
   Variant::Origin origin = Variant::Origin::Required;
   for (const Sizes &fixed : listConstantSizes(kernel))
     for (const Sizes &values : tunables) {

@@ -21,6 +21,9 @@ struct Recipe {
   std::map<std::string, int64_t> fixedSizes;
   Schedule schedule;
   Machine machine;
+  /// Whether constant scratch that the target cannot hold moves to the
+  /// workspace. If not, the variant fails.
+  bool spills = true;
 
   unsigned getIndexBits() const {
     return machine.isGpu && !schedule.wide ? 32 : 64;
@@ -58,6 +61,10 @@ LogicalResult split(KernelOp kernel, const Recipe &recipe);
 /// Passes the schedule's arrays through fast memory, in phases of their own.
 LogicalResult stage(KernelOp kernel, const Recipe &recipe);
 
+/// Where a GPU's threads accumulate into one float, has them accumulate
+/// integers into a shadow of its array instead.
+LogicalResult shadow(KernelOp kernel, const Recipe &recipe);
+
 /// Gives each access the conditions that keep it in range, unless they are
 /// provable. Later passes trust these conditions alone.
 LogicalResult guard(KernelOp kernel, const Recipe &recipe);
@@ -77,6 +84,11 @@ LogicalResult map(KernelOp kernel, const Recipe &recipe);
 /// Turns private scratch with constant indices into values.
 LogicalResult promote(KernelOp kernel, const Recipe &recipe);
 
+/// Lays out the workspace. So that it stays small, a bounded number of workers
+/// then share the blocks, and a finishing dispatch settles what they
+/// accumulated there.
+LogicalResult spill(KernelOp kernel, const Recipe &recipe);
+
 /// On a read or write: an axis, one step along which memory is soon wanted.
 inline constexpr StringLiteral kAheadHint = "dspk.ahead";
 
@@ -95,8 +107,9 @@ struct NamedPass {
 ArrayRef<NamedPass> getPipeline();
 
 /// Runs the pipeline, verifying the kernel after each pass. With `last` given,
-/// stops after the pass of that name.
-LogicalResult lower(KernelOp kernel, const Recipe &recipe, StringRef last = {});
+/// stops after the pass of that name. Makes the schedule `wide` if the kernel
+/// needs that.
+LogicalResult lower(KernelOp kernel, Recipe &recipe, StringRef last = {});
 
 } // namespace dspk::compiler
 

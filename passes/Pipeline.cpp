@@ -1,4 +1,5 @@
 #include "passes/Passes.h"
+#include "passes/transforms/Guard.h"
 
 #include "mlir/IR/Verifier.h"
 
@@ -12,6 +13,7 @@ ArrayRef<NamedPass> getPipeline() {
       // Tiles overshoot their axes, and staging reads whole boxes...
       {"tile", tile},
       {"split", split},
+      {"shadow", shadow},
       {"stage", stage},
       // ...so bounds are proved only now, of the accesses that will happen.
       {"guard", guard},
@@ -24,19 +26,34 @@ ArrayRef<NamedPass> getPipeline() {
       {"map", map},
       // ...which jam has left with constant indices.
       {"promote", promote},
+      // Only now is it known what scratch is left, and how many copies of it.
+      {"spill", spill},
       {"flatten", flatten},
       {"expand", expand},
   };
   return kPipeline;
 }
 
-LogicalResult lower(KernelOp kernel, const Recipe &recipe, StringRef last) {
+LogicalResult lower(KernelOp kernel, Recipe &recipe, StringRef last) {
+  OwningOpRef<KernelOp> source;
+  if (recipe.getIndexBits() < 64)
+    source = kernel.clone();
   for (const NamedPass &pass : getPipeline()) {
     if (failed(pass.run(kernel, recipe)))
       return failure();
     if (failed(verify(kernel)))
       return kernel.emitError("is not valid after the ")
              << pass.name << " pass";
+    // The author may multiply a loaded index, and so may the schedule. The
+    // passes so far have relied on the width, so they start again.
+    if (source && (pass.run == specialize || pass.run == guard) &&
+        scalesLoadedIndex(kernel)) {
+      kernel.emitRemark("made 'wide': it multiplies a loaded index");
+      recipe.schedule.wide = true;
+      kernel.getRegion().takeBody(source->getRegion());
+      kernel->setAttrs(source.get()->getAttrDictionary());
+      return lower(kernel, recipe, last);
+    }
     if (pass.name == last)
       break;
   }

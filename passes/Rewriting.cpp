@@ -26,6 +26,40 @@ Value getAccessedArray(Operation *op) {
   return isa<LoadOp>(op) || isWrite(op) ? op->getOperand(0) : Value();
 }
 
+IndexExpr countElements(ArrayRef<IndexExpr> shape) {
+  IndexExpr elements = 1;
+  for (const IndexExpr &size : shape)
+    elements = elements * (isProvable(size) ? size : max(size, 0));
+  return elements;
+}
+
+ScratchOp createScratchLike(OpBuilder &builder, ScratchOp model,
+                            ArrayRef<IndexExpr> shape) {
+  ArrayType type = model.getType();
+  return ScratchOp::create(builder, model.getLoc(), type.getElement(),
+                           type.getComplex(), shape, model.getWorkspace());
+}
+
+IndexExpr linearize(ArrayRef<IndexExpr> indices, ArrayRef<IndexExpr> shape) {
+  IndexExpr place;
+  for (auto [index, size] : llvm::zip(indices, shape))
+    place = place * size + index;
+  return place;
+}
+
+Values delinearize(OpBuilder &builder, Location loc, Value place,
+                   ArrayRef<IndexExpr> shape) {
+  Values indices(shape.size());
+  for (size_t axis = shape.size(); axis-- > 1;) {
+    Value size = IndexOp::create(builder, loc, shape[axis]);
+    indices[axis] = arith::RemUIOp::create(builder, loc, place, size);
+    place = arith::DivUIOp::create(builder, loc, place, size);
+  }
+  if (!indices.empty())
+    indices.front() = place;
+  return indices;
+}
+
 int64_t getAccessWidth(Operation *access) {
   return getWidth(
       (isa<LoadOp>(access) ? access->getResult(0) : access->getOperand(1))

@@ -32,6 +32,20 @@ inline bool isWrite(Operation *op) { return isa<StoreOp, AccumulateOp>(op); }
 /// The array that `op` loads or writes; null for any other op.
 Value getAccessedArray(Operation *op);
 
+/// The elements of an array of this shape, in which a negative size is 0.
+IndexExpr countElements(ArrayRef<IndexExpr> shape);
+
+/// Scratch like `model`, but of another shape.
+ScratchOp createScratchLike(OpBuilder &builder, ScratchOp model,
+                            ArrayRef<IndexExpr> shape);
+
+/// The place of an element in a dense row-major array.
+IndexExpr linearize(ArrayRef<IndexExpr> indices, ArrayRef<IndexExpr> shape);
+
+/// The converse, for a `place` that is in range.
+Values delinearize(OpBuilder &builder, Location loc, Value place,
+                   ArrayRef<IndexExpr> shape);
+
 /// The lanes of a load or store; 0 for a scalar one.
 int64_t getAccessWidth(Operation *access);
 

@@ -19,6 +19,7 @@ add_library(dspk_runtime STATIC
   device/Stream.cpp
   device/View.cpp
   kernel/Call.cpp
+  kernel/Dispatch.cpp
   kernel/Expression.cpp
   kernel/Fit.cpp
   kernel/Kernel.cpp

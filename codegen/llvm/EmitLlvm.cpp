@@ -69,6 +69,7 @@ private:
   Value lower(StrideOp op) {
     return toIndex(getField(Kind::Stride, op.getArray(), op.getAxis()));
   }
+  Value lower(FinishingOp) { return toIndex(getField(Kind::Finishing)); }
   Value lower(ReadOp op);
   Value lower(ShuffleOp op);
   void lower(WriteOp op);
@@ -90,7 +91,7 @@ void FunctionBuilder::declare(KernelOp kernel) {
   Type pointer = getPointer(target.machine.isGpu ? kGlobalSpace : 0);
   SmallVector<Type> types;
   for (const Abi::Field &field : abi.fields)
-    types.push_back(field.kind == Kind::Address ? pointer
+    types.push_back(field.isAddress()           ? pointer
                     : field.kind == Kind::Value ? field.argument.getType()
                                                 : index);
   if (!target.machine.isGpu)
@@ -317,14 +318,14 @@ void FunctionBuilder::build(KernelOp kernel) {
   declare(kernel);
   IRMapping mapping;
   for (auto [field, value] : llvm::zip(abi.fields, function.getArguments())) {
-    if (field.kind == Kind::Address)
+    if (field.isAddress())
       pointers[field.argument] = value;
     else if (field.kind == Kind::Size || field.kind == Kind::Value)
       mapping.map(field.argument,
                   field.kind == Kind::Size ? toIndex(value) : value);
   }
   for (Operation &op : kernel.getBody()->without_terminator())
-    if (!isa<RequireOp, GridOp>(op))
+    if (!describesLaunch(&op))
       builder.clone(op, mapping);
   LLVM::ReturnOp::create(builder, kernel.getLoc(), ValueRange());
 
@@ -336,7 +337,7 @@ void FunctionBuilder::build(KernelOp kernel) {
     TypeSwitch<Operation *>(op)
         .Case<ScratchOp, SharedOp>(
             [&](auto array) { pointers[array] = lower(array); })
-        .Case<BlockIdOp, ThreadIdOp, StrideOp, ReadOp, ShuffleOp>(
+        .Case<BlockIdOp, ThreadIdOp, FinishingOp, StrideOp, ReadOp, ShuffleOp>(
             [&](auto value) { value.replaceAllUsesWith(lower(value)); })
         .Case<WriteOp, AtomicOp, BarrierOp>(
             [&](auto effect) { lower(effect); });

@@ -3,6 +3,7 @@
 #include "codegen/Abi.h"
 #include "codegen/Selection.h"
 #include "passes/search/Estimate.h"
+#include "passes/transforms/Shadow.h"
 #include "runtime/pack/Format.h"
 
 #include "llvm/Support/Compression.h"
@@ -176,16 +177,30 @@ static void describeConditions(const Variant &variant,
       entry.conditions.push_back(convert(condition));
 }
 
+static void describeWorkspace(ScratchOp scratch,
+                              schema::WorkspaceArrayT &array) {
+  array.bytes = convert(scratch.getIndices().front() *
+                        scratch.getType().getElementBytes());
+  array.zeroed = scratch->hasAttr(kZeroedMark);
+}
+
 static void describeLaunch(const Variant &variant, schema::VariantT &entry) {
   KernelOp kernel = variant.lowered.get();
   Abi abi(kernel, variant.target->machine.isGpu, variant.recipe.getIndexBits());
   entry.index_bits = abi.indexBits;
   entry.entry = abi.entry;
-  for (const Abi::Field &field : abi.fields)
-    entry.parameters.emplace_back(field.kind, field.bytes,
-                                  field.argument ? getPosition(field.argument)
-                                                 : 0,
-                                  field.axis, field.offset);
+  for (const Abi::Field &field : abi.fields) {
+    unsigned position = 0;
+    if (field.kind == schema::ParameterKind::Workspace) {
+      position = entry.workspace.size();
+      describeWorkspace(field.argument.getDefiningOp<ScratchOp>(),
+                        append(entry.workspace));
+    } else if (field.argument) {
+      position = getPosition(cast<BlockArgument>(field.argument));
+    }
+    entry.parameters.emplace_back(field.kind, field.bytes, position, field.axis,
+                                  field.offset);
+  }
   entry.parameter_bytes = abi.bytes;
   entry.threads = abi.threads;
   entry.subgroup_size = variant.recipe.schedule.subgroup;
@@ -195,6 +210,10 @@ static void describeLaunch(const Variant &variant, schema::VariantT &entry) {
   entry.blocks = convert(grid.front());
   if (grid.size() > 1)
     entry.iterations = convert(grid.back());
+  for (WorkersOp workers : kernel.getOps<WorkersOp>()) {
+    entry.workers = convert(workers.getIndices().front());
+    entry.finishing_blocks = convert(workers.getIndices().back());
+  }
 }
 
 static void describeVariant(const Variant &variant, schema::VariantT &entry) {

@@ -363,10 +363,11 @@ void Translator::translateElementwise(Operation *op) {
 }
 
 void Translator::translateOp(Operation *op) {
+  if (describesLaunch(op))
+    return;
   builder.setLoc(op->getLoc());
   ValueRange results = op->getResults();
   TypeSwitch<Operation *>(op)
-      .Case<RequireOp, GridOp>([](Operation *) {})
       .Case<ScratchOp, SharedOp>([&](auto array) {
         if (!array->use_empty())
           arrays[array] = SpirvArray::declare(builder, array);
@@ -382,6 +383,7 @@ void Translator::translateOp(Operation *op) {
       .Case([&](ThreadIdOp) {
         bind(results, getId(spirv::BuiltIn::LocalInvocationId));
       })
+      .Case([&](FinishingOp) { bind(results, getField(Kind::Finishing)); })
       .Case([&](StrideOp stride) {
         bind(results,
              getField(Kind::Stride, stride.getArray(), stride.getAxis()));
@@ -413,9 +415,9 @@ LogicalResult Translator::run(KernelOp kernel) {
 
   fields = readParameters(builder, abi);
   for (auto [field, value] : llvm::zip(abi.fields, fields))
-    if (field.kind == Kind::Address)
+    if (field.isAddress())
       arrays[field.argument] =
-          SpirvArray::getArgument(builder, field.argument, value);
+          SpirvArray::atAddress(builder, field.argument, value);
     else if (field.kind == Kind::Size || field.kind == Kind::Value)
       bind(field.argument, value);
   Value first = getField(Kind::FirstBlock);

@@ -157,9 +157,9 @@ namespace {
 /// be negative.
 class DeviceArray final : public SpirvArray {
 public:
-  DeviceArray(SpirvBuilder &builder, BlockArgument array, Value address)
+  DeviceArray(SpirvBuilder &builder, Value array, Value address)
       : SpirvArray(builder, array), address(address) {
-    auto barriers = collect<BarrierOp>(array.getOwner()->getParentOp());
+    auto barriers = collect<BarrierOp>(array.getParentBlock()->getParentOp());
     // The runtime has checked that what is written overlaps nothing else. That
     // is not Restrict, though, for each access makes a pointer of its own.
     if (llvm::none_of(array.getUsers(), llvm::IsaPred<WriteOp, AtomicOp>))
@@ -251,9 +251,8 @@ private:
 };
 } // namespace
 
-std::unique_ptr<SpirvArray> SpirvArray::getArgument(SpirvBuilder &builder,
-                                                    BlockArgument array,
-                                                    Value address) {
+std::unique_ptr<SpirvArray> SpirvArray::atAddress(SpirvBuilder &builder,
+                                                  Value array, Value address) {
   return std::make_unique<DeviceArray>(builder, array, address);
 }
 

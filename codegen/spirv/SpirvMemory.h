@@ -21,9 +21,9 @@ struct SpirvPlace {
 
 class SpirvArray {
 public:
-  /// A kernel's argument, whose element 0 is at `address`.
-  static std::unique_ptr<SpirvArray>
-  getArgument(SpirvBuilder &builder, BlockArgument array, Value address);
+  /// An argument or workspace, whose element 0 is at `address`.
+  static std::unique_ptr<SpirvArray> atAddress(SpirvBuilder &builder,
+                                               Value array, Value address);
   static std::unique_ptr<SpirvArray> declare(SpirvBuilder &builder,
                                              SharedOp array);
   static std::unique_ptr<SpirvArray> declare(SpirvBuilder &builder,

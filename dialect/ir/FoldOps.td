@@ -66,22 +66,34 @@ def Dspk_ScanOp : Dspk_Op<"scan", [SingleBlockImplicitTerminator<"YieldOp">]> {
 
 def Dspk_AccumulateOp : Dspk_IndexedOp<"accumulate",
     [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>],
-    (ins StrAttr:$fold, UnitAttr:$drops)> {
-  let summary = "folds an integer into an element that iterations may share";
+    (ins StrAttr:$fold, UnitAttr:$drops, UnitAttr:$owned)> {
+  let summary = "folds a number into an element that iterations may share";
   let description = [{
     ```mlir
     dspk.accumulate add %one, %counts[%bin] edge drop where (%i < %N)
+    dspk.accumulate add %re, %im, %grid[%u, %v]
     ```
 
-    The element is an `i32` or `i64`, and the fold `add`, `min` or `max`. Other
-    iterations may accumulate into it by the same fold, but not load or store
-    it. Conditions and `edge drop` are as for `dspk.store`. It is atomic where
-    it has to be, which on a CPU is slow: count in scratch first.
+    The element is an `i32`, an `i64` or a float, and the fold `add`, `min` or
+    `max`; a complex element takes `add`. Other iterations may accumulate into
+    it by the same fold, but not load or store it. Conditions and `edge drop`
+    are as for `dspk.store`.
+
+    Integers are atomic where they have to be, which on a CPU is slow: count in
+    scratch first. An array of floats takes one fold throughout a kernel. Floats
+    are added in an order that the variant and the sizes fix, or where a GPU's
+    threads share an element, exactly in fixed point. So every run gives the
+    same bits.
   }];
+  // `owned` says that no two iterations of the kernel's `parallel` accumulate
+  // into one element of the array.
   let skipDefaultBuilders = 0;
+  let builders = [OpBuilder<(ins "StringRef":$fold, "ValueRange":$value,
+                                 "Value":$array, "const Formulas &":$formulas)>];
   let extraClassDeclaration = [{
     Value getArray() { return getOperand(0); }
-    Value getValue() { return getOperand(1); }
+    /// A complex value is two.
+    OperandRange getValue() { return getPlainOperands(*this).drop_front(); }
   }];
 }
 
@@ -95,6 +107,16 @@ def Dspk_CombinerOp : Dspk_Op<"combiner",
   let arguments = (ins StrAttr:$fold, UnitAttr:$commutative);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = "$fold (`commutative` $commutative^)? $region attr-dict";
+}
+
+def Dspk_SettleOp : Dspk_Op<"settle", [HasParent<"KernelOp">]>, Dspk_Internal {
+  let summary = "folds a shadow into its array, once all blocks have run";
+  let arguments = (ins StrAttr:$fold, Dspk_ArrayType:$shadow,
+                       Dspk_ArrayType:$array);
+  let assemblyFormat = [{
+    $fold $shadow `into` $array attr-dict `:` qualified(type($shadow)) `into`
+    qualified(type($array))
+  }];
 }
 
 def Dspk_PrefixOp : Dspk_Op<"prefix", [SameVariadicOperandSize]>,

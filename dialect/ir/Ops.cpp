@@ -151,6 +151,11 @@ void GridOp::build(OpBuilder &builder, OperationState &state,
   state.addAttribute("threads", builder.getI64IntegerAttr(threads));
 }
 
+void WorkersOp::build(OpBuilder &, OperationState &state,
+                      const IndexExpr &workers, const IndexExpr &finishing) {
+  addFormulas(state, {{workers, finishing}, {}});
+}
+
 void LoadOp::build(OpBuilder &, OperationState &state, Value array,
                    const Formulas &formulas, int64_t width) {
   ArrayType type = getArrayType(array);
@@ -167,8 +172,23 @@ void StoreOp::build(OpBuilder &, OperationState &state, ValueRange values,
   addFormulas(state, formulas);
 }
 
-void ScratchOp::build(OpBuilder &, OperationState &state, Type element,
+void AccumulateOp::build(OpBuilder &builder, OperationState &state,
+                         StringRef fold, ValueRange value, Value array,
+                         const Formulas &formulas) {
+  state.addAttribute("fold", builder.getStringAttr(fold));
+  StoreOp::build(builder, state, value, array, formulas);
+}
+
+void ScratchOp::build(OpBuilder &builder, OperationState &state, Type element,
                       bool complex, ArrayRef<int64_t> shape) {
+  build(builder, state, element, complex, llvm::to_vector_of<IndexExpr>(shape),
+        /*workspace=*/false);
+}
+
+void ScratchOp::build(OpBuilder &builder, OperationState &state, Type element,
+                      bool complex, ArrayRef<IndexExpr> shape, bool workspace) {
+  if (workspace)
+    state.addAttribute("workspace", builder.getUnitAttr());
   addFormulas(state, {{shape.begin(), shape.end()}, {}});
   state.addTypes(ArrayType::get(state.getContext(), element, complex,
                                 shape.size(), Access::Scratch,

@@ -303,26 +303,31 @@ def Dspk_StoreOp : Dspk_IndexedOp<"store",
 def Dspk_ScratchOp : Dspk_IndexedOp<"scratch", [MemoryEffects<[MemAlloc]>],
     (ins UnitAttr:$exact, UnitAttr:$shared, UnitAttr:$alternates,
          DefaultValuedAttr<I64Attr, "0">:$laneAxes,
-         OptionalAttr<I64Attr>:$offset)> {
-  let summary = "a small array, private to the enclosing iteration";
+         OptionalAttr<I64Attr>:$offset, UnitAttr:$workspace)> {
+  let summary = "an array, private to the enclosing iteration";
   let description = [{
     ```mlir
     %state = dspk.scratch real[%S, 2]
     ```
 
-    Its shape must be constant once tunables and fixed sizes are known, and it
-    starts undefined. With constant indices it becomes registers.
+    Its shape is any expression of the kernel's sizes, and it starts undefined.
+    With a constant shape and constant indices it becomes registers. What the
+    launch sizes, or fast memory cannot hold, lies in a workspace that the
+    runtime provides.
   }];
   // On the compiler's own scratch, `exact` says that every access is in range,
   // `shared` that a block's threads all use it, and `alternates` that it is
   // written in another half than the one being read. `laneAxes` counts leading
   // axes that only a lane's own coordinates index, and `offset` is a place in
-  // the block's fast memory.
+  // the block's fast memory. With `workspace` it lies in the device's memory.
   let results = (outs Res<Dspk_ArrayType, "", [MemAlloc]>:$result);
   let builders = [OpBuilder<(ins "Type":$element, "bool":$complex,
-                                 "ArrayRef<int64_t>":$shape)>];
+                                 "ArrayRef<int64_t>":$shape)>,
+                  OpBuilder<(ins "Type":$element, "bool":$complex,
+                                 "ArrayRef<IndexExpr>":$shape,
+                                 "bool":$workspace)>];
   let extraClassDeclaration = [{
-    /// The shape, in a specialized kernel.
+    /// Both are for scratch of a specialized kernel, outside the workspace.
     SmallVector<int64_t> getConstantShape();
     int64_t getBytes();
   }];

@@ -16,6 +16,25 @@ def Dspk_GridOp : Dspk_IndexedOp<"grid", [HasParent<"KernelOp">],
   let hasVerifier = 0;
 }
 
+def Dspk_WorkersOp : Dspk_IndexedOp<"workers", [HasParent<"KernelOp">]> {
+  let summary = "what a launch dispatches in place of the grid's blocks";
+  let description = [{
+    The first index counts the workers, which share the grid's blocks. The
+    second counts the blocks of a finishing dispatch, which follows them.
+  }];
+  let builders = [OpBuilder<(ins "const IndexExpr &":$workers,
+                                 "const IndexExpr &":$finishing)>];
+  let hasCustomAssemblyFormat = 0;
+  let hasVerifier = 0;
+  let assemblyFormat = "$formulas (`of` $inputs^ `:` type($inputs))? attr-dict";
+}
+
+def Dspk_FinishingOp : Dspk_Op<"finishing", [Pure]> {
+  let summary = "1 in the finishing dispatch, and 0 in the workers'";
+  let results = (outs Index:$result);
+  let assemblyFormat = "attr-dict";
+}
+
 def Dspk_BlockIdOp : Dspk_Op<"block_id", [Pure]> {
   let summary = "this block's number in the launch";
   let results = (outs Index:$result);

@@ -344,9 +344,9 @@ LogicalResult StoreOp::verify() {
 }
 
 LogicalResult AccumulateOp::verify() {
-  if (getPlainOperands(*this).size() != 2)
-    return emitOpError("needs one value and an array");
-  if (failed(verifyAccess(*this, getValue().getType())))
+  if (getPlainOperands(*this).empty())
+    return emitOpError("needs an array");
+  if (failed(verifyAccess(*this, getValue().getTypes())))
     return failure();
   if (!isSimpleFold(getFold()))
     return emitOpError("expected add, min or max");
@@ -354,8 +354,11 @@ LogicalResult AccumulateOp::verify() {
   if (!mayWrite(*this, array))
     return emitOpError("writes %") << getName(getArray()) << ", which is 'in'";
   Type type = array.getElement();
-  if (!type.isSignlessInteger() || type.getIntOrFloatBitWidth() < 32)
-    return emitOpError("takes i32 or i64, whose result no order changes");
+  if (!isa<FloatType>(type) &&
+      (!type.isSignlessInteger() || type.getIntOrFloatBitWidth() < 32))
+    return emitOpError("takes i32, i64 or a float");
+  if (array.getComplex() && getFold() != "add")
+    return emitOpError("can only add complex numbers");
   return success();
 }
 

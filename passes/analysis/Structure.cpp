@@ -11,6 +11,9 @@ namespace dspk::compiler {
 
 /// The count assumed of a loop that data ends.
 static constexpr int64_t kUnknownCount = 32;
+/// The registers that scratch in the workspace counts as. More keep tiles, each
+/// point of which has a copy, smaller.
+static constexpr int64_t kWorkspaceWeight = 32;
 /// The arithmetic ops that an elementary function or a division costs.
 static constexpr int64_t kSlowOpWork = 12;
 
@@ -155,6 +158,9 @@ Structure::Structure(KernelOp kernel)
         {.name = getName(index).str(), .extent = extent, .isParallel = true});
   parallelAxes = axes.size();
 
+  // Chunks would keep the scratch of all of a block's points at once.
+  bool hasWorkspace = llvm::any_of(parallel.getOps<ScratchOp>(),
+                                   std::mem_fn(&ScratchOp::getWorkspace));
   teamsDiverge = divergesAroundPhase(parallel);
   auto findLoop = [&](Operation *op) {
     Operation *loop = getLoopAround(op);
@@ -173,7 +179,7 @@ Structure::Structure(KernelOp kernel)
       Axis axis{.name = getName(index).str(),
                 .extent = getExtent(count, parallel),
                 .isFold = loop && isDealable(loop),
-                .canChunk = loop && canChunk(loop, parallel),
+                .canChunk = loop && !hasWorkspace && canChunk(loop, parallel),
                 .canLimit = loop && canLimit(loop),
                 .parent = std::exchange(parent, static_cast<int>(axes.size())),
                 .carried = op->getNumResults(),
@@ -210,7 +216,11 @@ Structure::Structure(KernelOp kernel)
   parallel.walk([&](Operation *op) {
     if (llvm::any_of(op->getResults(), isWideNumber))
       scalarBytes = 8;
-    if (auto memory = dyn_cast<ScratchOp>(op)) {
+    if (auto memory = dyn_cast<ScratchOp>(op);
+        memory && memory.getWorkspace()) {
+      scratch += kWorkspaceWeight;
+      inMemory.insert(memory);
+    } else if (memory) {
       scratch += llvm::product_of(memory.getConstantShape()) *
                  memory.getType().getParts();
       if (staysInMemory(memory))

@@ -71,11 +71,10 @@ AccessLowering::AccessLowering(Operation *op, const Machine &machine)
 AccessLowering::Offset
 AccessLowering::getOffset(ArrayRef<IndexExpr> indices) const {
   Offset offset;
-  auto scratch = array.getDefiningOp<ScratchOp>();
+  if (array.getDefiningOp<ScratchOp>())
+    return {linearize(indices, getShape(array)), {}};
   for (auto [axis, index] : llvm::enumerate(indices)) {
-    if (scratch)
-      offset.known = offset.known * scratch.getConstantShape()[axis] + index;
-    else if (std::cmp_equal(axis, type.getUnitAxis()))
+    if (std::cmp_equal(axis, type.getUnitAxis()))
       offset.known = index;
     else if (index != 0)
       offset.strided.emplace_back(index, axis);
@@ -140,19 +139,23 @@ Values AccessLowering::deinterleave(Value whole, int64_t lanes) {
   return parts;
 }
 
+/// Earlier passes have left each float to one thread.
 void AccessLowering::accumulate(const Offset &offset, Value term) {
   StringRef fold = cast<AccumulateOp>(op).getFold();
   auto scratch = array.getDefiningOp<ScratchOp>();
   Value start = computeOffset(offset, 0);
-  if (!scratch || (machine.isGpu && scratch.getShared())) {
+  if (!isa<FloatType>(type.getElement()) &&
+      (!scratch || (machine.isGpu && scratch.getShared()))) {
     AtomicOp::create(builder, loc, fold, term, array, start);
     return;
   }
+  int64_t alignment =
+      std::min<int64_t>(getAlignment(offset), type.getElementBytes());
   Value held = ReadOp::create(builder, loc, term.getType(), array, start,
-                              Value(), type.getElementBytes());
+                              Value(), alignment);
   WriteOp::create(builder, loc,
                   Fold(op, fold).apply(builder, loc, held, term).front(), array,
-                  start, Value(), type.getElementBytes());
+                  start, Value(), alignment);
 }
 
 /// Whether data decides a store, so that a CPU had better not branch on it.
@@ -168,7 +171,7 @@ bool AccessLowering::isUnpredictable(const Formulas &formulas) const {
 Values AccessLowering::transfer(const Offset &offset, int64_t lanes, Value mask,
                                 const Values &stored) {
   if (isa<AccumulateOp>(op)) {
-    accumulate(offset, stored.front());
+    accumulate(offset, interleave(stored));
     return {};
   }
   Value start = computeOffset(offset, 0);
@@ -421,6 +424,8 @@ static LogicalResult hoistScratch(KernelOp kernel, const Machine &machine) {
   int64_t privateBytes = 0;
   auto builder = OpBuilder::atBlockBegin(kernel.getBody());
   for (ScratchOp scratch : collect<ScratchOp>(kernel)) {
+    if (scratch.getWorkspace())
+      continue;
     privateBytes += scratch.getOffset() ? 0 : scratch.getBytes();
     if (privateBytes > machine.privateMemoryBytes)
       return scratch.emitOpError(

@@ -57,27 +57,39 @@ struct Magnitudes {
 
   static bool isData(const Atom &leaf) {
     Value value = leaf.getValue();
-    return value.getType().isIndex() && !getIterationCount(value) &&
+    if (std::optional<IndexExpr> count = getIterationCount(value))
+      return isCountedByData(value, *count);
+    return value.getType().isIndex() &&
            !isa<KernelOp>(value.getParentRegion()->getParentOp());
+  }
+
+  /// Only the author's loops count. Tiling multiplies the index of a loop that
+  /// it has first divided.
+  static bool isCountedByData(Value index, const IndexExpr &count) {
+    auto kernel = index.getParentRegion()->getParentOfType<KernelOp>();
+    auto outermost =
+        dyn_cast<ParallelOp>(kernel.getBody()->findAncestorOpInBlock(
+            *index.getParentBlock()->getParentOp()));
+    return outermost && !outermost.getLevel() &&
+           !getBound(count, Side::Upper, outermost);
   }
 
   IndexExpr of(const IndexExpr &expr) {
     IndexExpr sum = std::abs(expr.getOffset());
     for (const auto &[atom, factor] : expr.getTerms()) {
-      if (std::abs(factor) > 1 || atom.getKind() == Atom::Mul)
-        scalesData |= !isMasked(atom) && IndexExpr(atom).contains(isData);
+      if (std::abs(factor) > 1 ||
+          (atom.getKind() == Atom::Mul && !isMasked(atom)))
+        scalesData |= IndexExpr(atom).contains(isData);
       sum += of(atom) * std::abs(factor);
     }
     return sum;
   }
 
-  /// Whether `atom` multiplies by a boolean.
-  static bool isMasked(const Atom &atom) {
+  static bool isMasked(const Atom &product) {
     auto isBoolean = [](const IndexExpr &e) {
       return e.getValue() && e.getValue().getType().isInteger(1);
     };
-    return atom.getKind() == Atom::Mul &&
-           (isBoolean(atom.getLhs()) || isBoolean(atom.getRhs()));
+    return isBoolean(product.getLhs()) || isBoolean(product.getRhs());
   }
 
   IndexExpr of(const Atom &atom) {
@@ -133,6 +145,12 @@ static Magnitudes findMagnitudes(KernelOp kernel) {
     if (op->hasTrait<HasFormulas>())
       getFormulas(op).map(
           [&](const IndexExpr &e) { return magnitudes.add(e); });
+    // A product may reach no formula, but a select, a cast or the next
+    // iteration. A shift has no formula at all.
+    if (isa<arith::MulIOp>(op) && op->getResult(0).getType().isIndex())
+      magnitudes.add(IndexExpr::of(op->getResult(0)));
+    if (isa<arith::ShLIOp>(op) && op->getResult(0).getType().isIndex())
+      magnitudes.scalesData = true;
   });
   return magnitudes;
 }
@@ -141,20 +159,15 @@ bool scalesLoadedIndex(KernelOp kernel) {
   return findMagnitudes(kernel).scalesData;
 }
 
-/// Has the runtime refuse the launches in which an index could wrap.
-static LogicalResult requireRoom(KernelOp kernel, unsigned indexBits) {
-  Magnitudes magnitudes = findMagnitudes(kernel);
-  if (magnitudes.scalesData && indexBits < 64)
-    return kernel.emitError(
-        "multiplies a loaded index, so its schedule must be 'wide'");
+void requireIndices(KernelOp kernel, ArrayRef<IndexExpr> magnitudes,
+                    unsigned indexBits) {
   SmallVector<IndexExpr> conditions;
-  for (const IndexExpr &magnitude : magnitudes.found)
+  for (const IndexExpr &magnitude : magnitudes)
     addCondition(conditions,
                  (indexBits < 64 ? kNarrowLimit : kWideLimit) - magnitude);
   auto builder = OpBuilder::atBlockBegin(kernel.getBody());
   if (!conditions.empty())
     RequireOp::create(builder, kernel.getLoc(), conditions);
-  return success();
 }
 
 LogicalResult guard(KernelOp kernel, const Recipe &recipe) {
@@ -169,7 +182,8 @@ LogicalResult guard(KernelOp kernel, const Recipe &recipe) {
       load.setEdge(std::nullopt);
   });
   simplify(kernel);
-  return requireRoom(kernel, recipe.getIndexBits());
+  requireIndices(kernel, findMagnitudes(kernel).found, recipe.getIndexBits());
+  return success();
 }
 
 } // namespace dspk::compiler

@@ -16,6 +16,11 @@ void applyClamp(LoadOp load);
 /// Whether an index multiplies a value from memory, and so needs 64 bits.
 bool scalesLoadedIndex(KernelOp kernel);
 
+/// Has the runtime refuse the launches in which one of `magnitudes` is too
+/// large for an index.
+void requireIndices(KernelOp kernel, ArrayRef<IndexExpr> magnitudes,
+                    unsigned indexBits);
+
 } // namespace dspk::compiler
 
 #endif // DSPK_PASSES_TRANSFORMS_GUARD_H

@@ -2,6 +2,7 @@
 #include "passes/Rewriting.h"
 #include "passes/analysis/Ranges.h"
 #include "passes/transforms/Barriers.h"
+#include "passes/transforms/Spill.h"
 
 namespace dspk::compiler {
 
@@ -14,17 +15,8 @@ static constexpr int64_t kGpuArrayAlignment = 16;
 /// fastest.
 static void runIteration(ParallelOp parallel, Value number) {
   OpBuilder builder(parallel);
-  Location loc = parallel.getLoc();
-  SmallVector<IndexExpr, 2> counts = parallel.getIndices();
-  Values indices(counts.size());
-  for (size_t axis = counts.size(); axis-- > 1;) {
-    Value count = IndexOp::create(builder, loc, counts[axis]);
-    indices[axis] = arith::RemUIOp::create(builder, loc, number, count);
-    number = arith::DivUIOp::create(builder, loc, number, count);
-  }
-  if (!indices.empty())
-    indices.front() = number;
-  inlineBody(parallel, indices);
+  inlineBody(parallel, delinearize(builder, parallel.getLoc(), number,
+                                   parallel.getIndices()));
 }
 
 /// Leaves a thread only its own part of scratch that holds a part for each
@@ -34,10 +26,9 @@ static void privatize(ScratchOp scratch) {
   if (laneAxes == 0)
     return;
   OpBuilder builder(scratch);
-  SmallVector<int64_t> shape = scratch.getConstantShape();
-  Value own = ScratchOp::create(
-      builder, scratch.getLoc(), scratch.getType().getElement(),
-      scratch.getType().getComplex(), ArrayRef(shape).drop_front(laneAxes));
+  SmallVector<IndexExpr, 2> shape = scratch.getIndices();
+  Value own =
+      createScratchLike(builder, scratch, ArrayRef(shape).drop_front(laneAxes));
   for (Operation *access : llvm::to_vector(scratch->getUsers())) {
     Formulas formulas = getFormulas(access);
     formulas.indices.erase(formulas.indices.begin(),
@@ -77,13 +68,20 @@ static int64_t mapToThreads(ParallelOp blocks, const Machine &machine) {
 /// Gives the block's scratch places in fast memory, or on a GPU, where each
 /// lane has a part to itself, in the threads.
 static LogicalResult placeScratch(ParallelOp blocks, ArrayRef<ScratchOp> all,
-                                  const Machine &machine) {
+                                  const Recipe &recipe) {
+  const Machine &machine = recipe.machine;
+  if (machine.isGpu && recipe.spills)
+    evict(llvm::filter_to_vector(all,
+                                 [](ScratchOp op) { return op.getShared(); }),
+          machine.fastMemoryBytes, kGpuArrayAlignment);
   int64_t bytes = 0;
   for (ScratchOp scratch : all) {
     if (machine.isGpu && !scratch.getShared()) {
       privatize(scratch);
       continue;
     }
+    if (scratch.getWorkspace())
+      continue;
     scratch.setOffset(bytes);
     bytes +=
         llvm::alignTo(scratch.getBytes(),
@@ -130,9 +128,7 @@ LogicalResult map(KernelOp kernel, const Recipe &recipe) {
     return kernel.emitOpError("is not tiled");
   ParallelOp blocks = found.front();
 
-  SmallVector<IndexExpr> grid = {1};
-  for (const IndexExpr &count : blocks.getIndices())
-    grid.front() = grid.front() * (isProvable(count) ? count : max(count, 0));
+  SmallVector<IndexExpr> grid = {countElements(blocks.getIndices())};
   if (recipe.machine.isGpu)
     if (std::optional<IndexExpr> iterations = countIterations(blocks, blocks))
       grid.push_back(*iterations);
@@ -146,7 +142,7 @@ LogicalResult map(KernelOp kernel, const Recipe &recipe) {
     threads = mapToThreads(blocks, recipe.machine);
   else
     llvm::for_each(collectLevel(blocks, Level::Lanes), serialize);
-  if (failed(placeScratch(blocks, scratch, recipe.machine)))
+  if (failed(placeScratch(blocks, scratch, recipe)))
     return failure();
 
   OpBuilder builder(blocks);

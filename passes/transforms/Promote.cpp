@@ -173,8 +173,9 @@ LogicalResult promote(KernelOp kernel, const Recipe &) {
   if (!collect<ParallelOp>(kernel).empty())
     return kernel.emitOpError("is not mapped");
   for (ScratchOp scratch : collect<ScratchOp>(kernel))
-    if (Promoter promoter(scratch);
-        !scratch.getOffset() && succeeded(promoter.analyze()))
+    if (Promoter promoter(scratch); !scratch.getOffset() &&
+                                    !scratch.getWorkspace() &&
+                                    succeeded(promoter.analyze()))
       promoter.run();
   simplify(kernel);
   return success();

@@ -31,7 +31,7 @@ public:
       : reduce(reduce), builder(reduce), loc(reduce.getLoc()),
         name(getName(reduce.getBody()->getArgument(0))),
         result{reduce.getOperand(0), reduce.getOperand(1)},
-        length(getShape(result.values).front().getOffset()) {}
+        length(getShape(result.values).front()) {}
 
   void runAlone() { fill(result, name, 0, 1); }
   void runInTeam(int64_t workers, StringRef argmin);
@@ -50,7 +50,7 @@ private:
   Location loc;
   StringRef name;
   List result;
-  int64_t length;
+  IndexExpr length;
 };
 } // namespace
 
@@ -150,8 +150,8 @@ void Selection::forEachWorker(int64_t workers,
 
 void Selection::runInTeam(int64_t workers, StringRef argmin) {
   auto widen = [&](Value list) -> Value {
-    return ScratchOp::create(builder, loc, getArrayType(list).getElement(),
-                             false, ArrayRef<int64_t>{length, workers});
+    return createScratchLike(builder, list.getDefiningOp<ScratchOp>(),
+                             {length, workers});
   };
   Value values = widen(result.values), indices = widen(result.indices);
   Value heads =
@@ -206,8 +206,10 @@ LogicalResult lowerSmallest(ReduceOp reduce, int64_t workers,
     return reduce.emitOpError("needs as many indices as values");
   if (reduce.getOperand(0) == reduce.getOperand(1))
     return reduce.emitOpError("needs two different scratch vectors");
+  bool isLocal =
+      !reduce.getOperand(0).getDefiningOp<ScratchOp>().getWorkspace();
   if (workers > kMaxListElements ||
-      workers * length.getOffset() > kMaxListElements)
+      (isLocal && workers * length.getOffset() > kMaxListElements))
     return reduce.emitError(
                "the schedule gives this selection lists of more than ")
            << kMaxListElements << " elements";

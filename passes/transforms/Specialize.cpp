@@ -1,9 +1,12 @@
 #include "passes/Passes.h"
 #include "passes/math/GenericOps.h"
 #include "passes/transforms/Nesting.h"
+#include "passes/transforms/Ownership.h"
 #include "passes/transforms/Reductions.h"
+#include "passes/transforms/Shadow.h"
 
 #include "passes/Rewriting.h"
+#include "passes/analysis/Ranges.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
 
@@ -17,8 +20,11 @@ static constexpr int64_t kMaxUnrolledOps = 1024;
 /// takes minutes to compile.
 static constexpr int64_t kMaxRequestedOps = 1 << 16;
 
-/// One iteration's scratch. It lives on a stack, once for each point of a tile.
-static constexpr int64_t kMaxScratchElements = 1 << 16;
+/// Scratch that may try for a stack or fast memory, once for each point of a
+/// tile. More would seldom fit, and then leave a fast case without a variant.
+static constexpr int64_t kMaxLocalElements = 1 << 16;
+/// Constant scratch, whose bytes for a whole block must still be countable.
+static constexpr int64_t kMaxScratchElements = int64_t{1} << 34;
 
 SmallVector<FastAttr> getFastCases(KernelOp kernel) {
   MLIRContext *context = kernel.getContext();
@@ -140,7 +146,8 @@ static LogicalResult checkOps(KernelOp kernel) {
                << type << ", which kernels do not have";
     auto isLane = [](const Atom &leaf) { return !leaf.getValue(); };
     if (op->hasAttr("level") || op->hasAttr("exact") || op->hasAttr("offset") ||
-        op->hasAttr("shared") ||
+        op->hasAttr("shared") || op->hasAttr("workspace") ||
+        op->hasAttr(kZeroedMark) ||
         (op->hasTrait<HasFormulas>() && getFormulas(op).contains(isLane)))
       return op->emitOpError("is already scheduled");
     return WalkResult::advance();
@@ -239,32 +246,34 @@ static void contract(Operation *sum) {
   }
 }
 
-static LogicalResult checkScratch(ScratchOp scratch) {
-  int64_t elements = 1;
-  for (const IndexExpr &size : scratch.getIndices()) {
-    std::optional<int64_t> constant = size.getConstant();
-    if (!constant || *constant < 1)
+/// Checks the shape, and gives the workspace what is large or of unknown size.
+static LogicalResult placeScratch(ScratchOp scratch) {
+  SmallVector<IndexExpr, 2> shape = scratch.getIndices();
+  for (const IndexExpr &size : shape)
+    if (variesIn(size, *scratch->getParentOfType<KernelOp>()
+                            .getOps<ParallelOp>()
+                            .begin()) ||
+        size.getConstant().value_or(1) < 1)
       return scratch.emitOpError(
-          "needs a constant, positive shape: use numbers, "
-          "tunables, or sizes that every fast case fixes");
-    if (llvm::MulOverflow(elements, *constant, elements) ||
-        elements > kMaxScratchElements)
-      return scratch.emitOpError("has more than ")
-             << kMaxScratchElements << " elements";
-  }
+          "needs a positive shape that the kernel's sizes alone decide");
+  std::optional<int64_t> elements = countElements(shape).getConstant();
+  if (elements > kMaxScratchElements)
+    return scratch.emitOpError("has more than ")
+           << kMaxScratchElements << " elements, which no device holds";
+  scratch.setWorkspace(!elements || *elements > kMaxLocalElements);
   return success();
 }
 
 LogicalResult specialize(KernelOp kernel, const Recipe &recipe) {
   if (failed(chooseTypes(kernel, recipe)) || failed(checkOps(kernel)) ||
-      failed(checkFoldTypes(kernel)))
+      failed(checkFoldTypes(kernel)) || failed(checkFloatAccumulations(kernel)))
     return failure();
   fixSizesAndLayout(kernel, recipe);
   lowerGenericOps(kernel, recipe.getIndexBits());
   if (failed(nestInParallel(kernel)))
     return failure();
   for (ScratchOp scratch : collect<ScratchOp>(kernel))
-    if (failed(checkScratch(scratch)))
+    if (failed(placeScratch(scratch)))
       return failure();
   llvm::for_each(collect<LoopOp>(kernel), branchOnFlag);
   if (failed(lowerFolds(kernel, recipe)))

@@ -71,9 +71,10 @@ void Splitter::shareScratch() {
     for (Operation *access : llvm::to_vector(scratch->getUsers()))
       setFormulas(access, team.locate(getFormulas(access)));
     ArrayType type = scratch.getType();
-    replaceOp(scratch, team.share(scratch.getLoc(), type.getElement(),
-                                  type.getComplex(), scratch.getConstantShape())
-                           .getResult());
+    replaceOp(scratch,
+              team.share(scratch.getLoc(), type.getElement(), type.getComplex(),
+                         scratch.getIndices(), scratch.getWorkspace())
+                  .getResult());
   }
 }
 

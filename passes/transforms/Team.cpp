@@ -80,14 +80,15 @@ Team::Team(Operation *op) {
 }
 
 ScratchOp Team::share(Location loc, Type element, bool complex,
-                      ArrayRef<int64_t> shape) const {
-  SmallVector<int64_t> full;
+                      ArrayRef<IndexExpr> shape, bool workspace) const {
+  SmallVector<IndexExpr> full;
   for (Value axis : place)
-    full.push_back(getIterationCount(axis).value_or(1).getOffset());
+    full.push_back(getIterationCount(axis).value_or(1));
   llvm::append_range(full, shape);
   auto builder =
       OpBuilder::atBlockBegin(lanes->getParentOfType<ParallelOp>().getBody());
-  auto scratch = ScratchOp::create(builder, loc, element, complex, full);
+  auto scratch =
+      ScratchOp::create(builder, loc, element, complex, full, workspace);
   scratch.setShared(true);
   return scratch;
 }
@@ -141,7 +142,7 @@ Team::Exchanged Team::exchangeGroups(OpBuilder &builder, Location loc,
   BarrierOp::create(builder, loc);
   for (Value value : values) {
     Type stored = getStoredType(value.getType(), indexBits);
-    ScratchOp board = share(loc, stored, false, groups);
+    ScratchOp board = share(loc, stored, false, IndexExpr(groups));
     board.setExact(true);
     boards.push_back(board);
     StoreOp::create(

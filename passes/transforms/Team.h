@@ -44,10 +44,9 @@ public:
   /// The indices that tell the block's teams apart.
   ValueRange getPlace() const { return place; }
 
-  /// Scratch in fast memory with an array of `shape` for each team of the
-  /// block.
+  /// Shared scratch with an array of `shape` for each team of the block.
   ScratchOp share(Location loc, Type element, bool complex,
-                  ArrayRef<int64_t> shape) const;
+                  ArrayRef<IndexExpr> shape, bool workspace = false) const;
   /// Turns an access to a team's array into one to all of that scratch.
   Formulas locate(Formulas access) const;
 

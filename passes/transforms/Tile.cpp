@@ -15,6 +15,7 @@
 #include "passes/analysis/Variance.h"
 #include "passes/math/TypeConversions.h"
 #include "passes/schedule/ScheduleChecks.h"
+#include "passes/transforms/Ownership.h"
 #include "passes/transforms/Team.h"
 
 namespace dspk::compiler {
@@ -36,7 +37,8 @@ private:
   bool isChunked(Operation &op) const;
   void planSlots();
   void keepIfNeeded(Value value);
-  Value createSlot(Type element, bool complex, ArrayRef<int64_t> shape);
+  Value createSlot(Type element, bool complex, ArrayRef<IndexExpr> shape,
+                   bool workspace);
   Formulas addPoint(Formulas access) const;
   void save(Value slot, Value value);
   Value restore(Value slot, Type type);
@@ -96,19 +98,21 @@ bool Tiler::isChunked(Operation &op) const {
 }
 
 /// Scratch with an array of `shape` for each point of the block.
-Value Tiler::createSlot(Type element, bool complex, ArrayRef<int64_t> shape) {
-  SmallVector<int64_t> full;
+Value Tiler::createSlot(Type element, bool complex, ArrayRef<IndexExpr> shape,
+                        bool workspace) {
+  SmallVector<IndexExpr> full;
   auto addAxes = [&](int64_t AxisSchedule::*count) {
     for (const Axis &axis : axes)
       if (axis.schedule.*count != 1)
-        full.push_back(axis.schedule.*count);
+        full.emplace_back(axis.schedule.*count);
   };
   addAxes(&AxisSchedule::lanes);
   int64_t laneAxes = std::ssize(full);
   addAxes(&AxisSchedule::tile);
   llvm::append_range(full, shape);
   addAxes(&AxisSchedule::vector);
-  auto slot = ScratchOp::create(builder, loc, element, complex, full);
+  auto slot =
+      ScratchOp::create(builder, loc, element, complex, full, workspace);
   slot.setLaneAxes(laneAxes);
   return slot;
 }
@@ -144,7 +148,8 @@ void Tiler::keepIfNeeded(Value value) {
       slots.contains(value))
     return;
   if (!isRepeatable(op))
-    slots[value] = createSlot(getStoredType(value.getType()), false, {});
+    slots[value] = createSlot(getStoredType(value.getType()), /*complex=*/false,
+                              {}, /*workspace=*/false);
   else
     for (Value operand : op->getOperands())
       keepIfNeeded(operand);
@@ -162,9 +167,9 @@ void Tiler::planSlots() {
     return;
   for (Operation &op : ops) {
     if (auto scratch = dyn_cast<ScratchOp>(op))
-      widenedScratch[scratch] = createSlot(scratch.getType().getElement(),
-                                           scratch.getType().getComplex(),
-                                           scratch.getConstantShape());
+      widenedScratch[scratch] = createSlot(
+          scratch.getType().getElement(), scratch.getType().getComplex(),
+          scratch.getIndices(), scratch.getWorkspace());
     for (Value result : op.getResults()) {
       bool crosses = llvm::any_of(result.getUses(), [&](OpOperand &use) {
         Operation *user =
@@ -407,6 +412,7 @@ LogicalResult tile(KernelOp kernel, const Recipe &recipe) {
   if (failed(checkSchedule(parallel, recipe)))
     return failure();
   alignArrays(kernel, recipe);
+  claimElements(parallel, recipe.schedule);
   limitLoops(parallel, recipe.schedule);
   confineCounts(parallel);
   Tiler(parallel, recipe.schedule).run();

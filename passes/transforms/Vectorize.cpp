@@ -240,7 +240,6 @@ void Vectorizer::widenPrefix(PrefixOp prefix) {
 }
 
 void Vectorizer::widen(Operation &op) {
-  Location loc = op.getLoc();
   if (auto loop = dyn_cast<LoopOp>(op))
     return widenLoop(loop);
   if (auto branch = dyn_cast<scf::IfOp>(op))
@@ -254,12 +253,10 @@ void Vectorizer::widen(Operation &op) {
   } else if (getAccessedArray(&op)) {
     widenAccess(op);
   } else if (auto scratch = dyn_cast<ScratchOp>(op)) {
-    SmallVector<int64_t> shape = scratch.getConstantShape();
-    shape.push_back(width);
+    SmallVector<IndexExpr, 2> shape = scratch.getIndices();
+    shape.emplace_back(width);
     mapping.map(scratch.getResult(),
-                ScratchOp::create(builder, loc, scratch.getType().getElement(),
-                                  scratch.getType().getComplex(), shape)
-                    .getResult());
+                createScratchLike(builder, scratch, shape).getResult());
   } else if (isa<IndexOp, TestOp>(op)) {
     Operation *wide = builder.clone(op, mapping);
     wide->getResult(0).setType(getTypes(op.getResults()).front());

@@ -89,11 +89,14 @@ RecordedWork Stream::record(const std::function<void()> &work) {
 /// Gives the stream the commands one by one, choosing variants afresh where
 /// they may have changed.
 static void runStepwise(Stream &stream, const RecordedWorkState &recorded) {
-  for (size_t i = 0; i < recorded.commands.size(); ++i) {
-    if (auto found = recorded.untuned.find(i); found != recorded.untuned.end())
+  for (size_t i = 0; i < recorded.commands.size();) {
+    if (auto found = recorded.untuned.find(i);
+        found != recorded.untuned.end()) {
       found->second.relaunch(stream);
-    else
-      stateOf(stream).submit(recorded.commands[i]);
+      i += found->second.commandCount;
+    } else {
+      stateOf(stream).submit(recorded.commands[i++]);
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #ifndef DSPK_RUNTIME_DEVICE_RECORDED_WORK_H
 #define DSPK_RUNTIME_DEVICE_RECORDED_WORK_H
 
+#include "dspk/Buffer.h"
 #include "runtime/device/DeviceState.h"
 
 #include <deque>
@@ -26,6 +27,8 @@ struct RecordedWorkState {
   /// The owners of their code.
   std::set<std::shared_ptr<const void>> dependencies;
   std::set<Block *> blocks;
+  /// The largest that a launch has needed so far.
+  Buffer workspace;
   /// Null if there are no commands.
   std::unique_ptr<driver::Graph> graph;
 
@@ -36,8 +39,9 @@ struct RecordedWorkState {
     std::shared_ptr<Account> account;
     /// Makes the launch again, choosing its variant afresh.
     std::function<void(Stream &)> relaunch;
+    size_t commandCount = 1;
   };
-  /// By place among `commands`.
+  /// By the place of its first command.
   std::map<size_t, Untuned> untuned;
   /// One for each plan that was chosen untuned. It stays chosen.
   std::vector<std::shared_ptr<Account>> planAccounts;

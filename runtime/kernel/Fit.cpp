@@ -85,8 +85,9 @@ static double estimateCycles(const schema::Variant &variant, const Fit &fit,
   auto cycles = [&](const schema::Expr *expr) -> double {
     return expr ? evaluate(*expr, fit.sizes).value_or(INT64_MAX) : 0;
   };
-  double waves =
-      std::ceil(static_cast<double>(fit.blocks) / std::max(units, 1U));
+  int64_t atOnce = std::min<int64_t>(units, fit.dispatch.countWorkers());
+  double waves = std::ceil(static_cast<double>(fit.blocks) /
+                           static_cast<double>(std::max<int64_t>(atOnce, 1)));
   return std::max(waves * cycles(variant.block_cycles()),
                   cycles(variant.latency_cycles()));
 }
@@ -129,16 +130,21 @@ fitVariant(const Call &call, const DeviceState &device, size_t index) {
   if (auto *reason = std::get_if<std::string>(&sizes))
     return *reason;
   fit.sizes = std::get<Sizes>(std::move(sizes));
+  std::optional<int64_t> blocks = evaluate(*variant.blocks(), fit.sizes);
+  fit.blocks = std::max<int64_t>(blocks.value_or(0), 0);
+  // Before the conditions, which would name the same fault less plainly.
+  auto dispatch = Dispatch::plan(variant, fit.sizes, fit.blocks, device.info);
+  if (auto *reason = std::get_if<std::string>(&dispatch))
+    return fmt::format("{}, with {}", *reason, call.describe(fit.sizes));
+  fit.dispatch = std::get<Dispatch>(std::move(dispatch));
   for (const schema::Expr *condition : itemsOf(variant.conditions()))
     if (evaluate(*condition, fit.sizes).value_or(-1) < 0)
       return fmt::format("it needs {} >= 0, but {}",
                          print(*condition, kernel.definition),
                          call.describe(fit.sizes));
 
-  std::optional<int64_t> blocks = evaluate(*variant.blocks(), fit.sizes);
   if (!blocks)
     return "its number of blocks overflows; split the problem";
-  fit.blocks = std::max<int64_t>(*blocks, 0);
   if (!indicesFit(call, fit))
     return "its 32-bit indices cannot reach all of this problem; split the "
            "problem";
@@ -193,8 +199,11 @@ std::vector<Fit> fitVariants(const Call &call, const DeviceState &device) {
          device.info.name, join(reasons, {}, "; "));
 
   std::ranges::sort(fits, {}, [&](const Fit &fit) {
-    return std::tuple(kernel.isGeneral(fit.variant), -fit.targetRank,
-                      fit.cycles, fit.variant);
+    // The estimates do not see where scratch lies.
+    bool isGeneral = kernel.isGeneral(fit.variant);
+    return std::tuple(isGeneral, -fit.targetRank,
+                      isGeneral && fit.dispatch.hasWorkspace(), fit.cycles,
+                      fit.variant);
   });
   return fits;
 }

@@ -4,6 +4,7 @@
 #define DSPK_RUNTIME_KERNEL_FIT_H
 
 #include "runtime/kernel/Call.h"
+#include "runtime/kernel/Dispatch.h"
 
 namespace dspk::detail {
 
@@ -13,6 +14,7 @@ struct Fit {
   /// All known.
   Sizes sizes;
   int64_t blocks = 0;
+  Dispatch dispatch;
   int targetRank = 0;
   /// The compiler's estimate of the launch, in cycles.
   double cycles = 0;

@@ -54,7 +54,7 @@ struct Decision {
   const VariantInfo *variant = nullptr;
   /// Null if there is nothing to run.
   const driver::Program *program = nullptr;
-  int64_t blocks = 0;
+  Dispatch dispatch;
   std::vector<std::byte> parameters;
   std::vector<Slot> arrays;
   std::vector<Slot> values;
@@ -207,7 +207,7 @@ static Decision decide(const Kernel &handle, Stream &stream,
   if (audit && fit.blocks != 0)
     audit->noteLaunch(kernel, fit.variant);
   decision.variant = &kernel.variants[fit.variant];
-  decision.blocks = fit.blocks;
+  decision.dispatch = fit.dispatch;
   decision.parameters = encodeParameters(call, fit);
   if (fit.blocks != 0)
     decision.program = &kernel.program(device, fit.variant);
@@ -320,16 +320,17 @@ const VariantInfo &Kernel::launch(Stream &stream, Arguments arguments) const {
     }
 
     auto submit = [&] {
-      queue.submit(driver::Launch{decision.program,
-                                  {block.data(), decision.parameters.size()},
-                                  decision.blocks});
+      decision.dispatch.submit(stream, decision.program,
+                               {block.data(), decision.parameters.size()});
     };
     if (RecordedWorkState *recording = queue.recording()) {
       recording->dependencies.insert(state);
+      size_t first = recording->commands.size();
       submit();
       if (decision.account)
-        recording->untuned[recording->commands.size() - 1] = {
-            decision.account, repeatable(*this, arguments)};
+        recording->untuned[first] = {decision.account,
+                                     repeatable(*this, arguments),
+                                     recording->commands.size() - first};
     } else {
       Metered::run(decision.account, queue, submit);
     }

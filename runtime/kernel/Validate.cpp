@@ -124,7 +124,7 @@ private:
       check(*variant);
       size_t end = 0;
       for (const schema::Parameter *parameter : *variant->parameters()) {
-        require(fitsItsSubject(*parameter, instance),
+        require(fitsItsSubject(*parameter, instance, *variant),
                 "a parameter that refers to nothing, or has the wrong width");
         require(parameter->offset() >= end &&
                     parameter->offset() % parameter->bytes() == 0,
@@ -165,12 +165,17 @@ private:
       check(condition);
     for (const schema::Expr *expr :
          {variant.blocks(), variant.iterations(), variant.block_cycles(),
-          variant.latency_cycles()})
+          variant.latency_cycles(), variant.workers(),
+          variant.finishing_blocks()})
       check(expr);
+    admit(variant.workspace());
+    for (const schema::WorkspaceArray *array : itemsOf(variant.workspace()))
+      check(array->bytes());
   }
 
   bool fitsItsSubject(const schema::Parameter &parameter,
-                      const schema::Instance &instance) const {
+                      const schema::Instance &instance,
+                      const schema::Variant &variant) const {
     size_t index = parameter.index();
     const schema::Argument *argument = index < kernel.arguments()->size()
                                            ? kernel.arguments()->Get(index)
@@ -188,7 +193,11 @@ private:
       return argument && !isArray(*argument) &&
              parameter.bytes() ==
                  sizeOf(static_cast<ElementType>(instance.types()->Get(index)));
+    case schema::ParameterKind::Workspace:
+      return index < flatbuffers::VectorLength(variant.workspace()) &&
+             parameter.bytes() == sizeof(driver::Address);
     case schema::ParameterKind::FirstBlock:
+    case schema::ParameterKind::Finishing:
       return isIndexWide;
     }
     return false;

@@ -161,10 +161,11 @@ Runner VariantContest::bind(size_t candidate, size_t level,
   const Fit *fit = std::get_if<Fit>(&result);
   if (!fit || fit->blocks == 0)
     return nullptr;
-  return [&queue, program = &call.kernel.program(queue.device, variant),
-          parameters = encodeParameters(sampled, *fit), blocks = fit->blocks] {
-    queue.submit(driver::Launch{program, parameters, blocks});
-  };
+  return
+      [&stream = stream, program = &call.kernel.program(queue.device, variant),
+       parameters = encodeParameters(sampled, *fit), dispatch = fit->dispatch] {
+        dispatch.submit(stream, program, parameters);
+      };
 }
 
 std::shared_ptr<Account> rankByTuning(const Kernel &handle, const Call &call,

@@ -18,7 +18,8 @@ add_executable(dspk-runtime-tests
   ProcessTest.cpp
   TestPacks.cpp
   TunerTest.cpp
-  ViewTest.cpp)
+  ViewTest.cpp
+  WorkspaceTest.cpp)
 add_dependencies(dspk-runtime-tests dspk_test_kernels)
 target_compile_definitions(dspk-runtime-tests PRIVATE
   DSPK_TEST_KERNELS="$<TARGET_FILE:dspk_test_kernels>"

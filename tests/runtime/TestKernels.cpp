@@ -60,6 +60,14 @@ void bump(const void *parameters, int64_t block, void *) {
       static_cast<const VectorBlock *>(parameters)->step;
 }
 
+void staged(const void *parameters, int64_t block, void *) {
+  const auto &p = *static_cast<const StagedBlock *>(parameters);
+  if (p.finishing != 0)
+    p.a[block] += p.workspace[block];
+  else
+    ++p.workspace[block];
+}
+
 void writeSize(const void *parameters, int64_t block, void *) {
   element<float>(parameters, block) =
       static_cast<const VectorBlock *>(parameters)->size;

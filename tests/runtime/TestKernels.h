@@ -26,6 +26,12 @@ struct VectorBlock {
   int16_t step;
 };
 
+struct StagedBlock {
+  float *a;
+  float *workspace;
+  int64_t finishing;
+};
+
 inline constexpr unsigned kProbeWorkspaceBytes = 1024;
 
 } // namespace dspk::test

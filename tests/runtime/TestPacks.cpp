@@ -77,9 +77,6 @@ public:
     return file;
   }
 
-private:
-  schema::InstanceT &instance() { return *kernel->instances.front(); }
-
   std::unique_ptr<schema::ExprT> formula(const std::string &postfix) {
     static const std::map<std::string, Opcode> operators = {
         {"+", Opcode::Add},
@@ -105,6 +102,9 @@ private:
     }
     return expr;
   }
+
+private:
+  schema::InstanceT &instance() { return *kernel->instances.front(); }
 
   void addVariant(const VariantSpec &spec, const std::string &entry,
                   const std::string &blocks) {
@@ -200,6 +200,24 @@ Kernel bumpKernel(const Specs &specs) {
   addVectorParameters(builder, 0);
   builder.parameter(Kind::Value, 1, 0, sizeof(int16_t));
   return onlyKernel(builder.seal(specs, "bump", "N"));
+}
+
+Kernel stagedKernel(const std::string &bytes, const Specs &specs) {
+  KernelBuilder builder("staged");
+  builder.size("N");
+  builder.argument("a", schema::Access::InOut, {"N"});
+  for (Kind kind : {Kind::Address, Kind::Workspace, Kind::Finishing})
+    builder.parameter(kind, 0);
+  return onlyKernel(
+      builder.seal(specs, "staged", "N", [&](schema::KernelT &kernel) {
+        for (auto &variant : kernel.instances.front()->variants) {
+          auto &array = *variant->workspace.emplace_back(
+              std::make_unique<schema::WorkspaceArrayT>());
+          array.bytes = builder.formula(bytes);
+          array.zeroed = true;
+          variant->finishing_blocks = builder.formula("N");
+        }
+      }));
 }
 
 Kernel probeKernel() {

@@ -53,6 +53,9 @@ Kernel filterKernel(const Specs &specs = {{}}, const Edit &edit = {});
 
 /// bump(a: inout f32 [N], step: i16) adds `step` to a.
 Kernel bumpKernel(const Specs &specs = {{}});
+/// staged(a: inout f32 [N]) adds 1 to a dense array, by way of a zeroed
+/// workspace of `bytes` and a finishing dispatch.
+Kernel stagedKernel(const std::string &bytes, const Specs &specs = {{}});
 /// probe(a: out u64 [N]) writes the id of each block's thread.
 Kernel probeKernel();
 /// sized(a: out f32 [length]) writes the tunable `chunk`, 4 or 8 and by default

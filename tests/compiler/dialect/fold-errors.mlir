@@ -95,9 +95,16 @@ dspk.kernel @k(%N: index, %v: real) {
 
 // -----
 
-dspk.kernel @k(%y: inout real[], %v: real) {
-  // expected-error @below {{takes i32 or i64, whose result no order changes}}
+dspk.kernel @k(%y: inout i16[], %v: i16) {
+  // expected-error @below {{takes i32, i64 or a float}}
   dspk.accumulate add %v, %y[]
+}
+
+// -----
+
+dspk.kernel @k(%y: inout complex[], %v: real) {
+  // expected-error @below {{can only add complex numbers}}
+  dspk.accumulate max %v, %v, %y[]
 }
 
 // -----

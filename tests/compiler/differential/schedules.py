@@ -258,8 +258,6 @@ def mend(schedules: list[Schedule], program: Program, error: str) -> bool:
     for schedule in quoted or schedules:
         if gone := re.search(r"schedule of '(\w+)' has no axis", error):
             schedule.pop(gone[1], None)  # The loop is dead, or was unrolled.
-        elif "must be 'wide'" in error:
-            schedule["wide"] = None
         elif "bytes of fast memory" in error and (staged := schedule.get("stage")):
             del staged[len(staged) // 2 :]
         elif "bytes of fast memory" in error:

@@ -1,6 +1,5 @@
 // RUN: %opt %s --dspk-specialize --dspk-guard | FileCheck %s
-// RUN: %verify %s --dspk-through-guard --target sm_90 -o /dev/null
-// RUN: %opt %s --dspk-through-guard --target sm_90 --schedule wide \
+// RUN: %opt %s --dspk-through-guard --target sm_90 \
 // RUN:   | FileCheck %s --check-prefix=WIDE
 // RUN: %opt %inputs/fir.mlir --dspk-through-guard --target sm_90 \
 // RUN:   | FileCheck %s --check-prefix=NARROW
@@ -10,7 +9,6 @@
 // WIDE: dspk.require ({{.*}} <= 46116860184273{{[0-9]+}})
 
 // Only the bounds that cannot be proved are tested.
-// expected-error @below {{multiplies a loaded index, so its schedule must be 'wide'}}
 dspk.kernel @k(%x: in real[%N], %map: in i32[%N], %y: out real[%N, 7]) {
   dspk.parallel (%i < %N) {
     // CHECK: dspk.load %x[%N - %i - 1]{{$}}

@@ -109,15 +109,25 @@ dspk.kernel @k(%y: out real[%N], %v: real) {
 // -----
 
 dspk.kernel @k(%n: index) {
-  // expected-error @below {{needs a constant, positive shape}}
-  %s = dspk.scratch real[%n]
+  dspk.parallel (%i < %n) {
+    // expected-error @below {{needs a positive shape that the kernel's sizes alone decide}}
+    %s = dspk.scratch real[%i]
+  }
+}
+
+// -----
+
+dspk.kernel @k(%y: inout real[2], %v: real) {
+  dspk.accumulate add %v, %y[0]
+  // expected-error @below {{folds an array of floats by both add and max}}
+  dspk.accumulate max %v, %y[1]
 }
 
 // -----
 
 dspk.kernel @k() {
-  // expected-error @below {{has more than 65536 elements}}
-  %s = dspk.scratch real[256, 257]
+  // expected-error @below {{has more than 17179869184 elements}}
+  %s = dspk.scratch real[65536, 65536, 5]
 }
 
 // -----

@@ -300,11 +300,13 @@ Step Interpreter::translateAccess(Operation *op) {
       size_t at = element * tensor.parts + part;
       if (site.kind == Touches::Load)
         value = happens ? tensor.words[at] : 0;
-      else if (happens)
+      else if (happens && site.kind == Touches::Store)
+        tensor.words[at] = value;
+      else if (happens) {
+        Word folded = folder.compute(folder, tensor.words[at], value, 0);
         tensor.words[at] =
-            site.kind == Touches::Store
-                ? value
-                : folder.compute(folder, tensor.words[at], value, 0);
+            folder.rounds ? options.rounding.apply(folded, folder.to) : folded;
+      }
     }
   };
 }

@@ -66,7 +66,7 @@ FILES = {
     "unrolled": nest(1, "1000000000) unrolled"),
     "unrolled-nest": nest(8, "100) unrolled"),
     "unrolled-row": kernel(1000 * f"dspk.loop (%i < 30000) unrolled {{ {STORE} }}\n"),
-    "scratch": kernel("%s = dspk.scratch real[65536, 65536]"),
+    "scratch": kernel("%s = dspk.scratch real[65536, 65536, 65536]"),
     "tunables": lines(40, 'dspk.tunable @t{i} [1, 2] "A choice."')
     + kernel(STORE, lines(40, ", %t{i}: @t{i}")),
 }
