@@ -50,6 +50,9 @@ struct Structure {
     /// How each index moves with each axis.
     std::vector<std::vector<int64_t>> steps;
 
+    bool accumulatesFloats() const {
+      return accumulates && isa<FloatType>(type.getElement());
+    }
     bool uses(size_t axis) const;
     /// The step along the array's contiguous axis; kFar if another one moves.
     int64_t getUnitStep(size_t axis) const;

@@ -18,6 +18,9 @@ constexpr double kLatency = 4;
 /// Load slots for each element of a gather, and for a row at an unknown stride,
 /// which costs an address and often a cache conflict.
 constexpr double kGatherSlots = 2.5, kStridedRowSlots = 5;
+/// To take a lane's index, guard and float out of their vectors, and
+/// accumulate.
+constexpr double kAccumulateSlots = 8;
 /// The same for a whole vector of a square that is transposed in registers.
 constexpr double kTransposeSlots = 6;
 constexpr double kBytesPerCycle = 8;

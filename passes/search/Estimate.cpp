@@ -139,6 +139,9 @@ bool Model::isSquare(const Access &access) const {
 
 double Model::getCpuSlots(const Access &access) const {
   double parts = access.type.getParts();
+  if (access.accumulatesFloats() && vectorAxis &&
+      access.getUnitStep(*vectorAxis) != 1)
+    return cpu::kAccumulateSlots * width * parts;
   if (isStaged(access) || !vectorAxis || !access.uses(*vectorAxis))
     return vectorAxis && access.loop != Structure::kTop &&
                    axes[access.loop].phases == 1 &&

@@ -40,8 +40,16 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
   }
   fastest = addChoice(candidates.empty() ? List{-1} : candidates);
   int64_t widest = machine.vectorBytes / structure.scalarBytes;
-  width =
-      addChoice(gpu ? (widest > 2 ? List{1, 2, 4} : List{1, 2}) : List{widest});
+  List widths = gpu ? (widest > 2 ? List{1, 2, 4} : List{1, 2}) : List{widest};
+  // Floats are scattered lane by lane, so a vector pays only for long terms.
+  auto scatters = [&](const Structure::Access &access) {
+    return access.accumulatesFloats() &&
+           llvm::none_of(llvm::seq(structure.parallelAxes),
+                         [&](size_t i) { return access.getUnitStep(i) == 1; });
+  };
+  if (!gpu && llvm::any_of(structure.accesses, scatters))
+    widths.push_back(1);
+  width = addChoice(widths);
   unroll = addChoice(!loops ? List{1}
                      : gpu  ? List{1, 4, 8, 16, 32}
                             : List{1, 2, 3, 4, widest, kByTile});

@@ -40,6 +40,9 @@ private:
   void remark(const Twine &how, const Twine &why) const;
   Values transfer(const Offset &offset, int64_t lanes, Value mask,
                   const Values &stored);
+  bool accumulatesFloats() const {
+    return isa<AccumulateOp>(op) && isa<FloatType>(type.getElement());
+  }
   void accumulate(const Offset &offset, Value term);
   bool isUnpredictable(const Formulas &formulas) const;
   Values gatherOrScatter(const Formulas &formulas, const Values &stored);
@@ -144,7 +147,7 @@ void AccessLowering::accumulate(const Offset &offset, Value term) {
   StringRef fold = cast<AccumulateOp>(op).getFold();
   auto scratch = array.getDefiningOp<ScratchOp>();
   Value start = computeOffset(offset, 0);
-  if (!isa<FloatType>(type.getElement()) &&
+  if (!accumulatesFloats() &&
       (!scratch || (machine.isGpu && scratch.getShared()))) {
     AtomicOp::create(builder, loc, fold, term, array, start);
     return;
@@ -356,8 +359,10 @@ Values AccessLowering::lower(Formulas formulas, int64_t lanes,
   };
   if (uniform.empty())
     return access();
-  return createIf(builder, loc, arithmetic.test(uniform), getZeros(lanes),
-                  access);
+  // Beside a plain addition, the guard is much of the work.
+  Value holds = accumulatesFloats() ? arithmetic.testRanges(uniform)
+                                    : arithmetic.test(uniform);
+  return createIf(builder, loc, holds, getZeros(lanes), access);
 }
 
 /// The test comes last, which is the form that every emitter wants.

@@ -123,6 +123,26 @@ Value IndexArithmetic::test(ArrayRef<IndexExpr> conditions, int64_t width) {
   return all;
 }
 
+Value IndexArithmetic::testRanges(ArrayRef<IndexExpr> conditions) {
+  SmallVector<IndexExpr> rest;
+  Value all = test({});
+  for (const IndexExpr &upper : conditions) {
+    // Taken as unsigned, a negative index is above every length.
+    auto *index = llvm::find_if(rest, [&](const IndexExpr &lower) {
+      IndexExpr length = lower + upper + 1;
+      return !length.contains(isComputed) && isProvable(length);
+    });
+    if (index == rest.end()) {
+      rest.push_back(upper);
+      continue;
+    }
+    all = make<AndIOp>(all, make<CmpIOp>(CmpIPredicate::ult, compute(*index),
+                                         compute(*index + upper + 1)));
+    rest.erase(index);
+  }
+  return make<AndIOp>(all, test(rest));
+}
+
 Value IndexArithmetic::testLanes(Lanes lanes, ArrayRef<IndexExpr> conditions,
                                  int64_t width) {
   bool all = lanes == Lanes::All;

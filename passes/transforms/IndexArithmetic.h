@@ -19,6 +19,8 @@ public:
   Value compute(const IndexExpr &expr, int64_t width = 0);
   /// Whether all of `conditions` hold.
   Value test(ArrayRef<IndexExpr> conditions, int64_t width = 0);
+  /// The same on scalars, with one comparison for both ends of an axis.
+  Value testRanges(ArrayRef<IndexExpr> conditions);
   enum class Lanes : uint8_t { All, Some };
   /// Whether they hold in those lanes, as a scalar. `Some` may also be true
   /// where each holds in another lane.

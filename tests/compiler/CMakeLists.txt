@@ -58,6 +58,15 @@ add_compiler_test(differential.lavapipe
 add_compiler_test(differential.gpus
                   ${differential} --device gpus --seeds 200:220)
 
+# check/workspace.test has the same on a CPU.
+set(check $<TARGET_FILE:dspk-compile> --check --device vulkan --type f32)
+set(inputs ${CMAKE_CURRENT_SOURCE_DIR}/Inputs)
+add_compiler_test(workspace.lavapipe ${lavapipe} ${check} ${inputs}/workspace.mlir)
+add_compiler_test(floats.lavapipe ${lavapipe} ${check} ${inputs}/floats.mlir)
+add_compiler_test(floats-in-teams.lavapipe
+                  ${lavapipe} ${check} ${inputs}/floats.mlir --kernel peaks
+                  --schedule "r(lanes=4) b(lanes=4) n(lanes=16 tile=2 vector=2)")
+
 foreach(target sm_90 vulkan1.2 gfx90a gfx942 gfx1100 aarch64)
   add_compiler_test(library.${target} ${python} -m targets ${target} ${tools})
 endforeach()

@@ -85,3 +85,31 @@ dspk.kernel @total(%x: in real[%N], %sum: inout real[]) {
     dspk.accumulate add %v, %sum[]
   }
 }
+
+// A reduction that accumulates, into scratch that is stored and read in rounds.
+dspk.kernel @peaks(%z: in complex[%R, %N], %y: out real[%R, 3]) {
+  dspk.parallel (%r < %R) {
+    %sums = dspk.scratch complex[3]
+    %least = dspk.scratch real[3]
+    %zero = arith.constant 0.0 : !dspk.real
+    dspk.parallel (%b < 3) {
+      dspk.store %zero, %zero, %sums[%b]
+      dspk.store %zero, %least[%b]
+    }
+    dspk.loop (%round < 2) {
+      %total = dspk.reduce add (%n < %N) {
+        %re, %im = dspk.load %z[%r, %n]
+        dspk.accumulate add %re, %im, %sums[%n mod 3]
+        dspk.accumulate min %im, %least[%n mod 3]
+        dspk.yield %re
+      }
+      dspk.parallel (%b < 3) {
+        %re, %im = dspk.load %sums[%b]
+        %low = dspk.load %least[%b + 1] edge clamp
+        dspk.store %im, %total, %sums[%b]
+        %sum = arith.addf %re, %low : !dspk.real
+        dspk.store %sum, %y[%r, %b]
+      }
+    }
+  }
+}
