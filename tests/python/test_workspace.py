@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_array_equal
-from test_packs import pytestmark  # noqa: F401
 
 import dspk
+from test_packs import pytestmark  # noqa: F401
 
 INPUTS = Path(__file__).parents[1] / "compiler" / "Inputs"
 REALS = pytest.mark.parametrize("real", [np.float32, np.float64])
