@@ -35,7 +35,7 @@ struct Abi {
   unsigned indexBits;
   unsigned threads = 1;
   unsigned fastMemoryBytes = 0;
-  /// Where in a CPU's workspace a masked scalar is written when it is off.
+  /// Where in a CPU's fast memory a masked scalar is written when it is off.
   unsigned sinkOffset = 0;
   /// The blocks that must fit a multiprocessor together, or 0.
   unsigned residentBlocks = 0;

@@ -35,7 +35,7 @@ static constexpr unsigned kArrayAlignment = 16;
 
 namespace {
 /// Makes the kernel a function of the ABI's fields. On a CPU the block's number
-/// and the workspace follow them.
+/// and its fast memory follow them.
 class FunctionBuilder {
 public:
   FunctionBuilder(ModuleOp module, const Abi &abi, const Target &target)

@@ -248,12 +248,11 @@ static void contract(Operation *sum) {
 
 /// Checks the shape, and gives the workspace what is large or of unknown size.
 static LogicalResult placeScratch(ScratchOp scratch) {
+  auto kernel = scratch->getParentOfType<KernelOp>();
+  ParallelOp parallel = *kernel.getOps<ParallelOp>().begin();
   SmallVector<IndexExpr, 2> shape = scratch.getIndices();
   for (const IndexExpr &size : shape)
-    if (variesIn(size, *scratch->getParentOfType<KernelOp>()
-                            .getOps<ParallelOp>()
-                            .begin()) ||
-        size.getConstant().value_or(1) < 1)
+    if (variesIn(size, parallel) || size.getConstant().value_or(1) < 1)
       return scratch.emitOpError(
           "needs a positive shape that the kernel's sizes alone decide");
   std::optional<int64_t> elements = countElements(shape).getConstant();

@@ -25,13 +25,13 @@ static_assert(sizeof(Header) == 24);
 /// The push constants that every Vulkan device offers.
 inline constexpr uint32_t kPushConstantBytes = 128;
 
-/// The alignment of a CPU entry's workspace: a cache line.
-inline constexpr uint32_t kWorkspaceAlignment = 64;
+/// The alignment of a CPU entry's fast memory: a cache line.
+inline constexpr uint32_t kFastMemoryAlignment = 64;
 
-/// Runs one block of a CPU variant. Calls that run at once need a workspace
-/// each; its contents on entry do not matter.
+/// Runs one block of a CPU variant. Calls that run at once need fast memory
+/// of their own; its contents on entry do not matter.
 using CpuEntry = void (*)(const void *parameters, int64_t block,
-                          void *workspace);
+                          void *fastMemory);
 
 } // namespace dspk::schema
 

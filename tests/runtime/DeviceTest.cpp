@@ -85,7 +85,7 @@ TEST_F(DeviceTest, SharesBlocksAmongThreadsWithinTheLimit) {
   for (int i = 0; i < 10000 && threads.size() < 2; ++i)
     threads.merge(threadsUsed(cpu, probe));
   EXPECT_GE(threads.size(), 2U);
-  EXPECT_FALSE(threads.contains(0)) << "a workspace was shared or misaligned";
+  EXPECT_FALSE(threads.contains(0)) << "fast memory was shared or misaligned";
 
   setThreadLimit(1);
   EXPECT_THAT(threadsUsed(cpu, probe), ElementsAre(pthread_self()));

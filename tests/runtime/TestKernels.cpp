@@ -73,14 +73,14 @@ void writeSize(const void *parameters, int64_t block, void *) {
       static_cast<const VectorBlock *>(parameters)->size;
 }
 
-/// Writes its thread's id, or 0 if the workspace is misaligned or shared.
-void probe(const void *parameters, int64_t block, void *workspace) {
-  auto *words = static_cast<volatile int64_t *>(workspace);
-  constexpr unsigned kWords = kProbeWorkspaceBytes / sizeof(int64_t);
+/// Writes its thread's id, or 0 if its fast memory is misaligned or shared.
+void probe(const void *parameters, int64_t block, void *fastMemory) {
+  auto *words = static_cast<volatile int64_t *>(fastMemory);
+  constexpr unsigned kWords = kProbeFastMemoryBytes / sizeof(int64_t);
   for (unsigned i = 0; i < kWords; ++i)
     words[i] = block;
   sched_yield();
-  bool isSound = reinterpret_cast<uintptr_t>(workspace) % 64 == 0;
+  bool isSound = reinterpret_cast<uintptr_t>(fastMemory) % 64 == 0;
   for (unsigned i = 0; i < kWords; ++i)
     isSound &= words[i] == block;
   element<uint64_t>(parameters, block) = isSound ? pthread_self() : 0;

@@ -32,7 +32,7 @@ struct StagedBlock {
   int64_t finishing;
 };
 
-inline constexpr unsigned kProbeWorkspaceBytes = 1024;
+inline constexpr unsigned kProbeFastMemoryBytes = 1024;
 
 } // namespace dspk::test
 

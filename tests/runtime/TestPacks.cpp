@@ -137,7 +137,7 @@ private:
     variant.parameter_bytes = parameterBytes;
     variant.blocks = formula(blocks);
     variant.threads = spec.cost;
-    variant.fast_memory_bytes = kProbeWorkspaceBytes;
+    variant.fast_memory_bytes = kProbeFastMemoryBytes;
     variant.block_cycles = formula(spec.blockCycles);
   }
 

@@ -35,11 +35,11 @@ struct CpuProgram : Program {
   explicit CpuProgram(const Code &code)
       : object(code.bytes, code.entry),
         entry(reinterpret_cast<schema::CpuEntry>(object.symbol(code.entry))),
-        workspaceBytes(code.requirements.fastMemoryBytes) {}
+        fastMemoryBytes(code.requirements.fastMemoryBytes) {}
 
   cpu::SharedObject object;
   schema::CpuEntry entry;
-  size_t workspaceBytes;
+  size_t fastMemoryBytes;
 };
 
 struct CpuEvent : Event {
@@ -73,7 +73,7 @@ struct CpuQueue : Queue {
   void launch(const Launch &launch) override {
     const auto &program = static_cast<const CpuProgram &>(*launch.program);
     cpu::runJob({program.entry, launch.parameters.data(), launch.blocks,
-                 program.workspaceBytes});
+                 program.fastMemoryBytes});
   }
   void copy(const Copy &copy) override {
     std::memcpy(pointerTo(copy.destination), pointerTo(copy.source),

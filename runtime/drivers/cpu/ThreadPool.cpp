@@ -53,7 +53,7 @@ static uint32_t awaitChange(const std::atomic<uint32_t> &word, uint32_t old) {
 
 namespace {
 
-class Workspace {
+class FastMemory {
 public:
   void reserve(size_t bytes) {
     size_t count = (bytes + sizeof(Line) - 1) / sizeof(Line);
@@ -63,8 +63,8 @@ public:
   void *data() { return lines.data(); }
 
 private:
-  struct alignas(schema::kWorkspaceAlignment) Line {
-    std::byte bytes[schema::kWorkspaceAlignment];
+  struct alignas(schema::kFastMemoryAlignment) Line {
+    std::byte bytes[schema::kFastMemoryAlignment];
   };
   std::vector<Line> lines;
 };
@@ -81,24 +81,24 @@ public:
 
   /// Runs the blocks from `first` on, unless another job has the helpers.
   bool tryRun(const Job &job, int64_t first, unsigned threads,
-              Workspace &workspace);
+              FastMemory &fastMemory);
 
 private:
-  struct alignas(schema::kWorkspaceAlignment) Helper {
+  struct alignas(schema::kFastMemoryAlignment) Helper {
     explicit Helper(ThreadPool &pool) : pool(pool) {}
 
     ThreadPool &pool;
     std::atomic<uint32_t> calls = 0;
     /// Whether the current job wants this helper; set while the door is shut.
     bool wanted = false;
-    Workspace workspace;
+    FastMemory fastMemory;
   };
 
   static unsigned readInitialLimit();
   bool startHelper();
   [[noreturn]] void serve(Helper &helper);
   bool enter();
-  void work(Workspace &workspace);
+  void work(FastMemory &fastMemory);
 
   const uint32_t epoch = forkEpoch();
   const unsigned cores = availableCores();
@@ -114,8 +114,8 @@ private:
 
   static constexpr uint32_t kOpen = 1U << 31;
   /// kOpen, plus the number of helpers inside.
-  alignas(schema::kWorkspaceAlignment) std::atomic<uint32_t> door = 0;
-  alignas(schema::kWorkspaceAlignment) std::atomic<int64_t> nextBlock = 0;
+  alignas(schema::kFastMemoryAlignment) std::atomic<uint32_t> door = 0;
+  alignas(schema::kFastMemoryAlignment) std::atomic<int64_t> nextBlock = 0;
 };
 
 } // namespace
@@ -183,18 +183,18 @@ void ThreadPool::serve(Helper &helper) {
     seen = awaitChange(helper.calls, seen);
     if (!enter())
       continue;
-    // A late helper may find a later job, which has no workspace for it.
+    // A late helper may find a later job, which has no fast memory for it.
     if (helper.wanted) {
       // Or results would depend on which thread ran a block.
       std::fesetenv(&floatMode);
-      work(helper.workspace);
+      work(helper.fastMemory);
     }
     if (--door == 0)
       door.notify_one();
   }
 }
 
-void ThreadPool::work(Workspace &workspace) {
+void ThreadPool::work(FastMemory &fastMemory) {
   int64_t block = nextBlock.load(std::memory_order_relaxed);
   while (block < current.blocks) {
     int64_t end =
@@ -202,12 +202,12 @@ void ThreadPool::work(Workspace &workspace) {
     if (!nextBlock.compare_exchange_weak(block, end, std::memory_order_relaxed))
       continue;
     for (; block < end; ++block)
-      current.entry(current.parameters, block, workspace.data());
+      current.entry(current.parameters, block, fastMemory.data());
   }
 }
 
 bool ThreadPool::tryRun(const Job &job, int64_t first, unsigned threads,
-                        Workspace &workspace) {
+                        FastMemory &fastMemory) {
   std::unique_lock lock(owner, std::try_to_lock);
   if (!lock)
     return false;
@@ -219,7 +219,7 @@ bool ThreadPool::tryRun(const Job &job, int64_t first, unsigned threads,
   for (size_t i = 0; i < helpers.size(); ++i) {
     helpers[i].wanted = i + 1 < threads;
     if (helpers[i].wanted)
-      helpers[i].workspace.reserve(job.workspaceBytes);
+      helpers[i].fastMemory.reserve(job.fastMemoryBytes);
   }
   current = job;
   claims = kClaimsPerThread * threads;
@@ -233,22 +233,22 @@ bool ThreadPool::tryRun(const Job &job, int64_t first, unsigned threads,
     ++helper.calls;
     helper.calls.notify_one();
   }
-  work(workspace);
+  work(fastMemory);
   for (uint32_t inside = door &= ~kOpen; inside != 0;)
     inside = awaitChange(door, inside);
   return true;
 }
 
 void runJob(const Job &job) {
-  auto &workspace = perThread<Workspace>();
-  workspace.reserve(job.workspaceBytes);
+  auto &fastMemory = perThread<FastMemory>();
+  fastMemory.reserve(job.fastMemoryBytes);
 
   ThreadPool &pool = ThreadPool::instance();
   for (int64_t block = 0; block < job.blocks; ++block) {
     unsigned threads = std::min<int64_t>(pool.limit(), job.blocks - block);
-    if (threads > 1 && pool.tryRun(job, block, threads, workspace))
+    if (threads > 1 && pool.tryRun(job, block, threads, fastMemory))
       return;
-    job.entry(job.parameters, block, workspace.data());
+    job.entry(job.parameters, block, fastMemory.data());
   }
 }
 

@@ -13,7 +13,7 @@ struct Job {
   schema::CpuEntry entry = nullptr;
   const void *parameters = nullptr;
   int64_t blocks = 0;
-  size_t workspaceBytes = 0;
+  size_t fastMemoryBytes = 0;
 };
 
 /// Runs every block, on this thread and up to threadLimit() - 1 others, and

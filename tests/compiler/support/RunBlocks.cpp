@@ -1,6 +1,6 @@
 // Runs a CPU variant under an emulator, with nothing of the runtime.
 //
-//   run-blocks CODE ENTRY IMAGE BLOCKS WORKSPACE_BYTES [ADDRESS_FIELD...]
+//   run-blocks CODE ENTRY IMAGE BLOCKS FAST_MEMORY_BYTES [ADDRESS_FIELD...]
 //
 // IMAGE holds the parameter block and then the arrays, and is updated in place.
 // The fields named by their offsets hold positions in it.
@@ -47,12 +47,13 @@ int main(int argc, char **argv) {
         reinterpret_cast<uintptr_t>(image);
 
   size_t bytes = number(argv[5]);
-  std::align_val_t alignment{dspk::schema::kWorkspaceAlignment};
-  void *workspace = operator new(bytes, alignment);
+  std::align_val_t alignment{dspk::schema::kFastMemoryAlignment};
+  void *fastMemory = operator new(bytes, alignment);
   for (int64_t block = 0; block < number(argv[4]); ++block) {
-    std::memset(workspace, 0xFF, bytes); // NaN, for whatever is read unwritten.
-    entry(image, block, workspace);
+    std::memset(fastMemory, 0xFF,
+                bytes); // NaN, for whatever is read unwritten.
+    entry(image, block, fastMemory);
   }
-  operator delete(workspace, alignment);
+  operator delete(fastMemory, alignment);
   return 0;
 }
