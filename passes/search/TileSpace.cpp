@@ -39,7 +39,7 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
       candidates.push_back(static_cast<int64_t>(i));
   }
   fastest = addChoice(candidates.empty() ? List{-1} : candidates);
-  int64_t widest = machine.vectorBytes / structure.scalarBytes;
+  int64_t widest = getUsualWidth();
   List widths = gpu ? (widest > 2 ? List{1, 2, 4} : List{1, 2}) : List{widest};
   // Floats are scattered lane by lane, so a vector pays only for long terms.
   auto scatters = [&](const Structure::Access &access) {
@@ -49,7 +49,7 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
   };
   if (!gpu && llvm::any_of(structure.accesses, scatters))
     widths.push_back(1);
-  width = addChoice(widths);
+  width = addChoice(withNarrowWidths(widths));
   unroll = addChoice(!loops ? List{1}
                      : gpu  ? List{1, 4, 8, 16, 32}
                             : List{1, 2, 3, 4, widest, kByTile});
@@ -218,6 +218,10 @@ bool TileSpace::addArrays(const Point &point, Schedule &schedule) const {
 }
 
 std::optional<Schedule> TileSpace::get(const Point &point) const {
+  if (point[width] > getUsualWidth() &&
+      (point[fastest] < 0 ||
+       point[width] > getNarrowWidth(structure.axes[point[fastest]].name)))
+    return std::nullopt;
   Schedule schedule;
   schedule.guarded = point[guarded] != 0;
   schedule.wide = machine.isGpu && structure.needsWideIndices;

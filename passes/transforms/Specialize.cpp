@@ -51,7 +51,9 @@ LogicalResult chooseTypes(KernelOp kernel, const Recipe &recipe) {
   auto real = cast<FloatType>(recipe.types.front());
   DenseMap<Type, Type> chosen = {
       {RealType::get(context), real},
-      {getKeyType(RealType::get(context)), getKeyType(real)}};
+      {findScalarType("bits", context), getKeyType(real)},
+      {findScalarType("ubits", context),
+       IntegerType::get(context, real.getWidth(), IntegerType::Unsigned)}};
   for (auto [choice, type] :
        llvm::zip(kernel.getChoices().getAsRange<ChoiceAttr>(),
                  llvm::drop_begin(recipe.types)))
@@ -132,8 +134,7 @@ static LogicalResult checkOps(KernelOp kernel) {
             TestOp, CastOp, RequireOp, YieldOp, WhereOp, ScanOp, AccumulateOp,
             KeyOp, LimitOp, CompareOp, CombineOp, scf::IfOp, scf::YieldOp>(
             op) ||
-        isa_and_present<arith::ArithDialect, math::MathDialect>(
-            op->getDialect());
+        isArithmetic(op);
     if (!allowed)
       return op->emitOpError("is not part of the kernel language");
     for (Type type : op->getResultTypes())
