@@ -48,7 +48,7 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
                          [&](size_t i) { return access.getUnitStep(i) == 1; });
   };
   if (!gpu && llvm::any_of(structure.accesses, scatters))
-    widths.push_back(1);
+    widths.insert(widths.begin(), 1);
   width = addChoice(withNarrowWidths(widths));
   unroll = addChoice(!loops ? List{1}
                      : gpu  ? List{1, 4, 8, 16, 32}
