@@ -18,6 +18,7 @@ add_executable(dspk-runtime-tests
   ProcessTest.cpp
   TestPacks.cpp
   TunerTest.cpp
+  VerifyTest.cpp
   ViewTest.cpp
   WorkspaceTest.cpp)
 add_dependencies(dspk-runtime-tests dspk_test_kernels)
@@ -33,4 +34,4 @@ target_compile_options(dspk-runtime-tests PRIVATE
 target_link_libraries(dspk-runtime-tests PRIVATE
   dspk::runtime dspk_schema zstd::libzstd_shared GTest::gmock_main)
 gtest_discover_tests(dspk-runtime-tests TEST_PREFIX runtime.
-                     DISCOVERY_MODE PRE_TEST)
+                     DISCOVERY_MODE PRE_TEST PROPERTIES LABELS quick)

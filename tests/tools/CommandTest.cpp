@@ -112,7 +112,7 @@ TEST_P(Run, KeepsFortranOrderOnAFastPath) {
 
 TEST_P(Run, PassesSizesAndValues) {
   Tensor z = save("z.npy", C64, {90, 5});
-  run("moving_power.dspk moving_power_chunked z=z.npy p=p.npy W=16 scale=0.25");
+  run("moving_power.dspk moving_power_direct z=z.npy p=p.npy W=16 scale=0.25");
   EXPECT_LE(errorOf("p.npy", referenceMovingPower(z, 16, 0.25)), 1e-5);
 }
 
@@ -219,6 +219,18 @@ TEST_F(Command, SelftestPassesOnTheCpu) {
   EXPECT_THAT(succeed("dspk selftest --device cpu"),
               HasSubstr(" passed, 0 failed"));
   expectError("dspk selftest --device abacus", "abacus");
+}
+
+TEST_F(Command, EmbedKeepsOnlyTheEntriesOfAFilesKernels) {
+  detail::writeFileAtomically(folder / "k.mlir", "dspk.kernel @fir_bank(");
+  detail::writeFileAtomically(
+      folder / "all.json",
+      R"({"target": "host", "entries": [{"kernel": "fir"}, {"kernel": "fir_bank"}]})");
+  std::string excerpt =
+      succeed("dspk-embed all.json --for k.mlir -o own.json && cat own.json");
+  EXPECT_THAT(excerpt, HasSubstr(R"("host")"));
+  EXPECT_THAT(excerpt, HasSubstr(R"("fir_bank")"));
+  EXPECT_THAT(excerpt, testing::Not(HasSubstr(R"("fir")")));
 }
 
 TEST_F(Command, DemoFiltersAFile) {
