@@ -12,10 +12,15 @@ struct Abi {
   /// A field of the parameter block. Pack.fbs says how each target passes it.
   struct Field {
     schema::ParameterKind kind;
-    /// The kernel's argument that it belongs to; null for FirstBlock.
-    BlockArgument argument;
+    /// The kernel's argument or the scratch that it belongs to, if any.
+    Value argument;
     unsigned axis = 0;
     unsigned bytes = 0, offset = 0;
+
+    bool isAddress() const {
+      return kind == schema::ParameterKind::Address ||
+             kind == schema::ParameterKind::Workspace;
+    }
   };
 
   Abi(KernelOp kernel, bool isGpu, unsigned indexBits);
@@ -30,12 +35,15 @@ struct Abi {
   unsigned indexBits;
   unsigned threads = 1;
   unsigned fastMemoryBytes = 0;
-  /// Where in a CPU's workspace a masked scalar is written when it is off.
+  /// Where in a CPU's fast memory a masked scalar is written when it is off.
   unsigned sinkOffset = 0;
   /// The blocks that must fit a multiprocessor together, or 0.
   unsigned residentBlocks = 0;
   std::string entry;
 };
+
+/// Whether `op` only tells the runtime how to launch, and so becomes no code.
+bool describesLaunch(Operation *op);
 
 /// Whether anything uses `argument` beyond the conditions and grid of a launch.
 bool isUsedByCode(Value argument);

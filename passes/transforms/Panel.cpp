@@ -4,7 +4,7 @@
 
 namespace dspk::compiler {
 
-/// The values of one panel, which bounds a CPU's workspace.
+/// The values of one panel, which bounds a CPU's fast memory.
 static constexpr int64_t kMaxPanelElements = 1 << 24;
 /// Vectors that a CPU copies for each bounds test. More saves tests, and pads
 /// short rows further.

@@ -24,11 +24,13 @@ def files(folder, pattern):
 
 
 def kernels():
-    """Each definition of the library and the compiler's tests, without comments."""
+    """The kernels of the library, the manual and the compiler's tests, without comments."""
     texts = files(ROOT / "kernels_src", "*.mlir")
+    texts += files(ROOT / "docs", "*.mlir")
     texts += files(ROOT / "tests" / "compiler", "*.mlir")
     bare = b"\n".join(re.sub(rb" *//.*", b"", text) for text in texts)
-    return re.findall(rb"(?ms)^dspk\.(?:tunable|import)[^\n]*|^dspk\..*?^}", bare)
+    # Up to the end of a kernel, so that it comes with the functions before it.
+    return re.findall(rb"(?ms)^dspk\..*?^}", bare)
 
 
 def schedules():

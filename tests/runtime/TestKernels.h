@@ -26,7 +26,13 @@ struct VectorBlock {
   int16_t step;
 };
 
-inline constexpr unsigned kProbeWorkspaceBytes = 1024;
+struct StagedBlock {
+  float *a;
+  float *workspace;
+  int64_t finishing;
+};
+
+inline constexpr unsigned kProbeFastMemoryBytes = 1024;
 
 } // namespace dspk::test
 
