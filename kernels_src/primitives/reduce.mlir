@@ -1,128 +1,69 @@
-// Reductions along rows, in chunks of 256 G elements. Each kernel leaves one
-// result a chunk, and those are reduced in turn until a row has one.
+// Reductions along rows, in chunks of 256 G elements. Each kernel leaves one result a chunk, and
+// those are reduced in turn until a row has one.
+
+// Folds what `term` makes of each element of a chunk and its place there.
+dspk.func @fold_chunk(%fold, %x: [%R, %N], %r, %chunk, %G, %term) {
+  %first = 256 * %G * %chunk
+  dspk.yield reduce %fold (%i < min(256 * %G, %N - %first)) %term(%x[%r, %first + %i], %i)
+}
+dspk.func @element(%value, %place) = %value
 
 dspk.kernel @sum_chunks<number: f32 | f64 | i32 | i64>(
-    %x: in number[%R, %N], %sums: out number[%R, %N ceildiv (256 * %G)],
-    %G: index) fast rows(%x: 1, %sums: 1) fast columns(%x: 0, %sums: 0) {
+    %x: in number[%R, %N], %sums: out number[%R, %N ceildiv (256 * %G)], %G: index)
+    fast rows(%x: 1, %sums: 1) fast columns(%x: 0, %sums: 0) {
   dspk.require (1 <= %G)
   dspk.inputs (%G <= 2)
-  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
-    %first = dspk.index 256 * %G * %chunk
-    %sum = dspk.reduce add (%i < min(256 * %G, %N - %first)) {
-      %term = dspk.load %x[%r, %first + %i]
-      dspk.yield %term
-    }
-    dspk.store %sum, %sums[%r, %chunk]
-  }
+  dspk.parallel %sums[%r, %chunk] = @fold_chunk(add, %x, %r, %chunk, %G, @element)
 }
 
 // Sums of distances from each row's centre, and of their squares.
-dspk.kernel @square_chunks(
-    %x: in real[%R, %N], %centres: in real[%R],
-    %sums: out real[%R, %N ceildiv (256 * %G)],
-    %squares: out real[%R, %N ceildiv (256 * %G)], %G: index)
-    fast rows(%x: 1, %sums: 1, %squares: 1)
-    fast columns(%x: 0, %sums: 0, %squares: 0) {
+dspk.kernel @square_chunks(%x: in real[%R, %N], %centres: in real[%R],
+    %sums: out real[%R, %N ceildiv (256 * %G)], %squares: out real[%R, %N ceildiv (256 * %G)],
+    %G: index) fast rows(%x: 1, %sums: 1, %squares: 1) fast columns(%x: 0, %sums: 0, %squares: 0) {
   dspk.require (1 <= %G)
   dspk.inputs (%G <= 2)
-  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
-    %first = dspk.index 256 * %G * %chunk
-    %centre = dspk.load %centres[%r]
-    %sum, %sumOfSquares = dspk.reduce add (%i < min(256 * %G, %N - %first)) {
-      %value = dspk.load %x[%r, %first + %i]
-      %distance = arith.subf %value, %centre : !dspk.real
-      %square = arith.mulf %distance, %distance : !dspk.real
-      dspk.yield %distance, %square
-    }
-    dspk.store %sum, %sums[%r, %chunk]
-    dspk.store %sumOfSquares, %squares[%r, %chunk]
+  dspk.parallel %sums[%r, %chunk] {
+    %centre = %centres[%r]
+    %powers = (%value, %place) -> (%value - %centre, (%value - %centre) ** 2)
+    %sum, %sumOfSquares = @fold_chunk(add, %x, %r, %chunk, %G, %powers)
+    %sums[%r, %chunk] = %sum
+    %squares[%r, %chunk] = %sumOfSquares
   }
 }
 
 // From squares about a rounded mean to those about the true one.
 dspk.kernel @recentre_squares(%sums: in real[%R], %squares: inout real[%R],
                               %count: real = 1.0) plain {
-  dspk.parallel (%r < %R) {
-    %zero = arith.constant 0.0 : !dspk.real
-    %sum = dspk.load %sums[%r]
-    %given = dspk.load %squares[%r]
-    %miss = arith.divf %sum, %count : !dspk.real
-    %excess = arith.mulf %miss, %sum : !dspk.real
-    %less = arith.subf %given, %excess : !dspk.real
-    %result = dspk.combine max %less, %zero
-    dspk.store %result, %squares[%r]
-  }
+  dspk.parallel %squares[%r] = max(%squares[%r] - %sums[%r] / %count * %sums[%r], 0)
 }
 
 // From sums to means, or to their square roots.
-dspk.kernel @divide_sums(%sums: inout real[%R], %count: real, %root: index = 0)
-    plain {
-  dspk.parallel (%r < %R) {
-    %sum = dspk.load %sums[%r]
-    %mean = arith.divf %sum, %count : !dspk.real
-    %rooted = math.sqrt %mean : !dspk.real
-    %takesRoot = dspk.test (%root > 0)
-    %result = arith.select %takesRoot, %rooted, %mean : !dspk.real
-    dspk.store %result, %sums[%r]
-  }
+dspk.kernel @divide_sums(%sums: inout real[%R], %count: real, %root: index = 0) plain {
+  dspk.parallel %sums[%r] = select(%root > 0, sqrt(%sums[%r] / %count), %sums[%r] / %count)
 }
 
 // The least elements, or the largest.
 dspk.kernel @extreme_chunks<number: f32 | f64 | i32 | i64>(
-    %x: in number[%R, %N], %extremes: out number[%R, %N ceildiv (256 * %G)],
-    %G: index, %largest: index)
-    fast rows(%x: 1, %extremes: 1) fast columns(%x: 0, %extremes: 0) {
+    %x: in number[%R, %N], %extremes: out number[%R, %N ceildiv (256 * %G)], %G: index,
+    %largest: index) fast rows(%x: 1, %extremes: 1) fast columns(%x: 0, %extremes: 0) {
   dspk.require (1 <= %G)
   dspk.inputs (%G <= 2, %largest <= 1)
-  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
-    %first = dspk.index 256 * %G * %chunk
-    %length = dspk.index min(256 * %G, %N - %first)
-    %wantsLargest = dspk.test (%largest > 0)
-    scf.if %wantsLargest {
-      %most = dspk.reduce max (%i < %length) {
-        %value = dspk.load %x[%r, %first + %i]
-        dspk.yield %value
-      }
-      dspk.store %most, %extremes[%r, %chunk]
-    } else {
-      %least = dspk.reduce min (%i < %length) {
-        %value = dspk.load %x[%r, %first + %i]
-        dspk.yield %value
-      }
-      dspk.store %least, %extremes[%r, %chunk]
-    }
+  dspk.parallel %extremes[%r, %chunk] {
+    if (%largest > 0) { %extremes[%r, %chunk] = @fold_chunk(max, %x, %r, %chunk, %G, @element) }
+    else { %extremes[%r, %chunk] = @fold_chunk(min, %x, %r, %chunk, %G, @element) }
   }
 }
 
-// The first position of each row's extreme, which is NaN if any element is. A
-// chunk without it gives a position past the end of the row.
-dspk.kernel @locate_chunks<number: f32 | f64 | i32 | i64>(
-    %x: in number[%R, %N], %extremes: in number[%R],
-    %positions: out i64[%R, %N ceildiv (256 * %G)], %G: index) {
-  dspk.require (1 <= %G, %G <= 65536)
-  dspk.inputs (%G <= 2) {
-    dspk.draw %x from 0 to 200 by 2
-    dspk.draw %extremes from 0 to 200 by 2
-  }
-  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
-    %first = dspk.index 256 * %G * %chunk
-    %extreme = dspk.load %extremes[%r]
-    %none = dspk.limit max : i32
-    %least = dspk.reduce min (%i < min(256 * %G, %N - %first)) {
-      %value = dspk.load %x[%r, %first + %i]
-      %equals = dspk.compare eq %value, %extreme
-      %isNan = dspk.compare ne %value, %value
-      %matches = arith.ori %equals, %isNan : i1
-      %here = dspk.cast %i to i32
-      %candidate = arith.select %matches, %here, %none : i32
-      dspk.yield %candidate
-    }
-    %start = dspk.cast %first to i64
-    %within = dspk.cast %least to i64
-    %found = arith.addi %start, %within : i64
-    %end = dspk.cast %N to i64
-    %isMissing = dspk.compare eq %least, %none
-    %position = arith.select %isMissing, %end, %found : i64
-    dspk.store %position, %positions[%r, %chunk]
+// The first position of each row's extreme, which is NaN if any element is. A chunk without it
+// gives a position past the end of the row.
+dspk.kernel @locate_chunks<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
+    %extremes: in number[%R], %positions: out i64[%R, %N ceildiv (256 * %G)], %G: index) {
+  dspk.require (1 <= %G <= 65536)
+  dspk.inputs (%G <= 2) { dspk.draw %x from 0 to 200 by 2  dspk.draw %extremes from 0 to 200 by 2 }
+  dspk.parallel %positions[%r, %chunk] {
+    %extreme, %none = %extremes[%r], highest(i32)
+    %match = (%value, %place) -> %value == %extreme or isnan(%value) ? i32(%place) : %none
+    %least = @fold_chunk(min, %x, %r, %chunk, %G, %match)
+    %positions[%r, %chunk] = %least == %none ? i64(%N) : i64(256 * %G * %chunk) + %least
   }
 }
