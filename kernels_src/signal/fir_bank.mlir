@@ -1,18 +1,8 @@
-// Convolves every channel with each of F filters. `before` and `after` count
-// the zeros that extend the signal, as in fir.mlir.
-
+// Convolves every channel with each of F filters. `before` and `after` count the zeros that extend
+// the signal, as in fir.mlir.
 dspk.kernel @fir_bank(%x: in real[%T, %C], %h: in real[%F, %K],
-                      %y: out real[%F, %before + %T + %after - %K + 1, %C],
-                      %before: index = 0, %after: index = 0)
-    fast time_major(%x: 1, %y: 2)
-    fast channel_major(%x: 0, %y: 1) {
-  dspk.parallel (%f < %F, %t < %before + %T + %after - %K + 1, %c < %C) {
-    %sum = dspk.reduce add (%k < %K) {
-      %tap = dspk.load %h[%f, %K - 1 - %k]
-      %sample = dspk.load %x[%t + %k - %before, %c] edge zero
-      %term = arith.mulf %tap, %sample : !dspk.real
-      dspk.yield %term
-    }
-    dspk.store %sum, %y[%f, %t, %c]
-  }
+    %y: out real[%F, %before + %T + %after - %K + 1, %C], %before: index = 0, %after: index = 0)
+    fast time_major(%x: 1, %y: 2) fast channel_major(%x: 0, %y: 1) {
+  dspk.parallel %y[%f, %t, %c] =
+      sum (%k < %K) %h[%f, %K - 1 - %k] * %x[%t + %k - %before, %c] edge zero
 }
