@@ -32,7 +32,7 @@ def find_python(text: str, name: str) -> list[str]:
 
 
 def find_mlir(text: str, name: str) -> list[str]:
-    pattern = rf"^dspk\.(kernel|func) @{name}\b.*?^\}}"
+    pattern = rf"^dspk\.(kernel|func) @{name}\b.*?(?=^dspk\.|\Z)"
     if found := re.search(pattern, text, re.MULTILINE | re.DOTALL):
         return found[0].splitlines()
     raise ValueError(f"there is no kernel '{name}' to count the lines of")

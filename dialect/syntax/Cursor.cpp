@@ -56,8 +56,8 @@ static StringRef dropToken(StringRef text) {
   }
   if (isWord(text) || (StringRef("@!#").contains(first) && isWord(rest)))
     return rest.drop_while(isWordPart);
-  for (StringRef pair : {"<=", ">=", "==", "!=", "->",
-                         "+=", "-=", "*=", "/=", "**", "<<", ">>", "&&", "||"})
+  for (StringRef pair : {"<=", ">=", "==", "!=", "->", "+=", "-=", "*=", "/=",
+                         "&=", "|=", "^=", "**", "<<", ">>", "&&", "||"})
     if (text.starts_with(pair))
       return text.drop_front(2);
   // The bytes of one UTF-8 character stay together.

@@ -70,15 +70,18 @@ Terms Parser::parseInputsOp() {
   return {};
 }
 
-/// %target indices? (`from` low `to` high (`by` step)? `distinct`?)?
+/// %target indices?, ... (`from` low `to` high (`by` step)? `distinct`?)?
 Terms Parser::parseDrawOp() {
-  Cursor start = opStart, name = cursor;
-  cursor.expectName('%');
-  OperationState state(moveTo(start), DrawOp::getOperationName());
-  state.addOperands(calculator.toValue(lookUp(name)));
-  Formulas formulas;
-  if (cursor.peek() == "[")
-    formulas.indices = parseIndices();
+  Cursor start = opStart;
+  SmallVector<std::pair<Value, Formulas>> targets;
+  do {
+    Cursor name = cursor;
+    cursor.expectName('%');
+    targets.push_back({calculator.toValue(lookUp(name)), {}});
+    if (cursor.peek() == "[")
+      targets.back().second.indices = parseIndices();
+  } while (cursor.accept(","));
+  NamedAttrList attributes;
   Terms bounds = {0, 0};
   bool isBounded = cursor.accept("from");
   if (isBounded) {
@@ -88,26 +91,29 @@ Terms Parser::parseDrawOp() {
     moveTo(start);
   }
   if (!isBounded) {
-    state.addAttribute("unbounded", builder.getUnitAttr());
+    attributes.set("unbounded", builder.getUnitAttr());
   } else if (bounds[0].as<double>() || bounds[1].as<double>()) {
     if (!bounds[0].isLiteral() || !bounds[1].isLiteral())
       calculator.fail("bounds with a point must both be literals");
-    state.addAttribute("reals",
-                       builder.getDenseF64ArrayAttr(
-                           {toDouble(bounds[0]), toDouble(bounds[1])}));
+    attributes.set("reals", builder.getDenseF64ArrayAttr(
+                                {toDouble(bounds[0]), toDouble(bounds[1])}));
     bounds = {0, 0};
   } else {
     int64_t step = cursor.accept("by") ? cursor.expectInteger() : 1;
-    state.addAttribute(
-        "step", builder.getIntegerAttr(
-                    builder.getIntegerType(64, /*isSigned=*/true), step));
+    attributes.set("step",
+                   builder.getIntegerAttr(
+                       builder.getIntegerType(64, /*isSigned=*/true), step));
     if (cursor.accept("distinct"))
-      state.addAttribute("distinct", builder.getUnitAttr());
+      attributes.set("distinct", builder.getUnitAttr());
   }
-  for (const Term &bound : bounds)
-    formulas.indices.push_back(calculator.toIndex(bound));
-  addFormulas(state, formulas);
-  builder.OpBuilder::create(state);
+  for (auto &[target, formulas] : targets) {
+    OperationState state(moveTo(start), DrawOp::getOperationName(), target, {},
+                         attributes);
+    for (const Term &bound : bounds)
+      formulas.indices.push_back(calculator.toIndex(bound));
+    addFormulas(state, formulas);
+    builder.OpBuilder::create(state);
+  }
   return {};
 }
 

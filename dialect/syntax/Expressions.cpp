@@ -304,7 +304,9 @@ Term Parser::parsePrimary() {
   Term term = isName(token, '@') ? parseFunctionName()
               : isWord(token)    ? parseWord()
                                  : (cursor.take(), lookUp(start));
-  return cursor.peek() == "(" ? call(term, parseArguments(), start) : term;
+  while (cursor.peek() == "(")
+    term = call(term, parseArguments(), start);
+  return term;
 }
 
 IndexExpr Parser::parseIndex() {

@@ -83,11 +83,11 @@ Parser::Yield Parser::parseLoopBody(const Axes &axes) {
   Cursor text = *axes.element, after = text;
   after.take();
   after.skip();
-  Element element = [&] {
+  Assignee target = [&] {
     Restore resume(cursor, text.upTo(after));
-    return parseElement(/*isWritten=*/true);
+    return parseAssignee();
   }();
-  parseStore(element);
+  parseAssigned(target);
   return yield;
 }
 
@@ -111,24 +111,26 @@ SmallVector<Cursor> Parser::findVariables() {
     return {};
   // Statements stand directly in braces, unlike the `=` of `carry (...)`.
   std::string open;
-  SmallVector<Cursor> list;
+  SmallVector<Cursor> targets;
   Cursor each = cursor;
+  StringRef previous;
   do {
     Cursor place = each;
     StringRef token = each.take();
-    if (isOpening(token))
+    if (isOpening(token)) {
       open.push_back(token.front());
-    else if (isClosing(token))
+    } else if (isClosing(token)) {
       open.pop_back();
-    if (!isName(token) || open.back() != '{')
-      continue;
-    list.push_back(place);
-    if (isAssignment(each.peek()))
-      for (const Cursor &name : list)
-        if (scope->findAssignable(name.peek()))
-          found.insert({name.peek(), name});
-    if (each.peek() != "," || !isName(each.peekSecond()))
-      list.clear();
+    } else if (open.back() == '{' && isName(token)) {
+      if (previous != ",")
+        targets.clear();
+      if (each.peek() != "[" && scope->findAssignable(token))
+        targets.push_back(place);
+    } else if (open.back() == '{' && isAssignment(token)) {
+      for (const Cursor &name : targets)
+        found.insert({name.peek(), name});
+    }
+    previous = token;
   } while (!open.empty() && !each.atEnd());
   return llvm::to_vector(found.values());
 }

@@ -147,7 +147,11 @@ Term Calculator::applyToIntegers(StringRef op, Type type, const Term &lhs,
     auto getSize = [](const Term &t) {
       return t.derivation ? t.derivation->size : 0;
     };
-    if (unsigned size = 1 + getSize(lhs) + getSize(rhs); size <= kMaxDerivation)
+    // Two numbers that no index may hold can still have a small difference.
+    bool fitsIndex = holds({builder.getIndexType()}, {type}) ||
+                     isIndexLike(lhs) || isIndexLike(rhs);
+    if (unsigned size = 1 + getSize(lhs) + getSize(rhs);
+        fitsIndex && size <= kMaxDerivation)
       result.derivation =
           std::make_shared<Derivation>(Derivation{op, {lhs, rhs}, size});
     return result;

@@ -43,14 +43,13 @@ std::pair<Element, SmallVector<Value>> Parser::parseWrite() {
     cursor.expect(",");
   } while (cursor.peekSecond() != "[");
   Element element = parseElement(/*isWritten=*/true);
-  moveTo(start);
+  moveTo(element.start = start);
   return {element, getStoredValues(element, terms)};
 }
 
 Terms Parser::parseStoreOp() {
   auto [element, values] = parseWrite();
-  StoreOp::create(builder, values, element.array, element.formulas)
-      .setDrops(!element.edge.empty());
+  store(element, values);
   return {};
 }
 

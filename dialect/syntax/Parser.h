@@ -42,6 +42,14 @@ struct Element {
   StringRef edge;
 };
 
+/// The left side of an assignment: a name, or an element.
+struct Assignee {
+  Cursor start;
+  std::optional<Element> element;
+  /// The printed form has one name for several values, as in `%r:2`.
+  int64_t count = 1;
+};
+
 /// `(%i < %N, ...)`, or `%y[%i, ...]`, whose new names run over the array.
 struct Axes {
   SmallVector<Cursor, 2> names;
@@ -219,8 +227,10 @@ private:
   Yield parseStatements();
   void parseStatement();
   void parseAssignment();
-  /// From the `=` or `+=` after `element`.
-  void parseStore(const Element &element);
+  Assignee parseAssignee();
+  /// From the `=` or `+=` on. All values are computed before any is assigned.
+  void parseAssigned(ArrayRef<Assignee> targets);
+  void store(const Element &element, ValueRange values);
   SmallVector<Value> getStoredValues(const Element &element, Terms terms);
   void parseIf();
   /// Joins two arms in an `scf.if`, and gives the results of the one that runs.

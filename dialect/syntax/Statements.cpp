@@ -9,7 +9,7 @@ static constexpr int64_t kMaxResults = 1 << 16;
 
 /// The operator of `+=` and its like; else empty.
 static StringRef getUpdate(StringRef token) {
-  bool updates = token.size() == 2 && StringRef("+-*/").contains(token[0]) &&
+  bool updates = token.size() == 2 && StringRef("+-*/&|^").contains(token[0]) &&
                  token[1] == '=';
   return token.take_front(updates);
 }
@@ -57,8 +57,6 @@ void Parser::parseStatement() {
   StringRef token = cursor.peek();
   if (token == "if")
     return parseIf();
-  if (isName(token) && cursor.peekSecond() == "[")
-    return parseStore(parseElement(/*isWritten=*/true));
   if (isName(token) && cursor.peekSecond() != "(")
     return parseAssignment();
   if (StringRef better = StringSwitch<StringRef>(token)
@@ -82,42 +80,61 @@ void Parser::parseStatement() {
     fail(start, "this function is not called; give its arguments in (...)");
 }
 
-/// %a, %b `=` expressions, or %a `+=` expression
-void Parser::parseAssignment() {
-  SmallVector<std::pair<Cursor, int64_t>> targets;
-  size_t wanted = 0;
-  do {
-    Cursor name = cursor;
-    if (cursor.expectName('%').contains('#'))
-      fail(name, "a name cannot hold '#'");
-    int64_t count = cursor.accept(":") ? cursor.expectInteger() : 1;
-    if (count < 1 || count > kMaxResults)
-      fail(name, "this count of results is out of range");
-    targets.emplace_back(name, count);
-    wanted += count;
-  } while (cursor.accept(","));
+Assignee Parser::parseAssignee() {
+  Assignee target{cursor};
+  if (cursor.peekSecond() == "[") {
+    target.element = parseElement(/*isWritten=*/true);
+    return target;
+  }
+  if (cursor.expectName('%').contains('#'))
+    fail(target.start, "a name cannot hold '#'");
+  if (cursor.accept(":"))
+    target.count = cursor.expectInteger();
+  if (target.count < 1 || target.count > kMaxResults)
+    fail(target.start, "this count of results is out of range");
+  return target;
+}
 
+void Parser::parseAssignment() {
+  SmallVector<Assignee, 1> targets;
+  do
+    targets.push_back(parseAssignee());
+  while (cursor.accept(","));
+  parseAssigned(targets);
+}
+
+void Parser::parseAssigned(ArrayRef<Assignee> targets) {
   Cursor op = cursor;
   if (!isAssignment(cursor.peek()))
     cursor.failExpecting("'='");
-  cursor.take();
+  StringRef update = getUpdate(cursor.take());
   Terms terms = parseExpressions();
   moveTo(op);
+  size_t wanted = 0;
+  for (const Assignee &target : targets)
+    wanted += target.count;
   if (terms.size() == 1 && wanted == 2 && terms.front().as<Complex>())
     terms = toTerms(calculator.flatten(terms));
   if (terms.size() != wanted)
     calculator.fail("this names " + Twine(wanted) + " values, but is given " +
                     Twine(terms.size()));
+
   const Term *next = terms.data();
-  for (const auto &[name, count] : targets) {
-    if (StringRef update = getUpdate(op.peek()); !update.empty())
-      assign(name,
-             calculator.name(calculator.apply(update, lookUp(name), *next)));
+  for (const auto &[start, element, count] : targets) {
+    Term value = *next;
+    if (!update.empty()) {
+      Term held = element ? load(*element) : lookUp(start);
+      moveTo(op);
+      value = calculator.apply(update, held, value);
+    }
+    moveTo(op);
+    if (element)
+      store(*element, getStoredValues(*element, {value}));
     else
-      assign(name, calculator.name(*next));
+      assign(start, calculator.name(value));
     for (int64_t i = 0; count > 1 && i < count; ++i) {
-      StringRef numbered = builder.getStringAttr(name.peek() + "#" + Twine(i));
-      scope->names.insert_or_assign(numbered, Binding{next[i], name});
+      StringRef numbered = builder.getStringAttr(start.peek() + "#" + Twine(i));
+      scope->names.insert_or_assign(numbered, Binding{next[i], start});
     }
     next += count;
   }
@@ -142,19 +159,7 @@ SmallVector<Value> Parser::getStoredValues(const Element &element,
       terms.front(), {array.getElement(), array.getComplex()}));
 }
 
-void Parser::parseStore(const Element &element) {
-  Cursor op = cursor;
-  if (!isAssignment(cursor.peek()))
-    cursor.failExpecting("'='");
-  StringRef update = getUpdate(cursor.take());
-  Term value = parseExpression();
-  if (!update.empty()) {
-    Term held = load(element);
-    moveTo(op);
-    value = calculator.apply(update, held, value);
-  }
-  moveTo(op);
-  SmallVector<Value> values = getStoredValues(element, {value});
+void Parser::store(const Element &element, ValueRange values) {
   moveTo(element.start);
   StoreOp::create(builder, values, element.array, element.formulas)
       .setDrops(!element.edge.empty());

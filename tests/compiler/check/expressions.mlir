@@ -1,6 +1,6 @@
 // What expressions mean: each kernel has an example worked out from the manual.
 // RUN: dspk-compile --check %s --device cpu --layout general -j1 | FileCheck %s
-// CHECK-COUNT-17: : ok ({{[1-9]}} example
+// CHECK-COUNT-19: : ok ({{[1-9]}} example
 
 dspk.kernel @precedence(%a: real, %b: real, %y: out real[8]) plain {
   %y[0] = %a + %b * 2 - 1
@@ -64,6 +64,22 @@ dspk.kernel @subscripts(%a: u8, %b: i32, %x: in i32[%N], %y: out i32[3]) plain {
   %y[2] = %x[%wrapped] edge zero
 }
 dspk.example @subscripts(%a = 128, %b = 65536, %x = [7]) -> (%y = [0, 0, 7])
+
+// Only the difference of these has to fit an index.
+dspk.kernel @late(%times: in i64[2], %x: in i32[%N], %y: out i32[]) plain {
+  %gap = %times[1] - %times[0]
+  %y[] = %x[%gap] edge zero
+}
+dspk.example @late(%times = [5000000000, 5000000001], %x = [7, 8]) -> (%y = 8)
+
+dspk.kernel @swaps(%x: inout i32[2], %z: in complex[], %y: out real[2]) plain {
+  dspk.inputs { dspk.draw %x, %z from 0 to 9 }
+  %count = 0
+  dspk.loop (%i < 3) { %count, %x[0], %x[1] = %count + 1, %x[1], %x[0] }
+  %x[0], %x[1] |= typeof(%x)(%count), 8
+  %y[1], %y[0] = %z[]
+}
+dspk.example @swaps(%x = [1, 4], %z = [5, 6]) -> (%x = [7, 9], %y = [6, 5])
 
 dspk.kernel @complex_numbers(%z: in complex[2], %y: out complex[9], %equal: out i32[2]) plain {
   %u, %v = %z[0], %z[1]

@@ -69,3 +69,11 @@ dspk.kernel @mixed(%y: inout real[]) {
   %most = arith.maximumf %size, %two : real
   dspk.store %most + 1, %y[]
 }
+
+// A GPU's index may have 32 bits, so a difference of i64 is not taken in it.
+// CHECK-LABEL: @late
+// CHECK: %[[GAP:.+]] = arith.subi {{.*}} : i64
+// CHECK-NEXT: dspk.cast %[[GAP]] to index
+dspk.kernel @late(%times: in i64[2], %y: inout i32[%N]) {
+  %y[%times[1] - %times[0]] = 1
+}
