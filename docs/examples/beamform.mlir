@@ -5,20 +5,13 @@ dspk.kernel @beamform(%x: in real[%M, %T], %delays: in real[%B, %M],
   dspk.require (1 <= %reach)
   dspk.inputs { dspk.draw %delays from 0 to %reach }
   dspk.parallel (%b < %B, %t < %T - %reach) {
-    %sum = dspk.reduce add (%m < %M) {
-      %delay = dspk.load %delays[%b, %m]
-      %whole = dspk.cast %delay to index
+    %y[%b, %t] = sum (%m < %M) {
+      %delay = %delays[%b, %m]
       // With this the compiler can prove both loads in range, and guards none.
-      %shift = dspk.index min(max(%whole, 0), %reach - 1)
-      %early = dspk.load %x[%m, %t + %shift]
-      %late = dspk.load %x[%m, %t + %shift + 1]
-      %start = dspk.cast %shift to real
-      %part = arith.subf %delay, %start : !dspk.real
-      %step = arith.subf %late, %early : !dspk.real
-      %sample = math.fma %part, %step, %early : !dspk.real
-      dspk.yield %sample
+      %shift = clamp(index(%delay), 0, %reach - 1)
+      %early, %late = %x[%m, %t + %shift], %x[%m, %t + %shift + 1]
+      dspk.yield %early + (%delay - %shift) * (%late - %early)
     }
-    dspk.store %sum, %y[%b, %t]
   }
 }
 

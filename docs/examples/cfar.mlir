@@ -4,24 +4,12 @@
 dspk.kernel @cfar(%power: in real[%D, %G], %hits: out u8[%D, %G],
                   %train: index, %guard: index, %factor: real) {
   dspk.require (1 <= %train, 0 <= %guard)
-  dspk.parallel (%d < %D, %g < %G) {
-    %noise = dspk.reduce add (%k < %train) {
-      %near = dspk.load %power[%d, %g - %guard - %train + %k] edge zero
-      %far = dspk.load %power[%d, %g + %guard + 1 + %k] edge zero
-      %both = arith.addf %near, %far : !dspk.real
-      dspk.yield %both
-    }
-    %cells = dspk.index min(max(%g - %guard, 0), %train)
-                      + min(max(%G - 1 - %g - %guard, 0), %train)
+  dspk.parallel %hits[%d, %g] {
+    %noise = sum (%k < %train) (%power[%d, %g - %guard - %train + %k] edge zero +
+                                %power[%d, %g + %guard + 1 + %k] edge zero)
+    %cells = clamp(%g - %guard, 0, %train) + clamp(%G - 1 - %g - %guard, 0, %train)
     // AVX2 converts 32-bit integers in vectors, but not a 64-bit index.
-    %narrow = dspk.cast %cells to i32
-    %count = dspk.cast %narrow to real
-    %cell = dspk.load %power[%d, %g]
-    %scaled = arith.mulf %cell, %count : !dspk.real
-    %limit = arith.mulf %noise, %factor : !dspk.real
-    %isHit = dspk.compare gt %scaled, %limit
-    %hit = dspk.cast %isHit to u8
-    dspk.store %hit, %hits[%d, %g]
+    %hits[%d, %g] = %power[%d, %g] * i32(%cells) > %noise * %factor
   }
 }
 

@@ -6,44 +6,16 @@ dspk.kernel @estep(%x: in real[%N, %D], %means: in real[%D, %K],
                    %shares: out real[%N, %K], %likelihood: out real[%N]) {
   dspk.parallel (%n < %N) {
     // The point's row of `shares` holds its log-densities first.
-    dspk.parallel (%k < %K) {
-      %distance = dspk.reduce add (%d < %D) {
-        %value = dspk.load %x[%n, %d]
-        %mean = dspk.load %means[%d, %k]
-        %scale = dspk.load %scales[%d, %k]
-        %centered = arith.subf %value, %mean : !dspk.real
-        %z = arith.mulf %centered, %scale : !dspk.real
-        %square = arith.mulf %z, %z : !dspk.real
-        dspk.yield %square
-      }
-      %minusHalf = arith.constant -0.5 : !dspk.real
-      %offset = dspk.load %offsets[%k]
-      %score = math.fma %minusHalf, %distance, %offset : !dspk.real
-      dspk.store %score, %shares[%n, %k]
+    dspk.parallel %shares[%n, %k] {
+      %distance = sum (%d < %D) ((%x[%n, %d] - %means[%d, %k]) * %scales[%d, %k]) ** 2
+      %shares[%n, %k] = -0.5 * %distance + %offsets[%k]
     }
-    %best = dspk.reduce max (%k < %K) {
-      %score = dspk.load %shares[%n, %k]
-      dspk.yield %score
-    }
+    %best = max (%k < %K) %shares[%n, %k]
     // Relative to the best, no density overflows, and one is 1.
-    dspk.parallel (%k < %K) {
-      %score = dspk.load %shares[%n, %k]
-      %below = arith.subf %score, %best : !dspk.real
-      %density = math.exp %below : !dspk.real
-      dspk.store %density, %shares[%n, %k]
-    }
-    %total = dspk.reduce add (%k < %K) {
-      %density = dspk.load %shares[%n, %k]
-      dspk.yield %density
-    }
-    dspk.parallel (%k < %K) {
-      %density = dspk.load %shares[%n, %k]
-      %share = arith.divf %density, %total : !dspk.real
-      dspk.store %share, %shares[%n, %k]
-    }
-    %log = math.log %total : !dspk.real
-    %result = arith.addf %best, %log : !dspk.real
-    dspk.store %result, %likelihood[%n]
+    dspk.parallel %shares[%n, %k] = exp(%shares[%n, %k] - %best)
+    %total = sum (%k < %K) %shares[%n, %k]
+    dspk.parallel %shares[%n, %k] /= %total
+    %likelihood[%n] = %best + log(%total)
   }
 }
 
