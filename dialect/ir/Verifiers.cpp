@@ -98,7 +98,8 @@ LogicalResult KernelOp::verify() {
     for (Attribute option : choice.getTypes()) {
       auto type = dyn_cast<TypeAttr>(option);
       if (!type ||
-          !(isElementType(type.getValue()) || isa<ComplexType>(type.getValue())) ||
+          !(isElementType(type.getValue()) ||
+            isa<ComplexType>(type.getValue())) ||
           type.getValue().isInteger(BitsType::kWidth) ||
           isa<GenericType>(type.getValue()))
         return emitOpError("lists a type for '")
@@ -301,9 +302,9 @@ LogicalResult StoreOp::verify() {
 }
 
 LogicalResult AccumulateOp::verify() {
-  if (getPlainOperands(*this).size() != 2)
-    return emitOpError("needs one value and an array");
-  if (failed(verifyAccess(*this, getValue().getType())))
+  if (getPlainOperands(*this).empty())
+    return emitOpError("needs an array");
+  if (failed(verifyAccess(*this, getValue().getTypes())))
     return failure();
   if (!isSimpleFold(getFold()))
     return emitOpError("expected add, min or max");
@@ -311,8 +312,11 @@ LogicalResult AccumulateOp::verify() {
   if (!mayWrite(*this, array))
     return emitOpError("writes %") << getName(getArray()) << ", which is 'in'";
   Type type = array.getElement();
-  if (!type.isSignlessInteger() || type.getIntOrFloatBitWidth() < 32)
-    return emitOpError("takes i32 or i64, whose result no order changes");
+  if (!isa<FloatType>(type) &&
+      (!type.isSignlessInteger() || type.getIntOrFloatBitWidth() < 32))
+    return emitOpError("takes i32, i64 or a float");
+  if (array.getComplex() && getFold() != "add")
+    return emitOpError("can only add complex numbers");
   return success();
 }
 

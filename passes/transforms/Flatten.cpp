@@ -41,6 +41,9 @@ private:
   void remark(const Twine &how, const Twine &why) const;
   Values transfer(const Offset &offset, int64_t lanes, Value mask,
                   const Values &stored);
+  bool accumulatesFloats() const {
+    return isa<AccumulateOp>(op) && isa<FloatType>(type.getElement());
+  }
   void accumulate(const Offset &offset, Value term);
   bool isUnpredictable(const Formulas &formulas) const;
   Values gatherOrScatter(const Formulas &formulas, const Values &stored);
@@ -72,11 +75,10 @@ AccessLowering::AccessLowering(Operation *op, const Machine &machine)
 AccessLowering::Offset
 AccessLowering::getOffset(ArrayRef<IndexExpr> indices) const {
   Offset offset;
-  auto scratch = array.getDefiningOp<ScratchOp>();
+  if (array.getDefiningOp<ScratchOp>())
+    return {linearize(indices, getShape(array)), {}};
   for (auto [axis, index] : llvm::enumerate(indices)) {
-    if (scratch)
-      offset.known = offset.known * scratch.getConstantShape()[axis] + index;
-    else if (std::cmp_equal(axis, type.getUnitAxis()))
+    if (std::cmp_equal(axis, type.getUnitAxis()))
       offset.known = index;
     else if (index != 0)
       offset.strided.emplace_back(index, axis);
@@ -141,19 +143,23 @@ Values AccessLowering::deinterleave(Value whole, int64_t lanes) {
   return parts;
 }
 
+/// Earlier passes have left each float to one thread.
 void AccessLowering::accumulate(const Offset &offset, Value term) {
   StringRef fold = cast<AccumulateOp>(op).getFold();
   auto scratch = array.getDefiningOp<ScratchOp>();
   Value start = computeOffset(offset, 0);
-  if (!scratch || (machine.isGpu && scratch.getShared())) {
+  if (!accumulatesFloats() &&
+      (!scratch || (machine.isGpu && scratch.getShared()))) {
     AtomicOp::create(builder, loc, fold, term, array, start);
     return;
   }
+  int64_t alignment =
+      std::min<int64_t>(getAlignment(offset), type.getElementBytes());
   Value held = ReadOp::create(builder, loc, term.getType(), array, start,
-                              Value(), type.getElementBytes());
+                              Value(), alignment);
   WriteOp::create(builder, loc,
                   Fold(op, fold).apply(builder, loc, held, term).front(), array,
-                  start, Value(), type.getElementBytes());
+                  start, Value(), alignment);
 }
 
 /// Whether data decides a store, so that a CPU had better not branch on it.
@@ -169,7 +175,7 @@ bool AccessLowering::isUnpredictable(const Formulas &formulas) const {
 Values AccessLowering::transfer(const Offset &offset, int64_t lanes, Value mask,
                                 const Values &stored) {
   if (isa<AccumulateOp>(op)) {
-    accumulate(offset, stored.front());
+    accumulate(offset, interleave(stored));
     return {};
   }
   Value start = computeOffset(offset, 0);
@@ -354,8 +360,10 @@ Values AccessLowering::lower(Formulas formulas, int64_t lanes,
   };
   if (uniform.empty())
     return access();
-  return createIf(builder, loc, arithmetic.test(uniform), getZeros(lanes),
-                  access);
+  // Beside a plain addition, the guard is much of the work.
+  Value holds = accumulatesFloats() ? arithmetic.testRanges(uniform)
+                                    : arithmetic.test(uniform);
+  return createIf(builder, loc, holds, getZeros(lanes), access);
 }
 
 /// The test comes last, which is the form that every emitter wants.
@@ -422,6 +430,8 @@ static LogicalResult hoistScratch(KernelOp kernel, const Machine &machine) {
   int64_t privateBytes = 0;
   auto builder = OpBuilder::atBlockBegin(kernel.getBody());
   for (ScratchOp scratch : collect<ScratchOp>(kernel)) {
+    if (scratch.getWorkspace())
+      continue;
     privateBytes += scratch.getOffset() ? 0 : scratch.getBytes();
     if (privateBytes > machine.privateMemoryBytes)
       return scratch.emitOpError(

@@ -14,7 +14,7 @@ dspk.kernel @k(%N: index, %v: real) {
 // -----
 
 dspk.kernel @k(%N: index, %v: real) {
-  // expected-error @below {{expected a carried value}}
+  // expected-error @below {{'%k' is not defined here}}
   %r = dspk.loop (%k < %N) carry (%a = %v) while (%k) { dspk.yield %a }
 }
 
@@ -42,8 +42,8 @@ dspk.kernel @k(%N: index, %v: real) {
 // -----
 
 dspk.kernel @k(%v: real, %n: i32) {
-  // expected-error @below {{needs an identity of the types}}
-  %r = dspk.scan %v combine (%a) with (%b) identity (%n) { dspk.yield %a }
+  // expected-error @below {{would drop the fraction of real}}
+  %r = dspk.scan %n combine (%a) with (%b) identity (%v) { dspk.yield %a }
 }
 
 // -----
@@ -95,9 +95,16 @@ dspk.kernel @k(%N: index, %v: real) {
 
 // -----
 
-dspk.kernel @k(%y: inout real[], %v: real) {
-  // expected-error @below {{takes i32 or i64, whose result no order changes}}
+dspk.kernel @k(%y: inout i16[], %v: i16) {
+  // expected-error @below {{takes i32, i64 or a float}}
   dspk.accumulate add %v, %y[]
+}
+
+// -----
+
+dspk.kernel @k(%y: inout complex[], %v: real) {
+  // expected-error @below {{can only add complex numbers}}
+  dspk.accumulate max %v, %v, %y[]
 }
 
 // -----
