@@ -72,7 +72,7 @@ foreach(target sm_90 vulkan1.2 gfx90a gfx942 gfx1100 aarch64)
 endforeach()
 
 # Every file of the library and of the manual, against the checker's reference.
-# Inputs/released holds the manual's as users have copied them, so never edit it.
+# Inputs/released holds some of 0.1.0, as users have copied them, so never edit it.
 # These use the build's variant cache, which has most of their code already.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/kernels_src/*.mlir
@@ -82,13 +82,15 @@ file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels_src/tuning/*.js
 list(TRANSFORM tables PREPEND --table=)
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
-  if(source MATCHES "/docs/examples/[^/]*$")
+  set(options ${tables})
+  if(source MATCHES "/docs/examples/(algorithms/)?[^/]*$")
     set(name docs.${name})
   elseif(source MATCHES "/Inputs/released/[^/]*$")
     set(name released.${name})
+    set(options --type=f32)
   endif()
   add_test(NAME check.${name}
-           COMMAND dspk-compile --check ${source} ${tables} --device cpu -j1)
+           COMMAND dspk-compile --check ${source} ${options} --device cpu -j1)
   set_tests_properties(check.${name} PROPERTIES FAIL_REGULAR_EXPRESSION "warning:")
 endforeach()
 

@@ -120,6 +120,11 @@ static LogicalResult run(const Options &options, const llvm::MemoryBuffer &file,
     lines += part.count('\n');
     OwningOpRef<ModuleOp> module =
         readSource(file.getBufferIdentifier(), context, {.text = text});
+    // The passes take each kernel in its first types.
+    if (module && !options.steps.empty())
+      for (auto &[name, instances] : getKernels(*module))
+        for (KernelOp later : llvm::drop_begin(instances))
+          later.erase();
     if (module &&
         llvm::all_of(module->getOps<KernelOp>(), [&](KernelOp kernel) {
           return succeeded(runSteps(options, kernel));
