@@ -7,23 +7,18 @@
 
 dspk.import "tile_functions.mlir"
 
-dspk.func @larger(%a, %b) = %a < %b ? %b : %a
+dspk.func @at_least(%a, %b) = %a < %b ? %b : %a
+dspk.func @reach(%square, %core, %otherCore) = @at_least(%square, @at_least(%core, %otherCore))
 
 // Keys of weights all have the top bit set, so they order as signed numbers.
 dspk.func @weight_key(%weight) = bits(key(%weight))
 
 dspk.kernel @start_forest(%component: out i32[%N], %target: out i32[%N]) plain {
-  dspk.parallel (%i < %N) {
-    %component[%i] = %i
-    %target[%i] = %i
-  }
+  dspk.parallel (%i < %N) { %component[%i], %target[%i] = %i, %i }
 }
 
 dspk.kernel @start_round(%lightest: out bits[%N], %chosen: out i64[%N]) plain {
-  dspk.parallel (%i < %N) {
-    %lightest[%i] = highest(bits)
-    %chosen[%i] = highest(i64)
-  }
+  dspk.parallel (%i < %N) { %lightest[%i], %chosen[%i] = highest(bits), highest(i64) }
 }
 
 // The lightest edge out of its component that each point knows of without a scan. `bound` is what
@@ -33,26 +28,22 @@ dspk.kernel @known_edges(%squares: in real[%K, %slots], %neighbors: in i32[%K, %
     %core: in real[%N], %component: in i32[%N], %bound: inout real[%N], %target: inout i32[%N],
     %weight: inout real[%N], %isSettled: inout u8[%N], %lightest: inout bits[%N]) plain {
   dspk.inputs (1 <= %K, %N <= %slots) {
-    dspk.draw %neighbors from 0 to %N - 1
-    dspk.draw %component from 0 to %N - 1
-    dspk.draw %target from 0 to %N - 1
+    dspk.draw %neighbors, %component, %target from 0 to %N - 1
     dspk.draw %isSettled from 0 to 1
   }
   dspk.parallel (%i < %N) {
     %root = %component[%i]
     if (%component[%target[%i]] == %root or %isSettled[%i] == 0) {
-      %own, %least, %end = %core[%i], real(inf), %i
+      %least, %end = real(inf), %i
       dspk.loop (%rank < %K) {
-        %j = index(%neighbors[%rank, %i])
-        %reach = @larger(%squares[%rank, %i], @larger(%own, %core[%j]))
+        %j = %neighbors[%rank, %i]
+        %reach = @reach(%squares[%rank, %i], %core[%i], %core[%j])
         %wins = %component[%j] != %root and (%reach < %least or %reach == %least and %j < %end)
         %least, %end = %wins ? (%reach, %j) : (%least, %end)
       }
       %farthest = %squares[%K - 1, %i]
-      %bound[%i] = @larger(%bound[%i], %farthest)
-      %weight[%i] = %least
-      %target[%i] = %end
-      %isSettled[%i] = %least < %farthest
+      %weight[%i], %target[%i] = %least, %end
+      %bound[%i], %isSettled[%i] = @at_least(%bound[%i], %farthest), %least < %farthest
     }
     dspk.accumulate min @weight_key(%weight[%i]), %lightest[%root]
   }
@@ -79,7 +70,7 @@ dspk.kernel @scan_edges(%queries: in real[%TQ, %W], %active: in i64[%Q], %points
     %targets: inout i32[%S, %Q], %span: index, %begin: index, %end: index) {
   dspk.require (1 <= %span, 0 <= %begin)
   dspk.inputs (%TQ == %Q ceildiv 64, %T == %N ceildiv 64, %W mod 64 == 0, %S == %T ceildiv %span,
-               %begin <= 1, %begin < %end, %end <= %span) {
+      %begin <= 1, %begin < %end <= %span) {
     dspk.draw %active from 0 to %N - 1
     dspk.draw %component from 0 to 3
     dspk.draw %weights from 0 to 9
@@ -97,16 +88,15 @@ dspk.kernel @scan_edges(%queries: in real[%TQ, %W], %active: in i64[%Q], %points
       dspk.parallel (%q < 64) {
         %slot = 64 * %tile + %q
         %own = %active[%slot] edge zero
-        %distance, %root = %core[%own], %component[%own]
+        %ownCore, %root = %core[%own], %component[%own]
         %least, %to = %weights[%slice, %slot] edge zero, %targets[%slice, %slot] edge zero
         dspk.loop (%other < %count) {
           %point = 64 * %t + %other
-          %reach = @larger(%squares[%other, %q], @larger(%distance, %core[%point]))
+          %reach = @reach(%squares[%other, %q], %ownCore, %core[%point])
           %wins = %component[%point] != %root and %reach < %least
           %least, %to = %wins ? (%reach, i32(%point)) : (%least, %to)
         }
-        %weights[%slice, %slot] edge drop = %least
-        %targets[%slice, %slot] edge drop = %to
+        %weights[%slice, %slot] edge drop, %targets[%slice, %slot] edge drop = %least, %to
       }
     }
   }
@@ -123,10 +113,8 @@ dspk.kernel @settle_scans(%active: in i64[%Q], %weights: in real[%S, %Q], %targe
   dspk.parallel (%q < %Q) {
     %i = %active[%q]
     %least, %best = argmin (%slice < %S) %weights[%slice, %q]
-    %bound[%i] = %least
-    %weight[%i] = %least
-    %target[%i] = %targets[%best, %q]
-    %isSettled[%i] = true
+    %weight[%i], %target[%i] = %least, %targets[%best, %q]
+    %bound[%i], %isSettled[%i] = %least, true
     dspk.accumulate min @weight_key(%least), %lightest[%component[%i]]
   }
 }
@@ -135,8 +123,7 @@ dspk.kernel @settle_scans(%active: in i64[%Q], %weights: in real[%S, %Q], %targe
 dspk.kernel @choose_edges(%component: in i32[%N], %target: in i32[%N], %weight: in real[%N],
     %lightest: in bits[%N], %chosen: inout i64[%N]) plain {
   dspk.inputs {
-    dspk.draw %component from 0 to %N - 1
-    dspk.draw %target from 0 to %N - 1
+    dspk.draw %component, %target from 0 to %N - 1
     dspk.draw %weight from 0 to 2 by 2
     dspk.draw %chosen
     dspk.loop %lightest[%n] = @weight_key(%weight[%n])
@@ -172,8 +159,7 @@ dspk.kernel @join_components(%component: in i32[%N], %lightest: in bits[%N], %ch
     %joins = %root == %i and %high >= 0 and not (%isMutual and %i < %other)
     %parent[%i] = %joins ? %other : %root
     if (%joins) {
-      %edges[%i] = %edge
-      %lengths[%i] = from_key(%lightest[%i], real)
+      %edges[%i], %lengths[%i] = %edge, from_key(%lightest[%i], real)
       dspk.accumulate add 1, %joined[]
     }
   }

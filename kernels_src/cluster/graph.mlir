@@ -13,7 +13,7 @@ dspk.kernel @link_landmarks(%tiles: in i32[%T, 3], %landmarkProblems: in i32[%P,
     %rows: in i64[%L], %labels: in i32[64 * %T], %neighbors: inout i32[%K, 64 * %T],
     %pointDegrees: out i32[64 * %T], %degrees: inout i32[%L], %links: inout i32[%P],
     %votes: inout i32[%G, %L], %points: inout i32[%P, %G]) plain {
-  dspk.inputs (1 <= %P, %P <= %T, %L == 64 * %P) {
+  dspk.inputs (1 <= %P <= %T, %L == 64 * %P) {
     @draw_tiles(%tiles, %P)
     @draw_problems(%landmarkProblems, %P, %G)
     dspk.draw %labels from 0 to %G - 1
@@ -21,12 +21,12 @@ dspk.kernel @link_landmarks(%tiles: in i32[%T, 3], %landmarkProblems: in i32[%P,
   }
   dspk.parallel (%tile < %T, %q < 64) {
     %first, %count, %problem = @row(%tiles, %tile)
-    %slot, %base = 64 * %tile + %q, index(%landmarkProblems[%problem, 0])
+    %slot = 64 * %tile + %q
     %label, %degree = %labels[%slot], i32(0)
     dspk.loop (%rank < %K) {
       %position = %neighbors[%rank, %slot]
       %exists = %q < %count and %position >= 0
-      %landmark = %exists ? 64 * %base + %position : -1
+      %landmark = %exists ? 64 * %landmarkProblems[%problem, 0] + %position : -1
       %neighbors[%rank, %slot] = %landmark
       dspk.accumulate add 1, %votes[%label, %landmark] where (%exists)
       %hasDegree = %exists and %rows[%landmark] edge zero != %first + %q
@@ -44,18 +44,16 @@ dspk.kernel @label_landmarks(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
     %degrees: in i32[64 * %T], %links: in i32[%P], %votes: in i32[%G, 64 * %T],
     %points: in i32[%P, %G], %labels: inout i32[64 * %T], %landmarks: inout i32[%P, %G],
     %usedOnly: index) plain {
-  dspk.inputs (1 <= %P, %P <= %T, %usedOnly <= 1) {
-    @draw_tiles(%tiles, %P)
-    @draw_problems(%problems, %T, %G)
+  dspk.inputs (1 <= %P <= %T, %usedOnly <= 1) {
+    @draw_batch(%tiles, %problems, %G)
     dspk.draw %labels from -1 to %G - 1
     dspk.draw %points from 0 to 9
   }
   dspk.parallel (%tile < %T, %q < 64) {
     %first, %count, %problem = @row(%tiles, %tile)
-    %slot, %seeds = 64 * %tile + %q, %problems[%problem, 2]
-    %degree, %total = %degrees[%slot], %links[%problem]
-    %best, %label = argmax (%g < min(%seeds, %G)) {
-      %score = @score(%votes[%g, %slot], %total, %degree, %points[%problem, %g])
+    %slot = 64 * %tile + %q
+    %best, %label = argmax (%g < min(%problems[%problem, 2], %G)) {
+      %score = @score(%votes[%g, %slot], %links[%problem], %degrees[%slot], %points[%problem, %g])
       dspk.yield %points[%problem, %g] >= %usedOnly ? %score : lowest(i64)
     }
     %old = %labels[%slot]
@@ -74,17 +72,14 @@ dspk.kernel @label_points(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
     %landmarkLabels: in i32[%L], %landmarks: in i32[%P, %G], %labels: inout i32[64 * %T],
     %votes: inout i32[%G, %L], %points: inout i32[%P, %G], %changed: inout i32[]) plain {
   dspk.require (%K <= 32)
-  dspk.inputs (1 <= %P, %P <= %T) {
-    @draw_tiles(%tiles, %P)
-    @draw_problems(%problems, %T, %G)
-    dspk.draw %labels from 0 to %G - 1
-    dspk.draw %landmarkLabels from 0 to %G - 1
+  dspk.inputs (1 <= %P <= %T) {
+    @draw_batch(%tiles, %problems, %G)
+    dspk.draw %labels, %landmarkLabels from 0 to %G - 1
     dspk.draw %neighbors from -1 to %L - 1
   }
   dspk.parallel (%tile < %T) {
     %first, %count, %problem = @row(%tiles, %tile)
-    %seeds, %total = %problems[%problem, 2], %links[%problem]
-    %fewest, %rarest = argmin (%g < min(%seeds, %G)) %landmarks[%problem, %g]
+    %fewest, %rarest = argmin (%g < min(%problems[%problem, 2], %G)) %landmarks[%problem, %g]
     dspk.parallel (%q < min(%count, 64)) {
       %slot = 64 * %tile + %q
       %near = dspk.scratch i32[32]
@@ -92,7 +87,7 @@ dspk.kernel @label_points(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
         %landmark = %neighbors[%rank, %slot]
         %near[%rank] = %landmark >= 0 ? %landmarkLabels[%landmark] edge zero : -1
       }
-      %degree = %degrees[%slot]
+      %total, %degree = %links[%problem], %degrees[%slot]
       %best, %label = @score(0, %total, %degree, %fewest), %rarest
       dspk.loop (%rank < min(%K, 32)) {
         %g = %near[%rank]
@@ -120,10 +115,9 @@ dspk.kernel @label_points(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
 // The links from the points of each label to the landmarks of each.
 dspk.kernel @count_links(%tiles: in i32[%T, 3], %neighbors: in i32[%K, 64 * %T], %rows: in i64[%L],
     %labels: in i32[64 * %T], %landmarkLabels: in i32[%L], %between: inout i32[%P, %G, %G]) plain {
-  dspk.inputs (1 <= %P, %P <= %T) {
+  dspk.inputs (1 <= %P <= %T) {
     @draw_tiles(%tiles, %P)
-    dspk.draw %labels from 0 to %G - 1
-    dspk.draw %landmarkLabels from 0 to %G - 1
+    dspk.draw %labels, %landmarkLabels from 0 to %G - 1
     dspk.draw %neighbors from -1 to %L - 1
   }
   dspk.parallel (%tile < %T, %rank < %K, %q < 64) {
@@ -138,7 +132,7 @@ dspk.kernel @count_links(%tiles: in i32[%T, 3], %neighbors: in i32[%K, 64 * %T],
 // Looks up each point's label in its problem's row of `table`, by row.
 dspk.kernel @rename_labels(%tiles: in i32[%T, 3], %labels: in i32[64 * %T], %table: in i32[%P, %G],
     %renamed: out i32[%N]) plain {
-  dspk.inputs (1 <= %P, %P <= %T, %N == 64 * %T) unwritten (%renamed) {
+  dspk.inputs (1 <= %P <= %T, %N == 64 * %T) unwritten (%renamed) {
     @draw_tiles(%tiles, %P)
     dspk.draw %labels from 0 to %G - 1
   }

@@ -15,7 +15,7 @@ dspk.kernel @sum_members(%x: in real[%N, %D], %labels: in i32[%N], %before: in i
       %label = index(%labels[%row])
       %offset = %x[%row, %d] edge zero - %centers[%label, %d] edge zero
       %sums[%chunk, %label, %d] += %isCount ? 1 : %offset
-      %differs = %differs | (%before[%row] != %label)
+      %differs |= %before[%row] != %label
     }
     dspk.accumulate max %differs, %changed[] where (%d == %D)
   }
@@ -25,14 +25,13 @@ dspk.kernel @sum_members(%x: in real[%N, %D], %labels: in i32[%N], %before: in i
 dspk.kernel @move_centers(%totals: in real[%K, %D + 1], %centers: inout real[%K, %D],
     %report: out real[%K, 2]) plain {
   dspk.parallel (%k < %K) {
-    %divisor, %square = max(%totals[%k, %D], 1), 0.0
+    %members, %square = %totals[%k, %D], 0.0
     dspk.loop (%d < %D) {
-      %step = %totals[%k, %d] / %divisor
+      %step = %totals[%k, %d] / max(%members, 1)
       %centers[%k, %d] += %step
       %square += %step ** 2
     }
-    %report[%k, 0] = %square
-    %report[%k, 1] = %totals[%k, %D]
+    %report[%k, 0], %report[%k, 1] = %square, %members
   }
 }
 

@@ -1,5 +1,6 @@
 // Exact nearest neighbours. Distances go no further than a team's scratch.
 
+dspk.import "../primitives/order_functions.mlir"
 dspk.import "tile_functions.mlir"
 
 // A tile's points are consecutive rows of `x`, or if `rows` is not empty, those that consecutive
@@ -16,8 +17,6 @@ dspk.kernel @pack_points(%x: in real[%N, %D], %rows: in i64[%M], %tiles: in i32[
     dspk.accumulate min %row, %firstBad[] where (not isfinite(%value))
   }
 }
-
-dspk.func @smaller(%a, %b) = %a < %b ? %a : %b
 
 // Puts an entry into a sorted list if it beats `worst`, the last, and gives the new last. Indices
 // come in rising order, so it passes no tie.
@@ -46,7 +45,7 @@ dspk.kernel @nearest(%queries: in real[%TQ, %W], %tiles: in i32[%TQ, 3],
     %distances: inout real[%S, %K, 64 * %TQ], %indices: inout i32[%S, %K, 64 * %TQ],
     %closest: out real[%S, 64 * %TQ], %span: index, %begin: index, %end: index) {
   dspk.require (1 <= %K, 1 <= %span, 0 <= %begin)
-  dspk.inputs (1 <= %P, %P <= %TQ, %P <= %TR, %W mod 64 == 0, %begin == 0, 1 <= %end, %end <= %span)
+  dspk.inputs (1 <= %P <= %TQ, %P <= %TR, %W mod 64 == 0, %begin == 0, 1 <= %end <= %span)
       unwritten (%closest) { @draw_tiles(%tiles, %P)  @draw_problems(%problems, %TR, 1) }
   dspk.parallel (%slice < %S, %tile < %TQ) {
     %squares = dspk.scratch real[64, 64]
@@ -97,7 +96,7 @@ dspk.kernel @merge_nearest(%distances: inout real[%S, %K, %Q],
 // itself, which is left out. `isFar` becomes 1 if a distance overflowed, leaving a list not full.
 dspk.kernel @report_nearest(%squares: in real[%L, %slots], %found: in i32[%L, %slots],
     %distances: out real[%Q, %K], %indices: out i64[%Q, %K], %isFar: inout i32[]) plain {
-  dspk.inputs (%K <= %L, %L <= %K + 1, %Q <= %slots) {
+  dspk.inputs (%K <= %L <= %K + 1, %Q <= %slots) {
     dspk.draw %squares from 0 to 6 by 2
     dspk.draw %found from -1 to %Q - 1
   }
@@ -105,8 +104,7 @@ dspk.kernel @report_nearest(%squares: in real[%L, %slots], %found: in i32[%L, %s
     // Only its copies of lower index come before a query.
     %precedes = %squares[%rank, %q] == 0 and %found[%rank, %q] < %q
     %from = %rank + min(%L - %K, 1 - %precedes)
-    %distances[%q, %rank] = sqrt(%squares[%from, %q])
-    %indices[%q, %rank] = %found[%from, %q]
+    %distances[%q, %rank], %indices[%q, %rank] = sqrt(%squares[%from, %q]), %found[%from, %q]
     dspk.accumulate max 1, %isFar[] where (%found[%from, %q] < 0)
   }
 }

@@ -3,6 +3,7 @@
 // one that lowers the residuals' sum most. Tiles meet only through integer atomics, so no order
 // changes a result. Each round has arrays of its own for those, which start as zeros.
 
+dspk.import "../primitives/order_functions.mlir"
 dspk.import "tile_functions.mlir"
 
 // In (0, 1), from the SplitMix64 finaliser of the key and two counters.
@@ -24,20 +25,17 @@ dspk.func @candidate(%drawn, %problem, %c) = index(%drawn[%problem, %c] edge zer
 dspk.func @square_to(%points: [%T, %W], %tile, %q, %x: [%N, %D], %row) =
     sum (%d < min(%D, %W floordiv 64)) (%points[%tile, 64 * %d + %q] - %x[%row, %d] edge zero) ** 2
 
-// A key that orders as a signed number.
-dspk.func @signed_key(%v: real) = bits(key(%v)) ^ lowest(bits)
-
 // What each candidate would gain, in units of 2^-32 of `largest`, the greatest sum of a tile's
 // residuals.
 dspk.kernel @seed_gains(%x: in real[%N, %D], %points: in real[%T, 64 * %D], %tiles: in i32[%T, 3],
     %residuals: in real[%T, 64], %drawn: in i64[%P, %C], %largest: in bits[%P],
     %gains: inout i64[%P, %C]) {
   dspk.require (1 <= %N)
-  dspk.inputs (1 <= %P, %P <= %T) {
+  dspk.inputs (1 <= %P <= %T) {
     @draw_tiles(%tiles, %P)
     dspk.draw %drawn from 0 to %N
     dspk.draw %residuals from 0 to %D
-    dspk.loop %largest[%p] = @signed_key(1000)
+    dspk.loop %largest[%p] = @flip(key(1000.0))
   }
   dspk.parallel (%tile < %T, %group < %C ceildiv 8) {
     %saved = dspk.scratch real[8, 64]
@@ -48,7 +46,7 @@ dspk.kernel @seed_gains(%x: in real[%N, %D], %points: in real[%T, 64 * %D], %til
       %saved[%c, %q] = %drop > 0 ? %drop : 0
     }
     dspk.parallel (%e < 8) {
-      %share = (sum (%n < 64) %saved[%e, %n]) / from_key(%largest[%problem] ^ lowest(bits), real)
+      %share = (sum (%n < 64) %saved[%e, %n]) / from_key(@unflip(%largest[%problem]), real)
       dspk.accumulate add i64(%share * 2.0 ** 32), %gains[%problem, 8 * %group + %e]
           where (@candidate(%drawn, %problem, 8 * %group + %e) >= 0)
     }
@@ -65,10 +63,8 @@ dspk.kernel @take_seed(%x: in real[%N, %D], %points: in real[%T, 64 * %D], %tile
     %nextDrawn: inout i64[%P, %C], %nextLargest: inout bits[%P], %round: index, %draws: index,
     %fromOrigin: index, %key: i64) {
   dspk.require (1 <= %N)
-  dspk.inputs (1 <= %P, %P <= %T, 1 <= %C, %draws <= %C, -1 <= %round, %round <= 2,
-               %fromOrigin <= 1) {
-    @draw_tiles(%tiles, %P)
-    @draw_problems(%problems, %T, 3)
+  dspk.inputs (1 <= %P <= %T, 1 <= %C, %draws <= %C, -1 <= %round <= 2, %fromOrigin <= 1) {
+    @draw_batch(%tiles, %problems, 3)
     dspk.draw %drawn from 0 to %N
     dspk.draw %residuals from 0 to %D
   }
@@ -95,7 +91,7 @@ dspk.kernel @take_seed(%x: in real[%N, %D], %points: in real[%T, 64 * %D], %tile
     }
     %total = max (%q < 64) %through[%q]
     if (%total > 0) {
-      dspk.accumulate max @signed_key(%total), %nextLargest[%problem]
+      dspk.accumulate max @flip(key(%total)), %nextLargest[%problem]
       dspk.parallel (%c < %draws) {
         %place = @uniform(%key, 2 * %c + 1, %tile - %firstTile) * %total
         %picked = min (%n < 64) (%through[%n] >= %place ? i32(%n) : 63)
@@ -109,9 +105,8 @@ dspk.kernel @take_seed(%x: in real[%N, %D], %points: in real[%T, 64 * %D], %tile
 // Distinct candidates are drawn instead as the first to arrive of one race. Its times are keys.
 dspk.kernel @time_arrivals(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
     %residuals: in real[%T, 64], %times: out i32[%T, 64], %key: i64) {
-  dspk.inputs (1 <= %P, %P <= %T) {
-    @draw_tiles(%tiles, %P)
-    @draw_problems(%problems, %T, 1)
+  dspk.inputs (1 <= %P <= %T) {
+    @draw_batch(%tiles, %problems, 1)
     dspk.draw %residuals from 0 to 1
   }
   dspk.parallel %times[%tile, %q] {
@@ -123,11 +118,7 @@ dspk.kernel @time_arrivals(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
 // The last to be drawn is found bit by bit. `drawn` starts as zeros.
 dspk.kernel @draw_distinct(%tiles: in i32[%T, 3], %problems: in i32[%P, 3], %times: in i32[64 * %T],
     %drawn: inout i64[%P, %C]) {
-  dspk.inputs (1 <= %P, %P <= %T) {
-    @draw_tiles(%tiles, %P)
-    @draw_problems(%problems, %T, 1)
-    dspk.draw %times
-  }
+  dspk.inputs (1 <= %P <= %T) { @draw_batch(%tiles, %problems, 1)  dspk.draw %times }
   dspk.parallel (%problem < %P) {
     %firstTile, %points, %seeds = @row(%problems, %problem)
     %first, %count, %wanted = index(%tiles[%firstTile, 0]), min(%points, 64 * %T), i32(%C)

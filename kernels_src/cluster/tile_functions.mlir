@@ -23,9 +23,7 @@ dspk.func @draw_tiles(%tiles: inout i32[%T, 3], %P: index) {
   dspk.loop (%t < %T) {
     %p = (%t * %P + %P - 1) floordiv %T
     %count = %t + 1 < (%p + 1) * %T floordiv %P ? 64 : 1 + (37 * %p + 11) mod 64
-    dspk.draw %tiles[%t, 0] from 64 * %t to 64 * %t
-    dspk.draw %tiles[%t, 1] from %count to %count
-    dspk.draw %tiles[%t, 2] from %p to %p
+    %tiles[%t, 0], %tiles[%t, 1], %tiles[%t, 2] = 64 * %t, %count, %p
   }
 }
 
@@ -33,8 +31,12 @@ dspk.func @draw_problems(%problems: inout i32[%P, 3], %T: index, %seeds: index) 
   dspk.loop (%p < %P) {
     %first = %p * %T floordiv %P
     %points = 64 * ((%p + 1) * %T floordiv %P - %first - 1) + 1 + (37 * %p + 11) mod 64
-    dspk.draw %problems[%p, 0] from %first to %first
-    dspk.draw %problems[%p, 1] from %points to %points
+    %problems[%p, 0], %problems[%p, 1] = %first, %points
     dspk.draw %problems[%p, 2] from 1 to %seeds
   }
+}
+
+dspk.func @draw_batch(%tiles: [%T, 3], %problems: [%P, 3], %seeds) {
+  @draw_tiles(%tiles, %P)
+  @draw_problems(%problems, %T, %seeds)
 }

@@ -1,6 +1,5 @@
 // The pieces of a fast Fourier transform.
 
-// exp(-2 pi i k / n)
 dspk.func @root(%k: index, %n: index) = cis(-2 * pi * (%k / %n))
 
 // Transforms 2, 4, 8 or 16 numbers in place, in Stockham's order. All of it unrolls, so `v` becomes
@@ -11,8 +10,7 @@ dspk.func @butterfly(%v: inout complex[%R]) {
     dspk.loop (%j < %R floordiv 2) unrolled {
       %k, %u, %w = %j mod %span, %v[%j], %v[%j + %R floordiv 2]
       %turned = %k == 0 ? %w : 2 * %k == %span ? -1i * %w : %w * @root(%k, 2 * %span)
-      %next[2 * %j - %k] = %u + %turned
-      %next[2 * %j - %k + %span] = %u - %turned
+      %next[2 * %j - %k], %next[2 * %j - %k + %span] = %u + %turned, %u - %turned
     }
     dspk.loop %v[%j] unrolled = %next[%j]
     %span *= 2
@@ -21,10 +19,7 @@ dspk.func @butterfly(%v: inout complex[%R]) {
 
 // Beyond registers, complex numbers lie in two planes, so that vectors need no shuffles.
 dspk.func @get(%planes, %i, %j) = complex(%planes[0, %i, %j], %planes[1, %i, %j])
-dspk.func @put(%planes, %i, %j, %z) {
-  %planes[0, %i, %j] = re(%z)
-  %planes[1, %i, %j] = im(%z)
-}
+dspk.func @put(%planes, %i, %j, %z) { %planes[0, %i, %j], %planes[1, %i, %j] = %z }
 dspk.func @twiddled(%z, %table, %k, %m) = select(%k == 0, %z, %z * @get(%table, %k, %m))
 
 // A team transforms A B C numbers in three passes. With n = a B C + m and m = b C + c, they turn a
@@ -45,7 +40,9 @@ dspk.func @transform(%outer: [2, %A, %M], %inner: [2, %B, %C], %load, %store) {
     %v = dspk.scratch complex[%B]
     dspk.loop %v[%b] unrolled = @get(%s, %row, %b * %C + %c)
     @butterfly(%v)
-    dspk.loop %v[%kb] unrolled { @put(%s, %row, %kb * %C + %c, @twiddled(%v[%kb], %inner, %kb, %c)) }
+    dspk.loop %v[%kb] unrolled {
+      @put(%s, %row, %kb * %C + %c, @twiddled(%v[%kb], %inner, %kb, %c))
+    }
   }
   dspk.parallel (%kb < %B, %ka < %A) {
     %v = dspk.scratch complex[%C]

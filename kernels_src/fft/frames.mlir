@@ -24,11 +24,11 @@ dspk.kernel @cut_frames(%x: in real[%R, %T], %window: in real[%W], %y: out real[
     }
     %mean = @long_sum(%fits, (%n) -> %sample(%n) - %pivot) / %count
     %moment = @long_sum(%W * (%fitted floordiv 2),
-                        (%n) -> (%sample(%n) - %pivot - %mean) * (2 * %n - %W + 1))
+        (%n) -> (%sample(%n) - %pivot - %mean) * (2 * %n - %W + 1))
     // The squares of the places add up to (W W - 1) W / 3.
     %slope = %fitted == 2 and %W > 1 ? %moment / ((%count ** 3 - %count) / 3) : 0
     dspk.parallel %y[%r, %f, %n] = (%x[%r, %start + %n] edge zero where (%n < %W) - %pivot
-                                    - fma(%slope, 2 * %n - %W + 1, %mean)) * %window[%n] edge zero
+        - fma(%slope, 2 * %n - %W + 1, %mean)) * %window[%n] edge zero
   }
 }
 

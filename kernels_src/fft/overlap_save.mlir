@@ -13,24 +13,21 @@ dspk.kernel @block_spectra(%x: in real[%R, %T], %outer: in real[2, %A, %B * %C],
     fast n2048(%A = 16, %B = 8, %C = 16) fast n4096(%A = 16, %B = 16, %C = 16) {
   dspk.inputs (1000 <= %length, 1000 <= %T, -20 <= %first)
   dspk.parallel (%r < %R, %j < %J) {
-    %sample = (%n, %shift) -> %x[%r, %first + %j * %hop + %n + %shift] edge zero where (%n < %length)
+    %sample = (%n, %by) -> %x[%r, %first + %j * %hop + %n + %by] edge zero where (%n < %length)
     %pair = (%n) -> complex(%sample(%n, 0), %sample(%n, %apart))
     @transform(%outer, %inner, (%v, %m) -> { dspk.loop %v[%a] unrolled = %pair(%a * %B * %C + %m) },
-        (%k, %z) -> {
-          %spectra[%r, %j, %k] = re(%z)
-          %spectra[%r, %j, %A * %B * %C + %k] = im(%z)
-        })
+        (%k, %z) -> { %spectra[%r, %j, %k], %spectra[%r, %j, %A * %B * %C + %k] = %z })
   }
 }
 
-// Writes the last `hop` samples of each filtered block. Swapping real and imaginary parts before and
-// after makes the transform its own inverse.
+// Writes the last `hop` samples of each filtered block. Swapping real and imaginary parts before
+// and after makes the transform its own inverse.
 dspk.kernel @filter_blocks(%spectra: in real[%R, %J, 2 * %A * %B * %C],
     %parts: in real[%P, 2 * %A * %B * %C], %outer: in real[2, %A, %B * %C],
     %inner: in real[2, %B, %C], %y: out real[%R, %T], %hop: index)
     fast n1024(%A = 16, %B = 4, %C = 16) fast n2048(%A = 16, %B = 8, %C = 16)
     fast n4096(%A = 16, %B = 16, %C = 16) {
-  dspk.inputs (1 <= %hop, %hop <= %A * %B * %C, %T <= 2 * (%J - %P + 1) * %hop)
+  dspk.inputs (1 <= %hop <= %A * %B * %C, %T <= 2 * (%J - %P + 1) * %hop)
   dspk.parallel (%r < %R, %j < %J - %P + 1) {
     %N = %A * %B * %C
     %block = (%i, %k) -> complex(%spectra[%r, %i, %k], %spectra[%r, %i, %N + %k])

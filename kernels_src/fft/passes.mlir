@@ -38,7 +38,7 @@ dspk.kernel @stockham_pass(%x: in complex[%B, %R, %M, %S], %roots: in complex[%N
     %y: out complex[%B, %M, %R, %S], %step: index, %inSign: real, %outSign: real, %scale: real)
     fast first16(%R = 16, %S = 1, %x: 2, %y: 2) fast r2(%R = 2) fast r3(%R = 3) fast r4(%R = 4)
     fast r5(%R = 5) fast r7(%R = 7) fast r16(%R = 16) {
-  dspk.inputs (1 <= %step, %step <= 3, %R * %M * %step <= %N)
+  dspk.inputs (1 <= %step <= 3, %R * %M * %step <= %N)
   dspk.parallel (%b < %B, %m < %M, %s < %S) {
     %v = dspk.scratch complex[%R]
     dspk.loop %v[%r] unrolled = @stretch(%x[%b, %r, %m, %s], 1, %inSign)

@@ -37,7 +37,8 @@ dspk.kernel @split_spectrum(%z: in complex[%R, %H], %roots: in complex[%H],
 }
 
 // The way back. Missing bins are zero, and the first and last count as real.
-dspk.kernel @join_spectrum(%x: in complex[%R, %T], %roots: in complex[%H], %z: out complex[%R, %H]) {
+dspk.kernel @join_spectrum(%x: in complex[%R, %T], %roots: in complex[%H],
+    %z: out complex[%R, %H]) {
   dspk.parallel %z[%r, %k] {
     %u, %v = %x[%r, %k] edge zero, %x[%r, %H - %k] edge zero
     %z[%r, %k] = @untangle(%k == 0 ? (re(%u), re(%v)) : (%u, %v), 1i * conj(%roots[%k]))

@@ -26,23 +26,18 @@ dspk.kernel @merge_means(%first: in real[%C], %sums: in real[%S, %C], %window: o
     %high, %low = 0.0, 0.0
     dspk.loop (%s < %S) { %high, %low = @add_to_pair(%high, %low, %sums[%s, %c]) }
     %centre, %rest = @add_to_pair(%first[%c], 0, (%high + %low) / %count)
-    %oldHigh, %oldLow = %mean[0, %c], %mean[1, %c]
-    %step = (%centre - %oldHigh) + (%rest - %oldLow)
-    %window[0, %c] = %centre
-    %window[1, %c] = %rest
-    %window[2, %c] = %step
+    %step = (%centre - %mean[0, %c]) + (%rest - %mean[1, %c])
+    %window[0, %c], %window[1, %c], %window[2, %c] = %centre, %rest, %step
     // The first window's step is the whole offset, too large to hold the rest.
-    %from, %by = %share == 1 ? (%centre, %rest) : (%oldHigh, fma(%step, %share, %oldLow))
-    %high, %low = @add_to_pair(%from, 0, %by)
-    %mean[0, %c] = %high
-    %mean[1, %c] = %low
+    %from, %by = %share == 1 ? (%centre, %rest) : (%mean[0, %c], fma(%step, %share, %mean[1, %c]))
+    %mean[0, %c], %mean[1, %c] = @add_to_pair(%from, 0, %by)
   }
 }
 
 // The lower triangle of each slice's products. `x` and `y` are the same window, given twice so
 // that a schedule can stage each side.
 dspk.kernel @slice_products(%x: in real[%T, %C], %y: in real[%T, %C], %centre: in real[%C],
-                            %products: out real[%T ceildiv %L, %C, %C], %L: index)
+    %products: out real[%T ceildiv %L, %C, %C], %L: index)
     fast time_major(%x: 1, %y: 1) fast channel_major(%x: 0, %y: 0) {
   dspk.require (1 <= %L)
   dspk.inputs unwritten (%products)
@@ -59,9 +54,7 @@ dspk.kernel @merge_products(%products: in real[%S, %C, %C], %window: in real[3, 
     %high, %low = %total[0, %i, %j], %total[1, %i, %j]
     dspk.loop (%s < %S) { %high, %low = @add_to_pair(%high, %low, %products[%s, %i, %j]) }
     %shift = @outer(%restWeight, %window, 1, %i, %j) + @outer(%stepWeight, %window, 2, %i, %j)
-    %high, %low = @add_to_pair(%high, %low, %shift)
-    %total[0, %i, %j] = %high
-    %total[1, %i, %j] = %low
+    %total[0, %i, %j], %total[1, %i, %j] = @add_to_pair(%high, %low, %shift)
   }
 }
 

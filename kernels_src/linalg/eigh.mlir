@@ -13,7 +13,7 @@
 dspk.func @partners(%round, %k, %last) {
   %ahead, %behind = %round + %k, %round - %k
   dspk.yield %ahead >= %last ? %ahead - %last : %ahead,
-             %k == 0 ? %last : %behind < 0 ? %behind + %last : %behind
+      %k == 0 ? %last : %behind < 0 ? %behind + %last : %behind
 }
 
 // The first rows of the two blocks of one of P pairs. `shift` is 16 times the round. It is a
@@ -54,8 +54,7 @@ dspk.func @turn(%x, %y, %sine, %half) =
 // each of which may be too small to survive in a_pp.
 dspk.func @move_diagonal(%a, %moves, %p, %by) {
   %start, %moved = %moves[0, %p], %moves[1, %p] + %by
-  %moves[1, %p] = %moved
-  %a[%p, %p] = %start + %moved
+  %moves[1, %p], %a[%p, %p] = %moved, %start + %moved
 }
 
 // An element of a symmetric matrix that is held as its lower triangle.
@@ -72,8 +71,7 @@ dspk.func @turn_pairs(%a, %g, %moves, %angles, %step, %pairs, %width) {
     %needed = @needs_turn(%pq, %pp, %qq, epsilon(real))
     %tangent = select(%needed, @tangent(%pq, %pp, %qq), 0)
     %secant = @secant(%tangent)
-    %angles[0, %k] = %tangent / %secant
-    %angles[1, %k] = %tangent / (%secant + 1)
+    %angles[0, %k], %angles[1, %k] = %tangent / %secant, %tangent / (%secant + 1)
     %rise = %tangent * %pq
     @move_diagonal(%a, %moves, %p, -%rise)
     @move_diagonal(%a, %moves, %q, %rise)
@@ -94,9 +92,7 @@ dspk.func @turn_pairs(%a, %g, %moves, %angles, %step, %pairs, %width) {
   }
   dspk.parallel (%m < %pairs, %n < %width) {
     %p, %q = @partners(%step, %m, %last)
-    %x, %y = @turn(%g[%p, %n], %g[%q, %n], %angles[0, %m], %angles[1, %m])
-    %g[%p, %n] = %x
-    %g[%q, %n] = %y
+    %g[%p, %n], %g[%q, %n] = @turn(%g[%p, %n], %g[%q, %n], %angles[0, %m], %angles[1, %m])
   }
 }
 
@@ -115,7 +111,7 @@ dspk.func @draw_diagonal(%a: [%B, %N, %N]) {
 
 // Mirrors the lower triangle, and starts the R columns of `basis` as the identity's.
 dspk.kernel @start_jacobi(%input: in real[%B, %N, %N], %a: out real[%B, %N, %N],
-                          %basis: out real[%B, %N, %R]) plain {
+    %basis: out real[%B, %N, %R]) plain {
   dspk.inputs (%R <= %N)
   dspk.parallel %a[%b, %i, %j] {
     %a[%b, %i, %j] = %input[%b, max(%i, %j), min(%i, %j)]
@@ -150,10 +146,7 @@ dspk.kernel @turn_pivots(%matrices: inout real[%B, %N, %N],
     %unsettled = @is_unsettled(%a, %size, %tolerance)
     %turned[%pivot] = %unsettled
     dspk.loop (%sweep < %sweeps) while (%unsettled) {
-      dspk.parallel (%d < %size) {
-        %moves[0, %d] = %a[%d, %d]
-        %moves[1, %d] = 0
-      }
+      dspk.parallel (%d < %size) { %moves[0, %d], %moves[1, %d] = %a[%d, %d], 0 }
       dspk.loop (%step < %size - 1) { @turn_pairs(%a, %g, %moves, %angles, %step, %pairs, %width) }
       %unsettled = @is_unsettled(%a, %size, %tolerance)
     }
@@ -196,10 +189,8 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N], %basis: inout real[%
     }
     if ((%turnedI | %turnedJ) != 0 and %J < %I) {
       dspk.parallel (%u < 32, %v < 16) {
-        %ofFirst = %matrices[%b, %rowI(%u), %firstJ + %v] edge zero
-        %ofSecond = %matrices[%b, %rowI(%u), %secondJ + %v] edge zero
-        %tile[%u, %v] = %ofFirst
-        %tile[%u, 16 + %v] = %ofSecond
+        %inBlock = (%first) -> %matrices[%b, %rowI(%u), %first + %v] edge zero
+        %tile[%u, %v], %tile[%u, 16 + %v] = %inBlock(%firstJ), %inBlock(%secondJ)
       }
       dspk.parallel (%i < 32, %j < 32) { %right[%j, %i] = @turned_at(%left, %tile, %i, %j) }
       dspk.parallel (%r < 32, %c < 32) { %left[%r, %c] = %turns[%b, %J, %r, %c] }
@@ -217,7 +208,7 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N], %basis: inout real[%
 
 // Raises each matrix's state to 1 if a pair needs a turn, and to 2 if an element is not finite.
 dspk.kernel @judge_jacobi(%a: in real[%B, %N, %N], %states: inout i32[%B],
-                          %tolerance: real = 1.0e-6) plain {
+    %tolerance: real = 1.0e-6) plain {
   dspk.parallel (%b < %B, %i < %N) {
     %worst = max (%j < %i + 1) {
       %pq, %pp, %qq = %a[%b, %j, %i], %a[%b, %i, %i], %a[%b, %j, %j]
@@ -230,13 +221,10 @@ dspk.kernel @judge_jacobi(%a: in real[%B, %N, %N], %states: inout i32[%B],
 // Sorts the diagonal into `values`, and the rows of `basis` alike into the columns of `vectors`.
 // Keys order all numbers, so no two share a place.
 dspk.kernel @sort_eigenpairs(%a: in real[%B, %N, %N], %basis: in real[%B, %N, %R],
-                             %values: out real[%B, %N], %vectors: out real[%B, %R, %N]) plain {
+    %values: out real[%B, %N], %vectors: out real[%B, %R, %N]) plain {
   dspk.parallel (%b < %B, %i < %N) {
-    %own = key(%a[%b, %i, %i])
-    %place = sum (%j < %N) {
-      %other = key(%a[%b, %j, %j])
-      dspk.yield i32(%j < %i ? %other <= %own : %other < %own)
-    }
+    %key = (%n) -> key(%a[%b, %n, %n])
+    %place = sum (%j < %N) i32(select(%j < %i, %key(%j) <= %key(%i), %key(%j) < %key(%i)))
     %values[%b, %place] = %a[%b, %i, %i]
     dspk.loop (%r < %R) { %vectors[%b, %r, %place] = %basis[%b, %i, %r] }
   }

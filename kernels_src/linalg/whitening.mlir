@@ -11,25 +11,24 @@ dspk.kernel @scale_eigenvectors(%covariance: in real[%B, %N, %N], %values: in re
     // Each direction is held to its own channels, so that quiet ones count too.
     %uncorrelated = sum (%c < %N) %vectors[%b, %c, %k] ** 2 * %covariance[%b, %c, %c]
     %variance = max(%values[%b, %k], 0) + %epsilon
-    %deviation, %ratio = sqrt(%variance), abs(%uncorrelated) / %variance
-    %faintness[%b, %k] = %ratio
-    dspk.loop %scaled[%b, %r, %k] = select(%ratio < %faintest, %vectors[%b, %r, %k] / %deviation, 0)
+    %faintness[%b, %k] = abs(%uncorrelated) / %variance
+    dspk.loop %scaled[%b, %r, %k] =
+        %faintness[%b, %k] < %faintest ? %vectors[%b, %r, %k] / sqrt(%variance) : 0
   }
 }
 
 // The covariance of each channel's neighbours, from the lower triangle.
 dspk.kernel @gather_neighbourhoods(%covariance: in real[%C, %C], %neighbours: in i64[%C, %K],
-                                   %blocks: out real[%C, %K, %K]) plain {
+    %blocks: out real[%C, %K, %K]) plain {
   dspk.inputs { dspk.draw %neighbours from 0 to %C - 1 }
   dspk.parallel %blocks[%c, %i, %j] {
-    %p, %q = index(%neighbours[%c, %i]), index(%neighbours[%c, %j])
+    %p, %q = %neighbours[%c, %i], %neighbours[%c, %j]
     %blocks[%c, %i, %j] = %covariance[max(%p, %q), min(%p, %q)]
   }
 }
 
-// Puts each channel's weights in its neighbours' columns.
 dspk.kernel @scatter_weights(%weights: in real[%C, %K], %neighbours: in i64[%C, %K],
-                             %matrix: inout real[%C, %C]) plain {
+    %matrix: inout real[%C, %C]) plain {
   dspk.inputs { dspk.draw %neighbours from 0 to %C - 1 }
   dspk.parallel (%c < %C) {
     dspk.loop (%k < %K) { %matrix[%c, %neighbours[%c, %k]] = %weights[%c, %k] }

@@ -5,7 +5,7 @@
 // Each gap is the work of its first sample. For each channel, `reaches` takes the distance from the
 // window's end back to the gap that stays open, and back to the first that is longer than `limit`.
 dspk.kernel @bridge_gaps(%x: in real[%T, %C], %y: out real[%T, %C], %reaches: inout i32[2, %C],
-                         %limit: index, %ends: index) plain {
+    %limit: index, %ends: index) plain {
   dspk.inputs (%ends <= 1)
   dspk.parallel (%t < %T, %c < %C) {
     %isMissing = (%at) -> not isfinite(%x[%at, %c] edge zero)

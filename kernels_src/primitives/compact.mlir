@@ -1,14 +1,12 @@
 // Stable compaction in chunks of 256 G elements: count what each keeps, scan the counts, and write
 // each chunk's elements from its offset on. A mask keeps its bytes above 0.
 
-dspk.kernel @count_above<number: f32 | f64 | i32 | i64 | u8>(
-    %x: in number[%N], %counts: out i64[%N ceildiv (256 * %G)], %threshold: number, %G: index) {
+dspk.kernel @count_above<number: f32 | f64 | i32 | i64 | u8>(%x: in number[%N],
+    %counts: out i64[%N ceildiv (256 * %G)], %threshold: number, %G: index) {
   dspk.require (1 <= %G <= 65536)
   dspk.inputs (%G <= 2)
-  dspk.parallel %counts[%chunk] {
-    %first = 256 * %G * %chunk
-    %counts[%chunk] = sum (%i < min(256 * %G, %N - %first)) i32(%x[%first + %i] > %threshold)
-  }
+  dspk.parallel %counts[%chunk] = sum (%i < min(256 * %G, %N - 256 * %G * %chunk))
+      i32(%x[256 * %G * %chunk + %i] > %threshold)
 }
 
 // Fills `kept` with what `entry` makes of the position and the value of each element above the

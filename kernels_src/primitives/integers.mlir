@@ -1,11 +1,11 @@
 // Conversions of integers, all by way of i64.
 
-dspk.kernel @widen_integers<narrow: i8 | u8 | i16 | u16 | i32 | u32>(
-    %x: in narrow[%N], %y: out i64[%N]) plain {
+dspk.kernel @widen_integers<narrow: i8 | u8 | i16 | u16 | i32 | u32>(%x: in narrow[%N],
+    %y: out i64[%N]) plain {
   dspk.parallel %y[%n] = %x[%n]
 }
 
-dspk.kernel @narrow_integers<narrow: i8 | i16 | i32 | f32 | f64>(
-    %x: in i64[%N], %y: out narrow[%N]) plain {
+dspk.kernel @narrow_integers<narrow: i8 | i16 | i32 | f32 | f64>(%x: in i64[%N],
+    %y: out narrow[%N]) plain {
   dspk.parallel %y[%n] = %x[%n]
 }

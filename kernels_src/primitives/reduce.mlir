@@ -8,8 +8,8 @@ dspk.func @fold_chunk(%fold, %x: [%R, %N], %r, %chunk, %G, %term) {
 }
 dspk.func @element(%value, %place) = %value
 
-dspk.kernel @sum_chunks<number: f32 | f64 | i32 | i64>(
-    %x: in number[%R, %N], %sums: out number[%R, %N ceildiv (256 * %G)], %G: index)
+dspk.kernel @sum_chunks<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
+    %sums: out number[%R, %N ceildiv (256 * %G)], %G: index)
     fast rows(%x: 1, %sums: 1) fast columns(%x: 0, %sums: 0) {
   dspk.require (1 <= %G)
   dspk.inputs (%G <= 2)
@@ -25,15 +25,13 @@ dspk.kernel @square_chunks(%x: in real[%R, %N], %centres: in real[%R],
   dspk.parallel %sums[%r, %chunk] {
     %centre = %centres[%r]
     %powers = (%value, %place) -> (%value - %centre, (%value - %centre) ** 2)
-    %sum, %sumOfSquares = @fold_chunk(add, %x, %r, %chunk, %G, %powers)
-    %sums[%r, %chunk] = %sum
-    %squares[%r, %chunk] = %sumOfSquares
+    %sums[%r, %chunk], %squares[%r, %chunk] = @fold_chunk(add, %x, %r, %chunk, %G, %powers)
   }
 }
 
 // From squares about a rounded mean to those about the true one.
 dspk.kernel @recentre_squares(%sums: in real[%R], %squares: inout real[%R],
-                              %count: real = 1.0) plain {
+    %count: real = 1.0) plain {
   dspk.parallel %squares[%r] = max(%squares[%r] - %sums[%r] / %count * %sums[%r], 0)
 }
 
@@ -43,9 +41,9 @@ dspk.kernel @divide_sums(%sums: inout real[%R], %count: real, %root: index = 0) 
 }
 
 // The least elements, or the largest.
-dspk.kernel @extreme_chunks<number: f32 | f64 | i32 | i64>(
-    %x: in number[%R, %N], %extremes: out number[%R, %N ceildiv (256 * %G)], %G: index,
-    %largest: index) fast rows(%x: 1, %extremes: 1) fast columns(%x: 0, %extremes: 0) {
+dspk.kernel @extreme_chunks<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
+    %extremes: out number[%R, %N ceildiv (256 * %G)], %G: index, %largest: index)
+    fast rows(%x: 1, %extremes: 1) fast columns(%x: 0, %extremes: 0) {
   dspk.require (1 <= %G)
   dspk.inputs (%G <= 2, %largest <= 1)
   dspk.parallel %extremes[%r, %chunk] {
@@ -59,7 +57,7 @@ dspk.kernel @extreme_chunks<number: f32 | f64 | i32 | i64>(
 dspk.kernel @locate_chunks<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
     %extremes: in number[%R], %positions: out i64[%R, %N ceildiv (256 * %G)], %G: index) {
   dspk.require (1 <= %G <= 65536)
-  dspk.inputs (%G <= 2) { dspk.draw %x from 0 to 200 by 2  dspk.draw %extremes from 0 to 200 by 2 }
+  dspk.inputs (%G <= 2) { dspk.draw %x, %extremes from 0 to 200 by 2 }
   dspk.parallel %positions[%r, %chunk] {
     %extreme, %none = %extremes[%r], highest(i32)
     %match = (%value, %place) -> %value == %extreme or isnan(%value) ? i32(%place) : %none

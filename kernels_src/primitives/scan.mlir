@@ -20,8 +20,8 @@ dspk.kernel @prefix_sum<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
 dspk.example @prefix_sum(%x = [[3, 1, 4, 1]], %through = [[]], %G = 1) -> (%y = [[3, 4, 8, 9]])
 
 // Whether a segment starts in each chunk, and the sum from the last start on.
-dspk.kernel @segment_tails<number: f32 | f64 | i32 | i64>(
-    %x: in number[%R, %N], %starts: in u8[%R, %N], %tails: out number[%R, %N ceildiv (256 * %G)],
+dspk.kernel @segment_tails<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
+    %starts: in u8[%R, %N], %tails: out number[%R, %N ceildiv (256 * %G)],
     %restarts: out u8[%R, %N ceildiv (256 * %G)], %G: index) {
   dspk.require (1 <= %G <= 65536)
   dspk.inputs (%G <= 2) { dspk.draw %starts from 0 to 1 }
@@ -38,9 +38,9 @@ dspk.func @segmented(%flag0, %sum0, %flag1, %sum1) identity (0, 0) =
     %flag0 | %flag1, %flag1 == 0 ? %sum0 + %sum1 : %sum1
 
 // prefix_sum, but from zero again wherever `starts` is set.
-dspk.kernel @segmented_sum<number: f32 | f64 | i32 | i64>(
-    %x: in number[%R, %N], %starts: in u8[%R, %N], %through: in number[%R, %B],
-    %y: out number[%R, %N], %G: index, %exclusive: index = 0) {
+dspk.kernel @segmented_sum<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
+    %starts: in u8[%R, %N], %through: in number[%R, %B], %y: out number[%R, %N], %G: index,
+    %exclusive: index = 0) {
   dspk.require (1 <= %G)
   dspk.inputs (%G <= 2, %exclusive <= 1) { dspk.draw %starts from 0 to 1 }
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {

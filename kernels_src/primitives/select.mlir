@@ -5,6 +5,7 @@
 // below it. A long row is read once for every 11 bits: a histogram of the next digit narrows the
 // range that holds the rank.
 
+dspk.import "order_functions.mlir"
 dspk.import "pair_functions.mlir"
 
 // A median may lie halfway between two floats, which beside a large offset is no small matter. So
@@ -15,10 +16,6 @@ dspk.func @less_pair(%value, %centre, %lost) = %value - %centre - %lost
 dspk.func @key_of(%value, %centre, %lost, %absolute) =
     key(%absolute > 0 ? abs(@less_pair(%value, %centre, %lost)) : %value)
 
-// A flipped key is a signed integer of the same order, which compares faster on a CPU.
-dspk.func @flip(%key) = bits(%key) ^ lowest(bits)
-dspk.func @unflip(%flipped) = ubits(%flipped ^ lowest(bits))
-
 // The statistic, from the keys of the rank, the next rank and the largest element. `blend` is a
 // Blend of Select.cpp. It rounds as NumPy does: the step has two uses, and so is never fused.
 dspk.func @finish(%key, %nextKey, %topKey, %blend, %weight) {
@@ -26,8 +23,7 @@ dspk.func @finish(%key, %nextKey, %topKey, %blend, %weight) {
   %both, %lostOfBoth = @add_to_pair(%low, 0, %high)
   %mean, %lost, %step = %both * 0.5, %lostOfBoth * 0.5, (%high - %low) * %weight
   %result = %blend == 4 ? %high - %step : %blend == 3 ? %low + %step : %blend == 2 ? %mean : %low
-  dspk.yield %blend > 0 and isnan(%top) ? %top : %result,
-             %blend == 2 and %lost == %lost ? %lost : 0
+  dspk.yield %blend > 0 and isnan(%top) ? %top : %result, %blend == 2 and %lost == %lost ? %lost : 0
 }
 
 // The statistic of the first N of some flipped keys.
@@ -54,7 +50,7 @@ dspk.func @bisect(%keys: [%L], %N, %rank, %blend, %weight) {
 
 // Without `centres`, they are zero. `y` has room for P parts of each pair.
 dspk.kernel @select_short(%x: in real[%R, %N], %centres: in real[%C, 2], %y: out real[%R, %P],
-                          %absolute: index, %rank: index, %blend: index, %weight: real) {
+    %absolute: index, %rank: index, %blend: index, %weight: real) {
   dspk.require (%N <= 1024)
   dspk.inputs (%P <= 2, %absolute <= 1, %rank < %N, %blend <= 4)
   dspk.parallel (%r < %R) {
@@ -63,9 +59,7 @@ dspk.kernel @select_short(%x: in real[%R, %N], %centres: in real[%C, 2], %y: out
     dspk.parallel (%j < min(%N, 1024)) {
       %keys[%j] = @flip(@key_of(%x[%r, %j], %centre, %lost, %absolute))
     }
-    %result, %resultLost = @bisect(%keys, %N, %rank, %blend, %weight)
-    %y[%r, 0] edge drop = %result
-    %y[%r, 1] edge drop = %resultLost
+    %y[%r, 0] edge drop, %y[%r, 1] edge drop = @bisect(%keys, %N, %rank, %blend, %weight)
   }
 }
 
@@ -81,7 +75,7 @@ dspk.kernel @subtract_median(%x: in real[%R, %N], %y: out real[%R, %N], %blend: 
 }
 
 dspk.kernel @subtract_pairs(%x: in real[%R, %N], %centres: in real[%R, %N, 2],
-                            %y: out real[%R, %N]) plain {
+    %y: out real[%R, %N]) plain {
   dspk.parallel %y[%r, %n] = @less_pair(%x[%r, %n], %centres[%r, %n, 0], %centres[%r, %n, 1])
 }
 
@@ -126,22 +120,15 @@ dspk.kernel @narrow_ranges(%ranges: inout i64[%R, 2], %tallies: inout i64[%R, 20
     %floor, %below = %ranges[%r, 0], %ranges[%r, 1]
     %wanted, %next = %rank - %below, %rank - %below + 1
     %through = dspk.scratch i64[2048]
-    dspk.parallel %through[%b] {
-      %through[%b] = scan(add, %tallies[%r, %b])
-      %tallies[%r, %b] = 0
-    }
+    dspk.parallel %through[%b] { %through[%b], %tallies[%r, %b] = scan(add, %tallies[%r, %b]), 0 }
     // A rank's bin is the number of bins that end before it.
     %bin, %nextBin = sum (%k < 2048) (i32(%through[%k] <= %wanted), i32(%through[%k] <= %next))
     %newFloor = %floor + (i64(%bin) << %shift)
-    %ranges[%r, 0] = %newFloor
-    %ranges[%r, 1] = %below + %through[%bin - 1] edge zero
-
+    %ranges[%r, 0], %ranges[%r, 1] = %newFloor, %below + %through[%bin - 1] edge zero
     %over, %top = ~bits(%tallies[%r, 2048]), bits(%tallies[%r, 2049])
     %nextKey = index(%nextBin) < 2048 ? ubits(bits(%floor) + %nextBin) : @unflip(min(%over, %top))
-    %result, %lost = @finish(ubits(%newFloor), %nextKey, @unflip(%top), %blend, %weight)
-    %y[%r, 0] edge drop = %result
-    %y[%r, 1] edge drop = %lost
-    %tallies[%r, 2048] = lowest(i64)
-    %tallies[%r, 2049] = lowest(i64)
+    %y[%r, 0] edge drop, %y[%r, 1] edge drop =
+        @finish(ubits(%newFloor), %nextKey, @unflip(%top), %blend, %weight)
+    %tallies[%r, 2048], %tallies[%r, 2049] = lowest(i64), lowest(i64)
   }
 }

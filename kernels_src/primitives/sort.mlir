@@ -19,10 +19,8 @@ dspk.func @digit_of(%key, %kind, %shift, %radix) =
     index(bits(@order_of(%key, %kind) >> ubits(%shift)) & bits(%radix - 1))
 
 // A key and its payload.
-dspk.func @entry(%keys, %payloads: [%R, %P], %r, %n) {
-  %type = typeof(%payloads)
-  dspk.yield %keys[%r, %n], select(%P > 0, %payloads[%r, %n] edge zero, %type(%n))
-}
+dspk.func @entry(%keys, %payloads: [%R, %P], %r, %n) =
+    %keys[%r, %n], select(%P > 0, %payloads[%r, %n] edge zero, typeof(%payloads)(%n))
 
 // For `dspk.inputs`: random keys, and the offsets that their digits give.
 dspk.func @draw_pass(%keys, %offsets: [%R, %D, %J], %length, %kind, %shift) {
@@ -34,16 +32,14 @@ dspk.func @draw_pass(%keys, %offsets: [%R, %D, %J], %length, %kind, %shift) {
     }
     %before = i64(0)
     dspk.loop %offsets[%r, %d, %j] {
-      %count = %offsets[%r, %d, %j]
-      %offsets[%r, %d, %j] = %before
-      %before += %count
+      %offsets[%r, %d, %j], %before = %before, %before + %offsets[%r, %d, %j]
     }
   }
 }
 
 // A short row: a key's place is the number of keys that go before it.
-dspk.kernel @sort_by_ranking<payload: i32 | i64>(
-    %keys: in bits[%R, %N], %payloads: in payload[%R, %P], %sortedKeys: out bits[%R, %K],
+dspk.kernel @sort_by_ranking<payload: i32 | i64>(%keys: in bits[%R, %N],
+    %payloads: in payload[%R, %P], %sortedKeys: out bits[%R, %K],
     %sortedPayloads: out payload[%R, %Q], %kind: index) {
   dspk.require (%N <= 256)
   dspk.inputs (%kind <= 2, %P == %N, %K == %N, %Q == %N) { dspk.draw %keys }
@@ -55,11 +51,10 @@ dspk.kernel @sort_by_ranking<payload: i32 | i64>(
       %own, %here = %orders[%i], i32(%i)
       %place = sum (%j < min(%N, 256)) {
         %other = %orders[%j]
-        dspk.yield i32(%other < %own or (%other == %own and i32(%j) < %here))
+        dspk.yield i32(%other < %own or %other == %own and i32(%j) < %here)
       }
-      %key, %payload = @entry(%keys, %payloads, %r, %i)
-      %sortedKeys[%r, %place] edge drop = %key
-      %sortedPayloads[%r, %place] edge drop = %payload
+      %sortedKeys[%r, %place] edge drop, %sortedPayloads[%r, %place] edge drop =
+          @entry(%keys, %payloads, %r, %i)
     }
   }
 }
@@ -68,7 +63,7 @@ dspk.example @sort_by_ranking(%keys = [[7, -2, 7, 0]], %payloads = [[]], %kind =
 
 // Chunks have 128 G keys, and digits D values.
 dspk.kernel @count_digits(%keys: in bits[%R, %N], %counts: out i64[%R, %D, %N ceildiv (128 * %G)],
-                          %kind: index, %shift: index, %G: index) {
+    %kind: index, %shift: index, %G: index) {
   dspk.require (1 <= %G <= 131072, %D <= 256, 0 <= %shift < 64)
   dspk.inputs (%G <= 2, %kind <= 2, %shift < 32, %D mod 240 == 16) { dspk.draw %keys }
   dspk.parallel (%r < %R, %chunk < %N ceildiv (128 * %G)) {
@@ -100,8 +95,7 @@ dspk.kernel @scatter_in_order<payload: i32 | i64>(%keys: in bits[%R, %N],
       %digit = @digit_of(%key, %kind, %shift, 256)
       %place = %cursors[%digit]
       %cursors[%digit] = %place + 1
-      %sortedKeys[%r, %place] edge drop = %key
-      %sortedPayloads[%r, %place] edge drop = %payload
+      %sortedKeys[%r, %place] edge drop, %sortedPayloads[%r, %place] edge drop = %key, %payload
     }
   }
 }
@@ -109,10 +103,10 @@ dspk.kernel @scatter_in_order<payload: i32 | i64>(%keys: in bits[%R, %N],
 // For a GPU: each chunk is sorted by 4 bits in scratch, and so leaves in runs. It has 128 groups of
 // 11 consecutive keys: an odd number spreads the groups over the banks of shared memory, and more
 // would not fit in 32 KiB.
-dspk.kernel @scatter_in_groups<payload: i32 | i64>(
-    %keys: in bits[%R, %N], %payloads: in payload[%R, %P],
-    %offsets: in i64[%R, 16, %N ceildiv 1408], %sortedKeys: out bits[%R, %K],
-    %sortedPayloads: out payload[%R, %Q], %kind: index, %shift: index) {
+dspk.kernel @scatter_in_groups<payload: i32 | i64>(%keys: in bits[%R, %N],
+    %payloads: in payload[%R, %P], %offsets: in i64[%R, 16, %N ceildiv 1408],
+    %sortedKeys: out bits[%R, %K], %sortedPayloads: out payload[%R, %Q], %kind: index,
+    %shift: index) {
   dspk.require (0 <= %shift < 64)
   dspk.inputs (%kind <= 2, %shift < 32, 1408 < %N, %P == 0, %K == 0, %Q == %N) {
     @draw_pass(%keys, %offsets, 1408, %kind, %shift)
@@ -133,9 +127,7 @@ dspk.kernel @scatter_in_groups<payload: i32 | i64>(
       dspk.yield index(i32(%digit) * 128) + %group
     }
     dspk.parallel (%i < %length) {
-      %key, %payload = @entry(%keys, %payloads, %r, %first + %i)
-      %chunkKeys[%i] = %key
-      %chunkPayloads[%i] = %payload
+      %chunkKeys[%i], %chunkPayloads[%i] = @entry(%keys, %payloads, %r, %first + %i)
     }
     dspk.parallel (%group < 128) {
       dspk.loop (%e < 16) { %cursors[128 * %e + %group] = 0 }
@@ -157,11 +149,9 @@ dspk.kernel @scatter_in_groups<payload: i32 | i64>(
       }
     }
     dspk.parallel (%j < %length) {
-      %source = %sources[%j]
-      %key, %payload = %chunkKeys[%source], %chunkPayloads[%source]
+      %key, %payload = %chunkKeys[%sources[%j]], %chunkPayloads[%sources[%j]]
       %place = index(%displacements[@digit_of(%key, %kind, %shift, 16)]) + %j
-      %sortedKeys[%r, %place] edge drop = %key
-      %sortedPayloads[%r, %place] edge drop = %payload
+      %sortedKeys[%r, %place] edge drop, %sortedPayloads[%r, %place] edge drop = %key, %payload
     }
   }
 }

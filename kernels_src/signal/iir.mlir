@@ -86,7 +86,7 @@ dspk.kernel @iir_filter<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: 
     %level = %levels[%c] edge zero
     %raising = %level * %restored
     @run(%x, %b, %c, %k, %state, %backward, %tiny, %level * %removed,
-         (%t, %out) -> { %y[%b, %t, %c] = %out + %raising })
+        (%t, %out) -> { %y[%b, %t, %c] = %out + %raising })
     dspk.loop (%n < 2 * %S) { %after[%n, %c] where (%b == %B - 1) = %state[%n] }
   }
 }
@@ -94,7 +94,7 @@ dspk.kernel @iir_filter<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: 
 // One level of a scan. If each row of `ends` accounts for the last `span` blocks, and `transition`
 // takes a state through as many, then each row of `longer` accounts for four times as many.
 dspk.kernel @iir_carry(%ends: in real[%B, %N, %C], %transition: in real[%N, %N],
-                       %longer: out real[%B, %N, %C], %span: index = 1)
+    %longer: out real[%B, %N, %C], %span: index = 1)
     fast sections_3(%N = 6) fast sections_5(%N = 10) {
   dspk.require (%N <= 10)
   dspk.parallel (%b < %B, %c < %C) {
@@ -139,8 +139,7 @@ dspk.kernel @iir_begin<sample: f32 | real>(%x: in sample[%T, %C], %steady: in re
       %low, %high = %sample < %low ? %sample : %low, %sample > %high ? %sample : %high
     }
     %nearest = max(%low, 0) + min(%high, 0)
-    %level = isfinite(%nearest) ? %nearest : 0
-    %levels[%c] = %level
-    dspk.loop %state[%s, %n, %c] = %steady[%s, %n] * ((%held > 0 ? %first : 0) - %level)
+    %levels[%c] = isfinite(%nearest) ? %nearest : 0
+    dspk.loop %state[%s, %n, %c] = %steady[%s, %n] * ((%held > 0 ? %first : 0) - %levels[%c])
   }
 }

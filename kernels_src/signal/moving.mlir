@@ -1,6 +1,6 @@
-// Statistics of every window of W samples: p is `finish` of `scale` times the `fold` of each sample's
-// `term`. A result is only ever made of its window's own samples, so a huge value, NaN or infinity
-// affects no window that does not hold it.
+// Statistics of every window of W samples: p is `finish` of `scale` times the `fold` of each
+// sample's `term`. A result is only ever made of its window's own samples, so a huge value, NaN or
+// infinity affects no window that does not hold it.
 
 // W steps an output: the faster one for short windows.
 dspk.kernel @direct<sample, term, fold, finish>(%z: in sample[%T, %C],
@@ -16,7 +16,7 @@ dspk.kernel @direct<sample, term, fold, finish>(%z: in sample[%T, %C],
 dspk.kernel @chunked<sample, term, fold, finish>(%z: in sample[%T, %C], %middles: in real[%M, %C],
     %p: out real[%T - %W + 1, %C], %W: index, %L: index, %scale: real = 1.0)
     fast time_major(%z: 1, %middles: 1, %p: 1) fast channel_major(%z: 0, %middles: 0, %p: 0) {
-  dspk.require (1 <= %L, %L <= %W)
+  dspk.require (1 <= %L <= %W)
   dspk.parallel (%chunk < (%T - %W + 1) ceildiv %L, %c < %C) {
     %first = %chunk * %L
     %outputs = min(%L, %T - %W + 1 - %first)

@@ -1,17 +1,15 @@
 // The median of every window of W samples.
 
+dspk.import "../primitives/order_functions.mlir"
+
 // A sample as the median sorts it, and 1 if it is NaN. NaN, and all before `from`, sort last.
 dspk.func @sortable(%x, %t, %from, %c) {
   %sample = %x[%t, %c] edge zero where (%t >= %from)
   dspk.yield isnan(%sample) or %t < %from ? inf : %sample, index(isnan(%sample))
 }
 
-// For numbers that are not NaN, these are one instruction on a CPU.
-dspk.func @greater(%a, %b) = %a > %b ? %a : %b
-dspk.func @lesser(%a, %b) = %a < %b ? %a : %b
-
-// Each of B blocks of L outputs keeps its window in `sorted`. A step takes the oldest sample out and
-// puts the newest in, in one pass without branches.
+// Each of B blocks of L outputs keeps its window in `sorted`. A step takes the oldest sample out
+// and puts the newest in, in one pass without branches.
 dspk.kernel @moving_median(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
     %sorted: out real[%B, %W, %C], %L: index)
     fast across_channels(%x: 1, %y: 1, %sorted: 2) fast across_blocks(%x: 0, %y: 0, %sorted: 0) {
@@ -28,10 +26,10 @@ dspk.kernel @moving_median(%x: in real[%T, %C], %y: out real[%T - %W + 1, %C],
       dspk.loop (%k < %W - 1) {
         %above = %sorted[%b, %k + 1, %c]
         %kept = %here < %old ? %here : %above
-        %sorted[%b, %k, %c] = @lesser(@greater(%below, %new), %kept)
+        %sorted[%b, %k, %c] = @smaller(@larger(%below, %new), %kept)
         %here, %below = %above, %kept
       }
-      %sorted[%b, %W - 1, %c] = @greater(%below, %new)
+      %sorted[%b, %W - 1, %c] = @larger(%below, %new)
       %nans += %entering - %leaving
       %lower, %upper = %sorted[%b, (%W - 1) floordiv 2, %c], %sorted[%b, %W floordiv 2, %c]
       %median = %W mod 2 == 1 ? %lower : (%lower + %upper) * 0.5

@@ -1,15 +1,15 @@
 // Peaks, and the clips around them. A row of `neighbors` lists channels, and is filled with -1.
 
+dspk.import "../primitives/order_functions.mlir"
+
 // An infinite level is that of no samples, and becomes NaN.
 dspk.kernel @scale_levels(%levels: inout real[%C], %by: real) plain {
   dspk.parallel %levels[%c] = fma(%levels[%c], %by, %levels[%c] - %levels[%c])
 }
 
-// The greater of the sample times `up` and times `down`, each 1 or -1.
-dspk.func @height(%x, %t, %c, %up, %down) {
-  %sample = %x[%t, %c] edge zero
-  dspk.yield %sample * %up > %sample * %down ? %sample * %up : %sample * %down
-}
+// `up` and `down` are each 1 or -1.
+dspk.func @height(%x, %t, %c, %up, %down) =
+    @larger(%x[%t, %c] edge zero * %up, %x[%t, %c] edge zero * %down)
 
 // Whether a sample that exists is higher than `height`, or as high and `precedes`.
 dspk.func @beats(%x: [%T, %C], %t, %c, %height, %precedes, %up, %down) {
@@ -82,13 +82,10 @@ dspk.kernel @describe_peaks(%x: in real[%T, %C], %marked: in i64[%N], %samples: 
   dspk.inputs (%begin < %T, 1 <= %C) { dspk.draw %marked from 0 to (%T - %begin) * %C - 1 }
   dspk.parallel (%n < %N) {
     %t, %c = %begin + index(%marked[%n]) floordiv %C, index(%marked[%n]) mod %C
-    %samples[%n] = %t
-    %channels[%n] = %c
-    %values[%n] = %x[%t, %c]
+    %samples[%n], %channels[%n], %values[%n] = %t, %c, %x[%t, %c]
   }
 }
 
-// Raises `found` to 1 if an index lies outside [0, `limit`).
 dspk.kernel @find_stray_index(%indices: in i64[%N], %found: inout i32[1], %limit: index) plain {
   dspk.parallel (%n < %N) {
     dspk.accumulate max 1, %found[0] where (not (0 <= %indices[%n] < %limit))

@@ -4,7 +4,7 @@
 // the others had rounded, so the sum is in the type of `model`, which is not read. Unless that
 // `isWider` than the samples, the sum is of their differences from a rough mean.
 dspk.kernel @subtract_average<sample: f32 | real>(%x: in sample[%T, %C], %model: in real[%V],
-                                                  %y: out sample[%T, %C], %isWider: index)
+    %y: out sample[%T, %C], %isWider: index)
     fast time_major(%x: 1, %y: 1) fast channel_major(%x: 0, %y: 0) {
   dspk.require (0 <= %isWider <= 1)
   dspk.parallel (%t < %T) {

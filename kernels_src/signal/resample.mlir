@@ -4,7 +4,7 @@
 // Any ratio U / `down`. Outputs come in periods of U, which each move `down` inputs on and use the
 // same U rows of taps. The first period lacks its first `skip` outputs, and `delay` is below U.
 dspk.kernel @resample(%x: in real[%T, %C], %h: in real[%U, %K], %y: out real[%M, %C], %down: index,
-                      %origin: index = 0, %delay: index = 0, %skip: index = 0)
+    %origin: index = 0, %delay: index = 0, %skip: index = 0)
     fast time_major(%x: 1, %y: 1) fast channel_major(%x: 0, %y: 0) {
   dspk.require (1 <= %U, 1 <= %down)
   dspk.parallel (%j < (%M + %skip) ceildiv %U, %r < %U, %c < %C) {

@@ -23,14 +23,14 @@ dspk.kernel @extend_signal<wide: real | f64>(%x: in real[%T, %C], %levels: in wi
     %span, %lap = %t floordiv max(1, %last), %t mod max(1, 2 * %last)
     %flips, %nearest = %span mod 2, clamp(%t, 0, %last)
     %source = 2 <= %mode <= 3 ? min(%lap, 2 * %last - %lap)
-            : %mode == 4 ? min(%t mod (2 * %T), (-1 - %t) mod (2 * %T))
-            : %mode == 5 ? %t mod %T : %nearest
+        : %mode == 4 ? min(%t mod (2 * %T), (-1 - %t) mod (2 * %T))
+        : %mode == 5 ? %t mod %T : %nearest
     if (0 <= %t < %T) {
       %y[%p, %n, %c] = %x[%t, %c] - %level
     } else {
       %slope = %mode == 6 and %T > 1 ? (%t - %nearest) / %last : 0
       %own, %head, %tail = %mode == 3 and %T > 1 ? (1 - 2 * %flips, %flips - %span, %flips + %span)
-                                                 : (real(%mode != 0), -%slope, %slope)
+          : (real(%mode != 0), -%slope, %slope)
       %y[%p, %n, %c] = %weighted(0, %head) + %weighted(%last, %tail) + %weighted(%source, %own)
     }
   }

@@ -4,16 +4,14 @@
 // decibels. A mark r > 0 says that the cells nearer than r are not signal. A limit of NaN is never
 // passed.
 
+dspk.import "../primitives/order_functions.mlir"
+
 // The first of the 34 samples that measure a cell: its own, and one to each side.
 dspk.func @first_of(%k, %T) = max(0, min(32 * %k - 1, %T - 34))
 
 // The level of an energy, or of an amplitude if `exponent` is 2.
 dspk.func @decibels(%value, %exponent: f32) =
     %value < tiny(real) ? -1000 : f32(log(%value)) * (4.342944819 * %exponent)
-
-// Unlike `max` and `min`, these take no care of NaN, and are one instruction.
-dspk.func @larger(%a, %b) = %a > %b ? %a : %b
-dspk.func @smaller(%a, %b) = %a < %b ? %a : %b
 
 dspk.func @step(%x, %t, %c) = %x[%t + 1, %c] - %x[%t, %c]
 dspk.func @has(%table, %k, %c, %bits: index) = %table[%k, %c] edge zero & i32(%bits) != 0
@@ -67,11 +65,11 @@ dspk.kernel @find_usual_bends(%levels: in f32[1, %K, %C], %traits: in u8[%K, %C]
     %live, %busy, %straight, %runs = sum (%j < %K) {
       %ifLive = (%holds) -> i32((not %isFlat(%j)) & %holds)
       dspk.yield %ifLive(not @has(%traits, %j, %c, 4)), %ifLive(@has(%traits, %j, %c, 2)),
-                 %ifLive(@has(%traits, %j, %c, 1)), %ifLive(%isFlat(min(%j + 1, %K - 1)))
+          %ifLive(@has(%traits, %j, %c, 1)), %ifLive(%isFlat(min(%j + 1, %K - 1)))
     }
     %live, %busy, %straight, %runs = index(%live), index(%busy), index(%straight), index(%runs)
     %result = (max(%runs, 1) <= %live floordiv max(%run, 1) and %live - %busy <= %busy
-               and %straight <= 2 + %runs floordiv 2) ? %usual : nan
+        and %straight <= 2 + %runs floordiv 2) ? %usual : nan
     // As a team, so that a GPU shares the reductions out among many threads.
     dspk.parallel (%writer < 1) { %usuals[%c] = %result }
   }
@@ -79,7 +77,7 @@ dspk.kernel @find_usual_bends(%levels: in f32[1, %K, %C], %traits: in u8[%K, %C]
 
 // A gap's mark reaches the cells beside it, in which the gap begins and ends.
 dspk.kernel @mark_gaps(%levels: in f32[1, %K, %C], %traits: in u8[%K, %C], %usuals: in f32[%C],
-                       %marks: out u8[%K, %C], %straighter: f32 = 0.5, %fainter: f32 = 0.9) {
+    %marks: out u8[%K, %C], %straighter: f32 = 0.5, %fainter: f32 = 0.9) {
   dspk.inputs { dspk.draw %traits from 0 to 4 }
   dspk.parallel %marks[%k, %c] {
     %isFlat = @is_flat(%levels, %traits, %k, %c, %usuals[%c], %straighter, %fainter)
@@ -138,8 +136,7 @@ dspk.kernel @find_usual_loudness(%levels: in f32[2, %K, %C], %marks: in u8[%K, %
       %middle, %side = %quantile(1 - 0.5 * %share), 0.5 * %loud
       %restless = %upTo(%middle + %side) - %upTo(%middle - %side) < 0.5 * %others ? %share : 0
     }
-    %usuals[0, %m, %c] = %usual
-    %usuals[1, %m, %c] = %usual - %quartile
+    %usuals[0, %m, %c], %usuals[1, %m, %c] = %usual, %usual - %quartile
     %usuals[2, %m, %c] = %restless
   }
 }
@@ -195,10 +192,7 @@ dspk.kernel @mark_bursts(%levels: in f32[2, %K, %C], %traits: in u8[%K, %C],
 dspk.kernel @mark_pulses(%levels: in f32[2, %K, %C], %traits: in u8[%K, %C],
     %usuals: in f32[3, 2, %C], %marks: inout u8[%K, %C], %many: index, %rise: f32 = 0.1,
     %joltRise: f32 = 1.2, %blastRise: f32 = 1.6, %spreads: f32 = 0.2, %mostLoud: f32 = 0.9) {
-  dspk.inputs {
-    dspk.draw %traits from 0 to 3
-    dspk.draw %marks from 0 to 2
-  }
+  dspk.inputs { dspk.draw %traits from 0 to 3  dspk.draw %marks from 0 to 2 }
   dspk.parallel (%k < %K) {
     %rises = (%m, %c, %by) -> (
         @limit_of(%usuals, %m, %c, %by, %spreads, %mostLoud) < %levels[%m, %k, %c])
@@ -234,19 +228,18 @@ dspk.kernel @mark_swells(%levels: in f32[2, %K, %C], %usuals: in f32[3, 2, %C],
 
 // 1 for the cells that a mark reaches, or misses by at most `margin`. No mark is above `longest`.
 dspk.kernel @spread_marks(%marks: in u8[%K, %C], %spoilt: out u8[%K, %C], %longest: index,
-                          %margin: index) {
+    %margin: index) {
   dspk.inputs (1 <= %longest <= 3, %margin <= 3) { dspk.draw %marks from 0 to %longest }
   dspk.parallel %spoilt[%k, %c] {
     %far = %longest + %margin - 1
     %first, %any = max(%k - %far, 0), i32(0)
     dspk.loop (%i < min(%k + %far + 1, %K) - %first) {
-      %any = %any | (%marks[%first + %i, %c] > i32(max(abs(%first + %i - %k) - %margin, 0)))
+      %any |= %marks[%first + %i, %c] > i32(max(abs(%first + %i - %k) - %margin, 0))
     }
     %spoilt[%k, %c] = %any
   }
 }
 
-// For each cell, the channels whose entry has one of these bits.
 dspk.kernel @count_channels(%table: in u8[%K, %C], %counts: out i32[%K], %bits: index) {
   dspk.parallel %counts[%k] = sum (%c < %C) i32(@has(%table, %k, %c, %bits))
 }

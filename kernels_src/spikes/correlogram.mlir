@@ -27,8 +27,7 @@ dspk.kernel @count_pairs(%first: in i64[%M], %second: in i64[%N], %bins: in i32[
       %start = %first[256 * %group + %i] + %least
       %begin, %end = @count_under(%second, %start), @count_under(%second, %start + %D)
       dspk.loop (%j < %end - %begin) {
-        %gap = index(%second[%begin + %j] - %start)
-        dspk.accumulate add 1, %own[%bins[%gap]]
+        dspk.accumulate add 1, %own[%bins[%second[%begin + %j] - %start]]
       }
     }
     dspk.parallel (%b < 1001) { dspk.accumulate add %own[%b], %counts[%b] }

@@ -47,7 +47,6 @@ dspk.kernel @add_fingerprints(%prints: in f32[%B, %A, %Y + 2 * %reach], %rotatio
       fma(sum (%b < %B) %prints[%b, %a, %y + %reach - %rotations[%b]], %share, %reference[%a, %y])
 }
 
-// exp(`rate` times the squared distance) from each of `from` to each of `to`.
 dspk.kernel @gaussian_weights(%from: in f32[%M, 2], %to: in f32[%N, 2], %weights: out f32[%M, %N],
     %rate: f32) plain {
   dspk.parallel %weights[%m, %n] = exp((sum (%d < 2) (%from[%m, %d] - %to[%n, %d]) ** 2) * %rate)

@@ -50,14 +50,11 @@ dspk.kernel @sum_clusters(%vectors: in f32[%S, %D], %order: in i64[%S], %bounds:
   }
 }
 
-// Multiplies each spike's components by its cluster's matrix.
 dspk.kernel @shift_features(%features: in f32[%S, %N, %P], %clusters: in i32[%S],
     %shifts: in f32[%J, %P, %P], %shifted: out f32[%S, %N, %P]) plain {
   dspk.inputs { dspk.draw %clusters from 0 to %J - 1 }
-  dspk.parallel %shifted[%s, %n, %q] {
-    %j = index(%clusters[%s])
-    %shifted[%s, %n, %q] = sum (%p < %P) %features[%s, %n, %p] * %shifts[%j, %p, %q]
-  }
+  dspk.parallel %shifted[%s, %n, %q] =
+      sum (%p < %P) %features[%s, %n, %p] * %shifts[%clusters[%s], %p, %q]
 }
 
 // The norm of the features, and their centre of mass. A row of `places` is a listed channel's x,
@@ -66,15 +63,14 @@ dspk.kernel @measure_spikes(%features: in f32[%S, %N, %P], %anchors: in i32[%S],
     %places: in f32[%A, %N, 3], %amplitudes: out f32[%S], %positions: out f32[%S, 2]) plain {
   dspk.inputs { dspk.draw %anchors from 0 to %A - 1  dspk.draw %places from 1 to 9 }
   dspk.parallel (%s < %S) {
-    %a = index(%anchors[%s])
+    %a = %anchors[%s]
     %energy, %mass, %xs, %ys = sum (%n < %N) {
       %square = sum (%p < %P) %features[%s, %n, %p] ** 2
       %weight = sqrt(%square) * %places[%a, %n, 2]
       dspk.yield %square, %weight, %weight * %places[%a, %n, 0], %weight * %places[%a, %n, 1]
     }
     %amplitudes[%s] = sqrt(%energy)
-    %positions[%s, 0] = %xs / %mass
-    %positions[%s, 1] = %ys / %mass
+    %positions[%s, 0], %positions[%s, 1] = %xs / %mass, %ys / %mass
   }
 }
 
@@ -85,8 +81,7 @@ dspk.kernel @relist_features(%features: in f32[%S, %N, %P], %anchors: in i32[%S]
   dspk.inputs {
     dspk.draw %anchors from 0 to %A - 1
     dspk.draw %units from 0 to %J - 1
-    dspk.draw %ofAnchors from 0 to %N
-    dspk.draw %ofUnits from 0 to %N
+    dspk.draw %ofAnchors, %ofUnits from 0 to %N
   }
   dspk.parallel (%s < %S, %n < %N) {
     %a, %wanted, %source = %anchors[%s], %ofUnits[%units[%s], %n], -1

@@ -29,8 +29,7 @@ dspk.kernel @best_matches(%scores: in f32[%J, %T], %gains: in f32[%J], %energies
         %removed = %scores[%u, %t] * %gains[%u] * abs(%scores[%u, %t])
         %most, %winner = %removed > %most ? (%removed, i32(%u + 1)) : (%most, %winner)
       }
-      %energies[%t] = %most
-      %winners[%t] = %winner
+      %energies[%t], %winners[%t] = %most, %winner
     }
   }
 }
@@ -57,16 +56,12 @@ dspk.kernel @accept_matches(%scores: in f32[%J, %T], %gains: in f32[%J], %energi
     }
     %u = %winners[%t] - 1
     %scale = %scores[%u, %t] * %gains[%u]
-    %fresh[%b, 0] = %stands ? %t : -1
-    %fresh[%b, 1] = %u
-    %freshScales[%b] = %scale
+    %fresh[%b, 0], %fresh[%b, 1], %freshScales[%b] = %stands ? %t : -1, %u, %scale
     dspk.accumulate add 1, %accepted[0] where (%stands)
     if (%stands and %begin <= %t < %end) {
       %slot = %found[%b]
-      %times[%b, %slot] = %t
-      %templates[%b, %slot] = %u
-      %scales[%b, %slot] = %scale
-      %found[%b] = %slot + 1
+      %times[%b, %slot], %templates[%b, %slot], %scales[%b, %slot] = %t, %u, %scale
+      %found[%b] += 1
     }
   }
 }
@@ -77,7 +72,7 @@ dspk.kernel @accept_matches(%scores: in f32[%J, %T], %gains: in f32[%J], %energi
 dspk.kernel @subtract_matches(%fresh: in i32[%B, 2], %freshScales: in f32[%B],
     %bounds: in i32[%J + 1], %targets: in i32[%R], %windows: in f32[%R, %W], %y: inout f32[%Y, %T],
     %winners: inout i32[%U], %offset: index, %turn: index, %step: index) {
-  dspk.inputs (1 <= %step, %step <= 3, %turn < %step, -9 <= %offset, %R <= %Y) {
+  dspk.inputs (1 <= %step <= 3, %turn < %step, -9 <= %offset, %R <= %Y) {
     @draw_bounds(%bounds, %R)
     dspk.draw %targets from 0 to %Y - 1 distinct
     dspk.loop (%b < %B) {

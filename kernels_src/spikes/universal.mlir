@@ -4,7 +4,6 @@
 
 dspk.func @greater_magnitude(%sofar, %value) = abs(%value) > %sofar ? abs(%value) : %sofar
 
-// The greatest squared correlation over the shapes.
 dspk.kernel @greatest_energies(%correlations: in f32[%K, %C, %T], %energies: out f32[%C, %T]) {
   dspk.parallel %energies[%c, %t] {
     %most = f32(0)
@@ -43,7 +42,7 @@ dspk.kernel @spike_depths(%correlations: in f32[%S, %N, %K], %centres: in i64[%S
     %depths: out f32[%S]) plain {
   dspk.inputs (1 <= %K) { dspk.draw %centres from 0 to %M - 1  dspk.draw %listed from 0 to %C - 1 }
   dspk.parallel (%s < %S) {
-    %m, %best, %shape = index(%centres[%s]), f32(0), 0
+    %m, %best, %shape = %centres[%s], f32(0), 0
     dspk.loop (%i < 5 * %G * %K) {
       %size, %k = %i floordiv %K, %i mod %K
       %response = sum (%n < %N)
