@@ -208,6 +208,16 @@ static int64_t getNarrowBytes(const Structure &structure, size_t axis,
   return bytes <= kMaxNarrowBytes ? bytes : 0;
 }
 
+static bool overhangs(Value index) {
+  auto moves = [&](const IndexExpr &bound) {
+    return bound.getFactor(Atom(index)) != 0;
+  };
+  return llvm::any_of(collect<LoadOp>(index.getParentBlock()->getParentOp()),
+                      [&](LoadOp load) {
+                        return llvm::any_of(getUnprovedBounds(load), moves);
+                      });
+}
+
 Structure::Structure(KernelOp kernel)
     : needsWideIndices(scalesLoadedIndex(kernel)) {
   auto parallels = kernel.getBody()->getOps<ParallelOp>();
@@ -319,8 +329,10 @@ Structure::Structure(KernelOp kernel)
       (loop == kTop ? work : axes[loop].work) += getWork(op);
     }
   });
-  for (auto [i, axis] : llvm::enumerate(axes))
+  for (auto [i, axis] : llvm::enumerate(axes)) {
     axis.narrowBytes = getNarrowBytes(*this, i, indices[i]);
+    axis.overhangs = axis.narrowBytes != 0 && overhangs(indices[i]);
+  }
 }
 
 } // namespace dspk::compiler

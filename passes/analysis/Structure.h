@@ -38,6 +38,9 @@ struct Structure {
     /// 1 or 2, if a vector along it holds no wider number and gathers nothing;
     /// else 0.
     int64_t narrowBytes = 0;
+    /// Whether it is narrow and some access may leave its array along it, as a
+    /// stencil's does. Then rows of every length end in partial vectors.
+    bool overhangs = false;
   };
 
   struct Access {

@@ -4,6 +4,7 @@
 #include "passes/search/Estimate.h"
 
 #include "passes/search/Costs.h"
+#include "passes/search/RowEnds.h"
 #include "passes/search/TeamEstimate.h"
 #include "passes/transforms/Panel.h"
 
@@ -474,7 +475,8 @@ std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
     latency +=
         beyond * round((longer.latencyCycles - base.latencyCycles) / gap);
   }
-  return {max(cycles, 1), max(latency, 1)};
+  return {max(cycles, 1) * getRowEndHandicap(structure, schedule, machine),
+          max(latency, 1)};
 }
 
 } // namespace dspk::compiler

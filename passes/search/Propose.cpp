@@ -4,6 +4,7 @@
 #include "passes/search/Propose.h"
 
 #include "passes/search/Estimate.h"
+#include "passes/search/RowEnds.h"
 #include "passes/search/TeamEstimate.h"
 #include "passes/search/TeamSpace.h"
 #include "passes/search/TileSpace.h"
@@ -247,6 +248,24 @@ static std::vector<Problem> imagineProblems(const Structure &structure,
   return problems;
 }
 
+/// Shortens the blocks of `schedule` along narrow axes to about the longest of
+/// its `rivals`. The runtime prices whole blocks, and would else prefer a rival
+/// for short rows merely because they leave less of its blocks empty.
+static void matchBlocks(const Structure &structure, Schedule &schedule,
+                        ArrayRef<Schedule> rivals) {
+  for (const Structure::Axis &axis : structure.axes) {
+    if (!axis.isParallel || axis.narrowBytes == 0 ||
+        schedule.get(axis.name).vector == 1)
+      continue;
+    auto longest = static_cast<int64_t>(kMediumAxis);
+    for (const Schedule &rival : rivals)
+      longest = std::max(longest, rival.get(axis.name).getBlockSize());
+    AxisSchedule &own = schedule.edit(axis.name);
+    own.lanes = std::clamp<int64_t>(
+        llvm::PowerOf2Ceil(longest) / (own.tile * own.vector), 1, own.lanes);
+  }
+}
+
 std::vector<Schedule> proposeSchedules(const Structure &structure,
                                        const Machine &machine,
                                        ArrayRef<Schedule> known, size_t most) {
@@ -264,29 +283,46 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
       proposed.push_back(ranked.front().second);
   };
 
-  // A GPU gains from narrow numbers only where rows are aligned. Few launches
-  // can count on that, so their variant comes on top of the others.
+  std::vector<Problem> problems = imagineProblems(structure, machine);
+  auto serveAll = [&](const Structure &space) {
+    Search search(space, machine, kSamples);
+    for (const Problem &problem : problems)
+      if (proposed.size() < most)
+        serve(search, problem, kWorthAVariant, [&](const Schedule &schedule) {
+          return &problem == problems.data()
+                     ? isUnconditional(schedule)
+                     : problem.alignedRows || schedule.aligned.empty();
+        });
+  };
+
+  // Narrow numbers gain only where rows are aligned on a GPU, or long enough on
+  // a CPU. So their variants come on top of those with the usual vectors.
   Structure usual = structure;
   bool hasNarrowRows = false;
-  if (machine.isGpu)
-    for (Structure::Axis &axis : usual.axes)
-      hasNarrowRows |= std::exchange(axis.narrowBytes, 0) != 0;
-
-  std::vector<Problem> problems = imagineProblems(structure, machine);
-  Search search(usual, machine, kSamples);
-  for (const Problem &problem : problems)
-    if (proposed.size() < most)
-      serve(search, problem, kWorthAVariant, [&](const Schedule &schedule) {
-        return &problem == problems.data()
-                   ? isUnconditional(schedule)
-                   : problem.alignedRows || schedule.aligned.empty();
-      });
-  if (hasNarrowRows && most != 0) {
+  for (Structure::Axis &axis : usual.axes)
+    hasNarrowRows |= std::exchange(axis.narrowBytes, 0) != 0;
+  serveAll(usual);
+  if (!hasNarrowRows || most == 0)
+    return proposed;
+  if (machine.isGpu) {
     Search narrow(structure, machine, kSamples);
     serve(narrow, problems.front(), /*gain=*/1,
           [](const Schedule &schedule) { return !schedule.aligned.empty(); });
+    return proposed;
   }
-  return proposed;
+  std::vector<Schedule> others = std::exchange(proposed, {});
+  serveAll(structure);
+  std::vector<Schedule> all;
+  for (Schedule &schedule : proposed) {
+    if (!others.empty())
+      matchBlocks(structure, schedule, others);
+    if (hasLongVectors(structure, schedule, machine) &&
+        !llvm::is_contained(all, schedule))
+      all.push_back(schedule);
+  }
+  bool leads = !all.empty() && isUnconditional(all.front());
+  all.insert(leads ? all.end() : all.begin(), others.begin(), others.end());
+  return all;
 }
 
 /// The ways in which two schedules can be alike, from the closest to the

@@ -14,8 +14,8 @@ Schedule getGeneralSchedule(const Structure &structure, const Machine &machine);
 
 /// A few schedules that between them suit long and short loops, and wide and
 /// narrow arrays. The first takes any size. Shapes that one of `known` suits
-/// nearly as well get none. A GPU gets one more than `most` for aligned rows of
-/// narrow numbers.
+/// nearly as well get none. For rows of narrow numbers, a GPU gets one more
+/// than `most`, and a CPU up to as many again.
 std::vector<Schedule> proposeSchedules(const Structure &structure,
                                        const Machine &machine,
                                        ArrayRef<Schedule> known, size_t most);

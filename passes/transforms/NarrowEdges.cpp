@@ -216,15 +216,14 @@ void RunMover::rewrite() {
 
 void splitNarrowEdges(KernelOp kernel, const Machine &machine) {
   auto isNarrow = [&](Operation *op) {
-    constexpr int64_t kWordBytes = 4;
-    return !machine.isGpu && isa<LoadOp, StoreOp>(op) &&
+    return isa<LoadOp, StoreOp>(op) &&
            getArrayType(getAccessedArray(op)).getElementBytes() < kWordBytes &&
-           getAccessWidth(op) * kWordBytes > machine.vectorBytes;
+           isLongVector(getAccessWidth(op), machine);
   };
   for (LoadOp load : collect<LoadOp>(kernel))
     if (isNarrow(load))
       splitClamp(load);
-  if (machine.hasScatter) // That is AVX-512.
+  if (!buffersRowEnds(machine))
     return;
   for (Operation *op : collect<Operation *>(kernel))
     if (isNarrow(op))

@@ -8,8 +8,24 @@
 
 namespace dspk::compiler {
 
-/// Rewrites the clamped and guarded accesses of vectors with more lanes than
-/// one of f32 into a few whole moves.
+constexpr int64_t kWordBytes = 4;
+
+inline int64_t getWordLanes(const Machine &machine) {
+  return machine.vectorBytes / kWordBytes;
+}
+
+/// Whether a CPU's vector has more lanes than a register has for f32.
+inline bool isLongVector(int64_t lanes, const Machine &machine) {
+  return !machine.isGpu && lanes > getWordLanes(machine);
+}
+
+/// Whether the guarded accesses of long vectors pass through buffers.
+inline bool buffersRowEnds(const Machine &machine) {
+  return !machine.isGpu && !machine.hasScatter; // That is AVX-512.
+}
+
+/// Rewrites the clamped and guarded accesses of long vectors of narrow numbers
+/// into a few whole moves.
 void splitNarrowEdges(KernelOp kernel, const Machine &machine);
 
 } // namespace dspk::compiler

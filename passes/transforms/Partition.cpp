@@ -8,6 +8,7 @@
 #include "passes/analysis/Ranges.h"
 #include "passes/analysis/Variance.h"
 #include "passes/transforms/Guard.h"
+#include "passes/transforms/NarrowEdges.h"
 
 namespace dspk::compiler {
 
@@ -167,10 +168,29 @@ static void partitionLoops(ParallelOp tile) {
         partitionLoop(loop, tile, vector);
 }
 
+/// Whether `loop` loads long vectors that pass through buffers at an edge.
+static bool loadsThroughBuffers(LoopOp loop, const Machine &machine) {
+  auto vector = loop->getParentOfType<ParallelOp>();
+  if (!buffersRowEnds(machine) || vector.getLevel() != Level::Vector ||
+      llvm::none_of(vector.getIndices(), [&](const IndexExpr &lanes) {
+        return isLongVector(lanes.getOffset(), machine);
+      }))
+    return false;
+  Variance lanes(vector);
+  auto loads = llvm::filter_to_vector(loop.getOps<LoadOp>(), [&](LoadOp load) {
+    return lanes.anyVaries(load.getResults());
+  });
+  return !loads.empty() && llvm::all_of(loads, [](LoadOp load) {
+    return getArrayType(load.getArray()).getElementBytes() < kWordBytes;
+  });
+}
+
 /// Edge tiles are few, so they trade speed for size.
 static void shrink(ParallelOp tile, const Machine &machine) {
-  tile.walk([](LoopOp loop) {
-    loop.setUnroll(1);
+  tile.walk([&](LoopOp loop) {
+    // Each round waits for its buffers, as long for one as for many.
+    if (!loadsThroughBuffers(loop, machine))
+      loop.setUnroll(1);
     loop.setRoll(false);
   });
   // A GPU thread needs the tile's independent loads to hide their latency.
