@@ -83,6 +83,10 @@ static Term absolute(Calculator &c, Arguments x) {
 
 static Term norm(Calculator &c, Arguments x) {
   auto [re, im] = c.getParts(x[0]);
+  // A square has twice the bits.
+  if (!x[0].as<Complex>() && !re.isLiteral() &&
+      !isa<FloatType>(getScalar(c, re)))
+    re = c.cast(re, {c.builder.getI64Type()});
   Term square = c.apply("*", re, re);
   return x[0].as<Complex>() ? c.apply("+", square, c.apply("*", im, im))
                             : square;

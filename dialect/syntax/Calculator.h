@@ -83,6 +83,9 @@ public:
   ImplicitLocOpBuilder builder;
   /// The float of a kernel's signature, for where no operand is one.
   Type defaultFloat;
+  /// Within a subscript or a count, integers are added and multiplied as
+  /// indices, so that none wraps.
+  bool isInSubscript = false;
 
 private:
   /// Throws NeedsChoice for a generic type.
@@ -97,6 +100,8 @@ private:
                        const Term &rhs);
   Term applyToBits(StringRef op, const Term &lhs, const Term &rhs);
   Term applyToComplex(StringRef op, const Term &lhs, const Term &rhs);
+  /// Whether, in a subscript, `number` becomes an index beside `other`.
+  bool widens(const Term &number, const Term &other);
   Term raise(const Term &base, const Term &exponent);
 };
 

@@ -109,8 +109,11 @@ Value Calculator::makeConstant(const Term &literal, Type type) {
   if (isa<FloatType>(getConcrete(type)))
     return arith::ConstantOp::create(
         builder, builder.getFloatAttr(type, toDouble(literal)));
-  if (literal.as<double>())
-    return CastOp::create(builder, type, toValue(literal));
+  if (const auto *real = literal.as<double>()) {
+    if (!(std::abs(*real) < 0x1p64))
+      fail("no integer holds this number");
+    return makeConstant(static_cast<Integer>(*real), type);
+  }
   Integer value = *literal.as<Integer>();
   if (type.isIndex())
     return IndexOp::create(builder, toIndex(literal));
@@ -118,11 +121,10 @@ Value Calculator::makeConstant(const Term &literal, Type type) {
   Integer least =
       type.isUnsignedInteger() || bits == 1 ? 0 : -(Integer{1} << (bits - 1));
   if (value < least || value >= least + (Integer{1} << bits))
-    fail(llvm::formatv("{0}{1} does not fit in {2}; convert the other operand "
-                       "to a wider type, as in i64(...)",
-                       value < 0 ? "-" : "",
-                       static_cast<uint64_t>(value < 0 ? -value : value),
-                       getScalarTypeName(type)));
+    fail(llvm::formatv(
+        "{0}{1} does not fit in {2}; compute in a wider type, as in i64(%v)",
+        value < 0 ? "-" : "", static_cast<uint64_t>(value < 0 ? -value : value),
+        getScalarTypeName(type)));
   Type signless = getIntegerLike(type, /*isUnsigned=*/false);
   APInt pattern(signless.getIntOrFloatBitWidth(), static_cast<uint64_t>(value),
                 /*isSigned=*/value < 0, /*implicitTrunc=*/true);
@@ -164,12 +166,6 @@ Term Calculator::convert(const Term &number, TermType type) {
 Term Calculator::name(const Term &term) {
   if (term.as<IndexExpr>() || term.as<Conditions>())
     return toValue(term);
-  // What is named may be stored too, so an integer that is meant to wrap does.
-  if (const auto *value = term.as<Value>()) {
-    Type type = value->getType();
-    if (!type.isSignlessInteger() || type.getIntOrFloatBitWidth() < 32)
-      return *value;
-  }
   return term;
 }
 
@@ -200,10 +196,6 @@ IndexExpr Calculator::toIndex(const Term &number) {
     if (*literal > IndexExpr::kSaturated || *literal < -IndexExpr::kSaturated)
       fail("this index overflows 64 bits");
     return static_cast<int64_t>(*literal);
-  }
-  if (const Derivation *from = number.derivation.get()) {
-    IndexExpr lhs = toIndex(from->operands[0]);
-    return applyToIndices(from->op, lhs, toIndex(from->operands[1]));
   }
   Type type = getElementTypeOrSelf(typeOf(number).scalar);
   if (type.isIndex() || type.isInteger(1))

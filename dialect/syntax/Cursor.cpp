@@ -52,6 +52,9 @@ static StringRef dropToken(StringRef text) {
         isNumber(rest)
             ? rest.drop_while(llvm::isDigit)
             : rest.drop_while([](char c) { return isWordPart(c) || c == '-'; });
+    if (rest.starts_with("=") && rest.begin()[-1] == '-')
+      return text.drop_front(rest.begin() - 1 -
+                             text.begin()); // As in `%a-= 1`.
     return rest.consume_front("#") ? rest.drop_while(llvm::isDigit) : rest;
   }
   if (isWord(text) || (StringRef("@!#").contains(first) && isWord(rest)))
@@ -73,7 +76,7 @@ void Cursor::advance(const char *from) {
   StringRef text(from, end - from);
   while ((text = text.ltrim()).starts_with("//"))
     text = text.drop_until([](char c) { return c == '\n' || c == '\r'; });
-  isFirstOnLine = StringRef(from, text.begin() - from).contains('\n');
+  gap = StringRef(from, text.begin() - from);
   token = text.drop_back(text.empty() ? 0 : dropToken(text).size());
   // An error at the end belongs after the last token, not after blank lines.
   if (token.empty())

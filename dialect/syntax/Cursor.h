@@ -61,7 +61,9 @@ public:
   Cursor upTo(const Cursor &later) const;
   StringRef getRest() const { return {token.begin(), size_t(end - place())}; }
   /// Whether a line has ended since the last token.
-  bool startsLine() const { return isFirstOnLine; }
+  bool startsLine() const { return gap.contains('\n'); }
+  /// The spaces and comments since then.
+  StringRef getGap() const { return gap; }
 
   /// Counts other work against the file's budget.
   void spend(int64_t bytes) const;
@@ -78,8 +80,7 @@ private:
 
   const SourceFile *file = nullptr;
   const char *end = nullptr;
-  StringRef token;
-  bool isFirstOnLine = false;
+  StringRef gap, token;
 };
 
 inline bool isWord(StringRef token) {

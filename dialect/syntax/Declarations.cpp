@@ -46,7 +46,7 @@ static bool startsDeclaration(StringRef token) {
 
 /// The printed form has its declarations in a `module`.
 static Cursor enterModule(Cursor cursor) {
-  if (!cursor.accept("module"))
+  if (!cursor.accept("module") && !cursor.accept("builtin.module"))
     return cursor;
   if (isName(cursor.peek(), '@'))
     cursor.take();

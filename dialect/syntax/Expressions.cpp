@@ -41,12 +41,15 @@ static Precedence getPrecedence(StringRef op) {
       .Default(None);
 }
 
-/// What to write for an operator of another language.
+/// What to write for a word or an operator of another language.
 static StringRef findReplacement(StringRef op) {
   return StringSwitch<StringRef>(op)
       .Case("||", "or")
       .Case("&&", "and")
       .Case("%", "mod")
+      .Case("float", "real")
+      .Case("int", "index")
+      .Case("scratch", "dspk.scratch")
       .Default("");
 }
 
@@ -182,7 +185,14 @@ Term Parser::parseOperation(unsigned level) {
 Term Parser::parseSum() { return parseOperation(Sum); }
 
 Term Parser::parseProduct() {
-  Term product = parseOperation(Product);
+  Term product = parseUnary();
+  while (cursor.peek() == "*" || cursor.peek() == "/") {
+    Cursor op = cursor;
+    cursor.take();
+    Term factor = parseUnary();
+    moveTo(op);
+    product = calculator.apply(op.peek(), product, factor);
+  }
   if (getPrecedence(cursor.peek()) != None || cursor.peek() == "?")
     fail(cursor, "it is unclear whether this '" + cursor.peek() +
                      "' is part of the term; put the term in parentheses, or "
@@ -273,6 +283,8 @@ Term Parser::parseWord() {
     return word == "pi"    ? std::numbers::pi
            : word == "inf" ? std::numeric_limits<double>::infinity()
                            : std::numeric_limits<double>::quiet_NaN();
+  if (StringRef better = findReplacement(word); !better.empty())
+    fail(start, "write '" + better + "' for '" + word + "'");
   if (word == "lane")
     return IndexExpr(Atom::lane());
 
@@ -304,13 +316,21 @@ Term Parser::parsePrimary() {
   Term term = isName(token, '@') ? parseFunctionName()
               : isWord(token)    ? parseWord()
                                  : (cursor.take(), lookUp(start));
-  while (cursor.peek() == "(")
+  while (cursor.peek() == "(") {
+    // What a conversion or a function is given, and does, has its usual types.
+    llvm::SaveAndRestore widening(
+        calculator.isInSubscript,
+        calculator.isInSubscript &&
+            llvm::is_contained({"min", "max", "abs", "clamp", "select"},
+                               token));
     term = call(term, parseArguments(), start);
+  }
   return term;
 }
 
 IndexExpr Parser::parseIndex() {
   Cursor start = cursor;
+  llvm::SaveAndRestore widening(calculator.isInSubscript, true);
   Term index = parseExpression();
   moveTo(start);
   return calculator.toIndex(index);

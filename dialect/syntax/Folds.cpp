@@ -19,9 +19,9 @@ static SmallVector<TermType> getTypes(Calculator &calculator,
       terms, [&](const Term &t) { return calculator.typeOf(t); });
 }
 
-/// The ops order only floats and signed integers, and a sum of narrow integers
-/// would soon wrap. This gives the terms types that serve, and returns what
-/// turns the results back.
+/// The ops order only floats and signed integers, and a sum of narrow integers,
+/// or of a GPU's indices, would soon wrap. This gives the terms types that
+/// serve, and returns what turns the results back.
 static std::function<Term(size_t, const Term &)>
 adapt(Calculator &calculator, StringRef fold, Terms &terms) {
   SmallVector<TermType> types = getTypes(calculator, terms);
@@ -36,7 +36,7 @@ adapt(Calculator &calculator, StringRef fold, Terms &terms) {
           "complex numbers have no order; take abs(...) or norm(...)");
     bool isNarrow = isa<IntegerType>(type.scalar) &&
                     type.scalar.getIntOrFloatBitWidth() < 32;
-    if (fold == "add" ? isNarrow : orders && type.scalar.isIndex())
+    if (type.scalar.isIndex() || (fold == "add" && isNarrow))
       term = calculator.cast(term, {i64});
     else if (orders && type.scalar.isInteger(1))
       term = calculator.cast(term, {calculator.builder.getI32Type()});
@@ -54,10 +54,10 @@ adapt(Calculator &calculator, StringRef fold, Terms &terms) {
   };
 }
 
-bool Parser::isAtAxes() {
+bool Parser::isAtAxes(bool mayBeDefined) {
   Cursor ahead = cursor;
   return ahead.accept("(") && isName(ahead.peek()) &&
-         !scope->find(ahead.take()) && ahead.peek() == "<";
+         (!scope->find(ahead.take()) || mayBeDefined) && ahead.peek() == "<";
 }
 
 Term Parser::parseFoldName() {
@@ -92,6 +92,19 @@ Traits Parser::getTraits(const Function &fold) {
                                 "dspk.func with 'identity (...)' after its "
                                 "parameters");
   return traits;
+}
+
+void Parser::takeDeclaredTypes(const Term &fold, Terms &terms) {
+  if (!getFoldName(fold).empty())
+    return;
+  Location location = builder.getLoc();
+  Restore resume(cursor, getFunction(fold)->text);
+  Signature signature;
+  parseSignature(signature);
+  builder.setLoc(location);
+  for (auto [term, parameter] : llvm::zip(terms, signature.parameters))
+    if (parameter.type && !parameter.shape)
+      term = calculator.convert(term, *parameter.type);
 }
 
 Terms Parser::getIdentity(const Term &fold, ArrayRef<TermType> types) {
@@ -222,7 +235,8 @@ static Terms finishReduction(Calculator &calculator, OperationState &state,
 }
 
 Term Parser::parseReduction(const Term &fold, const Cursor &start) {
-  if (cursor.peek() != "(")
+  llvm::SaveAndRestore widening(calculator.isInSubscript, false);
+  if (!isAtAxes(/*mayBeDefined=*/true))
     cursor.failExpecting("the axes to fold over, as in sum (%i < %N) %x[%i]");
   Axes axes = parseAxes();
   OperationState state = startReduction(moveTo(start), axes);
@@ -237,6 +251,7 @@ Term Parser::parseReduction(const Term &fold, const Cursor &start) {
                       ? parseBlock()
                       : Yield{start, parseProduct().getItems()};
     moveTo(yield.place);
+    takeDeclaredTypes(fold, yield.terms);
     restore = adapt(calculator, name, yield.terms);
     types = getTypes(calculator, yield.terms);
     createYield(yield);
@@ -302,6 +317,7 @@ Term Parser::createScan(const Terms &arguments, bool isExclusive) {
   if (arguments.size() < 2)
     calculator.fail("a scan takes a fold and its terms, as in scan(add, %v)");
   Terms terms(std::next(arguments.begin()), arguments.end());
+  takeDeclaredTypes(arguments.front(), terms);
   auto restore = adapt(calculator, getFoldName(arguments.front()), terms);
   SmallVector<TermType> types = getTypes(calculator, terms);
   OperationState state = startScan(calculator, terms, isExclusive);

@@ -122,6 +122,11 @@ Term Parser::parseLambda(bool endsAtAngle) {
   for (Cursor each = lambda.text; !each.atEnd(); each.take())
     if (const Binding *binding = scope->find(each.peek()))
       lambda.captured.insert({each.peek(), *binding});
+  for (const Binding &binding : lambda.captured.values())
+    if (const auto *inner = binding.term.as<Term::Callable>())
+      lambda.depth = std::max(lambda.depth, (*inner)->depth);
+  if (++lambda.depth > kMaxNesting)
+    fail(start, "functions nest deeper than " + Twine(kMaxNesting) + " levels");
   return std::make_shared<const Function>(std::move(lambda));
 }
 
@@ -227,7 +232,9 @@ Term Parser::call(const Term &callee, const Terms &arguments,
   const auto *function = callee.as<Term::Callable>();
   if (!function)
     calculator.fail("this is " + callee.describe() +
-                    ", and cannot be called; a product needs its '*'");
+                    ", and cannot be called; " +
+                    (callee.getArray() ? "a subscript stands in [...]"
+                                       : "a product needs its '*'"));
   StringRef name = (*function)->name;
   if ((*function)->kind != Function::Kind::Builtin)
     return makeList(expand(**function, arguments, place));

@@ -35,7 +35,9 @@ Attribute Parser::parseDefault(Type type) {
   if (!value.as<Integer>())
     fail(start, isa<FloatType>(type) ? "a default must be a number"
                                      : "this default must be an integer");
-  return builder.getI64IntegerAttr(calculator.toIndex(value).getOffset());
+  if (*value.as<Integer>() > INT64_MAX)
+    fail(start, "a default must fit in i64");
+  return builder.getI64IntegerAttr(static_cast<int64_t>(*value.as<Integer>()));
 }
 
 void Parser::parseParameter(Signature &signature) {
@@ -77,6 +79,28 @@ void Parser::parseSignature(Signature &signature) {
   parseList("(", [&] { parseParameter(signature); });
 }
 
+/// A kernel without `real` computes in the float that it has, and one without
+/// any in f64, which holds every integer of 32 bits.
+static Type findDefaultFloat(const Signature &signature,
+                             ArrayRef<ChoiceAttr> choices, Builder &builder) {
+  llvm::SetVector<Type> types;
+  for (const Parameter &parameter : signature.parameters)
+    types.insert(parameter.type->scalar);
+  Type real = RealType::get(builder.getContext());
+  if (types.contains(real) ||
+      llvm::any_of(types, [](Type t) { return t.isInteger(BitsType::kWidth); }))
+    return real;
+  if (types.contains(builder.getF64Type()))
+    return builder.getF64Type();
+  for (ChoiceAttr choice : choices)
+    if (!choice.getChosen() &&
+        llvm::any_of(choice.getTypes().getAsValueRange<TypeAttr>(),
+                     llvm::IsaPred<FloatType>))
+      return GenericType::get(builder.getContext(), choice.getTypeName());
+  return types.contains(builder.getF32Type()) ? builder.getF32Type()
+                                              : builder.getF64Type();
+}
+
 Block *Parser::declare(Operation *routine, Signature &signature) {
   Block *body = &routine->getRegion(0).emplaceBlock();
   auto add = [&](const Cursor &name, Type type) {
@@ -113,18 +137,7 @@ Block *Parser::declare(Operation *routine, Signature &signature) {
   routine->setAttr("parameters", builder.getArrayAttr(parameters));
   routine->setAttr("sizes", builder.getStrArrayAttr(implied));
 
-  // A kernel without `real` computes in the float that it has.
-  llvm::SetVector<Type> types;
-  for (const Parameter &parameter : signature.parameters)
-    types.insert(parameter.type->scalar);
-  for (ChoiceAttr choice : choices)
-    if (!choice.getChosen() && !types.contains(builder.getF64Type()) &&
-        llvm::is_contained(choice.getTypes(),
-                           TypeAttr::get(builder.getF64Type())))
-      calculator.defaultFloat = GenericType::get(context, choice.getTypeName());
-  for (Type type : {Type(builder.getF64Type()), Type(RealType::get(context))})
-    if (types.contains(type))
-      calculator.defaultFloat = type;
+  calculator.defaultFloat = findDefaultFloat(signature, choices, builder);
   return body;
 }
 

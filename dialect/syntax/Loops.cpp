@@ -4,6 +4,9 @@
 
 namespace dspk::compiler {
 
+/// Of one op. Each becomes a loop, and passes recurse into those.
+static constexpr size_t kMaxAxes = 24;
+
 SmallVector<StringRef> Axes::getNames() const {
   return llvm::map_to_vector(
       names, [](const Cursor &name) { return name.peek().drop_front(); });
@@ -19,6 +22,8 @@ std::optional<Level> Parser::parseLevel() {
 Axes Parser::parseAxes() {
   Axes axes;
   auto addAxis = [&] {
+    if (axes.names.size() == kMaxAxes)
+      fail(cursor, "this has more than " + Twine(kMaxAxes) + " axes");
     axes.names.push_back(cursor);
     if (StringRef name = cursor.expectName('%'); scope->find(name))
       fail(axes.names.back(),
@@ -148,6 +153,48 @@ Term Parser::keepType(const Term &term, TermType type, const Cursor &name) {
                                            : calculator.convert(term, type);
 }
 
+/// Whether a loop adds loaded numbers or an axis to the index that it carries
+/// in `carried`, on some way to `next`.
+static bool sumsInto(Value carried, Value next) {
+  DenseSet<Value> derived = {carried}, grown;
+  auto follow = [&](ValueRange from, ValueRange to) {
+    for (DenseSet<Value> *set : {&derived, &grown})
+      if (llvm::any_of(from, [&](Value v) { return set->contains(v); }))
+        for (Value result : to)
+          if (result.getType().isIndex())
+            set->insert(result);
+  };
+  auto isTerm = [](Value value) {
+    auto axis = dyn_cast<BlockArgument>(value);
+    auto loaded = value.getDefiningOp<CastOp>();
+    return (loaded && !loaded.getValue().getType().isInteger(1)) ||
+           (axis && !getName(axis).empty() &&
+            !isa<KernelOp, FuncOp>(axis.getOwner()->getParentOp()));
+  };
+  carried.getParentBlock()->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (auto loop = dyn_cast<LoopOp>(op)) {
+      for (auto [from, to] : llvm::zip(loop.getInitial(), loop.getCarried()))
+        follow(from, to);
+    } else if (op->hasTrait<OpTrait::IsTerminator>()) {
+      for (auto [from, to] :
+           llvm::zip(op->getOperands(), op->getParentOp()->getResults()))
+        follow(from, to);
+    } else if (isa<IndexOp, arith::SelectOp>(op)) {
+      follow(op->getOperands(), op->getResults());
+    }
+    if (auto index = dyn_cast<IndexOp>(op)) {
+      IndexExpr sum = getFormulasAsWritten(index).indices.front();
+      auto adds = [&](Value v) {
+        return derived.contains(v) && sum.getFactor(Atom(v)) != 0;
+      };
+      if (llvm::any_of(op->getOperands(), adds) &&
+          llvm::any_of(op->getOperands(), isTerm))
+        grown.insert(index);
+    }
+  });
+  return grown.contains(next);
+}
+
 /// A loop carries the values of its `carry`, then the variables that its body
 /// assigns, and last the condition of its `while` unless that is one of them.
 Terms Parser::parseLoop() {
@@ -257,7 +304,14 @@ Terms Parser::parseLoop() {
     for (auto [i, name] : llvm::enumerate(names)) {
       if (i >= stated)
         next.push_back(scope->find(name.peek())->term);
-      next[i] = keepType(next[i], types[i], name);
+      next[i] = calculator.name(keepType(next[i], types[i], name));
+      if (carried[i].as<Integer>() &&
+          sumsInto(calculator.toValue(calculator.gather(types, values)[i]),
+                   calculator.toValue(next[i])))
+        calculator.fail(
+            "'" + name.peek() +
+            "' starts as an index, which on a GPU has 32 bits; start a sum as "
+            "i64(0), or as index(0) if it stays below 2^30");
     }
     SmallVector<Value> yielded = calculator.flatten(next);
     if (addsFlag)

@@ -12,8 +12,6 @@ static constexpr size_t kMaxIndexTerms = 256;
 static constexpr size_t kMaxNestedTerms = 4096;
 /// Products and quotients within each other, which passes recurse into.
 static constexpr unsigned kMaxIndexDepth = 128;
-/// The operations of a Derivation. Each use as an index repeats them.
-static constexpr unsigned kMaxDerivation = 64;
 /// Whole powers up to this are products, which are faster than `pow` but round
 /// more with each factor.
 static constexpr int kMaxProductPower = 16;
@@ -139,23 +137,11 @@ Term Calculator::applyToFloats(StringRef op, const Term &lhs, const Term &rhs) {
 
 Term Calculator::applyToIntegers(StringRef op, Type type, const Term &lhs,
                                  const Term &rhs) {
-  if (isOneOf(op, {"+", "-", "*"})) {
-    Term result = create(op == "+"   ? "arith.addi"
-                         : op == "-" ? "arith.subi"
-                                     : "arith.muli",
-                         type, {lhs, rhs});
-    auto getSize = [](const Term &t) {
-      return t.derivation ? t.derivation->size : 0;
-    };
-    // Two numbers that no index may hold can still have a small difference.
-    bool fitsIndex = holds({builder.getIndexType()}, {type}) ||
-                     isIndexLike(lhs) || isIndexLike(rhs);
-    if (unsigned size = 1 + getSize(lhs) + getSize(rhs);
-        fitsIndex && size <= kMaxDerivation)
-      result.derivation =
-          std::make_shared<Derivation>(Derivation{op, {lhs, rhs}, size});
-    return result;
-  }
+  if (isOneOf(op, {"+", "-", "*"}))
+    return create(op == "+"   ? "arith.addi"
+                  : op == "-" ? "arith.subi"
+                              : "arith.muli",
+                  type, {lhs, rhs});
   // MLIR's division rounds toward zero, and the language's does not.
   Term a = cast(lhs, {type}), b = cast(rhs, {type});
   bool isUnsigned = type.isUnsignedInteger();
@@ -221,6 +207,17 @@ Term Calculator::raise(const Term &base, const Term &exponent) {
   return *whole % 2 == 0 ? square : apply("*", square, base);
 }
 
+bool Calculator::widens(const Term &number, const Term &other) {
+  if (isIndexLike(number))
+    return true;
+  auto type = dyn_cast<IntegerType>(typeOf(number).scalar);
+  if (!type || type.getWidth() + type.isUnsigned() <= 32)
+    return type != nullptr;
+  // Two numbers that no index holds may have a small difference, and an
+  // unsigned one may be a hash, which is meant to wrap.
+  return isIndexLike(other) && !(type.isUnsigned() && other.isLiteral());
+}
+
 Term Calculator::apply(StringRef op, const Term &lhs, const Term &rhs) {
   if (op == "**")
     return raise(lhs, rhs);
@@ -236,7 +233,7 @@ Term Calculator::apply(StringRef op, const Term &lhs, const Term &rhs) {
   if (floats && (isBitwise || op == "floordiv" || op == "ceildiv"))
     fail("'" + op + "' takes integers; " +
          (isBitwise
-              ? "for a power write **, and for a float's bits bitcast(...)"
+              ? "for a power write **, and between comparisons 'and' or 'or'"
               : "write floor(%a / %b) or ceil(%a / %b)"));
   if (const auto *literal = rhs.as<Integer>(); literal && !floats) {
     if (isOneOf(op, {"floordiv", "ceildiv", "mod"}) && *literal <= 0)
@@ -247,6 +244,11 @@ Term Calculator::apply(StringRef op, const Term &lhs, const Term &rhs) {
 
   if (lhs.isLiteral() && rhs.isLiteral())
     return applyToLiterals(op, lhs, rhs);
+  if (isInSubscript && isOneOf(op, {"+", "-", "*", "<<"}) && widens(lhs, rhs) &&
+      widens(rhs, lhs) && !(isIndexLike(lhs) && isIndexLike(rhs))) {
+    IndexExpr left = toIndex(lhs);
+    return apply(op, left, rhs.isLiteral() ? rhs : toIndex(rhs));
+  }
   if (isBitwise)
     return applyToBits(op, lhs, rhs);
   if (op == "/")

@@ -105,6 +105,7 @@ void Parser::noteReference(const Cursor &place, const Cursor &definition,
 
 Term Parser::lookUp(const Cursor &place) {
   StringRef name = place.peek();
+  name.consume_back("#0");
   if (const Binding *binding = scope->find(name)) {
     noteReference(place, binding->definition, binding->term);
     return binding->term;
@@ -120,7 +121,8 @@ Term Parser::lookUp(const Cursor &place) {
   fail(place, "'" + name + "' is not defined here" +
                   (name.contains('-')
                        ? "; a name may hold '-', so a subtraction needs spaces"
-                       : ""));
+                       : "; a name lasts from its definition to the end of its "
+                         "braces"));
 }
 
 void Parser::define(const Cursor &place, const Term &term, bool isFixed) {
@@ -175,13 +177,16 @@ std::optional<TermType> Parser::findType(StringRef name) {
 
 TermType Parser::parseType() {
   Cursor start = cursor;
-  if (cursor.peek().starts_with("!") || cursor.peek() == "vector") {
+  if (cursor.peek().starts_with("!") ||
+      (cursor.peek() == "vector" && cursor.peekSecond() == "<")) {
     Type type = parseUpstreamType(cursor, context);
     auto generic = dyn_cast<GenericType>(type);
     return generic ? findType(generic.getTypeName()).value_or(TermType{type})
                    : TermType{type};
   }
-  if (isName(cursor.peek()) || cursor.peek() == "typeof") {
+  if (isName(cursor.peek()) ||
+      (cursor.peek() == "typeof" && cursor.peekSecond() == "(" &&
+       !findType("typeof"))) {
     Term term = parsePrimary();
     if (!term.as<TermType>())
       fail(start, "expected a type, but this is " + term.describe());

@@ -253,11 +253,13 @@ private:
 
   // Folds.cpp
 
-  bool isAtAxes();
+  bool isAtAxes(bool mayBeDefined = false);
   Term parseFoldName();
   /// `add`, `min` or `max`, or empty for a function with an identity.
   StringRef getFoldName(const Term &fold);
   Traits getTraits(const Function &fold);
+  /// Converts terms to the types that a fold's parameters state.
+  void takeDeclaredTypes(const Term &fold, Terms &terms);
   Terms getIdentity(const Term &fold, ArrayRef<TermType> types);
   /// Gives `state` the fold's name, or its region and identity.
   void addFold(OperationState &state, const Term &fold,

@@ -2,6 +2,8 @@
 
 #include "dialect/syntax/Parser.h"
 
+#include "llvm/Support/Regex.h"
+
 namespace dspk::compiler {
 
 /// The results that one name may stand for, as in `%r:2`.
@@ -20,6 +22,7 @@ bool isAssignment(StringRef token) {
 
 Parser::Yield Parser::parseStatements() {
   llvm::SaveAndRestore afresh(expressionDepth, 0U);
+  llvm::SaveAndRestore widening(calculator.isInSubscript, false);
   while (cursor.peek() != "}" && cursor.peek() != "dspk.yield")
     parseStatement();
   Yield yield{cursor};
@@ -62,6 +65,9 @@ void Parser::parseStatement() {
   if (StringRef better = StringSwitch<StringRef>(token)
                              .Cases({"for", "while", "loop"}, "dspk.loop")
                              .Case("parallel", "dspk.parallel")
+                             .Case("elif", "else if")
+                             .Case("break", "dspk.loop (...) while (...)")
+                             .Case("#", "//")
                              .Cases({"return", "yield"}, "dspk.yield")
                              .Default("");
       !better.empty())
@@ -73,8 +79,13 @@ void Parser::parseStatement() {
   if (!isName(token) && !isName(token, '@') && !isWord(token))
     cursor.failExpecting("a statement or '}'");
 
+  Block *block = builder.getBlock();
+  Operation *last = block->empty() ? nullptr : &block->back();
   Term result = parsePrimary();
-  if (!token.contains('.') && isWord(token) && !scope->find(token))
+  auto writes = [](Operation &op) { return !wouldOpBeTriviallyDead(&op); };
+  if (!token.contains('.') && result.isNumber() &&
+      std::none_of(last ? std::next(last->getIterator()) : block->begin(),
+                   block->end(), writes))
     fail(start, "nothing uses this; name it, as in %y = ...");
   if (result.as<Term::Callable>())
     fail(start, "this function is not called; give its arguments in (...)");
@@ -90,9 +101,19 @@ Assignee Parser::parseAssignee() {
     fail(target.start, "a name cannot hold '#'");
   if (cursor.accept(":"))
     target.count = cursor.expectInteger();
+  if (target.count > 1 && scope->find(target.start.peek()))
+    fail(target.start, "a name for several results cannot be assigned again");
   if (target.count < 1 || target.count > kMaxResults)
     fail(target.start, "this count of results is out of range");
   return target;
+}
+
+/// Whether `gap` starts with a comment that Python would read as a division.
+static bool startsWithQuotient(StringRef gap) {
+  static const llvm::Regex kQuotient(
+      "^ *// *[(]?([0-9]+|%[[:alnum:]_]+)([-+*/() "
+      ",0-9]|%[[:alnum:]_]+|[][])*\r?$");
+  return kQuotient.match(gap.split('\n').first);
 }
 
 void Parser::parseAssignment() {
@@ -105,10 +126,16 @@ void Parser::parseAssignment() {
 
 void Parser::parseAssigned(ArrayRef<Assignee> targets) {
   Cursor op = cursor;
-  if (!isAssignment(cursor.peek()))
-    cursor.failExpecting("'='");
+  if (const Cursor &first = targets.front().start; !isAssignment(op.peek()))
+    first.startsLine()
+        ? cursor.failExpecting("'='")
+        : first.fail("expected an operator or '='; a remainder is 'mod'");
   StringRef update = getUpdate(cursor.take());
+  bool isOp = isWord(cursor.peek()) && cursor.peek().contains('.');
   Terms terms = parseExpressions();
+  if (!isOp && startsWithQuotient(cursor.getGap()))
+    fail(op, "'//' starts a comment; divide with floordiv, or put words in the "
+             "comment");
   moveTo(op);
   size_t wanted = 0;
   for (const Assignee &target : targets)
@@ -132,7 +159,7 @@ void Parser::parseAssigned(ArrayRef<Assignee> targets) {
       store(*element, getStoredValues(*element, {value}));
     else
       assign(start, calculator.name(value));
-    for (int64_t i = 0; count > 1 && i < count; ++i) {
+    for (int64_t i = 1; i < count; ++i) {
       StringRef numbered = builder.getStringAttr(start.peek() + "#" + Twine(i));
       scope->names.insert_or_assign(numbered, Binding{next[i], start});
     }

@@ -39,15 +39,6 @@ struct TermType {
   std::string str() const { return getScalarTypeName(scalar, isComplex); }
 };
 
-/// The `+`, `-` or `*` that gave an integer. An index is computed anew from the
-/// operands, so that the integer's wrapping never reaches it.
-struct Derivation {
-  StringRef op;
-  Terms operands;
-  /// The operations in all.
-  unsigned size;
-};
-
 struct Term {
   using Callable = std::shared_ptr<const Function>;
   using Content = std::variant<Integer, double, IndexExpr, Conditions, Value,
@@ -72,7 +63,6 @@ struct Term {
   std::string describe() const;
 
   Content content;
-  std::shared_ptr<const Derivation> derivation;
 };
 
 /// A list, unless there is just one.
@@ -103,6 +93,8 @@ struct Function {
   Cursor text;
   /// What a lambda's names stood for where it was written.
   Bindings captured;
+  /// The lambdas that it holds within each other, itself included.
+  unsigned depth = 0;
 };
 
 } // namespace dspk::compiler

@@ -156,6 +156,11 @@ public:
     return attempt(
         [&] { *string = compiler::parseString(cursor, getContext()).str(); });
   }
+  ParseResult parseOptionalKeywordOrString(std::string *string) override {
+    if (!isWord(cursor.peek()))
+      return parseOptionalString(string);
+    return attempt([&] { *string = cursor.take().str(); });
+  }
   OptionalParseResult parseOptionalInteger(APInt &result) override {
     if (!isNumber(cursor.peek()) && cursor.peek() != "-")
       return std::nullopt;
@@ -257,7 +262,7 @@ public:
   DSPK_REFUSE(ParseResult, parseFloat(double &))
   DSPK_REFUSE(ParseResult, parseFloat(const llvm::fltSemantics &, APFloat &))
   DSPK_REFUSE(OptionalParseResult, parseOptionalDecimalInteger(APInt &))
-  DSPK_REFUSE(ParseResult, parseOptionalKeywordOrString(std::string *))
+
   DSPK_REFUSE(OptionalParseResult, parseOptionalAttribute(Attribute &, Type))
   DSPK_REFUSE(OptionalParseResult, parseOptionalAttribute(ArrayAttr &, Type))
   DSPK_REFUSE(OptionalParseResult,

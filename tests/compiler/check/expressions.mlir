@@ -1,6 +1,6 @@
 // What expressions mean: each kernel has an example worked out from the manual.
 // RUN: dspk-compile --check %s --device cpu --layout general -j1 | FileCheck %s
-// CHECK-COUNT-19: : ok ({{[1-9]}} example
+// CHECK-COUNT-20: : ok ({{[1-9]}} example
 
 dspk.kernel @precedence(%a: real, %b: real, %y: out real[8]) plain {
   %y[0] = %a + %b * 2 - 1
@@ -55,15 +55,32 @@ dspk.kernel @bytes(%a: u8, %b: u8, %c: i8, %y: out i64[12]) plain {
 dspk.example @bytes(%a = 200, %b = 90, %c = -3)
     -> (%y = [34, 197, 1, 110, 12, -2, 55, 25, 163, 3, 18000, 133])
 
-// On its way to an index, an integer does not wrap.
-dspk.kernel @subscripts(%a: u8, %b: i32, %x: in i32[%N], %y: out i32[3]) plain {
-  %product = %b * 65536
+// In a subscript an integer does not wrap, unless a conversion says so.
+dspk.kernel @subscripts(%a: u8, %b: i32, %x: in i32[%N], %y: out i32[7]) plain {
   %wrapped = %a + %a
   %y[0] = %x[%a + %a] edge zero
-  %y[1] = %x[%product] edge zero
+  %y[1] = %x[%b * 65536] edge zero
   %y[2] = %x[%wrapped] edge zero
+  %y[3] = %x[u8(%a + %a)] edge zero
+  %y[4] = %x[(%a + %a) >> 8] edge zero
+  %y[5] = %x[min(%a * 256, 1)] edge zero
+  %y[6] = %a + %a + %N
 }
-dspk.example @subscripts(%a = 128, %b = 65536, %x = [7]) -> (%y = [0, 0, 7])
+dspk.example @subscripts(%a = 128, %b = 65536, %x = [7, 8]) -> (%y = [0, 0, 7, 7, 8, 8, 2])
+
+// No integer loses a digit to a float that the kernel did not ask for.
+dspk.func @plus(%a: i32, %b: i32) -> i32 identity (0) = %a + %b
+dspk.func @horner(%p0, %s0, %p1, %s1) identity (1, 0) = %p0 * %p1, %s0 * %p1 + %s1
+dspk.kernel @digits(%n: i32, %x: in u8[2], %y: out i64[7], %u: inout u64[]) plain {
+  %y[0], %y[1], %y[2] = i64(1e15), i32(%n / 1), norm(%x[0])
+  %y[3] = reduce @plus (%i < 2) %x[%i]
+  %y[4], %y[5] = reduce @horner (%i < 3) (10, %i + 1)
+  %m = %n
+  %m-= 7
+  %y[6], %u[] = %m, %u[] + %u[]
+}
+dspk.example @digits(%n = 16777217, %x = [200, 100], %u = 9223372036854775809)
+    -> (%y = [1000000000000000, 16777217, 40000, 300, 1000, 123, 16777210], %u = 2)
 
 // Only the difference of these has to fit an index.
 dspk.kernel @late(%times: in i64[2], %x: in i32[%N], %y: out i32[]) plain {

@@ -53,3 +53,14 @@ dspk.kernel @body(%x: in real[%N], %z: inout complex[%N, 4], %W: index) {
     }
   }
 }
+
+// MLIR's ops keep their flags, and a generic type may have any name.
+// CHECK-LABEL: @upstream<typeof: i16 | f32>
+// CHECK-SAME: %least: i64 = -9223372036854775808
+// CHECK: arith.addf %v, %v fastmath<contract> : f32
+// CHECK: arith.addi %n, %n overflow<nsw> : i32
+dspk.kernel @upstream<typeof: i16 | f32>(%x: in typeof[%N], %v: f32, %n: i32,
+                                         %least: i64 = -9223372036854775808) {
+  %sum = arith.addf %v, %v fastmath<contract> : f32
+  %twice = arith.addi %n, %n#0 overflow<nsw> : i32
+}

@@ -57,6 +57,8 @@ FILES = {
     "powers": kernel("%y[0] = " + "%v ** " * 100_000 + "2"),
     "upstream-type": kernel("%a = arith.negf %v : " + "tuple<" * 100_000),
     "self-applied": kernel("%f = (%g) -> %g(%g)\n%f(%f)"),
+    "lambdas": kernel("%f = () -> 1\n" + "%f = () -> %f()\n" * 60_000),
+    "axes": kernel("%y[0] = sum (" + lines(50_000, "%a{i} < 1,") + "%b < 1) 1"),
     "long-formula": kernel("%y[0] = %v" + " + %v" * 500_000),
     "reread": f"dspk.func @f() {{\n{PADDING}}}\n" + kernel("@f()\n" * 1000),
     "instances": "dspk.kernel @k<"
