@@ -48,6 +48,7 @@ private:
   Value countInWord(Operation *op, Value word, int64_t bits);
   Value countBits(Operation *op);
   Value translateOnBooleans(Operation *op);
+  Value compareNarrowly(CmpIPredicate predicate);
   Value compare(CmpIPredicate predicate);
   Value compare(CmpFPredicate predicate);
   Value pick(bool least, bool propagatesNan);
@@ -113,7 +114,29 @@ Value LaneTranslator::countBits(Operation *op) {
   return builder.resize(count, type, /*isSigned=*/false);
 }
 
+/// Compares a widened integer with a constant at the integer's own width, or
+/// gives null. Mesa 22 does the same itself, and gets negative numbers wrong.
+Value LaneTranslator::compareNarrowly(CmpIPredicate predicate) {
+  for (size_t side : {0, 1}) {
+    auto widened = operands[side].getDefiningOp<SConvertOp>();
+    APInt constant;
+    if (!widened || !matchPattern(operands[1 - side], m_ConstantInt(&constant)))
+      continue;
+    Value narrow = widened.getOperand();
+    unsigned bits = narrow.getType().getIntOrFloatBitWidth();
+    if (bits > constant.getBitWidth() || !constant.isSignedIntN(bits))
+      continue;
+    std::array<Value, 2> sides = {narrow, narrow};
+    sides[1 - side] =
+        builder.constant(narrow.getType(), constant.getSExtValue());
+    return LaneTranslator(builder, type, sides).compare(predicate);
+  }
+  return {};
+}
+
 Value LaneTranslator::compare(CmpIPredicate predicate) {
+  if (Value result = compareNarrowly(predicate))
+    return result;
   switch (predicate) {
   case CmpIPredicate::eq:
     return as<IEqualOp>();

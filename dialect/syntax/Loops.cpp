@@ -134,6 +134,9 @@ SmallVector<Cursor> Parser::findVariables() {
     } else if (open.back() == '{' && isAssignment(token)) {
       for (const Cursor &name : targets)
         found.insert({name.peek(), name});
+    } else if (open.back() == '{' && isWord(token) &&
+               !llvm::is_contained({"edge", "drop", "where"}, token)) {
+      targets.clear();
     }
     previous = token;
   } while (!open.empty() && !each.atEnd());

@@ -198,6 +198,9 @@ public:
   }
 
   ParseResult parseType(Type &result) override;
+  OptionalParseResult parseOptionalType(Type &result) override {
+    return parseType(result);
+  }
   ParseResult parseCustomTypeWithFallback(
       Type &result, function_ref<ParseResult(Type &)> parseOwn) override {
     return cursor.peek() == "<" ? parseOwn(result) : parseType(result);
@@ -273,7 +276,6 @@ public:
                               AffineExpr &))
   DSPK_REFUSE(ParseResult, parseIntegerSet(IntegerSet &))
   DSPK_REFUSE(ParseResult, parseOptionalSymbolName(StringAttr &))
-  DSPK_REFUSE(OptionalParseResult, parseOptionalType(Type &))
   DSPK_REFUSE(ParseResult,
               parseDimensionList(SmallVectorImpl<int64_t> &, bool, bool))
   DSPK_REFUSE(ParseResult, parseXInDimensionList())

@@ -26,7 +26,8 @@ dspk.kernel @chunked<sample, term, fold, finish>(%z: in sample[%T, %C], %middles
       %suffix = fold(%suffix, term(%z[%first + %outputs - 1 - %i, %c]))
       %p[%first + %outputs - 1 - %i, %c] = %suffix
     }
-    %middle = %M > 0 ? %middles[%chunk, %c] edge zero : identity(fold, real)
+    // A fold of one term or none, since a guard would put every chunk on the slow path for edges.
+    %middle = reduce fold (%k < min(%M - %chunk, 1)) %middles[%chunk + %k, %c]
     %prefix = reduce fold (%k < %W mod %L) term(%z[%first + %W - 1 - %k, %c])
     %p[%first, %c] = finish(fold(%suffix, %prefix, %middle) * %scale)
     dspk.loop (%i < %outputs - 1) {

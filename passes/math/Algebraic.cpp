@@ -47,8 +47,10 @@ Real Functions::hypot(Real x, Real y) {
   Real result = scale(guess + rest / (2 * guess), exponent);
 
   Bits infinity = getBits(kInfinity);
-  result = select(most < infinity, result, fromBits(most));
-  return select<Real>(least == infinity, kInfinity, result);
+  // A driver may take `most` for a maximum of floats, which drops NaN.
+  result = select<Real>(isNan(x) | isNan(y), kNan, result);
+  return select<Real>((first == infinity) | (second == infinity), kInfinity,
+                      result);
 }
 
 /// Long division of the mantissas, many bits a step. Each rest is a multiple of

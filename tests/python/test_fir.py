@@ -53,11 +53,12 @@ def test_fir_bank(check, rng):
     )
 
 
-def test_moving_power(check, rng):
-    z = rng.normal(size=(200, 10)).astype(np.float32).view(np.complex64)
-    windows = sliding_window_view(np.abs(z.astype(complex)) ** 2, 17, axis=0)
+@pytest.mark.parametrize("window", [17, 701])
+def test_moving_power(check, rng, window):
+    z = rng.normal(size=(window + 183, 10)).astype(np.float32).view(np.complex64)
+    windows = sliding_window_view(np.abs(z.astype(complex)) ** 2, window, axis=0)
     check(
-        lambda z: dspk.signal.moving_power(z, 17, axis=0),
+        lambda z: dspk.signal.moving_power(z, window, axis=0),
         windows.mean(-1),
         z,
         tolerance=1e-6,
