@@ -219,6 +219,14 @@ void Parser::parseIf() {
   Cursor start = cursor;
   cursor.expect("if");
   Term condition = parseExpression();
+  // A list is one test, from which passes can prove bounds within the branch.
+  if (const auto *list = condition.as<Terms>()) {
+    moveTo(start);
+    Conditions conditions;
+    for (const Term &each : *list)
+      conditions.all.append(calculator.toConditions(each));
+    condition = conditions;
+  }
   std::array<Arm, 2> arms;
   std::array<Bindings, 2> names;
   auto parseArm = [&](size_t side) {

@@ -179,7 +179,7 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N], %basis: inout real[%
     %rowJ = (%r) -> @row_of(%r, %firstJ, %secondJ)
     %turnedI, %turnedJ = %turned[%b, %I], %turned[%b, %J]
     dspk.parallel (%r < 32, %c < 32) { %left[%r, %c] = %turns[%b, %I, %r, %c] }
-    if (%turnedI != 0 and 32 * %J < %R) {
+    if (%turnedI != 0, 32 * %J < %R) {
       dspk.parallel (%r < 32, %c < 32) {
         %tile[%r, %c] = %basis[%b, %rowI(%r), 32 * %J + %c] edge zero
       }
@@ -187,7 +187,7 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N], %basis: inout real[%
         %basis[%b, %rowI(%i), 32 * %J + %j] edge drop = @turned_at(%left, %tile, %i, %j)
       }
     }
-    if ((%turnedI | %turnedJ) != 0 and %J < %I) {
+    if ((%turnedI | %turnedJ) != 0, %J < %I) {
       dspk.parallel (%u < 32, %v < 16) {
         %inBlock = (%first) -> %matrices[%b, %rowI(%u), %first + %v] edge zero
         %tile[%u, %v], %tile[%u, 16 + %v] = %inBlock(%firstJ), %inBlock(%secondJ)
@@ -210,8 +210,9 @@ dspk.kernel @apply_turns(%matrices: inout real[%B, %N, %N], %basis: inout real[%
 dspk.kernel @judge_jacobi(%a: in real[%B, %N, %N], %states: inout i32[%B],
     %tolerance: real = 1.0e-6) plain {
   dspk.parallel (%b < %B, %i < %N) {
+    %pp = %a[%b, %i, %i]
     %worst = max (%j < %i + 1) {
-      %pq, %pp, %qq = %a[%b, %j, %i], %a[%b, %i, %i], %a[%b, %j, %j]
+      %pq, %qq = %a[%b, %j, %i], %a[%b, %j, %j]
       dspk.yield isfinite(%pq) ? i32(@needs_turn(%pq, %pp, %qq, %tolerance) and %j < %i) : 2
     }
     dspk.accumulate max %worst, %states[%b] where (%worst > 0)
@@ -224,7 +225,8 @@ dspk.kernel @sort_eigenpairs(%a: in real[%B, %N, %N], %basis: in real[%B, %N, %R
     %values: out real[%B, %N], %vectors: out real[%B, %R, %N]) plain {
   dspk.parallel (%b < %B, %i < %N) {
     %key = (%n) -> key(%a[%b, %n, %n])
-    %place = sum (%j < %N) i32(select(%j < %i, %key(%j) <= %key(%i), %key(%j) < %key(%i)))
+    %own = %key(%i)
+    %place = sum (%j < %N) i32(select(%j < %i, %key(%j) <= %own, %key(%j) < %own))
     %values[%b, %place] = %a[%b, %i, %i]
     dspk.loop (%r < %R) { %vectors[%b, %r, %place] = %basis[%b, %i, %r] }
   }

@@ -24,7 +24,7 @@ def files(folder, pattern):
 
 
 def kernels():
-    """The kernels of the library, the manual and the compiler's tests, without comments."""
+    """The kernels of the library, the manual and the tests, without comments."""
     texts = files(ROOT / "kernels_src", "*.mlir")
     texts += files(ROOT / "docs", "*.mlir")
     texts += files(ROOT / "tests" / "compiler", "*.mlir")

@@ -77,3 +77,11 @@ dspk.kernel @mixed(%y: inout real[]) {
 dspk.kernel @late(%times: in i64[2], %y: inout i32[%N]) {
   %y[%times[1] - %times[0]] = 1
 }
+
+// A list of conditions is one test, with the data's flag in it.
+// CHECK-LABEL: @listed
+// CHECK: %[[BOTH:.+]] = dspk.test ({{.*}}, %i < %N)
+// CHECK-NEXT: scf.if %[[BOTH]]
+dspk.kernel @listed(%v: real, %i: index, %y: inout real[%N]) {
+  if (%v > 0, %i < %N) { %y[%i] = %v }
+}
