@@ -12,7 +12,7 @@ from row import Array, Peer, Row, Target, complex_normal, cupy, torch
 from source import dspk_source
 
 SAMPLES, CHANNELS = 1024, 8192
-SOURCE = dspk_source("signal/moving.mlir", "direct", "chunked")
+SOURCE = dspk_source("signal/moving.mlir", "direct", "chunk", "chunked")
 
 
 def power(name: str, window: int, gpu: Target, cpu: Target) -> Row:

@@ -154,8 +154,8 @@ Case makeFir(std::string_view kernel, const InstanceInfo &instance,
   return test;
 }
 
-Case makeMovingPower(std::string_view kernel, const InstanceInfo &instance,
-                     const Shape &shape, std::mt19937_64 &bits) {
+Case makeMovingPower(const InstanceInfo &instance, const Shape &shape,
+                     std::mt19937_64 &bits) {
   double scale = 1.0 / static_cast<double>(shape.window);
   Tensor z = makeSignal(instance.types.front(),
                         shape.outputs + shape.window - 1, shape, bits);
@@ -165,12 +165,6 @@ Case makeMovingPower(std::string_view kernel, const InstanceInfo &instance,
       {"p", referenceMovingPower(z, shape.window, scale), 0});
   test.inputs.push_back({"z", std::move(z), 0});
   test.numbers = {{"W", shape.window}, {"scale", scale}};
-  if (kernel == "moving_power_chunked") {
-    test.inputs.push_back(
-        {"middles",
-         randomTensor(instance.types.back(), {0, shape.channels}, bits), 0});
-    test.numbers.push_back({"L", shape.window});
-  }
   return test;
 }
 
@@ -187,7 +181,7 @@ bool generateSignalCases(std::string_view kernel, const InstanceInfo &instance,
   std::mt19937_64 bits;
   for (const Shape &shape : shapesFor(coverage)) {
     Case test = isFir ? makeFir(kernel, instance, shape, bits)
-                      : makeMovingPower(kernel, instance, shape, bits);
+                      : makeMovingPower(instance, shape, bits);
     if (shape.hardValues)
       test.name += ", with extreme values";
     sink(test);

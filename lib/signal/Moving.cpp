@@ -37,7 +37,7 @@ constexpr int64_t kGpuMedianLanes = 512;
 struct Folds {
   /// For the tuner, whose choice of plan holds for one name.
   const char *name;
-  Kernel direct, chunked, totals;
+  Kernel direct, chunked, inLongWindows, totals;
   /// The statistic that joins totals.
   Statistic ofTotals;
 };
@@ -47,41 +47,50 @@ Folds foldsOf(Statistic statistic) {
   using enum Statistic;
   switch (statistic) {
   case Rms:
-    return {"movingRms", movingRmsDirectKernel(), movingRmsChunkedKernel(),
-            movingRmsTotalsKernel(), Mean};
+    return {"movingRms",
+            movingRmsDirectKernel(),
+            movingRmsChunkedKernel(),
+            movingRmsLongKernel(),
+            movingRmsTotalsKernel(),
+            Mean};
   case Min:
-    return {"movingMin", movingMinDirectKernel(), movingMinChunkedKernel(),
-            movingMinTotalsKernel(), Min};
+    return {"movingMin",
+            movingMinDirectKernel(),
+            movingMinChunkedKernel(),
+            movingMinLongKernel(),
+            movingMinTotalsKernel(),
+            Min};
   case Max:
-    return {"movingMax", movingMaxDirectKernel(), movingMaxChunkedKernel(),
-            movingMaxTotalsKernel(), Max};
+    return {"movingMax",
+            movingMaxDirectKernel(),
+            movingMaxChunkedKernel(),
+            movingMaxLongKernel(),
+            movingMaxTotalsKernel(),
+            Max};
   default:
-    return {"movingMean", movingMeanDirectKernel(), movingMeanChunkedKernel(),
-            movingMeanTotalsKernel(), Mean};
+    return {"movingMean",
+            movingMeanDirectKernel(),
+            movingMeanChunkedKernel(),
+            movingMeanLongKernel(),
+            movingMeanTotalsKernel(),
+            Mean};
   }
 }
 
 void foldShortWindows(Stream &stream, const Folds &folds, const View &x,
                       int64_t window, double scale, const View &y) {
+  auto planOf = [&](const char *name, double cost, const Kernel &kernel) {
+    return Plan{
+        name, cost, {kernel}, [&](Stream &on, std::span<const View> arrays) {
+          kernel.launch(
+              on, {arrays[0], arrays[1], {"W", window}, {"scale", scale}});
+        }};
+  };
   Plan plans[] = {
-      {"chunked",
-       isComplex(x.type()) ? kComplexBreakEven : kRealBreakEven,
-       {folds.chunked},
-       [&](Stream &on, std::span<const View> arrays) {
-         folds.chunked.launch(on, {arrays[0],
-                                   arrays[1].slice(0, 0, 0),
-                                   arrays[1],
-                                   {"W", window},
-                                   {"L", window},
-                                   {"scale", scale}});
-       }},
-      {"direct",
-       static_cast<double>(window),
-       {folds.direct},
-       [&](Stream &on, std::span<const View> arrays) {
-         folds.direct.launch(
-             on, {arrays[0], arrays[1], {"W", window}, {"scale", scale}});
-       }}};
+      planOf("chunked",
+             isComplex(x.type()) ? kComplexBreakEven : kRealBreakEven,
+             folds.chunked),
+      planOf("direct", static_cast<double>(window), folds.direct)};
   runBestPlan(stream,
               {folds.name, {{x, Access::In, 0}, {y, Access::Out, 0}}, {window}},
               plans);
@@ -101,7 +110,7 @@ void foldWindows(Stream &stream, const Folds &folds, const View &x,
   Array middles = detail::allocateLike(stream, x.slice(0, 0, chunks), y.type());
   folds.totals.launch(stream, {inner, totals.view(), {"L", kChunk}});
   foldWindows(stream, foldsOf(folds.ofTotals), totals, whole, 1, middles);
-  folds.chunked.launch(
+  folds.inLongWindows.launch(
       stream,
       {x, middles.view(), y, {"W", window}, {"L", kChunk}, {"scale", scale}});
 }
@@ -173,9 +182,12 @@ void movingPower(Stream &stream, const View &z, int64_t window,
   if (output.empty())
     return;
 
-  Folds folds{"movingPower", kernels::movingPowerDirectKernel(),
+  Folds folds{"movingPower",
+              kernels::movingPowerDirectKernel(),
               kernels::movingPowerChunkedKernel(),
-              kernels::movingPowerTotalsKernel(), Statistic::Mean};
+              kernels::movingPowerLongKernel(),
+              kernels::movingPowerTotalsKernel(),
+              Statistic::Mean};
   foldWindows(stream, folds, input.matrix(), window,
               options.mean ? 1 / static_cast<double>(window) : 1, output);
 }
