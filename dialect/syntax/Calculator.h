@@ -92,6 +92,7 @@ private:
   Type getConcrete(Type type);
   Type joinScalars(Type lhs, Type rhs);
   Value makeConstant(const Term &literal, Type type);
+  Term applyToReals(StringRef op, const Term &lhs, const Term &rhs);
   Term applyToLiterals(StringRef op, const Term &lhs, const Term &rhs);
   IndexExpr applyToIndices(StringRef op, const IndexExpr &lhs,
                            const IndexExpr &rhs);

@@ -148,6 +148,10 @@ Term Calculator::cast(const Term &number, TermType type) {
   if (type.scalar.isInteger(1))
     fail("expected a condition, but this is " + number.describe() +
          "; compare it, as in %n != 0");
+  if (type.scalar.isIndex() && number.width == Term::Width::Outgrown)
+    fail("this index may have wrapped in the type of its operands; convert one "
+         "first, as in index(%a) * %b, or write " +
+         typeOf(number).str() + "(...) around it if that is meant");
   return Value(CastOp::create(builder, type.scalar, toValue(number)));
 }
 

@@ -19,6 +19,12 @@ static SmallVector<TermType> getTypes(Calculator &calculator,
       terms, [&](const Term &t) { return calculator.typeOf(t); });
 }
 
+/// Whether a sum of `term`s, of an integer type, is kept in that type.
+static bool keepsWidth(const Term &term, Type type) {
+  return type.isInteger(64) || (term.width == Term::Width::Stated &&
+                                type.getIntOrFloatBitWidth() >= 32);
+}
+
 /// The ops order only floats and signed integers, and a sum of narrow integers,
 /// or of a GPU's indices, would soon wrap. This gives the terms types that
 /// serve, and returns what turns the results back.
@@ -34,8 +40,8 @@ adapt(Calculator &calculator, StringRef fold, Terms &terms) {
     if (orders && type.isComplex)
       calculator.fail(
           "complex numbers have no order; take abs(...) or norm(...)");
-    bool isNarrow = isa<IntegerType>(type.scalar) &&
-                    type.scalar.getIntOrFloatBitWidth() < 32;
+    bool isNarrow =
+        isa<IntegerType>(type.scalar) && !keepsWidth(term, type.scalar);
     if (type.scalar.isIndex() || (fold == "add" && isNarrow))
       term = calculator.cast(term, {i64});
     else if (orders && type.scalar.isInteger(1))

@@ -227,7 +227,9 @@ Term Parser::call(const Term &callee, const Terms &arguments,
     }
     if (arguments.size() != 1)
       calculator.fail("a conversion takes one number");
-    return calculator.cast(arguments.front(), *type);
+    Term converted = calculator.cast(arguments.front(), *type);
+    converted.width = Term::Width::Stated;
+    return converted;
   }
   const auto *function = callee.as<Term::Callable>();
   if (!function)

@@ -218,11 +218,31 @@ bool Calculator::widens(const Term &number, const Term &other) {
   return isIndexLike(other) && !(type.isUnsigned() && other.isLiteral());
 }
 
+/// Whether ordinary operands could make `op` wrap in `type`, or already have.
+static bool mayOutgrow(Type type, StringRef op, const Term &lhs,
+                       const Term &rhs) {
+  bool scales = op == "*" || op == "<<", adds = op == "+" || op == "-";
+  if (!isa<IntegerType>(type) ||
+      !(scales || adds || op == "min" || op == "max"))
+    return false;
+  unsigned bits = type.getIntOrFloatBitWidth();
+  return (scales && bits < 64) || (adds && bits < 32) ||
+         llvm::is_contained({lhs.width, rhs.width}, Term::Width::Outgrown);
+}
+
 Term Calculator::apply(StringRef op, const Term &lhs, const Term &rhs) {
   if (op == "**")
     return raise(lhs, rhs);
   if (lhs.as<Complex>() || rhs.as<Complex>())
     return applyToComplex(op, lhs, rhs);
+  Term result = applyToReals(op, lhs, rhs);
+  if (const auto *value = result.as<Value>();
+      value && mayOutgrow(value->getType(), op, lhs, rhs))
+    result.width = Term::Width::Outgrown;
+  return result;
+}
+
+Term Calculator::applyToReals(StringRef op, const Term &lhs, const Term &rhs) {
   auto isFloat = [&](const Term &number) {
     return number.as<double>() ||
            (!isIndexLike(number) &&

@@ -62,7 +62,17 @@ struct Term {
   /// For messages: "real", "an array of i16", "a function".
   std::string describe() const;
 
+  /// What the text says of whether an integer is meant to wrap in its type.
+  enum class Width : uint8_t {
+    Unstated,
+    /// A conversion gave it, as in `i32(%v)`, so the author chose its type.
+    Stated,
+    /// An operator gave it, and may well have needed more bits.
+    Outgrown
+  };
+
   Content content;
+  Width width = Width::Unstated;
 };
 
 /// A list, unless there is just one.

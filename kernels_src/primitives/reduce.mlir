@@ -6,7 +6,7 @@ dspk.func @fold_chunk(%fold, %x: [%R, %N], %r, %chunk, %G, %term) {
   %first = 256 * %G * %chunk
   dspk.yield reduce %fold (%i < min(256 * %G, %N - %first)) %term(%x[%r, %first + %i], %i)
 }
-dspk.func @element(%value, %place) = %value
+dspk.func @element(%value, %place) = typeof(%value)(%value)
 
 dspk.kernel @sum_chunks<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
     %sums: out number[%R, %N ceildiv (256 * %G)], %G: index)

@@ -11,7 +11,7 @@ dspk.kernel @prefix_sum<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
     %first, %base = 256 * %G * %chunk, %through[%r, %chunk - 1] edge zero
     %omitsOwn = %exclusive > 0
     dspk.parallel (%i < min(256 * %G, %N - %first)) {
-      %term = %x[%r, %first + %i]
+      %term = number(%x[%r, %first + %i])
       %earlier = exclusive_scan(add, %term)
       %y[%r, %first + %i] = %base + (%omitsOwn ? %earlier : %earlier + %term)
     }
@@ -29,7 +29,7 @@ dspk.kernel @segment_tails<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
     %first = 256 * %G * %chunk
     %length = min(256 * %G, %N - %first)
     %last = max (%i < %length) (i32(%starts[%r, %first + %i]) != 0 ? i32(%i) : -1)
-    %tails[%r, %chunk] = sum (%i < %length) select(i32(%i) >= %last, %x[%r, %first + %i], 0)
+    %tails[%r, %chunk] = sum (%i < %length) number(select(i32(%i) >= %last, %x[%r, %first + %i], 0))
     %restarts[%r, %chunk] = %last >= 0
   }
 }

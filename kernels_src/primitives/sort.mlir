@@ -124,7 +124,7 @@ dspk.kernel @scatter_in_groups<payload: i32 | i64>(%keys: in bits[%R, %N],
     // The product is not one of indices, which would need them wide.
     %cursor_of = (%source, %group) -> {
       %digit = @digit_of(%chunkKeys[%source] where (%source < %length), %kind, %shift, 16)
-      dspk.yield index(i32(%digit) * 128) + %group
+      dspk.yield index(i32(i32(%digit) * 128)) + %group
     }
     dspk.parallel (%i < %length) {
       %chunkKeys[%i], %chunkPayloads[%i] = @entry(%keys, %payloads, %r, %first + %i)

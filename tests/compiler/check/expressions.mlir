@@ -1,6 +1,6 @@
 // What expressions mean: each kernel has an example worked out from the manual.
 // RUN: dspk-compile --check %s --device cpu --layout general -j1 | FileCheck %s
-// CHECK-COUNT-20: : ok ({{[1-9]}} example
+// CHECK-COUNT-21: : ok ({{[1-9]}} example
 
 dspk.kernel @precedence(%a: real, %b: real, %y: out real[8]) plain {
   %y[0] = %a + %b * 2 - 1
@@ -60,13 +60,13 @@ dspk.kernel @subscripts(%a: u8, %b: i32, %x: in i32[%N], %y: out i32[7]) plain {
   %wrapped = %a + %a
   %y[0] = %x[%a + %a] edge zero
   %y[1] = %x[%b * 65536] edge zero
-  %y[2] = %x[%wrapped] edge zero
+  %y[2] = %x[u8(%wrapped)] edge zero
   %y[3] = %x[u8(%a + %a)] edge zero
   %y[4] = %x[(%a + %a) >> 8] edge zero
   %y[5] = %x[min(%a * 256, 1)] edge zero
-  %y[6] = %a + %a + %N
+  %y[6] = %N + %a + %a
 }
-dspk.example @subscripts(%a = 128, %b = 65536, %x = [7, 8]) -> (%y = [0, 0, 7, 7, 8, 8, 2])
+dspk.example @subscripts(%a = 128, %b = 65536, %x = [7, 8]) -> (%y = [0, 0, 7, 7, 8, 8, 258])
 
 // No integer loses a digit to a float that the kernel did not ask for.
 dspk.func @plus(%a: i32, %b: i32) -> i32 identity (0) = %a + %b
@@ -185,6 +185,20 @@ dspk.kernel @folds(%x: in u8[%N], %y: out i64[7]) plain {
   %y[6] = min (%i < %N) (%x[%i] > 5)
 }
 dspk.example @folds(%x = [200, 7, 130, 7]) -> (%y = [344, 200, 7, 1, 4, 2, 1])
+
+// Nor does a sum of 32-bit integers, unless a conversion asks for that type.
+dspk.kernel @totals(%x: in i32[%R, %N], %y: out i64[%R, 4], %running: out i64[%R, %N]) plain {
+  dspk.parallel (%r < %R) {
+    dspk.parallel %running[%r, %t] = scan(add, %x[%r, %t])
+    %y[%r, 0] = sum (%i < %N) %x[%r, %i]
+    %y[%r, 1] = reduce add (%j < %N) %x[%r, %j]
+    %y[%r, 2] = sum (%k < %N) ~bitcast(%x[%r, %k], u32)
+    %y[%r, 3] = sum (%n < %N) i32(%x[%r, %n])
+  }
+}
+dspk.example @totals(%x = [[2000000000, 2000000000]])
+    -> (%y = [[4000000000, 4000000000, 4589934590, -294967296]],
+        %running = [[2000000000, 4000000000]])
 
 dspk.func @affine(%g0, %y0, %g1, %y1) identity (1, 0) = %g0 * %g1, %y0 * %g1 + %y1
 dspk.func @times(%a, %b) identity (1) commutative = %a * %b
