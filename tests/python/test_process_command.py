@@ -197,6 +197,7 @@ def test_more_than_2_to_the_32_values_in_flat_memory(tmp_path, rng, file_in_memo
     assert relative_error(result, expected) < 1e-5
 
 
+@needs_a_memory_cap
 def test_385_channels_take_under_a_gigabyte(tmp_path):
     path = write_sparse(tmp_path / "in.dat", 45000)
     words = ["process", path, *RAW, "-o", tmp_path / "out.npy", "--duration", 1]
