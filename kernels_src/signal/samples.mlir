@@ -1,13 +1,3 @@
-// Preparing the samples that other kernels take.
-
-dspk.kernel @counts_to_real<count: i16 | u16 | i32>(%x: in count[%M, %N], %y: out real[%M, %N]) {
-  dspk.parallel %y[%m, %n] = %x[%m, %n]
-}
-
-dspk.kernel @change_precision<source: f32 | f64>(%x: in source[%M, %N], %y: out real[%M, %N]) {
-  dspk.parallel %y[%m, %n] = %x[%m, %n]
-}
-
 // P pieces of a signal that goes on beyond its ends. They start at `first`, and `apart` from each
 // other. `mode` is a dspk::signal::Extension. Each is a sample of the signal, perhaps negated, plus
 // multiples of its first and last. The signal is `x` less `levels`, which may be empty.

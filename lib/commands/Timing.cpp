@@ -78,7 +78,7 @@ double measureCopy(Stream &stream, double bytes) {
   if (stream.device().isCpu())
     seconds =
         std::min(seconds, medianOf(sample(stream, operands, [&](auto arrays) {
-                   signal::detail::convert(stream, arrays[0], arrays[1]);
+                   dspk::detail::arrange(stream, arrays[0], arrays[1]);
                  })));
   return static_cast<double>(rows) * kRowBytes / seconds;
 }

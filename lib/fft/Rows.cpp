@@ -2,44 +2,17 @@
 
 #include "lib/signal/Samples.h"
 #include "rows.dspk.h"
-#include "runtime/device/Geometry.h"
 #include "runtime/support/Diagnostics.h"
-#include "runtime/support/Internals.h"
 
 namespace dspk::fft::detail {
 namespace {
 
 using dspk::detail::ceilDiv;
-using dspk::detail::Internals;
+using dspk::detail::reinterpret;
 using dspk::detail::reject;
 
-/// Less would cost more launches, and more would leave a core's cache.
-constexpr int64_t kCpuWorkspaceBytesPerThread = int64_t{1} << 20;
-/// Less would leave a GPU idle at the end of each launch, for a larger share of
-/// the time; more would only take memory.
-constexpr int64_t kGpuWorkspaceBytes = int64_t{256} << 20;
 /// Fewer columns would waste most of each cache line that is read.
 constexpr int64_t kFewestColumns = 16;
-
-/// Other elements in the memory of `array`, from `offset` bytes on.
-View reinterpret(const View &array, ElementType type, const Dims &shape,
-                 const Dims &strides, size_t offset = 0) {
-  View result(
-      static_cast<void *>(static_cast<char *>(array.address()) + offset), type,
-      shape, strides, array.device());
-  // The pool must still see which streams use the buffer.
-  Internals::block(result) = Internals::block(array);
-  Internals::generation(result) = Internals::generation(array);
-  return array.isReadOnly() ? result.readOnly() : result;
-}
-
-View partOf(const View &array, size_t part) {
-  ElementType type = realType(array.type());
-  Dims strides;
-  for (int64_t stride : array.strides())
-    strides.push_back(2 * stride);
-  return reinterpret(array, type, array.shape(), strides, part * sizeOf(type));
-}
 
 } // namespace
 
@@ -59,16 +32,6 @@ void checkInput(std::string_view call, const View &x, Domain domain,
          : domain == Domain::Complex ? complex
                                      : complex + ", " + reals);
 }
-
-void checkApart(std::string_view call, const View &input, const View &y) {
-  if (dspk::detail::mayOverlap(input, y))
-    reject("{}: the output overlaps an input", call);
-  if (dspk::detail::mayOverlapItself(y))
-    reject("{}: the output overlaps itself", call);
-}
-
-View realPart(const View &array) { return partOf(array, 0); }
-View imaginaryPart(const View &array) { return partOf(array, 1); }
 
 View asPairs(const View &matrix) {
   return reinterpret(matrix, complexType(matrix.type()),
@@ -117,11 +80,6 @@ void writeRows(Stream &stream, const View &y,
   Array rows(stream, y.type(), y.shape());
   write(rows);
   pad(stream, rows, y);
-}
-
-int64_t workspaceBytes(Device device) {
-  return device.isCpu() ? kCpuWorkspaceBytesPerThread * threadLimit()
-                        : kGpuWorkspaceBytes;
 }
 
 int64_t fewestRows(const View &matrix) {

@@ -5,25 +5,20 @@
 
 #include "dspk/Buffer.h"
 #include "dspk/Stream.h"
+#include "lib/support/Arrays.h"
 
 #include <functional>
 #include <string_view>
 
 namespace dspk::fft::detail {
 
-/// F64 and C128 have double precision, and all else counts as single.
-inline ElementType realType(ElementType type) {
-  using enum ElementType;
-  return type == F64 || type == C128 ? F64 : F32;
-}
-inline ElementType complexType(ElementType type) {
-  using enum ElementType;
-  return realType(type) == F64 ? C128 : C64;
-}
-
-inline int64_t bytesOf(ElementType type, int64_t count) {
-  return static_cast<int64_t>(sizeOf(type)) * count;
-}
+using dspk::detail::bytesOf;
+using dspk::detail::checkApart;
+using dspk::detail::complexType;
+using dspk::detail::imaginaryPart;
+using dspk::detail::realPart;
+using dspk::detail::realType;
+using dspk::detail::workspaceBytes;
 
 enum class Domain { Real, Complex, Either };
 
@@ -32,16 +27,10 @@ enum class Domain { Real, Complex, Either };
 void checkInput(std::string_view call, const View &x, Domain domain,
                 ElementType result);
 
-/// Checks that the output `y` shares no memory with an input.
-void checkApart(std::string_view call, const View &input, const View &y);
-
 /// Whether a row's elements are neighbours, as the fast kernels need.
 inline bool hasDenseRows(const View &matrix) {
   return matrix.shape()[1] <= 1 || matrix.strides()[1] == 1;
 }
-
-View realPart(const View &array);
-View imaginaryPart(const View &array);
 
 /// A real matrix with dense rows of even length, as complex numbers. They are
 /// usable only if isPairable(matrix).
@@ -66,9 +55,6 @@ private:
 /// Has `write` fill `y`, or dense rows that are then copied to it.
 void writeRows(Stream &stream, const View &y,
                const std::function<void(const View &rows)> &write);
-
-/// The size of the intermediate arrays with which a device works best.
-int64_t workspaceBytes(Device device);
 
 /// The fewest rows of `matrix` that are worth reading at once.
 int64_t fewestRows(const View &matrix);

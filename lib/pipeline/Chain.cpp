@@ -174,7 +174,7 @@ void Run::feed(size_t index, const Block &block) {
     emit(block);
   } else {
     Block result(stream, resultType, block.samples(), block.view().shape()[1]);
-    signal::detail::convert(stream, block, result);
+    dspk::detail::arrange(stream, block, result);
     emit(result);
   }
 }

@@ -6,9 +6,9 @@
 #include "fir.dspk.h"
 #include "fir_bank.dspk.h"
 #include "lib/fft/OverlapSave.h"
-#include "lib/fft/Rows.h"
 #include "lib/signal/Channels.h"
 #include "lib/signal/Precision.h"
+#include "lib/support/Arrays.h"
 #include "runtime/support/Diagnostics.h"
 
 namespace dspk::signal {
@@ -179,7 +179,7 @@ void fir(Stream &stream, const View &x, const View &taps, const View &y,
   if (options.method < FirMethod::Direct || options.method > FirMethod::Auto)
     reject("fir: {} is not a method", static_cast<int>(options.method));
   for (const View &array : {x, taps, options.gain.value_or(View())})
-    fft::detail::checkApart("fir", array, y);
+    dspk::detail::checkApart("fir", array, y);
   auto run = [&](const View &from, const View &to) {
     filter(stream, from, taps, to, options);
   };
@@ -203,7 +203,7 @@ void firBank(Stream &stream, const View &x, const View &taps, const View &y,
   Channels input("firBank", "x", x, options.axis);
   View output = input.matrixOf("y", y, bankResult(input, taps, options.mode));
   for (const View &array : {x, taps})
-    fft::detail::checkApart("firBank", array, y);
+    dspk::detail::checkApart("firBank", array, y);
   auto [before, after] =
       paddingFor(input.samples(), taps.shape()[1], options.mode);
   if (!needsDouble(stream, input.matrix(), taps, output, options.mode,

@@ -1,8 +1,7 @@
 #include "lib/signal/Precision.h"
 
-#include "lib/fft/Rows.h"
+#include "arrange.dspk.h"
 #include "lib/signal/Samples.h"
-#include "samples.dspk.h"
 
 #include <cmath>
 #include <ranges>
@@ -10,10 +9,8 @@
 namespace dspk::signal::detail {
 namespace {
 
-using fft::detail::complexType;
-using fft::detail::imaginaryPart;
-using fft::detail::realPart;
-using fft::detail::realType;
+using dspk::detail::complexType;
+using dspk::detail::realType;
 using Complex = std::complex<double>;
 
 /// Weights cancel an offset if their sum is this much less than that of their
@@ -132,14 +129,6 @@ bool isOffset(Stream &stream, const View &x, double dominance,
   });
 }
 
-/// Between two precisions of a real or complex matrix.
-void convertParts(Stream &stream, const View &from, const View &to) {
-  if (!isComplex(from.type()))
-    return convert(stream, from, to);
-  convert(stream, realPart(from), realPart(to));
-  convert(stream, imaginaryPart(from), imaginaryPart(to));
-}
-
 ElementType withPrecision(ElementType type, ElementType precision) {
   return isComplex(type) ? complexType(precision) : realType(precision);
 }
@@ -213,9 +202,9 @@ bool showsDrift(const View &x) {
 }
 
 bool hasFloat64(Stream &stream) {
-  Array one(stream, ElementType::F64, {1, 1}),
-      other(stream, ElementType::F64, {1, 1});
-  return !kernels::changePrecisionKernel()
+  Array one(stream, ElementType::F64, {1, 1, 1, 1}),
+      other(stream, ElementType::F64, {1, 1, 1, 1});
+  return !kernels::arrangeKernel()
               .eligibleVariants(stream.device(), {one, other})
               .empty();
 }
@@ -231,7 +220,7 @@ WithPrecision::WithPrecision(Stream &stream, const View &array,
   bool isVector = array.rank() == 1;
   View matrix = isVector ? result.insertAxis(1) : result;
   Array converted = allocateLike(stream, matrix, type);
-  convertParts(stream, matrix, converted);
+  arrange(stream, matrix, converted);
   storage = std::move(converted);
   result = isVector ? storage.view().select(1, 0) : storage.view();
 }
@@ -242,7 +231,7 @@ void computeInDouble(
   Array wide =
       allocateLike(stream, y, withPrecision(y.type(), ElementType::F64));
   work(WithPrecision(stream, x, ElementType::F64), wide);
-  convertParts(stream, wide, y);
+  arrange(stream, wide, y);
 }
 
 } // namespace dspk::signal::detail

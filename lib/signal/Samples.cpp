@@ -30,19 +30,13 @@ Array allocateLike(Stream &stream, const View &model, ElementType type) {
                                     : Dims());
 }
 
-void convert(Stream &stream, const View &x, const View &y) {
-  bool flip = isColumnMajor(x);
-  (isInteger(x.type()) ? kernels::countsToReal : kernels::changePrecision)(
-      stream, flip ? x.transpose() : x, flip ? y.transpose() : y);
-}
-
 RealSamples::RealSamples(Stream &stream, const View &x, ElementType type)
     : samples(x) {
   if (x.type() == type)
     return;
   storage = allocateLike(stream, x, type);
   samples = storage;
-  convert(stream, x, samples);
+  arrange(stream, x, samples);
 }
 
 Array extend(Stream &stream, const View &x, Extension extension,

@@ -6,6 +6,7 @@
 #include "dspk/Buffer.h"
 #include "dspk/Extension.h"
 #include "dspk/Stream.h"
+#include "lib/support/Arrange.h"
 #include "lib/support/Arrays.h"
 #include "lib/support/Transfers.h"
 
@@ -14,6 +15,7 @@
 
 namespace dspk::signal::detail {
 
+using dspk::detail::arrange;
 using dspk::detail::ceilDiv;
 using dspk::detail::countWorkers;
 using dspk::detail::splitAxis;
@@ -32,9 +34,6 @@ bool isColumnMajor(const View &matrix);
 
 /// A dense matrix of the shape and memory order of `model`.
 Array allocateLike(Stream &stream, const View &model, ElementType type);
-
-/// From a matrix of I16, U16, I32, F32 or F64 to one of F32 or F64.
-void convert(Stream &stream, const View &x, const View &y);
 
 /// A vector without elements, for a kernel's optional array.
 inline View noArray(Device device, ElementType type) {

@@ -49,16 +49,11 @@ def convert(array: Array, dtype: npt.DTypeLike) -> Array:
     # The result keeps the order of the axes in memory.
     order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
     ordered = array.transpose(order)
-    if not as_samples:
-        flat: Array = _native.convert_integers(stream, ordered.reshape(-1), target)
-        return flat.reshape(ordered.shape).transpose(np.argsort(order).tolist())
-    x = ordered.reshape(-1, *(ordered.shape[-1:] or (1,)))
-    y = _native.empty(stream, x.shape, target)
-    if source.kind == "c":
-        _native.convert(stream, x.imag, y.imag)
-    elif target.kind == "c":
-        stream.zero(y)
-    _native.convert(stream, x.real, y.real)
+    if as_samples:
+        y: Array = _native.empty(stream, ordered.shape, target)
+        _native.arrange(stream, ordered, y)
+    else:
+        y = _native.convert_integers(stream, ordered.reshape(-1), target)
     return y.reshape(ordered.shape).transpose(np.argsort(order).tolist())
 
 

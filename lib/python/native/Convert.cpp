@@ -2,12 +2,12 @@
 
 #include "lib/python/native/Binding.h"
 
-#include "lib/signal/Samples.h"
+#include "lib/support/Arrange.h"
 
 namespace dspk::python {
 
 static const Subject kSubject([](nb::module_ &module) {
-  define(module, "convert", signal::detail::convert);
+  define(module, "arrange", dspk::detail::arrange);
 });
 
 } // namespace dspk::python

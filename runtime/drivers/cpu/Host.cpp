@@ -117,6 +117,13 @@ DeviceInfo describeHost() {
   info.memoryBytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   info.cacheBytes = std::max(
       {sysconf(_SC_LEVEL3_CACHE_SIZE), sysconf(_SC_LEVEL2_CACHE_SIZE), 0L});
+  // Some systems do not say.
+  info.fastMemoryBytes = std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), 256L << 10);
+  info.vectorLanes = info.target == "x86-64-v4"   ? 16
+                     : info.target == "x86-64-v3" ? 8
+                                                  : 4;
+  info.residentThreads = 1;
+  info.launchSeconds = 3e-7;
   return info;
 }
 

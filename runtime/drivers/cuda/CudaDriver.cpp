@@ -51,6 +51,7 @@ public:
     info.units = attribute(card, Attribute::Multiprocessors);
     info.memoryBytes = memoryBytes;
     info.cacheBytes = attribute(card, Attribute::L2CacheBytes);
+    info.fastMemoryBytes = 48 << 10;
     if (capability(card) < kOldestCapability)
       info.unavailableReason =
           fmt::format("it is {}, and dspk needs sm_{} or later; try Vulkan",

@@ -36,6 +36,17 @@ struct DeviceInfo {
   uint64_t memoryBytes = 0;
   /// The last level of cache, or 0 if unknown.
   uint64_t cacheBytes = 0;
+  /// What a unit keeps to itself: a core's second level of cache, or the shared
+  /// memory that a multiprocessor gives to one block.
+  uint64_t fastMemoryBytes = 32 << 10;
+  /// The F32 numbers that one thread's instruction takes.
+  unsigned vectorLanes = 1;
+  /// The threads that keep a unit busy while some of them wait for memory.
+  unsigned residentThreads = 1024;
+  /// About what the shortest launch takes, and the bytes that a unit moves in a
+  /// second.
+  double launchSeconds = 4e-6;
+  double unitBytesPerSecond = 2e10;
   /// A GPU that is emulated on the CPU.
   bool software = false;
 

@@ -1,0 +1,25 @@
+// Bringing an array into the layout and the type that a fast kernel needs.
+
+#ifndef DSPK_LIB_SUPPORT_ARRANGE_H
+#define DSPK_LIB_SUPPORT_ARRANGE_H
+
+#include "dspk/Buffer.h"
+#include "dspk/Stream.h"
+
+namespace dspk::detail {
+
+/// Copies between arrays of one rank and any strides on the stream's device.
+/// Unlike Stream::copy it runs kernels, and so never waits for a GPU. Along
+/// each axis, `from` is cut short or followed by zeros.
+///
+/// `to` is real or complex. `from` may have another precision, or be I16, U16
+/// or I32, but is complex only if `to` is.
+void arrange(Stream &stream, const View &from, const View &to);
+
+/// Dense strides with which `axis` varies fastest, and the others as they do in
+/// `model`.
+Dims stridesAlong(const View &model, const Dims &shape, size_t axis);
+
+} // namespace dspk::detail
+
+#endif // DSPK_LIB_SUPPORT_ARRANGE_H
