@@ -7,6 +7,7 @@ from ._delay import *
 from ._design import *
 from ._fir import *
 from ._iir import *
+from ._lfilter import *
 from ._moving import *
 from ._peaks import *
 from ._power import *

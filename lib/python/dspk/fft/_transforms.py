@@ -1,22 +1,14 @@
-"""Fourier transforms of any length, as in scipy.fft.
-
-float32 and complex64 data are transformed in single precision, and all else in
-double. The frequencies of bins are NumPy's, on the host. The input is never
-overwritten, even where that is allowed. A transform may use all the threads that
-dspk.set_thread_limit allows, so `workers` must be None or -1.
-"""
+"""The Fourier transforms."""
 
 import operator
 from collections.abc import Callable
 from typing import Any, Literal
 
-from numpy.fft import fftfreq, rfftfreq
+from .. import _native
+from .._axes import Channels
+from .._call import ArrayLike, Call, check_choice, complex_type, float_type, require
 
-from . import _native
-from ._axes import Channels
-from ._call import ArrayLike, Call, check_choice, complex_type, float_type, require
-
-__all__ = ["fft", "fftfreq", "ifft", "irfft", "rfft", "rfftfreq"]
+__all__ = ["fft", "ifft", "irfft", "rfft"]
 
 Norm = Literal["backward", "ortho", "forward"] | None
 _NORMS = dict(_native.Norm.__members__)

@@ -1,0 +1,5 @@
+"""The frequencies and the order of bins."""
+
+from numpy.fft import fftfreq, rfftfreq
+
+__all__ = ["fftfreq", "rfftfreq"]
