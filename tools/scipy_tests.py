@@ -1,0 +1,233 @@
+"""Runs SciPy's installed tests of signal and fft with dspk's functions in place.
+
+A test counts if it calls dspk, and passes even where the wording of an error or a
+warning differs. SciPy's functions still call each other, so those that a test uses
+as its reference stay independent. Other options go to pytest, and a file may be
+named alone, as in `test_upfirdn.py::TestUpfirdn -k modes`.
+
+As with scipy.test(), those marked slow run only with `-m ""`. They are nearly all one
+test of oaconvolve at 10 000 pairs of lengths, which would hide every failure.
+"""
+
+import argparse
+import dataclasses
+import functools
+import re
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+from types import CodeType
+from typing import Any
+
+import pytest
+import scipy.fft
+import scipy.signal
+
+import dspk.fft
+import dspk.signal
+
+PACKAGES = {scipy.signal: dspk.signal, scipy.fft: dspk.fft}
+# The share of the tests that must pass.
+TARGET = 0.9
+# Causes that show in many messages, by a pattern for the message or the test's name.
+CAUSES = {
+    "long doubles are refused": r"float128|complex256|longdouble",
+    "object arrays are refused": r"\bobject\b(?! (has|is|of|cannot))|Decimal",
+    "scipy.fft.set_backend does not apply": r"test_backend\.py",
+}
+
+Function = Callable[..., Any]
+
+
+@dataclasses.dataclass
+class Outcome:
+    """What became of one test."""
+
+    name: str
+    called: list[str] = dataclasses.field(default_factory=list)
+    skipped: bool = False
+    error: str | None = None
+    place: str = ""
+
+    def cause(self) -> str:
+        for cause, pattern in CAUSES.items():
+            if re.search(pattern, f"{self.name} {self.error}"):
+                return cause
+        error = (self.error or "").partition("\n")[0].strip()
+        return re.sub(r"(?<![\w.])-?\d[\d.]*(e[-+]?\d+)?", "#", error)[:110]
+
+
+def shared_names() -> set[str]:
+    return {
+        name
+        for theirs, ours in PACKAGES.items()
+        for name in set(theirs.__all__) & set(ours.__all__)
+    }
+
+
+def names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from names_in(constant)
+
+
+def mentions(test: pytest.Function) -> set[str]:
+    """The names that a test uses, directly or through the helpers of its file."""
+    parameters = test.callspec.params.values() if hasattr(test, "callspec") else ()
+    names = {getattr(value, "__name__", "") for value in parameters}
+    names.update(re.findall(r"\w+", test.name))
+    pending = [test.function, getattr(test.cls, "setup_method", None)]
+    while pending:
+        helper = pending.pop()
+        if not getattr(helper, "__module__", "").count(".tests."):
+            continue
+        if isinstance(helper, type):
+            pending += vars(helper).values()
+        elif hasattr(helper, "__code__"):
+            for name in set(names_in(helper.__code__)) - names:
+                names.add(name)
+                pending += [getattr(test.cls, name, None), helper.__globals__.get(name)]
+    return names
+
+
+class Substitution:
+    """The pytest plugin that puts dspk in place, and records each test's outcome."""
+
+    def __init__(self, only: set[str]) -> None:
+        self.only = only
+        self.outcomes: list[Outcome] = []
+        self.running: Outcome | None = None
+
+    def stand_in(self, name: str, theirs: Function, ours: Function) -> Function:
+        @functools.wraps(theirs)
+        def call(*arguments: Any, **options: Any) -> Any:
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            if not self.running or re.match(r"scipy\.(?!.*\btests\.)", caller):
+                return theirs(*arguments, **options)
+            if not self.running.error:
+                self.running.called.append(name)
+            return ours(*arguments, **options)
+
+        return call
+
+    def pytest_configure(self) -> None:
+        # SciPy's marks look a function up in this table.
+        from scipy._lib._array_api import xp_capabilities_table as capabilities
+
+        for theirs, ours in PACKAGES.items():
+            modules = [
+                module
+                for path, module in sys.modules.items()
+                if f"{path}.".startswith(f"{theirs.__name__}.")
+            ]
+            for name in shared_names() & set(ours.__all__):
+                for module in modules:
+                    if callable(original := vars(module).get(name)):
+                        call = self.stand_in(name, original, getattr(ours, name))
+                        setattr(module, name, call)
+                        if original in capabilities:
+                            capabilities[call] = capabilities[original]
+
+        def any_wording(expect: Function) -> Function:
+            return lambda *given, match=None, **options: expect(*given, **options)
+
+        for name in ("raises", "warns"):
+            setattr(pytest, name, any_wording(getattr(pytest, name)))
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
+        if self.only:
+            items[:] = [test for test in items if self.only & mentions(test)]
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        self.running = Outcome(f"{item.path.name}::{item.nodeid.partition('::')[2]}")
+        try:
+            return (yield)
+        finally:
+            self.outcomes.append(self.running)
+            self.running = None
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        assert self.running
+        self.running.skipped |= report.skipped
+        if report.failed and call.excinfo:
+            message = str(call.excinfo.value).strip()
+            self.running.error = f"{call.excinfo.typename}: {message}"
+            for frame in call.excinfo.traceback:
+                if Path(frame.path).name.startswith("test_"):
+                    self.running.place = f"line {frame.lineno + 1}"
+        return report
+
+    def counted(self) -> list[Outcome]:
+        wanted = self.only or shared_names()
+        return [o for o in self.outcomes if wanted & set(o.called) and not o.skipped]
+
+
+def report(outcomes: list[Outcome], details: bool) -> float:
+    """Prints the failures, and returns the share of the tests that pass."""
+    failures = [outcome for outcome in outcomes if outcome.error]
+    causes = defaultdict(list)
+    for failure in failures:
+        causes[failure.cause()].append(failure)
+
+    print("\nFailures by cause, with the function that each test called last:")
+    for cause, tests in sorted(causes.items(), key=lambda entry: -len(entry[1])):
+        functions = Counter(test.called[-1] for test in tests).most_common()
+        listing = ", ".join(f"{name} {count}" for name, count in functions)
+        print(f"{len(tests):5}  {cause}  [{listing}]")
+        for test in tests if details else ():
+            message = " ".join((test.error or "").split())[:200]
+            print(f"         {test.name}, {test.place}: {message}")
+
+    print("\nFailures by function, of the tests that called it last:")
+    totals = Counter(outcome.called[-1] for outcome in outcomes)
+    for name, count in Counter(test.called[-1] for test in failures).most_common():
+        print(f"{count:5} of {totals[name]:4}  {name}")
+
+    passed = len(outcomes) - len(failures)
+    share = passed / max(len(outcomes), 1)
+    print(f"\n{passed} of the {len(outcomes)} tests that reach dspk pass: {share:.1%}")
+    return share
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--only", metavar="NAME,...", help="the functions to test")
+    parser.add_argument("--details", action="store_true", help="name each failure")
+    options, rest = parser.parse_known_args()
+    only = set(options.only.split(",")) if options.only else set()
+    if unknown := only - shared_names():
+        parser.error(f"dspk and SciPy do not share {', '.join(sorted(unknown))}")
+
+    root = Path(scipy.__file__).parent
+    files = [
+        file
+        for package in PACKAGES
+        for file in sorted(Path(package.__file__).parent.glob("tests/test_*.py"))
+    ]
+    paths = {file.name: str(file.parent) for file in files}
+    named = [word for word in rest if word.partition("::")[0] in paths]
+    tests = [f"{paths[word.partition('::')[0]]}/{word}" for word in named]
+    if not tests:
+        wanted = re.compile(rf"\b({'|'.join(only or shared_names())})\b")
+        tests = [str(file) for file in files if wanted.search(file.read_text())]
+
+    plugin = Substitution(only)
+    # Tracebacks with source, and rewritten assertions, would double the time.
+    quick = ["--tb=native", "--assert=plain", "--no-summary", "-pno:cacheprovider"]
+    settings = ["-q", "-mnot slow", "-c/dev/null", f"--rootdir={root}", *quick]
+    others = [word for word in rest if word not in named]
+    status = pytest.main([*settings, *others, *tests], [plugin])
+    if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
+        return status
+    return report(plugin.counted(), options.details) < TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(main())
