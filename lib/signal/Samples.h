@@ -1,4 +1,4 @@
-// What the calls on real signals share: types, conversion and extension.
+// What the calls on signals share: types, conversion and extension.
 
 #ifndef DSPK_LIB_SIGNAL_SAMPLES_H
 #define DSPK_LIB_SIGNAL_SAMPLES_H
@@ -10,6 +10,7 @@
 #include "lib/support/Arrays.h"
 #include "lib/support/Transfers.h"
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -23,11 +24,16 @@ using dspk::detail::uploadReals;
 
 /// The type of the array that a call returns for the signal `x`.
 inline ElementType resultType(const View &x) {
-  return x.type() == ElementType::F64 ? ElementType::F64 : ElementType::F32;
+  return isInteger(x.type()) ? ElementType::F32 : x.type();
 }
 
-/// Checks that `result` is F32 or F64, and `x` of that type or 16-bit counts.
-void checkTypes(std::string_view call, const View &x, ElementType result);
+/// The samples that a call takes.
+enum class Numbers { Real, RealOrComplex };
+
+/// Checks that `result` is a float of those `numbers`, and `x` of that type or
+/// 16-bit counts. A complex result may also come from real samples.
+void checkTypes(std::string_view call, const View &x, ElementType result,
+                Numbers numbers = Numbers::Real);
 
 /// Whether a matrix has its shorter stride along its first axis.
 bool isColumnMajor(const View &matrix);
@@ -51,6 +57,21 @@ private:
   View samples;
 };
 
+/// Work that fills the matrix `y` from the matrix `x`.
+using MatrixWork = std::function<void(const View &x, const View &y)>;
+
+/// Whether the channels of a complex [..., C] array lie side by side.
+bool isInterleaved(const View &array);
+/// Such an array as the real [..., 2 C], with each imaginary part after its
+/// real part. A real array stays as it is.
+View asRealChannels(const View &array);
+
+/// Has `work`, which takes only real matrices, fill `y` from `x`. If `y` is
+/// complex, it gets the channels of asRealChannels: in place where they are
+/// interleaved, and in column-major copies otherwise. `x` may be `y`.
+void onRealChannels(Stream &stream, const View &x, const View &y,
+                    const MatrixWork &work);
+
 /// `count` pieces of `length` samples of the extended [T, C] signal, as
 /// [count, length, C]. They start at `first`, and `apart` from each other.
 struct Pieces {
@@ -60,6 +81,7 @@ struct Pieces {
   int64_t apart = 0;
 };
 /// If there are `levels`, one for each channel, they are first taken off `x`.
+/// Both are real, or both complex.
 Array extend(Stream &stream, const View &x, Extension extension,
              const Pieces &pieces, const std::optional<View> &levels = {});
 

@@ -1,4 +1,4 @@
-"""What the functions of one real signal do with it and with their result."""
+"""What the functions of one signal do with it and with their result."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 import numpy.typing as npt
 
 from .._axes import Channels
-from .._call import ArrayLike, Call, convert, float_type, require_real
+from .._call import ArrayLike, Call, complex_type, convert, float_type, require_real
 from .._exchange import wrap
 from .._native import Array
 
@@ -23,6 +23,9 @@ class Samples:
 
     int16 and uint16 samples stay as they are, for the library to convert. Samples
     that float32 cannot hold are computed in float64, and only the result is rounded.
+
+    Complex samples are refused unless the function `takes_complex`. One that
+    `gives_complex`, as with complex coefficients, has a complex `dtype` for any.
     """
 
     __slots__ = ("_wanted", "call", "channels", "dtype", "matrix", "shape")
@@ -34,13 +37,19 @@ class Samples:
         axis: int,
         dtype: npt.DTypeLike | None,
         device: str | None,
+        *,
+        takes_complex: bool = False,
+        gives_complex: bool = False,
     ) -> None:
         self.call = Call(device, x)
         (data,) = self.call.arrays
-        require_real(function, data)
+        if not takes_complex:
+            require_real(function, data)
         self.dtype = float_type(data) if dtype is None else np.dtype(dtype)
-        if self.dtype.char not in "fd":
+        if self.dtype.char not in ("fdFD" if takes_complex else "fd"):
             raise ValueError(f"'dtype' is {self.dtype}, but must be float32 or float64")
+        if gives_complex or data.dtype.kind == "c":
+            self.dtype = complex_type(self.dtype)
         self._wanted = self.dtype
         self.dtype = np.promote_types(data.dtype, self.dtype)
         raw = data.dtype.char in "hH"
@@ -59,7 +68,9 @@ class Samples:
             raise ValueError(f"'x' has shape {self.shape}, but must be {wanted}")
 
     def place(self, name: str, source: ArrayLike) -> Array:
-        """Another real array, on the signal's device and of `dtype`."""
+        """Another array, on the signal's device and of `dtype`."""
+        if self.dtype.kind == "c":
+            return self.call.place(source, self.dtype)
         return self.call.place(real_array(name, source), self.dtype)
 
     def empty(self, length: int) -> Array:
