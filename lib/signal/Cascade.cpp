@@ -205,11 +205,22 @@ Array Cascade::steadyState(const View &samples) {
   return mapState(samples.insertAxis(0).insertAxis(0, given), kSteady);
 }
 
-Array Cascade::fromSciPy(const View &zi) { return mapState(zi, kFromSciPy); }
+Array Cascade::fromSciPy(const View &zi) {
+  if (!isComplex(zi.type()) || isInterleaved(zi))
+    return mapState(asRealChannels(zi), kFromSciPy);
+  Array dense(stream, zi.type(), zi.shape());
+  arrange(stream, zi, dense);
+  return fromSciPy(dense);
+}
 
 void Cascade::toSciPy(const View &state, const View &zf) {
+  if (isComplex(zf.type()) && !isInterleaved(zf)) {
+    Array dense(stream, zf.type(), zf.shape());
+    toSciPy(state, dense);
+    return arrange(stream, dense, zf);
+  }
   View map = table.view().slice(0, 0, given).slice(1, kToSciPy, kColumns);
-  kernels::iirMapState(stream, state, splitAxis(map, 1, 2), zf);
+  kernels::iirMapState(stream, state, splitAxis(map, 1, 2), asRealChannels(zf));
 }
 
 View Cascade::coefficientsOf(const Pass &pass) const {

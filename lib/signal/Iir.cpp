@@ -13,17 +13,26 @@ namespace dspk::signal {
 using detail::Cascade;
 using detail::Channels;
 using detail::RealSamples;
+using dspk::detail::realType;
 using dspk::detail::reject;
 
 /// Checks that `y` suits the signal, and returns it as [T, C].
 static View outputOf(std::string_view call, const Channels &x, const View &y,
                      ElementType type) {
-  detail::checkTypes(call, x.matrix(), type);
+  detail::checkTypes(call, x.matrix(), type, detail::Numbers::RealOrComplex);
   return x.matrixOf("y", y, {type, x.samples()});
 }
 
 static Array allocate(Stream &stream, const Channels &x) {
   return x.allocate(stream, {detail::resultType(x.matrix()), x.samples()});
+}
+
+/// Has `work` fill `y` from `x`, as real matrices of one type.
+static void onFloats(Stream &stream, const View &x, const View &y,
+                     const detail::MatrixWork &work) {
+  detail::onRealChannels(stream, x, y, [&](const View &from, const View &to) {
+    work(RealSamples(stream, from, to.type()).view(), to);
+  });
 }
 
 namespace {
@@ -45,7 +54,6 @@ public:
     }
   }
 
-  int64_t channels() const { return state.view().shape()[2]; }
   void run(Cascade &cascade, const View &x, const View &y) {
     cascade.run(x, y, state, shift);
   }
@@ -65,8 +73,8 @@ static std::optional<View> checkState(std::string_view name,
                                       int64_t sections) {
   if (!state)
     return std::nullopt;
-  if (state->type() == ElementType::F64)
-    type = ElementType::F64;
+  if (realType(state->type()) == ElementType::F64)
+    type = isComplex(type) ? ElementType::C128 : ElementType::F64;
   return x.matrixOf(name, *state, {type, 2, sections});
 }
 
@@ -76,36 +84,38 @@ void sosfilt(Stream &stream, const View &x, std::span<const Section> sections,
   View output = outputOf("sosfilt", input, y, y.type());
   std::optional<View> given =
       options.finalState ? options.finalState : options.initialState;
-  Cascade cascade("sosfilt", stream, sections,
-                  {y.type(),
-                   given ? std::optional(given->type()) : std::nullopt,
-                   !given && detail::showsDrift(input.matrix())});
+  Cascade cascade(
+      "sosfilt", stream, sections,
+      {realType(y.type()),
+       given ? std::optional(realType(given->type())) : std::nullopt,
+       !given && detail::showsDrift(input.matrix())});
   std::optional zi = checkState("initialState", options.initialState, input,
                                 y.type(), std::ssize(sections));
   std::optional zf = checkState("finalState", options.finalState, input,
                                 y.type(), std::ssize(sections));
   if (zi && options.start == Start::Steady)
     reject("sosfilt: give either an initial state or a steady start, not both");
-  if (zf && zf->type() != cascade.stateType())
+  if (zf && realType(zf->type()) != cascade.stateType())
     reject("sosfilt: f32 cannot hold this filter's state, so 'finalState' must "
            "be f64");
   if (options.start == Start::Steady)
     cascade.requireSteadyState();
 
-  RealSamples real(stream, input.matrix(), y.type());
-  const View &samples = real.view();
-  if (!given) {
-    if (!samples.empty())
-      Course(cascade, samples, options.start).run(cascade, samples, output);
-    return;
-  }
-  Array state = zi ? cascade.fromSciPy(*zi)
-                : options.start == Start::Steady && !samples.empty()
-                    ? cascade.steadyState(samples.select(0, 0))
-                    : cascade.restingState(input.count());
-  cascade.run(samples, output, state, {cascade.noLevels()});
-  if (zf)
-    cascade.toSciPy(state, *zf);
+  onFloats(stream, input.matrix(), output,
+           [&](const View &from, const View &to) {
+             if (!given) {
+               if (!from.empty())
+                 Course(cascade, from, options.start).run(cascade, from, to);
+               return;
+             }
+             Array state = zi ? cascade.fromSciPy(*zi)
+                           : options.start == Start::Steady && !from.empty()
+                               ? cascade.steadyState(from.select(0, 0))
+                               : cascade.restingState(from.shape()[1]);
+             cascade.run(from, to, state, {cascade.noLevels()});
+             if (zf)
+               cascade.toSciPy(state, *zf);
+           });
 }
 
 Array sosfilt(Stream &stream, const View &x, std::span<const Section> sections,
@@ -115,14 +125,42 @@ Array sosfilt(Stream &stream, const View &x, std::span<const Section> sections,
   return y;
 }
 
+static void filterBothWays(Stream &stream, Cascade &cascade, const View &x,
+                           const View &y, Extension extension,
+                           int64_t padding) {
+  // The padding is a signal of its own at each end, which the state runs
+  // through. Going back, the one at the start no longer matters. All that lies
+  // between the input and the output is about the levels.
+  auto [levels, state] = cascade.begin(x, Start::Steady, padding);
+  Array pads = detail::extend(stream, x, extension,
+                              {-padding, padding, 2, x.shape()[0] + padding},
+                              levels.view());
+  View head = pads.view().select(0, 0), tail = pads.view().select(0, 1);
+  Array edge(stream, y.type(), head.shape());
+  Array forward = detail::allocateLike(stream, y, y.type());
+
+  View none = cascade.noLevels();
+  if (padding)
+    state = cascade.steadyState(head.select(0, 0));
+  cascade.run(head, edge, state, {none});
+  cascade.run(x, forward, state, {levels, 1, 0});
+  cascade.run(tail, edge, state, {none});
+
+  View backEdge = edge.view().reverse(0), back = forward.view().reverse(0);
+  double gain = cascade.levelGain();
+  state = cascade.steadyState((padding ? backEdge : back).select(0, 0));
+  cascade.run(backEdge, tail.reverse(0), state, {none});
+  cascade.run(back, y.reverse(0), state, {levels, 0, gain * gain});
+}
+
 void sosfiltfilt(Stream &stream, const View &x,
                  std::span<const Section> sections, const View &y,
                  const SosfiltfiltOptions &options) {
   Channels input("sosfiltfilt", "x", x, options.axis);
   View output = outputOf("sosfiltfilt", input, y, y.type());
-  Cascade cascade(
-      "sosfiltfilt", stream, sections,
-      {.type = y.type(), .drifts = detail::showsDrift(input.matrix())});
+  Cascade cascade("sosfiltfilt", stream, sections,
+                  {.type = realType(y.type()),
+                   .drifts = detail::showsDrift(input.matrix())});
   cascade.requireSteadyState();
   int64_t padding = options.padding.value_or(sosfiltfiltPadding(sections));
   if (padding < 0 || padding >= input.samples())
@@ -132,30 +170,10 @@ void sosfiltfilt(Stream &stream, const View &x,
   if (output.empty())
     return;
 
-  // The padding is a signal of its own at each end, which the state runs
-  // through. Going back, the one at the start no longer matters. All that lies
-  // between the input and the output is about the levels.
-  RealSamples samples(stream, input.matrix(), y.type());
-  auto [levels, state] = cascade.begin(samples.view(), Start::Steady, padding);
-  Array pads = detail::extend(stream, samples.view(), options.extension,
-                              {-padding, padding, 2, input.samples() + padding},
-                              levels.view());
-  View head = pads.view().select(0, 0), tail = pads.view().select(0, 1);
-  Array edge(stream, y.type(), head.shape());
-  Array forward = detail::allocateLike(stream, output, y.type());
-
-  View none = cascade.noLevels();
-  if (padding)
-    state = cascade.steadyState(head.select(0, 0));
-  cascade.run(head, edge, state, {none});
-  cascade.run(samples.view(), forward, state, {levels, 1, 0});
-  cascade.run(tail, edge, state, {none});
-
-  View backEdge = edge.view().reverse(0), back = forward.view().reverse(0);
-  double gain = cascade.levelGain();
-  state = cascade.steadyState((padding ? backEdge : back).select(0, 0));
-  cascade.run(backEdge, tail.reverse(0), state, {none});
-  cascade.run(back, output.reverse(0), state, {levels, 0, gain * gain});
+  onFloats(
+      stream, input.matrix(), output, [&](const View &from, const View &to) {
+        filterBothWays(stream, cascade, from, to, options.extension, padding);
+      });
 }
 
 Array sosfiltfilt(Stream &stream, const View &x,
@@ -173,17 +191,20 @@ struct IirFilter::State {
   Start start;
   /// Absent until a sample has come.
   std::optional<Course> course;
+  int64_t channels = 0;
 };
 
 IirFilter::IirFilter(Stream stream, std::span<const Section> sections,
                      ElementType type, Start start, bool mayDrift) {
-  if (type != ElementType::F32 && type != ElementType::F64)
-    reject("IirFilter: the type is {}, but must be f32 or f64", toString(type));
-  state = std::make_unique<State>(State{
-      stream,
-      Cascade("IirFilter", stream, sections,
-              {.type = type, .drifts = mayDrift && detail::hasFloat64(stream)}),
-      type, start});
+  if (isInteger(type))
+    reject("IirFilter: the type is {}, but must be f32, f64, c64 or c128",
+           toString(type));
+  state = std::make_unique<State>(
+      State{stream,
+            Cascade("IirFilter", stream, sections,
+                    {.type = realType(type),
+                     .drifts = mayDrift && detail::hasFloat64(stream)}),
+            type, start});
   if (start == Start::Steady)
     state->cascade.requireSteadyState();
 }
@@ -193,20 +214,23 @@ IirFilter &IirFilter::operator=(IirFilter &&other) noexcept = default;
 IirFilter::~IirFilter() = default;
 
 void IirFilter::apply(const View &x, const View &y, size_t axis) {
-  auto &[stream, cascade, type, start, course] = *state;
+  auto &[stream, cascade, type, start, course, channels] = *state;
   Channels input("IirFilter", "x", x, axis);
   View output = outputOf("IirFilter", input, y, type);
-  if (course && course->channels() != input.count())
+  if (course && channels != input.count())
     reject("IirFilter: this piece has {} channels, but the earlier ones had {}",
-           input.count(), course->channels());
+           input.count(), channels);
   if (output.empty())
     return;
-  RealSamples samples(stream, input.matrix(), type);
-  if (course)
-    return course->run(cascade, samples.view(), output);
-  Course first(cascade, samples.view(), start);
-  first.run(cascade, samples.view(), output);
-  course = std::move(first);
+  onFloats(stream, input.matrix(), output,
+           [&](const View &from, const View &to) {
+             if (course)
+               return course->run(cascade, from, to);
+             Course first(cascade, from, start);
+             first.run(cascade, from, to);
+             course = std::move(first);
+           });
+  channels = input.count();
 }
 
 void IirFilter::reset() { state->course.reset(); }

@@ -427,7 +427,6 @@ SOS = scipy.signal.butter(2, 0.2, output="sos")
     [
         ("lfilter", ([1], [1, 0.5], X), {}),
         ("lfilter", ([1, 1], [1], X), {"zi": [0]}),
-        ("sosfilt", (SOS, X * 1j), {}),
         ("sort", (X,), {"descending": True}),
         ("argsort", (X,), {"descending": True}),
         ("fftconvolve", (X.reshape(8, 8), X.reshape(8, 8)), {}),

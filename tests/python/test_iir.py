@@ -51,6 +51,28 @@ def test_state_in_and_out(check, rng):
     )
 
 
+@pytest.mark.parametrize("channels", [1, 5])
+def test_complex_samples(check, device, rng, channels):
+    sos = band_pass(2)
+    x = (rng.normal(size=(301, channels, 2)) @ [1, 1j] + 3j).astype(np.complex64)
+    zi = rng.normal(size=(2, 2, channels, 2)) @ [1, 1j]
+
+    def both(signal, x, zi):
+        return *signal.sosfilt(sos, x, 0, zi), signal.sosfiltfilt(sos, x, 0)
+
+    check(
+        lambda x, zi: both(dspk.signal, x, zi),
+        both(scipy.signal, x.astype(complex), zi),
+        x,
+        zi,
+        tolerance=1e-5,
+        dtype=(np.complex64, np.complex128, np.complex64),
+    )
+    stream = dspk.signal.IirFilter(sos, 0, device=device)
+    pieces = [stream(x[:99]), stream(np.asfortranarray(x[99:]))]
+    assert relative_error(np.vstack(pieces), scipy.signal.sosfilt(sos, x, 0)) < 1e-5
+
+
 def test_long_signal_carries_state_through_levels(check, rng):
     # This filter remembers the start of the signal at its end.
     sos = scipy.signal.butter(2, 2e-5, output="sos")

@@ -1,7 +1,8 @@
 // Cascades of second-order sections over many channels.
 //
-// Signals are as in Signal.h. `y` is F32 or F64, and `x` of that type too, or
-// I16 or U16. A returned array is F32 unless `x` is F64. A section whose poles
+// Signals are as in Signal.h. `y` is real or complex, and `x` of that type too,
+// or real, or I16 or U16. A returned array has the type of `x`, or F32 for
+// integers. A section whose poles
 // lie outside the unit circle is refused.
 
 #ifndef DSPK_IIR_H
@@ -29,7 +30,8 @@ struct SosfiltOptions {
   size_t axis = 0;
   Start start = Start::Rest;
   /// SciPy's `zi`, in place of `start`: for each section, an array like `y`
-  /// with 2 in place of the samples. It may be F64 whatever `y` is.
+  /// with 2 in place of the samples. It may have double precision whatever `y`
+  /// has.
   std::optional<View> initialState;
   /// Receives SciPy's `zf`, of that shape. It may be `initialState`. Make it
   /// F64: F32 loses an offset's digits, and is refused for a filter that needs

@@ -8,7 +8,8 @@ import numpy.typing as npt
 
 from .. import _native
 from .._call import ArrayLike, check_choice, to_host
-from ._samples import Samples, real_array
+from .._exchange import wrap
+from ._samples import Samples
 
 __all__ = ["IirFilter", "settling_length", "sosfilt", "sosfilt_zi", "sosfiltfilt"]
 
@@ -44,7 +45,15 @@ def sosfilt(
     a signal in pieces, IirFilter is faster than `zi`.
     """
     rows = _rows(sos)
-    samples = Samples("sosfilt", x, axis, dtype, device)
+    samples = Samples(
+        "sosfilt",
+        x,
+        axis,
+        dtype,
+        device,
+        takes_complex=True,
+        gives_complex=zi is not None and wrap(zi)[0].dtype.kind == "c",
+    )
     call, y = samples.call, samples.empty(len(samples))
     if zi is None:
         _native.sosfilt(call.stream, samples.matrix, rows, y, None, None)
@@ -52,11 +61,11 @@ def sosfilt(
 
     shape = [len(rows), *samples.shape]
     shape[1 + samples.channels.axis] = 2
-    given = call.place(real_array("zi", zi), np.float64)
+    given = call.place(zi, np.promote_types(samples.dtype, np.float64))
     if given.shape != tuple(shape):
         raise ValueError(f"'zi' has shape {given.shape}, but must have {tuple(shape)}")
     initial = samples.channels.flatten_stack(given)
-    final = call.empty(initial.shape, np.float64)
+    final = call.empty(initial.shape, initial.dtype)
     _native.sosfilt(call.stream, samples.matrix, rows, y, initial, final)
     return samples.result(y), call.result(samples.channels.restore(final))
 
@@ -83,7 +92,7 @@ def sosfiltfilt(
     if padtype is None:
         padtype, padlen = "odd", 0
     check_choice("padtype", padtype, _EXTENSIONS)
-    samples = Samples("sosfiltfilt", x, axis, dtype, device)
+    samples = Samples("sosfiltfilt", x, axis, dtype, device, takes_complex=True)
     y = samples.empty(len(samples))
     _native.sosfiltfilt(
         samples.call.stream,
@@ -130,7 +139,7 @@ class IirFilter:
         self._filter: Any = None
 
     def __call__(self, x: ArrayLike) -> Any:
-        samples = Samples("IirFilter", x, *self._options)
+        samples = Samples("IirFilter", x, *self._options, takes_complex=True)
         stream, order = samples.call.stream, samples.channels.order
         if self._filter is None:
             self._filter = _native.IirFilter(
