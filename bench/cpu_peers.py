@@ -7,15 +7,21 @@ import numpy as np
 
 from peers import Ceilings, Peers
 from row import Array
-from timing import median_ms, wall_ms
+from timing import wall_ms
 
 
 class CpuPeers(Peers):
     def __init__(self) -> None:
         self.loaders = {"numpy": np.asarray}
 
-    def time_ms(self, work: Callable[[], object]) -> float:
-        return median_ms(lambda: wall_ms(work))
+    def run_ms(self, work: Callable[[], object]) -> float:
+        return wall_ms(work)
+
+    def synchronize(self) -> None:
+        """They queue nothing."""
+
+    def trim_memory(self) -> None:
+        """They have no pool."""
 
     def to_numpy(self, result: Any) -> Array:
         return np.asarray(result)

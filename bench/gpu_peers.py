@@ -9,7 +9,7 @@ import torch
 
 from peers import Ceilings, Peers
 from row import Array
-from timing import FLUSH_BYTES, median_ms
+from timing import FLUSH_BYTES
 
 
 def find_gpu(model: str) -> int | None:
@@ -31,23 +31,29 @@ class GpuPeers(Peers):
         torch.backends.cudnn.allow_tf32 = False
         torch.backends.cudnn.benchmark = True
         self.flush = cupy.empty(FLUSH_BYTES, cupy.uint8)
+        self.start, self.stop = cupy.cuda.Event(), cupy.cuda.Event()
         self.loaders = {
             "cupy": cupy.asarray,
             "torch": lambda array: torch.from_numpy(array).cuda(),
         }
 
-    def time_ms(self, work: Callable[[], object]) -> float:
-        start, stop = cupy.cuda.Event(), cupy.cuda.Event()
+    def run_ms(self, work: Callable[[], object]) -> float:
+        self.flush.data.memset_async(0, FLUSH_BYTES)
+        self.start.record()
+        work()
+        self.stop.record()
+        self.stop.synchronize()
+        return float(cupy.cuda.get_elapsed_time(self.start, self.stop))
 
-        def measure_ms() -> float:
-            self.flush.data.memset_async(0, FLUSH_BYTES)
-            start.record()
-            work()
-            stop.record()
-            stop.synchronize()
-            return float(cupy.cuda.get_elapsed_time(start, stop))
+    def synchronize(self) -> None:
+        cupy.cuda.runtime.deviceSynchronize()
 
-        return median_ms(measure_ms)
+    def trim_memory(self) -> None:
+        cupy.fft.config.get_plan_cache().clear()
+        cupy.get_default_memory_pool().free_all_blocks()
+        cupy.get_default_pinned_memory_pool().free_all_blocks()
+        torch.backends.cuda.cufft_plan_cache.clear()
+        torch.cuda.empty_cache()
 
     def to_numpy(self, result: Any) -> Array:
         is_torch = isinstance(result, torch.Tensor)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from row import Array, Row
+from timing import median_ms
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,19 @@ class Peers(ABC):
     loaders: dict[str, Callable[[Array], Any]]
 
     @abstractmethod
+    def run_ms(self, work: Callable[[], object]) -> float:
+        """One run, by the method that dspk is timed with."""
+
     def time_ms(self, work: Callable[[], object]) -> float:
-        """The median, by the method that dspk is timed with."""
+        return median_ms(lambda: self.run_ms(work))
+
+    @abstractmethod
+    def synchronize(self) -> None:
+        """Waits for the work that the libraries have queued."""
+
+    @abstractmethod
+    def trim_memory(self) -> None:
+        """Gives back what the libraries keep for reuse."""
 
     @abstractmethod
     def to_numpy(self, result: Any) -> Array: ...

@@ -16,6 +16,7 @@ import dspk
 PEERS = (
     *("numpy", "scipy", "scikit-learn", "spikeinterface", "kilosort", "faiss-cpu"),
     *("fast_hdbscan", "halide", "cupy-cuda12x", "cupy-cuda13x", "torch", "triton"),
+    *("bottleneck", "soxr", "pyfftw"),
 )
 
 

@@ -74,6 +74,11 @@ def write_json(
         "ceilings": ceilings and asdict(ceilings),
         "results": [asdict(result) | {"met": result.met} for result in results],
     }
+    replace_json(path, run)
+
+
+def replace_json(path: Path, run: object) -> None:
+    """A run that is killed meanwhile leaves the earlier file whole."""
     partial = path.with_name(path.name + ".partial")
     partial.write_text(json.dumps(run, indent=2) + "\n")
     partial.replace(path)

@@ -25,7 +25,10 @@ class Lazy:
         self._name = name
 
     def __getattr__(self, attribute: str) -> Any:
-        return getattr(importlib.import_module(self._name), attribute)
+        found = getattr(importlib.import_module(self._name), attribute)
+        # Kept, or the search would count in a small call's time.
+        setattr(self, attribute, found)
+        return found
 
 
 cupy: Any = Lazy("cupy")
@@ -75,6 +78,8 @@ class Peer:
     prepare: Callable[..., Sequence[Any]] = lambda *inputs: inputs
     # Where it is written in a kernel language.
     source: Source | None = None
+    # False if it does the job by a design of its own, so that its numbers differ.
+    same_result: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,8 @@
 """Times dspk and its peers in one run. A ratio above 1 means dspk is faster."""
 
-import os
+from threads import limit_peer_threads
 
-# These are read when NumPy loads. The peers get one thread, as dspk does, and
-# OpenBLAS its own choice of kernel, since a forced one would lower the ceiling.
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-    os.environ[variable] = "1"
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
-    os.environ.pop(variable, None)
+limit_peer_threads(1)
 
 import argparse
 import functools
@@ -19,10 +14,9 @@ from pathlib import Path
 import dspk
 import preprocess
 import sorting
-from cpu_peers import CpuPeers
 from dspk import _native
+from machine import find_device, find_peers
 from overheads import OVERHEAD_ROWS, SUMMARY_ROWS, Overheads
-from peers import Peers
 from report import Result, print_heading, print_result, write_json
 from row import packs
 from rows import ROWS
@@ -69,25 +63,6 @@ def parse_options() -> argparse.Namespace:
     if options.json and not options.json.parent.is_dir():
         parser.error(f"there is no folder '{options.json.parent}' for --json")
     return options
-
-
-def find_peers(device: dspk.DeviceInfo) -> Peers | None:
-    if device.name == "cpu":
-        return CpuPeers()
-    if device.software:
-        print("A software device has no peers.")
-        return None
-    try:
-        import gpu_peers
-
-        index = gpu_peers.find_gpu(device.model)
-    except (ImportError, RuntimeError) as error:
-        print(f"No peers, since CuPy or PyTorch does not work: {error}")
-        return None
-    if index is None:
-        print("No peers, since CuPy does not see this GPU.")
-        return None
-    return gpu_peers.GpuPeers(index)
 
 
 # Measures one row. A study gives several results, and a row that does not apply None.
@@ -146,8 +121,7 @@ def run(options: argparse.Namespace, device: dspk.DeviceInfo, scratch: Path) -> 
 
 def main() -> None:
     options = parse_options()
-    name = _native.Stream.of(options.device).device
-    device = next(info for info in dspk.devices() if info.name == name)
+    device = find_device(options.device)
     print(f"{device.name}: {device.model}")
     with tempfile.TemporaryDirectory(prefix="dspk-bench-") as scratch:
         _native.set_cache_directory(scratch)

@@ -1,8 +1,10 @@
-"""How long something takes: the median after a warm-up."""
+"""How long something takes."""
 
 import statistics
 import time
 from collections.abc import Callable
+
+import dspk
 
 # Runs go on until both minimums are met. Longer steadies the median.
 MIN_RUNS = 3
@@ -21,7 +23,31 @@ def wall_ms(work: Callable[[], object]) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
+def process_ms(work: Callable[[], object]) -> float:
+    """The processor's time, which other programs' load changes little."""
+    start = time.process_time()
+    work()
+    return (time.process_time() - start) * 1e3
+
+
+class DeviceClock:
+    """Times dspk's work: on a GPU by events, and with the cache flushed."""
+
+    def __init__(self, device: str) -> None:
+        self.device = device
+        self.flush = dspk.empty(0 if device == "cpu" else FLUSH_BYTES, "u1", device)
+
+    def run_ms(self, work: Callable[[], object]) -> float:
+        if self.device == "cpu":
+            return wall_ms(work)
+        self.flush._stream.zero(self.flush)
+        start = dspk.Event(self.device)
+        work()
+        return dspk.Event(self.device).seconds_since(start) * 1e3
+
+
 def median_ms(measure_ms: Callable[[], float]) -> float:
+    """The median after a warm-up."""
     measure_ms()
     deadline = time.perf_counter() + MIN_SECONDS
     times: list[float] = []

@@ -17,7 +17,7 @@ from peers import Peers
 from report import Result
 from row import SGEMM, Array, Peer, Row
 from source import count_lines
-from timing import FLUSH_BYTES, median_ms, wall_ms
+from timing import DeviceClock, median_ms, wall_ms
 
 # The elements compared at once. Temporaries of a whole result take seconds.
 PIECE = 1 << 16
@@ -72,15 +72,10 @@ class Job:
         self.problem, self.device = problem, device
         inputs = [dspk.asarray(array, device=device) for array in problem.inputs]
         self.call: Callable[[], Any] = functools.partial(problem.row.call, *inputs)
-        self.flush = dspk.empty(0 if device == "cpu" else FLUSH_BYTES, "u1", device)
+        self.clock = DeviceClock(device)
 
     def run_ms(self) -> float:
-        if self.device == "cpu":
-            return wall_ms(self.call)
-        self.flush._stream.zero(self.flush)
-        start = dspk.Event(self.device)
-        self.call()
-        return dspk.Event(self.device).seconds_since(start) * 1e3
+        return self.clock.run_ms(self.call)
 
     def check(self) -> float:
         results = as_tuple(self.call())

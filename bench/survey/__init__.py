@@ -1,0 +1,1 @@
+"""Times every public call on cases that are drawn afresh. See docs/benchmark.md."""

@@ -1,0 +1,95 @@
+"""The peers' libraries. CuPy mirrors NumPy and SciPy, so one text serves both."""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from row import Lazy, Peer, cupy, torch
+
+from .case import Arguments, Case, dspk_call
+
+
+@dataclass(frozen=True)
+class Library:
+    kind: Literal["numpy", "cupy"]
+    name: str
+    xp: Any
+    fft: Any
+    ndimage: Any
+    signal: Any
+
+    def peer(self, name: str, call: Callable[..., Any]) -> Peer:
+        """`call` takes this library, and then the inputs."""
+        return Peer(self.kind, f"{self.name} {name}", functools.partial(call, self))
+
+
+def _modules(package: str) -> list[Lazy]:
+    return [Lazy(f"{package}.{name}") for name in ("fft", "ndimage", "signal")]
+
+
+SCIPY = Library("numpy", "SciPy", Lazy("numpy"), *_modules("scipy"))
+CUPY = Library("cupy", "CuPy", cupy, *_modules("cupyx.scipy"))
+
+
+def both(name: str, call: Callable[..., Any]) -> list[Peer]:
+    return [SCIPY.peer(name, call), CUPY.peer(name, call)]
+
+
+def by_torch(name: str, call: Callable[..., Any], **rest: Any) -> Peer:
+    return Peer("torch", f"PyTorch {name}", call, **rest)
+
+
+def floats(x: Any) -> Any:
+    """Integers as float64, in which SciPy and dspk compute them. Peers pay for it."""
+    if hasattr(x, "astype"):
+        return x.astype(float) if x.dtype.kind == "i" else x
+    return x if x.is_floating_point() or x.is_complex() else x.to(torch.float64)
+
+
+def along(x: Any, axis: int, part: slice) -> Any:
+    return x[(slice(None),) * axis + (part,)]
+
+
+def mirrored(
+    name: str,
+    arguments: Arguments,
+    *,
+    peers: Sequence[Peer] = (),
+    pick: Callable[[Any], Any] | None = None,
+    **rest: Any,
+) -> Case:
+    """The case of a call that SciPy or NumPy has too, with the same arguments.
+
+    `pick` keeps those results that depend on the data.
+    """
+    path = name if "." in name else f"xp.{name}"
+
+    def bind(function: Callable[..., Any]) -> Callable[..., Any]:
+        call = arguments.bind(function)
+        return call if pick is None else lambda *inputs: pick(call(*inputs))
+
+    def peer(library: Library) -> Peer:
+        # The function is found before the clock starts.
+        return Peer(
+            library.kind,
+            f"{library.name} {name.rpartition('.')[2]}",
+            operator.call,
+            lambda *inputs: (bind(operator.attrgetter(path)(library)), *inputs),
+        )
+
+    rest.setdefault("reference", bind(operator.attrgetter(path)(SCIPY)))
+    return Case(
+        text=str(arguments),
+        inputs=arguments.inputs,
+        call=bind(dspk_call(name)),
+        peers=[*peers, peer(SCIPY), peer(CUPY)],
+        **rest,
+    )
+
+
+def own(name: str, arguments: Arguments, **rest: Any) -> Case:
+    """The case of a call that only dspk has."""
+    call = arguments.bind(dspk_call(name))
+    return Case(text=str(arguments), inputs=arguments.inputs, call=call, **rest)
