@@ -1,15 +1,16 @@
 // The classic IIR filters. Each starts as an analog low-pass with its edge at
-// 1, is moved to its band, and passes through the bilinear transform.
+// 1, is moved to its band, and passes through the bilinear transform unless it
+// is to stay analog.
 
 #include "dspk/FilterDesign.h"
 
 #include "lib/signal/Frequencies.h"
 #include "runtime/support/Diagnostics.h"
 
+#include <Eigen/LU>
+
 #include <algorithm>
-#include <complex>
 #include <numbers>
-#include <tuple>
 #include <utility>
 
 namespace dspk::signal {
@@ -18,22 +19,17 @@ namespace {
 using dspk::detail::reject;
 using std::numbers::pi;
 using Root = std::complex<double>;
-using Roots = std::vector<Root>;
+using Roots = IirDesign::Roots;
+using Factors = IirDesign::Factors;
 
-/// Beyond this order a filter's gain may leave the range of float64.
-constexpr int kMaxOrder = 64;
-/// Beyond this order a Bessel polynomial's roots lose too many digits.
-constexpr int kMaxBesselOrder = 20;
-/// Rounds of root finding: several times what the highest order needs.
-constexpr int kRootRounds = 100;
+/// Far beyond any use. It bounds the time that a mistaken order takes.
+constexpr int kMaxOrder = 1000;
+/// Soon after this order a Bessel polynomial leaves the range of float64.
+constexpr int kMaxBesselOrder = 128;
+/// Newton's steps to the Bessel roots: two more than any order needs.
+constexpr int kRootSteps = 9;
 /// An imaginary part below this share of a root is rounding.
 constexpr double kRealTolerance = 2e-14;
-
-struct Factors {
-  Roots zeros;
-  Roots poles;
-  double gain = 1;
-};
 
 /// The product of `at` - root over the roots, which come in conjugate pairs.
 double evaluate(const Roots &roots, double at) {
@@ -41,6 +37,19 @@ double evaluate(const Roots &roots, double at) {
   for (Root root : roots)
     product *= at - root;
   return product.real();
+}
+
+/// `gain` times the product of x - root, from the highest power down.
+std::vector<double> expand(const Roots &roots, double gain = 1) {
+  Roots product(roots.size() + 1);
+  product[0] = 1;
+  for (size_t i = 0; i < roots.size(); ++i)
+    for (size_t power = i + 1; power > 0; --power)
+      product[power] -= roots[i] * product[power - 1];
+  std::vector<double> coefficients;
+  for (Root coefficient : product)
+    coefficients.push_back(gain * coefficient.real());
+  return coefficients;
 }
 
 /// The all-pole filter with a gain of `level` at zero frequency.
@@ -59,34 +68,29 @@ Roots onEllipse(int order, double width, double height) {
   return poles;
 }
 
-/// The roots of the reverse Bessel polynomial, by the Durand-Kerner method.
+/// The roots of the reverse Bessel polynomial. Evaluating it would lose all
+/// digits by order 30. But by its differential equation, the sum of 1 / (x - y)
+/// over the other roots y is 1 + order / x at each root x, and that system is
+/// well conditioned.
 Roots besselRoots(int order) {
-  using Wide = std::complex<long double>;
-  auto polynomial = [&](Wide s) {
-    Wide previous = 1, current = s + 1.0L;
-    for (int n = 2; n <= order; ++n)
-      previous =
-          std::exchange(current, (2.0L * n - 1) * current + s * s * previous);
-    return current;
-  };
-  // The roots lie near an ellipse of this shape, so few rounds are needed.
+  // The roots lie near an ellipse of this shape, so few steps are needed.
   constexpr double kFlattening = 0.7;
   Roots guesses = onEllipse(order, kFlattening * order, order);
-  std::vector<Wide> roots(guesses.begin(), guesses.end());
-  for (int round = 0; round < kRootRounds; ++round)
-    for (Wide &root : roots) {
-      Wide step = polynomial(root);
-      for (const Wide &other : roots)
-        if (&other != &root)
-          step /= root - other;
-      root -= step;
-    }
+  Eigen::VectorXcd x = Eigen::VectorXcd::Map(guesses.data(), order);
+  for (int step = 0; order > 0 && step < kRootSteps; ++step) {
+    Eigen::ArrayXXcd pulls =
+        (x.replicate(1, order).rowwise() - x.transpose()).array().inverse();
+    pulls.matrix().diagonal().setZero();
+    Eigen::ArrayXcd inverse = x.array().inverse();
+    Eigen::VectorXcd excess = pulls.rowwise().sum() - 1 - order * inverse;
+    Eigen::MatrixXcd slopes = pulls.square();
+    slopes.diagonal() =
+        order * inverse.square() - pulls.square().rowwise().sum();
+    x -= slopes.partialPivLu().solve(excess);
+  }
   // Restore the symmetry that rounding broke.
-  std::ranges::sort(roots, {}, [](Wide root) { return root.imag(); });
-  Roots result;
-  for (int i = 0; i < order; ++i)
-    result.emplace_back((roots[i] + std::conj(roots[order - 1 - i])) / 2.0L);
-  return result;
+  Eigen::VectorXcd roots = (x + x.reverse().conjugate()) / 2;
+  return {roots.begin(), roots.end()};
 }
 
 /// Where the gain of a low-pass that only falls has fallen by 3 dB.
@@ -123,9 +127,11 @@ void stretch(Factors &filter, double factor) {
 void mirrorAround(Factors &filter, double centre) {
   size_t atInfinity = filter.poles.size() - filter.zeros.size();
   for (Roots *roots : {&filter.zeros, &filter.poles})
-    for (Root root : std::exchange(*roots, {})) {
-      Root spread = std::sqrt(root * root / 4.0 - centre * centre);
-      roots->insert(roots->end(), {root / 2.0 + spread, root / 2.0 - spread});
+    for (size_t i = 0, count = roots->size(); i < count; ++i) {
+      Root half = (*roots)[i] / 2.0;
+      Root spread = std::sqrt(half * half - centre * centre);
+      (*roots)[i] = half + spread;
+      roots->push_back(half - spread);
     }
   filter.zeros.insert(filter.zeros.end(), atInfinity, 0);
 }
@@ -154,44 +160,50 @@ Roots upperHalf(const Roots &roots) {
   return half;
 }
 
-/// Removes the root of least `cost` and its partner: its conjugate, or the next
-/// best real root. Returns the first, and the quadratic that has both.
-std::pair<Root, std::array<double, 3>> takePair(Roots &roots, auto cost) {
+/// Removes the root of least `cost` and its partner, as far as they exist: its
+/// conjugate, or else the next best real root unless it is to be `alone`.
+Roots takePair(Roots &roots, auto cost, bool alone = false) {
+  Roots pair;
   auto take = [&](auto order) {
     auto best = std::ranges::min_element(roots, {}, order);
-    Root root = *best;
+    pair.push_back(*best);
     roots.erase(best);
-    return root;
   };
-  Root first = take(cost);
-  Root second = !isReal(first) ? std::conj(first) : take([&](Root root) {
-    return std::pair(!isReal(root), cost(root));
-  });
-  return {first, {1, -(first + second).real(), (first * second).real()}};
+  if (roots.empty())
+    return pair;
+  take(cost);
+  if (!isReal(pair[0]))
+    pair.push_back(std::conj(pair[0]));
+  else if (!alone && std::ranges::any_of(roots, isReal))
+    take([&](Root root) { return std::pair(!isReal(root), cost(root)); });
+  return pair;
 }
 
-/// The poles nearest the unit circle go last, with the zeros nearest to them.
-std::vector<Section> toSections(Factors filter) {
-  size_t count = (filter.poles.size() + 1) / 2;
-  filter.poles.resize(2 * count);
-  filter.zeros.resize(2 * count);
-  Roots poles = upperHalf(filter.poles), zeros = upperHalf(filter.zeros);
-  std::vector<Section> sections(count);
-  for (size_t i = count; i-- > 0;) {
-    Root pole;
-    std::tie(pole, sections[i].a) =
-        takePair(poles, [](Root root) { return 1 - std::abs(root); });
-    sections[i].b = takePair(zeros, [&](Root root) {
-                      return std::abs(root - pole);
-                    }).second;
-  }
-  for (double &coefficient : sections.front().b)
-    coefficient *= filter.gain;
-  return sections;
+/// The quadratic with these roots, which lacks its highest powers if they are
+/// fewer than two.
+std::array<double, 3> toQuadratic(const Roots &roots) {
+  std::array<double, 3> quadratic = {};
+  std::ranges::copy_backward(expand(roots), quadratic.end());
+  return quadratic;
 }
 
-std::vector<Section> design(std::string_view call, Factors filter,
-                            const Band &band) {
+void checkOrder(std::string_view call, int order, int highest) {
+  if (order < 0 || order > highest)
+    reject("{}: the order is {}, but must be from 0 to {}", call, order,
+           highest);
+}
+
+/// An order of 0 here is more likely a setting that was left out.
+std::vector<Section> toCascade(std::string_view call, const IirDesign &design) {
+  if (design.factors().poles.empty())
+    reject("{}: the order is 0, but must be at least 1", call);
+  return design.sections();
+}
+
+} // namespace
+
+IirDesign::IirDesign(const char *call, Factors lowPass, const Band &band)
+    : filter(std::move(lowPass)), analog(band.analog) {
   bool twoEdges =
       band.type == BandType::BandPass || band.type == BandType::BandStop;
   if (band.edges.size() != (twoEdges ? 2 : 1))
@@ -199,57 +211,100 @@ std::vector<Section> design(std::string_view call, Factors filter,
            twoEdges ? "band-pass or band-stop filter has two edges"
                     : "low-pass or high-pass filter has one edge",
            band.edges.size());
-  std::vector<double> edges = detail::overNyquist(call, band.edges, band.rate);
-  for (double &edge : edges)
-    edge = std::tan(pi * edge / 2);
+  std::vector<double> edges = band.edges;
+  if (analog) {
+    if (band.rate != Band().rate)
+      reject("{}: an analog filter has no sampling rate", call);
+    detail::checkEdges(call, edges, INFINITY);
+  } else {
+    edges = detail::overNyquist(call, edges, band.rate);
+    for (double &edge : edges)
+      edge = std::tan(pi * edge / 2);
+  }
 
   if (band.type == BandType::HighPass || band.type == BandType::BandStop)
     invert(filter);
   stretch(filter, twoEdges ? edges[1] - edges[0] : edges[0]);
   if (twoEdges)
     mirrorAround(filter, std::sqrt(edges[0] * edges[1]));
-  makeDigital(filter);
+  if (!analog)
+    makeDigital(filter);
   if (!std::isnormal(filter.gain))
     reject("{}: the order is too high for these edges: the gain leaves the "
            "range of float64",
            call);
-  return toSections(std::move(filter));
 }
 
-void checkOrder(std::string_view call, int order, int highest) {
-  if (order < 1 || order > highest)
-    reject("{}: the order is {}, but must be from 1 to {}", call, order,
-           highest);
-}
-
-} // namespace
-
-std::vector<Section> butter(int order, const Band &band) {
+IirDesign IirDesign::butter(int order, const Band &band) {
   checkOrder("butter", order, kMaxOrder);
-  return design("butter", lowPassOf(onEllipse(order, 1, 1)), band);
+  return {"butter", {.poles = onEllipse(order, 1, 1)}, band};
 }
 
-std::vector<Section> cheby1(int order, double ripple, const Band &band) {
+IirDesign IirDesign::cheby1(int order, double ripple, const Band &band) {
   checkOrder("cheby1", order, kMaxOrder);
   double epsilon = std::sqrt(std::pow(10, ripple / 10) - 1);
   if (!std::isnormal(epsilon))
     reject("cheby1: the ripple is {} dB, but must be positive and finite",
            ripple);
-  double spread = std::asinh(1 / epsilon) / order;
+  double spread = std::asinh(1 / epsilon) / std::max(order, 1);
   // An even order starts at the bottom of a ripple.
-  double level = order % 2 == 0 ? 1 / std::hypot(1, epsilon) : 1;
+  double level = order % 2 == 0 ? std::pow(10, -ripple / 20) : 1;
   Roots poles = onEllipse(order, std::sinh(spread), std::cosh(spread));
-  return design("cheby1", lowPassOf(poles, level), band);
+  return {"cheby1", lowPassOf(poles, level), band};
+}
+
+IirDesign IirDesign::bessel(int order, const Band &band, BesselNorm norm) {
+  checkOrder("bessel", order, kMaxBesselOrder);
+  Factors lowPass = lowPassOf(besselRoots(order));
+  if (norm == BesselNorm::Phase)
+    stretch(lowPass, std::pow(lowPass.gain, -1.0 / std::max(order, 1)));
+  else if (norm == BesselNorm::Magnitude)
+    stretch(lowPass, 1 / halfPowerFrequency(lowPass.poles));
+  return {"bessel", lowPass, band};
+}
+
+std::vector<double> IirDesign::numerator() const {
+  return expand(filter.zeros, filter.gain);
+}
+
+std::vector<double> IirDesign::denominator() const {
+  return expand(filter.poles);
+}
+
+// The poles nearest to instability go last, with the zeros nearest to them.
+std::vector<Section> IirDesign::sections() const {
+  auto [zeros, poles, gain] = filter;
+  std::vector<Section> all(std::max<size_t>((poles.size() + 1) / 2, 1));
+  if (!analog) {
+    poles.resize(2 * all.size());
+    zeros.resize(2 * all.size());
+  }
+  poles = upperHalf(poles);
+  zeros = upperHalf(zeros);
+  for (auto section = all.rbegin(); section != all.rend(); ++section) {
+    Roots below = takePair(poles, [&](Root pole) {
+      return analog ? -pole.real() : 1 - std::abs(pole);
+    });
+    Roots above = takePair(
+        zeros, [&](Root zero) { return std::abs(zero - below[0]); },
+        below.size() == 1);
+    *section = {toQuadratic(above), toQuadratic(below)};
+  }
+  for (double &coefficient : all.front().b)
+    coefficient *= gain;
+  return all;
+}
+
+std::vector<Section> butter(int order, const Band &band) {
+  return toCascade("butter", IirDesign::butter(order, band));
+}
+
+std::vector<Section> cheby1(int order, double ripple, const Band &band) {
+  return toCascade("cheby1", IirDesign::cheby1(order, ripple, band));
 }
 
 std::vector<Section> bessel(int order, const Band &band, BesselNorm norm) {
-  checkOrder("bessel", order, kMaxBesselOrder);
-  Factors filter = lowPassOf(besselRoots(order));
-  if (norm == BesselNorm::Phase)
-    stretch(filter, std::pow(filter.gain, -1.0 / order));
-  else if (norm == BesselNorm::Magnitude)
-    stretch(filter, 1 / halfPowerFrequency(filter.poles));
-  return design("bessel", filter, band);
+  return toCascade("bessel", IirDesign::bessel(order, band, norm));
 }
 
 Section iirNotch(double frequency, double quality, double rate) {

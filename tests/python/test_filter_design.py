@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import scipy.signal
@@ -24,6 +26,10 @@ WINDOWS = [
     *("blackman", "blackmanharris", "nuttall", "flattop"),
     *("tukey", ("tukey", 0), ("tukey", 0.3), ("tukey", 2)),
     *(("kaiser", 14), 5.0, ("gaussian", 2.5)),
+    *("triang", "parzen", "bohman", "barthann", "cosine", "lanczos", "ones", "bkh"),
+    *("exponential", ("poisson", None, 3), ("general gaussian", 1.5, 4)),
+    *(("general_cosine", [1, 0.9, 0.3, 0.1]), ("general_hamming", 0.7)),
+    *("taylor", ("taylor", 7, 45, False), ("chebwin", 60), ("dpss", 0.8)),
 ]
 
 
@@ -41,11 +47,38 @@ def test_sections_are_paired_as_scipy_pairs_them(name, ripple, options):
                 assert relative_error(ours[part], theirs[part]) < 1e-10, (order, btype)
 
 
-def test_highest_bessel_order():
-    ours, theirs = (
-        module.bessel(20, 0.2, output="sos") for module in (dspk.signal, scipy.signal)
-    )
-    assert relative_error(ours, theirs) < 1e-7
+@pytest.mark.parametrize(("name", "ripple", "options"), DESIGNS)
+@pytest.mark.parametrize("analog", [False, True])
+def test_every_form(name, ripple, options, analog):
+    for order, (btype, edges), output in itertools.product(
+        (0, 1, 2, 5, 6), BANDS, ("ba", "zpk", "sos")
+    ):
+        ours, theirs = (
+            getattr(module, name)(
+                order, *ripple, edges, btype, analog, output, **options
+            )
+            for module in (dspk.signal, scipy.signal)
+        )
+        for part, expected in zip(ours, theirs, strict=True):
+            if output == "zpk" and np.ndim(part):
+                assert part.dtype == expected.dtype
+                part, expected = (np.sort(z.round(11)) for z in (part, expected))
+            assert np.shape(part) == np.shape(expected)
+            assert relative_error(part, expected) < 1e-10, (order, btype, output)
+
+
+def test_high_bessel_orders():
+    def poles(module, order):
+        return module.bessel(order, 1, analog=True, output="zpk", norm="delay")[1]
+
+    for order in (20, 51, 72):
+        ours, theirs = (poles(m, order) for m in (dspk.signal, scipy.signal))
+        assert relative_error(ours, theirs) < 1e-14
+    # SciPy finds none beyond 84, but the polynomial's coefficients give two sums.
+    for order in range(1, 129, 9):
+        roots = poles(dspk.signal, order)
+        assert abs(roots.sum() / (order * (order + 1) / 2) + 1) < 1e-14
+        assert abs((1 / roots).sum() + 1) < 1e-14
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])
@@ -71,6 +104,24 @@ def test_windows(window):
 
 
 @pytest.mark.parametrize(
+    ("window", "periodic", "tolerance"),
+    [
+        (("chebwin", 100), True, 1e-9),
+        (("dpss", 4), False, 1e-10),
+        (("dpss", 300), True, 1e-10),
+        (("kbd", 12), False, 1e-14),
+        (("exponential", 100, 50), True, 1e-15),
+    ],
+    ids=str,
+)
+def test_long_windows(window, periodic, tolerance):
+    ours, theirs = (
+        m.get_window(window, 2000, periodic) for m in (dspk.signal, scipy.signal)
+    )
+    assert relative_error(ours, theirs) < tolerance
+
+
+@pytest.mark.parametrize(
     ("taps", "cutoff", "options"),
     [
         (1, 0.3, {}),
@@ -78,6 +129,7 @@ def test_windows(window):
         (31, 0.3, {"pass_zero": False}),
         (64, [300, 6000], {"pass_zero": "bandpass", "fs": 30000}),
         (61, [0.1, 0.2, 0.5, 0.9], {"scale": False, "window": "hann"}),
+        *((51, 200, {"width": width, "fs": 1000}) for width in (5, 40, 100)),
     ],
 )
 def test_firwin(taps, cutoff, options):
@@ -88,32 +140,36 @@ def test_firwin(taps, cutoff, options):
 @pytest.mark.parametrize(
     ("name", "arguments", "options", "message"),
     [
-        ("butter", (0, 0.1), {}, "order is 0"),
+        ("butter", (-1, 0.1), {}, "order is -1"),
+        ("butter", (2.5, 0.1), {}, "whole number"),
+        ("butter", (2, 1), {"analog": True, "fs": 2}, "analog"),
+        ("butter", (2, -1), {"analog": True}, "between 0 and inf"),
         ("butter", (2, 300), {}, "between 0 and 1"),
         ("butter", (2, np.nan), {}, "between 0 and 1"),
         ("butter", (2, 0.1, "band"), {}, "two edges"),
         ("butter", (2, [0.2, 0.1], "band"), {}, "must rise"),
         ("butter", (2, 0.1), {"fs": -1}, "sampling rate"),
         ("butter", (64, 1e-7), {}, "too high"),
-        ("bessel", (21, 0.1), {}, "from 1 to 20"),
+        ("bessel", (129, 0.1), {}, "from 0 to 128"),
         ("cheby1", (2, -1, 0.1), {}, "ripple"),
         ("iirnotch", (0.5, 0), {}, "quality"),
         ("firwin", (30, 0.3), {"pass_zero": False}, "odd number"),
         ("firwin", (31, 0.3), {"pass_zero": "bandpass"}, "1 cutoffs"),
-        ("get_window", ("kaiser", 8), {}, "one parameter"),
+        ("get_window", ("kaiser", 8), {}, "takes beta"),
         ("get_window", (("hann", 1), 8), {}, "no parameters"),
-        ("get_window", ("parzen", 8), {}, "must be one of"),
+        ("get_window", ("hanning", 8), {}, "must be one of"),
+        ("get_window", ("hann", 0), {}, "positive integer"),
+        ("get_window", (("dpss", 4), 8), {}, "less than half"),
+        ("get_window", (("kbd", 4), 8), {}, "symmetric"),
+        ("get_window", (("exponential", 1), 8, False), {}, "centre"),
+        ("get_window", (("taylor", 2.5), 8), {}, "whole number"),
+        ("get_window", ("hann", 8), {"device": "cuda"}, "give 'xp'"),
+        ("firwin", (31, 0.3), {"width": -1}, "width"),
     ],
 )
 def test_bad_designs(name, arguments, options, message):
     with pytest.raises(ValueError, match=message):
         getattr(dspk.signal, name)(*arguments, **options)
-
-
-def test_unsupported_arguments_raise():
-    for options in ({"analog": True}, {"output": "zpk"}):
-        with pytest.raises(NotImplementedError):
-            dspk.signal.butter(2, 0.1, **options)
 
 
 def test_a_window_name_may_say_its_symmetry():

@@ -8,7 +8,9 @@
 #define DSPK_FILTER_DESIGN_H
 
 #include <array>
+#include <complex>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,6 +32,8 @@ struct Band {
   /// One, or two rising ones for a band-pass or band-stop filter.
   std::vector<double> edges;
   double rate = 2;
+  /// For a filter in s. Its edges are angular frequencies, and it has no rate.
+  bool analog = false;
 };
 
 /// A Butterworth filter. A band-pass or band-stop one has twice `order` poles.
@@ -48,9 +52,40 @@ enum class BesselNorm {
   Magnitude,
 };
 
-/// A Bessel filter, of an order up to 20.
+/// A Bessel filter, of an order up to 128.
 std::vector<Section> bessel(int order, const Band &band,
                             BesselNorm norm = BesselNorm::Phase);
+
+/// The same three filters in any form. Their order may also be 0.
+class IirDesign {
+public:
+  using Roots = std::vector<std::complex<double>>;
+
+  /// gain (z - zeros[0]) (z - zeros[1]) ... / (z - poles[0]) (z - poles[1]) ...
+  struct Factors {
+    Roots zeros;
+    Roots poles;
+    double gain = 1;
+  };
+
+  static IirDesign butter(int order, const Band &band);
+  static IirDesign cheby1(int order, double ripple, const Band &band);
+  static IirDesign bessel(int order, const Band &band,
+                          BesselNorm norm = BesselNorm::Phase);
+
+  const Factors &factors() const { return filter; }
+  /// SciPy's `b` and `a`, from the highest power down.
+  std::vector<double> numerator() const;
+  std::vector<double> denominator() const;
+  /// Those of an analog filter hold the factors of s^2, s and 1.
+  std::vector<Section> sections() const;
+
+private:
+  IirDesign(const char *call, Factors lowPass, const Band &band);
+
+  Factors filter;
+  bool analog;
+};
 
 /// A notch whose -3 dB width is `frequency` / `quality`.
 Section iirNotch(double frequency, double quality, double rate = 2);
@@ -68,13 +103,35 @@ enum class WindowType {
   Kaiser,
   /// The parameter is the tapered fraction.
   Tukey,
-  /// The parameter is the standard deviation, in samples.
+  /// The parameter is the standard deviation, in samples. A further one, p,
+  /// raises the distance from the centre to 2 p instead of 2.
   Gaussian,
+  Triangle,
+  Parzen,
+  Bohman,
+  BartlettHann,
+  Cosine,
+  Lanczos,
+  /// The parameter and the further ones weigh the harmonics, from 0 up.
+  GeneralCosine,
+  /// The parameter is the time constant, in samples. A periodic window may have
+  /// the index of its peak as a further one.
+  Exponential,
+  /// The parameter is the attenuation of the side lobes, in decibels.
+  Chebyshev,
+  /// The same. The further ones are the number of level side lobes (4), and
+  /// whether to scale the centre to 1 (1).
+  Taylor,
+  /// The first Slepian sequence. The parameter is the half bandwidth, in bins.
+  Dpss,
+  /// The parameter is beta. It is symmetric, and of even length.
+  KaiserBesselDerived,
 };
 
 struct Window {
   WindowType type = WindowType::Hamming;
   double parameter = 0;
+  std::vector<double> further = {};
 };
 
 enum class Symmetry {
@@ -95,6 +152,8 @@ struct FirwinOptions {
   /// Nyquist frequency if it holds one, else at its centre.
   bool scale = true;
   double rate = 2;
+  /// Of each transition. It replaces `window` by the Kaiser window that has it.
+  std::optional<double> width = {};
 };
 
 /// A linear-phase FIR filter by the window method, with rising `edges`.

@@ -1,20 +1,22 @@
 """Filters and windows, designed on the host in float64."""
 
-import functools
+import numbers
 import operator
+from collections.abc import Callable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
 from .. import _native
-from .._call import ArrayLike, check_choice, require, to_host
+from .._call import ArrayLike, check_choice, to_host
+from .._namespaces import in_namespace
 
 __all__ = ["bessel", "butter", "cheby1", "firwin", "get_window", "iirnotch"]
 
 Floats: TypeAlias = npt.NDArray[np.float64]
 WindowSpec: TypeAlias = str | float | tuple[Any, ...]
-Output: TypeAlias = Literal["ba", "sos"]
+Output: TypeAlias = Literal["ba", "zpk", "sos"]
 
 _BAND_NAMES = {
     "lowpass": ("low", "lp", "l"),
@@ -27,35 +29,95 @@ _BANDS = {
     for name, aliases in _BAND_NAMES.items()
     for alias in (name, *aliases)
 }
-_WINDOWS = dict(_native.WindowType.__members__)
-_WINDOWS.update(rect=_WINDOWS["boxcar"], rectangular=_WINDOWS["boxcar"])
-# The windows that take a parameter, with its default if there is one.
-_PARAMETERS = {"kaiser": None, "gaussian": None, "tukey": 0.5}
+_WINDOW_NAMES = {
+    "barthann": ("brthan", "bth"),
+    "bartlett": ("bart", "brt"),
+    "blackman": ("black", "blk"),
+    "blackmanharris": ("blackharr", "bkh"),
+    "bohman": ("bman", "bmn"),
+    "boxcar": ("box", "ones", "rect", "rectangular"),
+    "chebwin": ("cheb",),
+    "cosine": ("halfcosine",),
+    "dpss": (),
+    "exponential": ("poisson",),
+    "flattop": ("flat", "flt"),
+    "gaussian": ("gauss", "gss"),
+    "general_cosine": (),
+    "general_gaussian": ("general_gauss", "ggs"),
+    "general_hamming": (),
+    "hamming": ("hamm", "ham"),
+    "hann": ("han",),
+    "kaiser": ("ksr",),
+    "kaiser_bessel_derived": ("kbd",),
+    "lanczos": ("sinc",),
+    "nuttall": ("nutl", "nut"),
+    "parzen": ("parz", "par"),
+    "taylor": ("taylorwin",),
+    "triang": ("triangle", "tri"),
+    "tukey": ("tuk",),
+}
+_WINDOWS = {
+    alias: name for name, aliases in _WINDOW_NAMES.items() for alias in (name, *aliases)
+}
+# From SciPy's parameters of a window to the library's, for those that have any.
+_PARAMETERS: dict[str, Callable[..., Any]] = {
+    "chebwin": lambda at: [at],
+    "dpss": lambda NW: [NW],
+    "exponential": lambda center=None, tau=1: (
+        [tau] if center is None else [tau, center]
+    ),
+    "gaussian": lambda std: [std],
+    "general_cosine": lambda a: to_host(a),
+    "general_gaussian": lambda p, sig: [sig, p],
+    "general_hamming": lambda alpha: [alpha, 1 - alpha],
+    "kaiser": lambda beta: [beta],
+    "kaiser_bessel_derived": lambda beta: [beta],
+    "taylor": lambda nbar=4, sll=30, norm=True: [sll, nbar, norm],
+    "tukey": lambda alpha=0.5: [alpha],
+}
+_WINDOW_TYPES = dict(
+    _native.WindowType.__members__,
+    general_gaussian=_native.WindowType.gaussian,
+    general_hamming=_native.WindowType.general_cosine,
+)
 
 
-def _edges(name: str, values: ArrayLike) -> list[float]:
-    edges = np.atleast_1d(to_host(values, np.float64))
-    if edges.ndim != 1:
+def _edges(name: str, values: ArrayLike) -> Any:
+    edges = to_host(values, np.float64)
+    if edges.ndim > 1:
         raise ValueError(f"'{name}' must be a number or a vector")
-    return list(edges)
+    return edges.reshape(-1).tolist()
 
 
-def _band(edges: ArrayLike, btype: str, fs: float | None) -> Any:
-    check_choice("btype", btype.lower(), _BANDS)
-    rate = 2.0 if fs is None else float(fs)
-    return _native.Band(_BANDS[btype.lower()], _edges("Wn", edges), rate)
+def _rate(fs: float | None) -> float:
+    if np.ndim(fs) != 0:
+        raise ValueError("'fs' must be a single number")
+    return 2.0 if fs is None else float(fs)
 
 
-def _coefficients(rows: Any, order: int, edges: ArrayLike, output: str) -> Any:
-    if output == "zpk":
-        raise NotImplementedError("dspk's designs support only output='ba' or 'sos'")
-    check_choice("output", output, ("ba", "sos"))
-    sos = np.array(rows)
-    if output == "sos":
-        return sos
-    length = order * len(_edges("Wn", edges)) + 1
-    halves = sos[:, :3], sos[:, 3:]
-    return tuple(functools.reduce(np.convolve, half)[:length] for half in halves)
+def _design_iir(
+    design: Callable[[int, Any], Any],
+    order: int,
+    edges: ArrayLike,
+    btype: str,
+    analog: bool,
+    output: str,
+    fs: float | None,
+) -> Any:
+    btype, output = btype.lower(), output.lower()
+    check_choice("btype", btype, _BANDS)
+    check_choice("output", output, ("ba", "zpk", "sos"))
+    if order != int(order):
+        raise ValueError(f"the order is {order}, but must be a whole number")
+    if analog and fs is not None:
+        raise ValueError("an analog filter cannot be given 'fs'")
+    frequencies = _edges("Wn", edges)
+    band = _native.Band(_BANDS[btype], frequencies, _rate(fs), bool(analog))
+    result = design(int(order), band)
+    if output != "zpk":
+        return result.ba() if output == "ba" else result.sos().reshape(-1, 6)
+    zeros, poles, gain = result.zpk()
+    return (zeros.real.copy() if len(frequencies) == 1 else zeros), poles, gain
 
 
 def butter(
@@ -66,10 +128,8 @@ def butter(
     output: Output = "ba",
     fs: float | None = None,
 ) -> Any:
-    """scipy.signal.butter, for digital filters. sosfilt takes output="sos"."""
-    require("butter", analog=(analog, False))
-    rows = _native.butter(operator.index(N), _band(Wn, btype, fs))
-    return _coefficients(rows, N, Wn, output)
+    """scipy.signal.butter. sosfilt takes output="sos"."""
+    return _design_iir(_native.IirDesign.butter, N, Wn, btype, analog, output, fs)
 
 
 def cheby1(
@@ -81,10 +141,12 @@ def cheby1(
     output: Output = "ba",
     fs: float | None = None,
 ) -> Any:
-    """scipy.signal.cheby1, for digital filters."""
-    require("cheby1", analog=(analog, False))
-    rows = _native.cheby1(operator.index(N), float(rp), _band(Wn, btype, fs))
-    return _coefficients(rows, N, Wn, output)
+    """scipy.signal.cheby1."""
+
+    def design(order: int, band: Any) -> Any:
+        return _native.IirDesign.cheby1(order, float(rp), band)
+
+    return _design_iir(design, N, Wn, btype, analog, output, fs)
 
 
 def bessel(
@@ -96,45 +158,80 @@ def bessel(
     norm: Literal["phase", "delay", "mag"] = "phase",
     fs: float | None = None,
 ) -> Any:
-    """scipy.signal.bessel, for digital filters of an order up to 20."""
-    require("bessel", analog=(analog, False))
+    """scipy.signal.bessel, of an order up to 128."""
     check_choice("norm", norm, _native.BesselNorm.__members__)
-    band = _band(Wn, btype, fs)
-    rows = _native.bessel(operator.index(N), band, _native.BesselNorm[norm])
-    return _coefficients(rows, N, Wn, output)
+
+    def design(order: int, band: Any) -> Any:
+        return _native.IirDesign.bessel(order, band, _native.BesselNorm[norm])
+
+    return _design_iir(design, N, Wn, btype, analog, output, fs)
 
 
-def iirnotch(w0: float, Q: float, fs: float = 2.0) -> tuple[Floats, Floats]:
+def iirnotch(
+    w0: float, Q: float, fs: float = 2.0, *, xp: Any = None, device: Any = None
+) -> tuple[Floats, Floats]:
     """scipy.signal.iirnotch. np.hstack of the result is a section for sosfilt."""
-    (row,) = _native.iir_notch(float(w0), float(Q), float(fs))
-    return np.array(row[:3]), np.array(row[3:])
+    if fs is None:
+        raise ValueError("'fs' must be a number")
+    row = _native.iir_notch(float(w0), float(Q), _rate(fs))
+    return in_namespace(row[:3], xp, device), in_namespace(row[3:], xp, device)
+
+
+def _split_window(window: WindowSpec) -> tuple[Any, str]:
+    """The library's window, and the symmetry that its name ends with, if any."""
+    if isinstance(window, str):
+        window = (window,)
+    elif not isinstance(window, tuple) and np.ndim(window) == 0:
+        window = ("kaiser", window)
+    if not (isinstance(window, tuple) and window and isinstance(window[0], str)):
+        raise ValueError(
+            f"'window' is {window!r}, but must be a name, a tuple of a name and its "
+            "parameters, or a Kaiser window's beta"
+        )
+    name, _, symmetry = window[0].rpartition("_")
+    if symmetry not in ("periodic", "symmetric"):
+        name, symmetry = window[0], ""
+    name = _WINDOWS.get(name.replace(" ", "_"), name)
+    check_choice("window", name, _WINDOW_NAMES)
+    try:
+        first, *further = map(float, _PARAMETERS.get(name, lambda: [0])(*window[1:]))
+    except TypeError as error:
+        takes = _PARAMETERS.get(name)
+        names = ", ".join(takes.__code__.co_varnames) if takes else "no parameters"
+        raise ValueError(f"the {name} window takes {names}: {window!r}") from error
+    return _native.Window(_WINDOW_TYPES[name], first, further), symmetry
 
 
 def parse_window(window: WindowSpec) -> Any:
-    """The library's form of what scipy.signal.get_window takes."""
-    if not isinstance(window, tuple):
-        window = (window,) if isinstance(window, str) else ("kaiser", window)
-    name, *given = window
-    check_choice("window", name, _WINDOWS)
-    parameter = given[0] if given else _PARAMETERS.get(name, 0)
-    if parameter is None or len(given) > (name in _PARAMETERS):
-        takes = "one parameter" if name in _PARAMETERS else "no parameters"
-        raise ValueError(f"the {name} window takes {takes}")
-    return _native.Window(_WINDOWS[name], float(parameter))
+    """The library's form of a filter's window, which is symmetric."""
+    parsed, symmetry = _split_window(window)
+    if symmetry == "periodic":
+        raise ValueError(f"'window' is {window!r}, but a filter's must be symmetric")
+    return parsed
 
 
-def get_window(window: WindowSpec, Nx: int, fftbins: bool = True) -> Floats:
-    """scipy.signal.get_window.
+def get_window(
+    window: WindowSpec,
+    Nx: int,
+    fftbins: bool = True,
+    *,
+    xp: Any = None,
+    device: Any = None,
+) -> Floats:
+    """scipy.signal.get_window, with all of its windows and their short names.
 
-    The windows are boxcar, bartlett, hann, hamming, blackman, blackmanharris,
-    nuttall, flattop, ("kaiser", beta), ("tukey", alpha) and ("gaussian", std).
     A name may end in "_periodic" or "_symmetric", which overrides `fftbins`.
     """
-    name, *given = window if isinstance(window, tuple) else (window,)
-    if isinstance(name, str) and name.endswith(("_periodic", "_symmetric")):
-        window, fftbins = (name.rpartition("_")[0], *given), name.endswith("_periodic")
-    values = _native.get_window(parse_window(window), operator.index(Nx), bool(fftbins))
-    return np.array(values, np.float64)
+    if not isinstance(Nx, numbers.Integral) or Nx < 1:
+        raise ValueError(f"'Nx' is {Nx!r}, but must be a positive integer")
+    if not isinstance(fftbins, bool | np.bool_):
+        raise ValueError(f"'fftbins' is {fftbins!r}, but must be True or False")
+    parsed, symmetry = _split_window(window)
+    periodic = symmetry == "periodic" if symmetry else bool(fftbins)
+    values: Floats = in_namespace(
+        _native.get_window(parsed, int(Nx), periodic), xp, device
+    )
+    return values
 
 
 def firwin(
@@ -147,20 +244,22 @@ def firwin(
     scale: bool = True,
     fs: float | None = None,
 ) -> Floats:
-    """scipy.signal.firwin, with the windows of get_window and without `width`."""
-    require("firwin", width=(width, None))
+    """scipy.signal.firwin. A `width` replaces `window` by a Kaiser window."""
     edges = _edges("cutoff", cutoff)
     if isinstance(pass_zero, str):
         check_choice("pass_zero", pass_zero, _BAND_NAMES)
         if pass_zero.startswith("band") != (len(edges) > 1):
             raise ValueError(f"a {pass_zero} filter cannot have {len(edges)} cutoffs")
         pass_zero = pass_zero in ("lowpass", "bandstop")
-    taps = _native.firwin(
+    elif not isinstance(pass_zero, bool | np.bool_):
+        raise ValueError(f"'pass_zero' is {pass_zero!r}, but must be a bool or a name")
+    taps: Floats = _native.firwin(
         operator.index(numtaps),
         edges,
         parse_window(window),
         bool(pass_zero),
         bool(scale),
-        2.0 if fs is None else float(fs),
+        _rate(fs),
+        None if width is None else float(width),
     )
-    return np.array(taps)
+    return taps
