@@ -55,17 +55,15 @@ def _fetch(array: Any, index: Index, download: Download) -> Array:
 class Answer:
     def __init__(self, case: Case, inputs: Sequence[Array]) -> None:
         self.case = case
-        self.signal = max(case.inputs, key=lambda operand: len(operand.shape))
+        signals = [x for x in case.inputs if x.axis is not None] or case.inputs[:1]
+        self.signal = signals[0]
         moved = case.result_channels
         self.channels = case.channels if moved is None else moved
         parts = self._choose_channels()
         self.parts = dict(zip(self.channels, parts.values(), strict=True))
-        # Arrays of the signal's rank have its channels, or are broadcast over them.
         self.inputs = [
-            x[_index({a: p for a, p in parts.items() if x.shape[a] > 1}, x.ndim)]
-            if x.ndim == len(self.signal.shape)
-            else x
-            for x in inputs
+            x[_index(parts, x.ndim)] if operand in signals else x
+            for operand, x in zip(case.inputs, inputs, strict=True)
         ]
         if case.reference:
             wide = [
@@ -118,6 +116,8 @@ class Answer:
 
     def tolerance(self, fetched: Sequence[Array]) -> float:
         """Integers may give either precision, and are judged by the one they gave."""
+        if self.case.tolerance:
+            return self.case.tolerance
         given = self.signal.dtype
         types = [y.dtype for y in fetched] if given.kind == "i" else [given]
         is_single = any(dtype.char in "fF" for dtype in types)

@@ -26,13 +26,15 @@ class Case:
     reference: Callable[..., Any] | None = None
     # In its place, where answers may differ: the error of (*inputs, *results).
     judge: Callable[..., float] | None = None
-    # The first input's axes whose entries never mix. Each channel is judged against
+    # The signal's axes whose entries never mix. Each channel is judged against
     # its own peak, and of a large case only some are.
     channels: Sequence[int] = ()
     # Where those axes are in the results, if they have moved.
     result_channels: Sequence[int] | None = None
     # For double precision, where the reference itself is less exact than is usual.
     double_tolerance: float = 1e-10
+    # For either precision, where chance or ties move the judge's figure.
+    tolerance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def dspk_call(name: str) -> Any:
 def is_offered(name: str) -> bool:
     """The survey may be run on an older package."""
     try:
-        dspk_call(name)
+        dspk_call("Pipeline" if name.startswith("command.") else name)
     except AttributeError:
         return False
     return True

@@ -10,6 +10,8 @@ from row import Lazy, Peer, cupy, torch
 
 from .case import Arguments, Case, dspk_call
 
+bottleneck: Any = Lazy("bottleneck")
+
 
 @dataclass(frozen=True)
 class Library:
@@ -35,6 +37,14 @@ CUPY = Library("cupy", "CuPy", cupy, *_modules("cupyx.scipy"))
 
 def both(name: str, call: Callable[..., Any]) -> list[Peer]:
     return [SCIPY.peer(name, call), CUPY.peer(name, call)]
+
+
+def by_numpy(name: str, call: Callable[..., Any]) -> list[Peer]:
+    """`call` takes NumPy or CuPy, and then the inputs."""
+    return [
+        Peer("numpy", f"NumPy {name}", functools.partial(call, SCIPY.xp)),
+        Peer("cupy", f"CuPy {name}", functools.partial(call, CUPY.xp)),
+    ]
 
 
 def by_torch(name: str, call: Callable[..., Any], **rest: Any) -> Peer:
@@ -64,17 +74,19 @@ def mirrored(
 
     `pick` keeps those results that depend on the data.
     """
-    path = name if "." in name else f"xp.{name}"
+    in_scipy = name.startswith(("fft.", "signal."))
+    path = name if in_scipy else f"xp.{name}"
 
     def bind(function: Callable[..., Any]) -> Callable[..., Any]:
         call = arguments.bind(function)
         return call if pick is None else lambda *inputs: pick(call(*inputs))
 
     def peer(library: Library) -> Peer:
+        owner = "NumPy" if library is SCIPY and not in_scipy else library.name
         # The function is found before the clock starts.
         return Peer(
             library.kind,
-            f"{library.name} {name.rpartition('.')[2]}",
+            f"{owner} {name.rpartition('.')[2]}",
             operator.call,
             lambda *inputs: (bind(operator.attrgetter(path)(library)), *inputs),
         )
@@ -85,6 +97,24 @@ def mirrored(
         inputs=arguments.inputs,
         call=bind(dspk_call(name)),
         peers=[*peers, peer(SCIPY), peer(CUPY)],
+        **rest,
+    )
+
+
+def spelled_out(
+    name: str,
+    arguments: Arguments,
+    formula: Callable[..., Any],
+    *,
+    peers: Sequence[Peer] = (),
+    **rest: Any,
+) -> Case:
+    """The case of a call that is a `formula` of NumPy or CuPy, and the inputs."""
+    return own(
+        name,
+        arguments,
+        reference=functools.partial(formula, SCIPY.xp),
+        peers=[*peers, *by_numpy("formula", formula)],
         **rest,
     )
 

@@ -6,14 +6,17 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, Protocol
 
+import numpy as np
+
 import dspk
 from machine import find_device, find_peers
 from row import Array, Peer, torch
 from timing import DeviceClock, process_ms, wall_ms
 
-from .answer import Answer, Mismatch
+from .answer import Answer, Mismatch, as_results
 from .case import Case, draw_case
 from .draw import CaseId
+from .families import FAMILIES
 from .outcome import Outcome
 
 Clock = Literal["device", "wall", "cpu"]
@@ -153,7 +156,7 @@ class Bench:
             peers.synchronize()
             if peer.same_result:
                 error = answer.rough_error(result, peers.to_numpy)
-                if not error <= PEER_TOLERANCE:
+                if not error <= max(PEER_TOLERANCE, case.tolerance or 0):
                     raise Mismatch(f"off by {error:.2g} of a channel's peak")
             return work
 
@@ -194,7 +197,21 @@ class Bench:
         else:
             outcome.ms = best_ms(lambda: self._host_ms(work, wait))
         # The last call is checked, since it runs whatever the tuner has chosen.
-        return answer.fetch(work(), dspk.Array.numpy)
+        results = as_results(work())
+        if FAMILIES[outcome.family].copy_share:
+            moved = (*case.inputs, *results)
+            outcome.copy_ms = self._copy_ms(sum(a.size * a.dtype.itemsize for a in moved))
+        return answer.fetch(results, dspk.Array.numpy)
+
+    def _copy_ms(self, traffic: int) -> float | None:
+        """Of a dense copy that reads and writes so many bytes in all."""
+        if not self.peers:
+            return None
+        # NumPy's or CuPy's, and NumPy hands the latter's work on to it.
+        load = next(iter(self.peers.loaders.values()))
+        source = load(np.ones(traffic // 16 + 1))
+        copy = functools.partial(np.copyto, source.copy(), source)
+        return best_ms(self._peer_timer(copy))
 
     def _peer_timer(self, work: Work) -> Callable[[], float]:
         peers = self.peers

@@ -16,6 +16,8 @@ class Outcome:
     error: float | None = None
     first_ms: float | None = None
     ms: float | None = None
+    # Of a copy of as many bytes, in a family whose target allows for that.
+    copy_ms: float | None = None
     peers_ms: dict[str, float] = field(default_factory=dict)
     # Why each of the other peers has no time.
     peer_failures: dict[str, str] = field(default_factory=dict)

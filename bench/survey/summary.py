@@ -3,11 +3,13 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from .families import FAMILIES
+from .families import FAMILIES, Family
 from .outcome import Outcome
+
+Score = Callable[[Outcome], float | None]
 
 
 def _show(value: float | None) -> str:
@@ -35,9 +37,9 @@ def _badness(outcome: Outcome) -> tuple[bool, float]:
     return outcome.status == "ok", outcome.ratio() or math.inf
 
 
-def _figures(outcomes: Sequence[Outcome], among: str = "") -> dict[str, Any]:
+def _figures(outcomes: Sequence[Outcome], score: Score = Outcome.ratio) -> dict[str, Any]:
     good = [outcome for outcome in outcomes if outcome.status == "ok"]
-    ratios = [ratio for outcome in good if (ratio := outcome.ratio(among))]
+    ratios = [ratio for outcome in good if (ratio := score(outcome))]
     return {
         "cases": len(outcomes),
         "bad": len(outcomes) - len(good),
@@ -54,22 +56,30 @@ def _grouped(outcomes: Iterable[Outcome], key: str) -> dict[str, list[Outcome]]:
     return groups
 
 
+def _scores(family: Family, target: float, on_cpu: bool) -> Iterator[tuple[str, Score]]:
+    """The ways to rate a family's cases. The last is the one that has the target."""
+
+    def or_bandwidth(outcome: Outcome) -> float | None:
+        share = (outcome.copy_ms or 0) / (outcome.ms or math.inf)
+        return max(outcome.ratio() or 0, target * min(share / family.copy_share, 1))
+
+    yield "", Outcome.ratio
+    if on_cpu and family.cpu_peer:
+        yield f", to {family.cpu_peer}", lambda outcome: outcome.ratio(family.cpu_peer)
+    if family.copy_share:
+        yield ", or a copy", or_bandwidth
+
+
 def summarize(outcomes: Sequence[Outcome], on_cpu: bool) -> list[dict[str, Any]]:
-    """A row for each family, and another where its target names one peer."""
-    rows = []
-    for name, members in _grouped(outcomes, "family").items():
+    rows, groups = [], _grouped(outcomes, "family")
+    for name in filter(groups.__contains__, FAMILIES):
         family = FAMILIES[name]
-        among = family.cpu_peer if on_cpu else ""
-        if among:
-            rows.append({"family": name, **_figures(members)})
-        row = {"family": f"{name}, to {among}" if among else name}
-        figures = _figures(members, among)
-        target = family.cpu_mean if on_cpu else family.gpu_mean
-        met = figures["mean"] is not None and not figures["bad"]
-        met = met and figures["mean"] >= target and figures["worst"] >= family.least
-        rows.append(
-            row | figures | {"target": target, "least": family.least, "met": met}
-        )
+        target, least = family.cpu_mean if on_cpu else family.gpu_mean, family.least
+        for label, score in _scores(family, target, on_cpu):
+            row = {"family": name + label, **_figures(groups[name], score)}
+            rows.append(row)
+        met = (row["mean"] or 0) >= target and row["worst"] >= least and not row["bad"]
+        row.update(target=target, least=least, met=met)
     return rows
 
 

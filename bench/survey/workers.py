@@ -6,6 +6,7 @@ time, and take turns at whatever is timed.
 
 import fcntl
 import multiprocessing
+import os
 import signal
 import time
 import warnings
@@ -72,6 +73,8 @@ class Reporter:
 
 def _serve(pipe: Connection, settings: Settings) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # For pipelines and commands, whose data lies on the host.
+    os.environ["DSPK_DEVICE"] = settings.device
     warnings.simplefilter("ignore")
     _native.set_cache_directory(str(settings.scratch))
     dspk.set_tuning_mode(settings.tuning)

@@ -345,7 +345,7 @@ def fractional_delay(draw: Draw, name: str) -> Case:
 
     return Case(
         text=f"{x}, axis={axis}, reach={reach}",
-        inputs=[x, given(taps.astype(x.float_type.char.lower()))],
+        inputs=[x, replace(given(taps.astype(x.float_type.char.lower())), axis=axis)],
         call=lambda x, taps: delay(x, each, axis, reach=reach),
         reference=functools.partial(by, "oaconvolve", SCIPY),
         peers=[

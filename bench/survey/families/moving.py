@@ -10,10 +10,8 @@ from row import Array, Lazy, Peer, torch
 
 from ..case import Arguments, Case, generates
 from ..draw import COMPLEXES, REALS, TYPES, Draw
-from ..libraries import CUPY, SCIPY, Library, along, both, by_torch, floats, own
+from ..libraries import CUPY, SCIPY, Library, along, both, bottleneck, by_torch, floats, own
 from ..operand import Operand
-
-bottleneck: Any = Lazy("bottleneck")
 
 MOST_WINDOW = 10**6
 # CuPy's rank filters take long to compile beyond this window, and then to run.
