@@ -26,7 +26,9 @@ from threads import limit_peer_threads
 
 CPU_ELEMENTS, GPU_ELEMENTS = 10**7, 10**8
 # More workers would keep a GPU no busier, and each takes memory on it.
-MOST_GPU_JOBS = 6
+MOST_GPU_JOBS = 8
+# The seconds after which dspk or a peer is given up on a case.
+CPU_PATIENCE, GPU_PATIENCE = 60, 20
 
 
 def parse_families(text: str) -> list[str]:
@@ -70,10 +72,10 @@ def parse_options() -> argparse.Namespace:
     add("--cases", type=int, default=8, help="for each call (default: 8)")
     add("--elements", type=parse_elements, help="the most (default: 1e7; GPU: 1e8)")
     add("--seconds", type=float, default=math.inf, help="begin no case after this")
-    add("--patience", type=int, default=60, help="seconds for dspk or a peer on a case")
+    add("--patience", type=int, help="seconds for dspk or a peer (60; GPU: 20)")
     add("--clock", choices=("device", "wall", "cpu"), default="device")
     add("--tune", choices=("auto", "on", "off"), default="auto", help="dspk's mode")
-    add("--jobs", type=int, help="processes (default: 1; on a GPU up to 6)")
+    add("--jobs", type=int, help="processes (default: 1; on a GPU up to 8)")
     add("--worst", type=int, default=40, help="how many of the slowest cases to list")
     add("--json", type=Path, help="also write the results here, after each case")
     add("--show", type=Path, nargs="+", help="run nothing; print these files' results")
@@ -112,9 +114,8 @@ def survey(options: argparse.Namespace, scratch: Path) -> list[Outcome]:
     print(f"{device.name}: {device.model}; {len(cases)} cases", flush=True)
 
     run = describe_run(device.name) | {"clock": options.clock, "tuning": options.tune}
-    settings = Settings(
-        device.name, options.clock, options.tune, options.patience, scratch
-    )
+    patience = options.patience or (CPU_PATIENCE if on_cpu else GPU_PATIENCE)
+    settings = Settings(device.name, options.clock, options.tune, patience, scratch)
     outcomes: list[Outcome] = []
     try:
         for outcome in run_cases(cases, settings, jobs, options.seconds):

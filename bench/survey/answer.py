@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from row import Array
-from workloads import widen
 
 from .case import Case
 
@@ -42,6 +41,11 @@ def as_results(result: Any) -> tuple[Any, ...]:
     return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 
+def _widened(x: Array) -> Array:
+    """Samples in double precision. Masks and indices stay as they are."""
+    return x.astype(np.result_type(x, float)) if x.dtype.char in "hfF" else x
+
+
 def _index(parts: dict[int, slice], ndim: int) -> Index:
     return tuple(parts.get(axis, slice(None)) for axis in range(ndim))
 
@@ -66,10 +70,7 @@ class Answer:
             for operand, x in zip(case.inputs, inputs, strict=True)
         ]
         if case.reference:
-            wide = [
-                x.astype(float) if x.dtype == np.int16 else widen(x)
-                for x in self.inputs
-            ]
+            wide = map(_widened, self.inputs)
             self.expected = [np.asarray(y) for y in as_results(case.reference(*wide))]
 
     def _choose_channels(self) -> dict[int, slice]:

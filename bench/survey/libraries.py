@@ -68,11 +68,13 @@ def mirrored(
     *,
     peers: Sequence[Peer] = (),
     pick: Callable[[Any], Any] | None = None,
+    in_cupy: bool = True,
     **rest: Any,
 ) -> Case:
     """The case of a call that SciPy or NumPy has too, with the same arguments.
 
-    `pick` keeps those results that depend on the data.
+    `pick` keeps those results that depend on the data. `in_cupy` is false where
+    CuPy would loop on the host for longer than the work limit allows.
     """
     in_scipy = name.startswith(("fft.", "signal."))
     path = name if in_scipy else f"xp.{name}"
@@ -96,7 +98,7 @@ def mirrored(
         text=str(arguments),
         inputs=arguments.inputs,
         call=bind(dspk_call(name)),
-        peers=[*peers, peer(SCIPY), peer(CUPY)],
+        peers=[*peers, peer(SCIPY), *([peer(CUPY)] if in_cupy else [])],
         **rest,
     )
 

@@ -4,6 +4,7 @@ import functools
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -15,7 +16,7 @@ from timing import DeviceClock, process_ms, wall_ms
 
 from .answer import Answer, Mismatch, as_results
 from .case import Case, draw_case
-from .draw import CaseId
+from .draw import LEAST_ELEMENTS, CaseId
 from .families import FAMILIES
 from .outcome import Outcome
 
@@ -80,6 +81,8 @@ class Bench:
             self.watch.begin(outcome, None, "the generator")
             case = draw_case(name)
             outcome.text = case.text
+            if self.device != "cpu":
+                self._rehearse(name, outcome)
             self.watch.begin(outcome, None, "the reference")
             stored = [operand.store() for operand in case.inputs]
             answer = Answer(case, self._views(case, stored))
@@ -99,6 +102,17 @@ class Bench:
         if outcome.status == "failed":
             self.watch.begin(outcome, None, "dspk")
             self._tidy()
+
+    def _rehearse(self, name: CaseId, outcome: Outcome) -> None:
+        """A tiny twin of the case makes the peers compile most of their kernels.
+
+        That takes seconds, during which other workers may use the device.
+        """
+        twin = draw_case(replace(name, most_elements=LEAST_ELEMENTS))
+        stored = [operand.store() for operand in twin.inputs]
+        failures = dict(outcome.peer_failures)
+        self._try_peers(twin, stored, None, outcome)
+        outcome.peer_failures = failures
 
     def _tidy(self) -> None:
         """This raises if a fault has spoiled the process's use of the device."""
@@ -139,7 +153,11 @@ class Bench:
         return self._time_dspk(case, stored, answer, outcome)
 
     def _try_peers(
-        self, case: Case, stored: Sequence[Array], answer: Answer, outcome: Outcome
+        self,
+        case: Case,
+        stored: Sequence[Array],
+        answer: Answer | None,
+        outcome: Outcome,
     ) -> dict[str, Work]:
         """Those that run here, and give the answer."""
         if not (peers := self.peers):
@@ -154,7 +172,7 @@ class Bench:
             work = functools.partial(peer.call, *inputs)
             result = work()
             peers.synchronize()
-            if peer.same_result:
+            if answer and peer.same_result:
                 error = answer.rough_error(result, peers.to_numpy)
                 if not error <= max(PEER_TOLERANCE, case.tolerance or 0):
                     raise Mismatch(f"off by {error:.2g} of a channel's peak")
@@ -200,7 +218,9 @@ class Bench:
         results = as_results(work())
         if FAMILIES[outcome.family].copy_share:
             moved = (*case.inputs, *results)
-            outcome.copy_ms = self._copy_ms(sum(a.size * a.dtype.itemsize for a in moved))
+            outcome.copy_ms = self._copy_ms(
+                sum(a.size * a.dtype.itemsize for a in moved)
+            )
         return answer.fetch(results, dspk.Array.numpy)
 
     def _copy_ms(self, traffic: int) -> float | None:

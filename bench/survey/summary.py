@@ -37,7 +37,9 @@ def _badness(outcome: Outcome) -> tuple[bool, float]:
     return outcome.status == "ok", outcome.ratio() or math.inf
 
 
-def _figures(outcomes: Sequence[Outcome], score: Score = Outcome.ratio) -> dict[str, Any]:
+def _figures(
+    outcomes: Sequence[Outcome], score: Score = Outcome.ratio
+) -> dict[str, Any]:
     good = [outcome for outcome in outcomes if outcome.status == "ok"]
     ratios = [ratio for outcome in good if (ratio := score(outcome))]
     return {

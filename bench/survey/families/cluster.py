@@ -87,7 +87,9 @@ def neighbors(draw: Draw, name: str) -> Case:
     if has_trees:
         peers += [
             Peer("numpy", "SciPy KDTree", lambda x, q: KDTree(x).query(q, k)),
-            Peer("cupy", "CuPy KDTree", lambda x, q: cupy_spatial.KDTree(x).query(q, k)),
+            Peer(
+                "cupy", "CuPy KDTree", lambda x, q: cupy_spatial.KDTree(x).query(q, k)
+            ),
         ]
     layout = draw.layout(2)
     inputs = [given(x, layout), given(queries, layout)]
@@ -208,7 +210,9 @@ def hdbscan(draw: Draw, name: str) -> Case:
     has_trees = dimensions <= TREE_DIMENSIONS
     # scikit-learn visits every pair, and slowly.
     most_for_pairs = math.isqrt(draw.most_steps // max(dimensions, 8))
-    most = math.isqrt(10 * draw.most_steps // dimensions) if has_trees else most_for_pairs
+    most = (
+        math.isqrt(10 * draw.most_steps // dimensions) if has_trees else most_for_pairs
+    )
     rows = min(rows, most)
     size = draw.between(5, min(1000, rows // 10))
 
@@ -248,9 +252,11 @@ def hdbscan(draw: Draw, name: str) -> Case:
 def graph_clustering(draw: Draw, name: str) -> Case:
     """No other library has this method, so it has a time but no ratio."""
     rows, dimensions = draw_table(draw, least_rows=400)
-    rows, count = min(rows, math.isqrt(3 * draw.most_steps // dimensions)), draw.between(2, 4)
-    points = _blobs(draw, max(rows, 400), dimensions, count, apart=0)
-    points[:, 0] += 30 * (np.arange(len(points)) % count)
+    rows, count = (
+        min(rows, math.isqrt(3 * draw.most_steps // dimensions)),
+        draw.between(2, 4),
+    )
+    points = _blobs(draw, max(rows, 400), dimensions, count, apart=30)
 
     def judge(x: Array, labels: Array) -> float:
         """The share of the points whose cluster is not mostly their own blob's."""

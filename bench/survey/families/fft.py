@@ -37,6 +37,12 @@ def _peers(function: str, x: Operand, options: dict[str, Any]) -> list[Peer]:
 
     def by_torch_fft(samples: Any) -> list[Any]:
         transform = getattr(torch.fft, function)
+        if function == "ihfft":
+            # It would only note that the result is to be conjugated.
+            return [
+                lambda a, **named: transform(floats(a), **named).resolve_conj(),
+                samples,
+            ]
         if x.dtype.kind != "i" or "shift" in function:
             return [transform, samples]
         return [lambda counts, **named: transform(floats(counts), **named), samples]

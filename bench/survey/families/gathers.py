@@ -84,7 +84,9 @@ def repeat(draw: Draw, name: str) -> Case:
     most, x = _draw_counts(draw), draw.signal()
     counts = given(draw.rng.integers(most + 1, size=x.length))
     peer = by_torch("repeat_interleave", lambda a, n: a.repeat_interleave(n, x.time))
-    return mirrored(name, Arguments(x, counts, x.time), peers=[peer], channels=x.channels)
+    return mirrored(
+        name, Arguments(x, counts, x.time), peers=[peer], channels=x.channels
+    )
 
 
 def offsets_of(xp: Any, counts: Any) -> Any:
@@ -212,7 +214,16 @@ def find_peaks(draw: Draw, name: str) -> Case:
     # SciPy takes equal peaks in no stated order, and only float64 has none.
     if x.dtype == np.float64 and draw.chance(0.7):
         options["distance"] = draw.between(2, 1000)
-    return mirrored(name, Arguments(x, **options), pick=lambda result: result[0])
+    # CuPy thins peaks one by one from the host, and one thread walks to a peak's base.
+    most = (
+        10**4 if "distance" in options else 10**7 if "prominence" in options else x.size
+    )
+    return mirrored(
+        name,
+        Arguments(x, **options),
+        pick=lambda result: result[0],
+        in_cupy=x.size <= most,
+    )
 
 
 @generates("reductions", "signal.cut_clips")

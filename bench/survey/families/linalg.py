@@ -14,7 +14,7 @@ from ..answer import error_of
 from ..case import Arguments, Case, dspk_call, generates
 from ..draw import CHANNELS, FLOATS, REALS, Draw
 from ..libraries import by_numpy, by_torch, floats, mirrored, own, spelled_out
-from ..operand import Layout, Operand, given
+from ..operand import Operand, given
 
 decomposition: Any = Lazy("sklearn.decomposition")
 
@@ -23,9 +23,14 @@ MOST_DIMENSIONS = 1000
 
 @generates("linalg", "matmul", "linalg.matmul")
 def matmul(draw: Draw, name: str) -> Case:
-    types, kind = [draw.choice(FLOATS)], draw.choice(("square", "thin", "thin", "stack"))
+    types, kind = (
+        [draw.choice(FLOATS)],
+        draw.choice(("square", "thin", "thin", "stack")),
+    )
     if kind == "square":
-        side = draw.length_near(min(math.isqrt(draw.elements), round(draw.most_steps ** (1 / 3))))
+        side = draw.length_near(
+            min(math.isqrt(draw.elements), round(draw.most_steps ** (1 / 3)))
+        )
         shapes = [(side, side), (side, side)]
     else:
         most = min(MOST_DIMENSIONS, math.isqrt(draw.elements))
@@ -41,7 +46,9 @@ def matmul(draw: Draw, name: str) -> Case:
             orders = [[(m, k), (k, n)], [(n, k), (k, m)], [(n, m), (m, k)]]
             shapes = draw.choice([*orders, [(m, k), (k,)]])
     operands = [draw.array(shape, types) for shape in shapes]
-    case = mirrored("matmul", Arguments(*operands), peers=[by_torch("matmul", lambda a, b: a @ b)])
+    case = mirrored(
+        "matmul", Arguments(*operands), peers=[by_torch("matmul", lambda a, b: a @ b)]
+    )
     return replace(case, call=dspk_call(name))
 
 
@@ -56,7 +63,9 @@ def _draw_mixed(draw: Draw) -> tuple[Operand, int]:
 def spatial_filter(draw: Draw, name: str) -> Case:
     x, axis = _draw_mixed(draw)
     count = x.shape[1 - axis]
-    weights = draw.noise([draw.choice((count, draw.between(1, count))), count], x.float_type)
+    weights = draw.noise(
+        [draw.choice((count, draw.between(1, count))), count], x.float_type
+    )
 
     def product(a: Any, w: Any) -> Any:
         return w @ floats(a) if axis else floats(a) @ w.T

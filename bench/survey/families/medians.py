@@ -42,7 +42,9 @@ def quantile(draw: Draw, name: str) -> Case:
     def prepare(a: Any) -> list[Any]:
         return [a, torch.tensor(fractions, dtype=floats(a).dtype, device=a.device)]
 
-    peer = by_torch(name, lambda a, q: torch.quantile(floats(a), q, axis), prepare=prepare)
+    peer = by_torch(
+        name, lambda a, q: torch.quantile(floats(a), q, axis), prepare=prepare
+    )
     return mirrored(name, Arguments(x, fractions, axis), peers=[peer], **rest)
 
 
@@ -51,7 +53,11 @@ def kth_value(draw: Draw, name: str) -> Case:
     x = draw.signal(REALS)
     axis, k = x.time, int(draw.rng.integers(x.length))
     peers = [
-        Peer("numpy", "bottleneck", lambda a: bottleneck.partition(a, k, axis).take(k, axis)),
+        Peer(
+            "numpy",
+            "bottleneck",
+            lambda a: bottleneck.partition(a, k, axis).take(k, axis),
+        ),
         by_torch("kthvalue", lambda a: a.kthvalue(k + 1, axis).values),
         by_torch("sort", lambda a: a.sort(axis).values.select(axis, k)),
     ]
@@ -109,7 +115,9 @@ def common_reference(draw: Draw, name: str) -> Case:
 
     def in_torch(a: Any) -> Any:
         a = floats(a)
-        return a - (_lower_median(a, across, True) if is_median else a.mean(across, True))
+        return a - (
+            _lower_median(a, across, True) if is_median else a.mean(across, True)
+        )
 
     return spelled_out(
         name,

@@ -6,11 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from row import Array, Lazy, Peer, torch
+from row import Array, Peer, torch
 
 from ..case import Arguments, Case, generates
 from ..draw import COMPLEXES, REALS, TYPES, Draw
-from ..libraries import CUPY, SCIPY, Library, along, both, bottleneck, by_torch, floats, own
+from ..libraries import (
+    CUPY,
+    SCIPY,
+    Library,
+    along,
+    both,
+    bottleneck,
+    by_torch,
+    floats,
+    own,
+)
 from ..operand import Operand
 
 MOST_WINDOW = 10**6

@@ -52,7 +52,9 @@ class Chain:
     def peers_from_host(self, read: Any, write: Any) -> list[Peer]:
         """They pay for the trips to the device, as dspk does."""
         return [
-            Peer("numpy", "SciPy sosfiltfilt", lambda x: write(self.by(SCIPY, read(x)))),
+            Peer(
+                "numpy", "SciPy sosfiltfilt", lambda x: write(self.by(SCIPY, read(x)))
+            ),
             Peer(
                 "cupy",
                 "CuPy sosfiltfilt",

@@ -47,7 +47,9 @@ def reduction(draw: Draw, name: str) -> Case:
     x, axis, rest = draw_reduction(draw)
     peers = [
         by_torch(name, lambda a: _IN_TORCH[name](a, axis)),
-        Peer("numpy", "bottleneck", lambda a: getattr(bottleneck, f"nan{name}")(a, axis)),
+        Peer(
+            "numpy", "bottleneck", lambda a: getattr(bottleneck, f"nan{name}")(a, axis)
+        ),
     ]
     return mirrored(name, Arguments(x, axis=axis), peers=peers, **rest)
 

@@ -41,7 +41,11 @@ def argsort(draw: Draw, name: str) -> Case:
 
 
 def _stable_order(keys: Any, axis: int) -> Any:
-    return keys.argsort(axis, "stable") if isinstance(keys, np.ndarray) else keys.argsort(axis)
+    return (
+        keys.argsort(axis, "stable")
+        if isinstance(keys, np.ndarray)
+        else keys.argsort(axis)
+    )
 
 
 @generates("sorts", "sort_pairs")

@@ -82,11 +82,7 @@ class Framing:
         return self.density(window, self.power(window, x).mean(-2))
 
     def spectrogram(self, window: Any, x: Any) -> Any:
-        # The frames go first, for density() to leave them alone, and then last.
-        power = self.power(window, x).movedim(-2, 0) / (window * window).sum()
-        if self.is_real:
-            power[..., 1 : (self.size + 1) // 2] *= 2
-        return power.movedim(-1, self.x.time + 1).movedim(0, -1)
+        return self.density(window, self.power(window, x))
 
     def csd(self, window: Any, x: Any, y: Any) -> Any:
         products = self.spectra(window, x).conj() * self.spectra(window, y)
@@ -150,16 +146,20 @@ def istft(draw: Draw, name: str) -> Case:
     draw.elements //= 2
     x = draw.signal(least=64)
     framing = Framing(draw, x)
-    length, hop, size = framing.length, framing.hop, framing.size
+    length, hop = framing.length, framing.hop
     others = [x.shape[axis] for axis in x.channels]
-    shape = [*others, size // 2 + 1 if framing.is_real else size, x.length // hop + 1]
+    shape = [
+        *others,
+        length // 2 + 1 if framing.is_real else length,
+        x.length // hop + 1,
+    ]
     spectra = draw.array(shape, ["D" if x.dtype.char in "dD" else "F"])
     options = {"window": framing.window, "nperseg": length, "noverlap": length - hop}
 
     def by_istft(window: Any, z: Any) -> Any:
         y = torch.istft(
             z.reshape(-1, *z.shape[-2:]),
-            size,
+            length,
             hop,
             window=window,
             onesided=framing.is_real,
@@ -173,10 +173,11 @@ def istft(draw: Draw, name: str) -> Case:
 
     return mirrored(
         name,
-        Arguments(spectra, **options, nfft=size, input_onesided=framing.is_real),
+        Arguments(spectra, **options, input_onesided=framing.is_real),
         pick=LAST,
-        # PyTorch centres a window that is shorter than the transform.
-        peers=[by_torch("istft", by_istft, prepare=prepare)] if size == length else [],
+        peers=[by_torch("istft", by_istft, prepare=prepare)],
+        # It adds the frames one by one.
+        in_cupy=shape[-1] <= 1000,
         channels=range(len(others)),
     )
 
