@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-BENCH = Path(__file__).parents[2] / "bench"
-sys.path.append(str(BENCH))
+sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
 from survey import families  # noqa: F401
 from survey.answer import Answer, error_of
 from survey.case import draw_case
 from survey.draw import CaseId
 
+BENCH = Path(__file__).parents[2] / "bench"
 TINY = 3000
 
 
