@@ -13,6 +13,7 @@
 #include "dspk/Delay.h"
 #include "dspk/FilterDesign.h"
 #include "dspk/Fir.h"
+#include "dspk/FourierResample.h"
 #include "dspk/Iir.h"
 #include "dspk/Moving.h"
 #include "dspk/Peaks.h"

@@ -8,6 +8,7 @@ dspk.set_thread_limit allows, so `workers` must be None or -1.
 
 import typing as _typing
 
+from ._cosine import *
 from ._helpers import *
 from ._transforms import *
 

@@ -6,6 +6,7 @@ from ._convolve import *
 from ._delay import *
 from ._design import *
 from ._fir import *
+from ._fourier_resample import *
 from ._iir import *
 from ._lfilter import *
 from ._moving import *
