@@ -28,7 +28,8 @@ public:
                  const RunOptions &options)
       : Reader(ready.output), pipeline(std::move(fitted)),
         chain(std::move(ready)), input(std::move(input)),
-        device(deviceFor(options)), window(options.window) {
+        device(deviceFor(options)), window(options.window),
+        memory(options.memory) {
     // A bad window should not wait for the first read.
     Conveyor::windowFor(chain, device, window);
   }
@@ -106,7 +107,7 @@ private:
   const Chain &wideChain() const {
     std::lock_guard lock(mutex);
     if (!wide)
-      wide.emplace(pipeline, input->info(), Working::Float64);
+      wide.emplace(pipeline, input->info(), Working::Float64, memory);
     return *wide;
   }
 
@@ -115,6 +116,7 @@ private:
   std::shared_ptr<const io::Reader> input;
   Device device;
   std::optional<int64_t> window;
+  int64_t memory;
   mutable std::mutex mutex;
   mutable std::optional<Chain> wide;
   mutable std::vector<std::unique_ptr<Conveyor>> idle;
@@ -127,7 +129,7 @@ Pipeline fitStages(Pipeline pipeline, const io::Reader &input,
   earlier.stages.clear();
   for (Stage &stage : pipeline.stages) {
     if (const auto *whiten = std::get_if<Whiten>(&stage))
-      stage = fitWhitening(*whiten, earlier, input, device, options.window);
+      stage = fitWhitening(*whiten, earlier, input, device, options);
     earlier.stages.push_back(stage);
   }
   return pipeline;
@@ -185,23 +187,23 @@ std::shared_ptr<io::Reader> apply(const Pipeline &pipeline,
   if (!input)
     reject("apply: the input is null");
   Pipeline fitted = fit(pipeline, *input, options);
-  Chain chain(fitted, input->info());
+  Chain chain(fitted, input->info(), Working::AsResult, options.memory);
   return std::make_shared<PipelineReader>(std::move(fitted), std::move(chain),
                                           std::move(input), options);
 }
 
 Range inputsFor(const Pipeline &pipeline, const io::RecordingInfo &input,
-                Range outputs) {
-  // A run may turn to float64, whose margins are the longer.
-  Chain chain(pipeline, input, Working::Float64);
+                Range outputs, const RunOptions &options) {
+  Chain chain(pipeline, input, Working::AsResult, options.memory);
   auto [begin, end] = outputs;
   if (begin < 0 || begin >= end || end > chain.output.samples)
     reject("samples {} to {} are no part of the result's {}", begin, end,
            chain.output.samples);
-  Range range = outputs;
-  for (size_t index = chain.steps.size(); index-- > 0;)
-    range = chain.steps[index].inputsFor(range, chain.lengths[index]);
-  return range;
+  // A run may turn to float64.
+  Range own = chain.reachOf(outputs);
+  Range wide =
+      Chain(pipeline, input, Working::Float64, options.memory).reachOf(outputs);
+  return {std::min(own.begin, wide.begin), std::max(own.end, wide.end)};
 }
 
 } // namespace dspk::pipeline

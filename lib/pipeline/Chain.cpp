@@ -1,5 +1,6 @@
 #include "lib/pipeline/Chain.h"
 
+#include "lib/pipeline/Checkpoints.h"
 #include "lib/signal/Samples.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -90,7 +91,7 @@ Step makeStep(const Stage &stage, const Intake &intake, bool isFirst,
 } // namespace
 
 Chain::Chain(const Pipeline &pipeline, const io::RecordingInfo &input,
-             Working working)
+             Working working, int64_t memory)
     : resultType(chooseType(pipeline, input)),
       workingType(working == Working::Float64 ? F64 : resultType),
       intake(makeIntake(pipeline, input, workingType, resultType)),
@@ -135,6 +136,7 @@ Chain::Chain(const Pipeline &pipeline, const io::RecordingInfo &input,
     widestBytes =
         std::max(widestBytes, growth * output.channels * sizeOf(workingType));
   }
+  boundMemory(steps, lengths, memory);
   output.type = resultType;
   for (auto [sample, missing] : input.gaps)
     output.gaps.push_back(
@@ -144,21 +146,46 @@ Chain::Chain(const Pipeline &pipeline, const io::RecordingInfo &input,
     output.shape = {output.samples};
 }
 
-Run::Run(const Chain &chain, Stream &stream, std::optional<Range> outputs,
+Range Chain::reachOf(Range outputs) const {
+  for (size_t index = steps.size(); index-- > 0;)
+    outputs = steps[index].reachOf(outputs, lengths[index]);
+  return outputs;
+}
+
+Array Chain::levelsFor(const io::Reader &input, int64_t first) const {
+  if (!intake.dropsLevels)
+    return {};
+  if (!steps[0].checkpoints)
+    return input.read(first, 1);
+  std::lock_guard lock(sharedLevels->mutex);
+  if (!sharedLevels->row)
+    sharedLevels->row = input.read(first, 1);
+  return Array::copyOf(Device::cpu().defaultStream(), *sharedLevels->row);
+}
+
+Run::Run(const Chain &chain, Stream &stream, const std::optional<Part> &part,
          Gauge *gauge, Emit emit)
     : stream(stream), resultType(chain.resultType), gauge(gauge),
-      links(chain.steps.size()), needed(outputs.value_or(Range{0, INT64_MAX})),
+      links(chain.steps.size()),
+      needed(part ? part->outputs : Range{0, INT64_MAX}),
       emit(std::move(emit)) {
   ElementType type = chain.workingType;
+  if (part && part->stages) {
+    links.resize(*part->stages);
+    resultType = type;
+  }
   for (size_t index = links.size(); index-- > 0;) {
     const Step &step = chain.steps[index];
     Link &link = links[index];
     link.wanted = needed;
-    if (outputs)
+    if (part)
       needed = step.inputsFor(needed, chain.lengths[index]);
     link.position = step.resampling ? link.wanted.begin : needed.begin;
-    link.stage =
-        step.start({stream, type, needed.begin, link.position, !outputs});
+    Context context{stream, type, needed.begin, link.position, !part};
+    if (part)
+      context.replay = std::bind_front(part->replay, index);
+    link.stage = step.checkpoints ? step.checkpoints->start(context)
+                                  : step.start(context);
   }
   scale =
       chain.intake.scaling.start({stream, type, needed.begin, needed.begin});

@@ -5,15 +5,22 @@
 
 #include "lib/pipeline/Gauge.h"
 
+#include <mutex>
+
 namespace dspk::pipeline::detail {
 
 /// The type in which a chain's stages compute.
 enum class Working { AsResult, Float64 };
 
-/// A pipeline, checked against one kind of input. It is all on the host.
+/// A pipeline, checked against one input. It is on the host, but for the
+/// checkpoints that its runs leave.
 struct Chain {
   Chain(const Pipeline &pipeline, const io::RecordingInfo &input,
-        Working working = Working::AsResult);
+        Working working = Working::AsResult,
+        int64_t memory = RunOptions().memory);
+
+  /// The samples of the input that may be read to compute `outputs`.
+  Range reachOf(Range outputs) const;
 
   /// Whether a run must be measured, to learn if it was precise enough.
   bool needsGauge() const {
@@ -23,6 +30,8 @@ struct Chain {
   std::unique_ptr<Gauge> startGauge(Stream &stream) const {
     return needsGauge() ? std::make_unique<Gauge>(rounding, stream) : nullptr;
   }
+  /// The row that the intake subtracts in a run from sample `first` on, if any.
+  Array levelsFor(const io::Reader &input, int64_t first) const;
 
   ElementType resultType;
   ElementType workingType;
@@ -34,14 +43,33 @@ struct Chain {
   io::RecordingInfo output;
   /// The most bytes that any stage makes of one input sample.
   double widestBytes = 0;
+
+private:
+  /// Runs that share the first stage's states must share these too.
+  struct SharedLevels {
+    std::mutex mutex;
+    std::optional<Array> row;
+  };
+  std::unique_ptr<SharedLevels> sharedLevels = std::make_unique<SharedLevels>();
 };
 
 /// One pass of a chain over consecutive samples.
 class Run {
 public:
-  /// Computes `outputs`; or, without that range, all that it is given. It
-  /// shows every block to `gauge`, unless that is null.
-  Run(const Chain &chain, Stream &stream, std::optional<Range> outputs,
+  /// Computes a range of what the chain's first `stages` give.
+  using Replay =
+      std::function<void(size_t stages, Range outputs, const Emit &emit)>;
+
+  struct Part {
+    Range outputs;
+    /// If given, only so many run, and their result stays in the working type.
+    std::optional<size_t> stages;
+    Replay replay;
+  };
+
+  /// Computes `part`; or, without one, all that it is given. It shows every
+  /// block to `gauge`, unless that is null.
+  Run(const Chain &chain, Stream &stream, const std::optional<Part> &part,
       Gauge *gauge, Emit emit);
   Run(const Run &) = delete;
   Run &operator=(const Run &) = delete;

@@ -1,6 +1,7 @@
 #include "lib/pipeline/Conveyor.h"
 
 #include "dspk/WorkAhead.h"
+#include "lib/support/Arrays.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <bit>
@@ -10,15 +11,27 @@
 namespace dspk::pipeline::detail {
 namespace {
 
-// A window's size at its widest. Larger ones spread the cost of launches and of
-// margins; smaller ones stay in a CPU's cache, and take less pinned memory.
-constexpr double kCpuWindowBytes = 8 << 20;
-constexpr double kGpuWindowBytes = 16 << 20;
+// The bounds on a window's size at its widest. Larger ones spread the cost of
+// launches and of margins; smaller ones stay in a cache, and take less pinned
+// memory.
+constexpr int64_t kLeastWindowBytes = 8 << 20;
+constexpr int64_t kMostWindowBytes = 16 << 20;
 
-// Blocks in flight on each side, each with a thread. One thread copies a few
-// gigabytes a second, and a GPU takes several times that.
-constexpr size_t kCpuSlots = 2;
-constexpr size_t kGpuSlots = 6;
+// The bounds on the blocks in flight on each side, each with a thread. One
+// thread copies a few gigabytes a second, and a large device takes several
+// times that.
+constexpr int64_t kFewestSlots = 2;
+constexpr int64_t kMostSlots = 6;
+
+int64_t windowBytes(Device device) {
+  return std::clamp(dspk::detail::workspaceBytes(device), kLeastWindowBytes,
+                    kMostWindowBytes);
+}
+
+int64_t countSlots(Device device) {
+  return std::clamp(dspk::detail::workspaceBytes(device) / kLeastWindowBytes,
+                    kFewestSlots, kMostSlots);
+}
 
 /// Runs `work` on another thread, unless the process is limited to one, or
 /// lacks the memory for more. The future waits for it when destroyed, so work
@@ -37,9 +50,10 @@ void complete(std::shared_future<void> &task) {
 
 } // namespace
 
-Conveyor::Conveyor(Device device)
-    : device(device), uploads(device), compute(device), downloads(device) {
-  for (size_t i = 0; i < (device.isCpu() ? kCpuSlots : kGpuSlots); ++i) {
+Conveyor::Conveyor(Stream compute)
+    : device(compute.device()), uploads(device), compute(std::move(compute)),
+      downloads(device) {
+  for (int64_t left = countSlots(device); left > 0; --left) {
     inbound.emplace_back(device);
     outbound.emplace_back(device);
   }
@@ -50,7 +64,7 @@ int64_t Conveyor::windowFor(const Chain &chain, Device device,
   if (requested && *requested < 1)
     dspk::detail::reject("a window must have at least 1 sample, not {}",
                          *requested);
-  double bytes = device.isCpu() ? kCpuWindowBytes : kGpuWindowBytes;
+  auto bytes = static_cast<double>(windowBytes(device));
   return requested.value_or(std::bit_floor(
       static_cast<uint64_t>(std::max(bytes / chain.widestBytes, 1.0))));
 }
@@ -63,9 +77,26 @@ View Conveyor::hostView(Buffer &memory, ElementType type, const Dims &shape) {
   return memory.view(type, shape);
 }
 
+void Conveyor::replay(const Job &job, Gauge *gauge, size_t stages,
+                      Range outputs, const Emit &emit) {
+  if (!nested)
+    nested = std::make_unique<Conveyor>(compute);
+  // It makes no progress, but whoever listens may want to stop it.
+  auto progress = [&](int64_t, int64_t) {
+    if (job.progress)
+      job.progress(0, job.outputs.end - job.outputs.begin);
+  };
+  nested->convey({job.chain, job.input, job.window, outputs, progress, stages},
+                 gauge, emit);
+}
+
 void Conveyor::convey(const Job &job, Gauge *gauge, const Emit &emit) {
   const Intake &intake = job.chain.intake;
-  Run run(job.chain, compute, job.outputs, gauge, emit);
+  Run run(job.chain, compute,
+          Run::Part{
+              job.outputs, job.stages,
+              std::bind_front(&Conveyor::replay, this, std::cref(job), gauge)},
+          gauge, emit);
   auto [begin, end] = run.inputs();
   int64_t window = std::min(job.window, end - begin);
   int64_t windows = (end - begin + window - 1) / window;
@@ -74,7 +105,7 @@ void Conveyor::convey(const Job &job, Gauge *gauge, const Emit &emit) {
                 intake.storedChannels};
   };
 
-  Array levels = intake.dropsLevels ? job.input.read(begin, 1) : Array();
+  Array levels = job.chain.levelsFor(job.input, begin);
   int64_t slots = std::ssize(inbound);
   std::vector<std::shared_future<void>> reads(slots);
   auto startReading = [&](int64_t index) {

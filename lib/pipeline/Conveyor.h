@@ -15,7 +15,8 @@ namespace dspk::pipeline::detail {
 /// Streams and buffers that are slow to make, for one run at a time.
 class Conveyor {
 public:
-  explicit Conveyor(Device device);
+  explicit Conveyor(Device device) : Conveyor(Stream(device)) {}
+  explicit Conveyor(Stream compute);
 
   Stream &stream() { return compute; }
 
@@ -29,6 +30,8 @@ public:
     int64_t window;
     Range outputs;
     io::ProgressHandler progress;
+    /// If given, only so many of the chain's first stages run.
+    std::optional<size_t> stages;
   };
 
   /// Leaves the results on the device, in the order of stream(), for a fit. If
@@ -59,6 +62,9 @@ private:
 
   /// Shows every block to `gauge`, unless that is null.
   void convey(const Job &job, Gauge *gauge, const Emit &emit);
+  /// Runs a part of `job` once more, while that waits.
+  void replay(const Job &job, Gauge *gauge, size_t stages, Range outputs,
+              const Emit &emit);
   View hostView(Buffer &memory, ElementType type, const Dims &shape);
 
   Device device;
@@ -67,6 +73,8 @@ private:
   Stream downloads;
   std::vector<Slot> inbound;
   std::vector<Slot> outbound;
+  /// For replays, once there has been one.
+  std::unique_ptr<Conveyor> nested;
 };
 
 } // namespace dspk::pipeline::detail

@@ -18,9 +18,11 @@ using dspk::detail::reject;
 /// be enough, they are computed in float64 from the start.
 Chain liveChain(const Pipeline &pipeline, const io::RecordingInfo &input,
                 Stream &stream) {
-  Chain chain(pipeline, input);
+  // Nor can a filter trade time for memory.
+  constexpr int64_t kUnbounded = INT64_MAX;
+  Chain chain(pipeline, input, Working::AsResult, kUnbounded);
   if (chain.needsGauge() && signal::detail::hasFloat64(stream))
-    return {pipeline, input, Working::Float64};
+    return {pipeline, input, Working::Float64, kUnbounded};
   return chain;
 }
 

@@ -3,10 +3,9 @@
 #include "lib/pipeline/Step.h"
 
 #include "dspk/Iir.h"
-#include "lib/signal/Samples.h"
+#include "lib/pipeline/TwoPasses.h"
 
-#include <deque>
-#include <utility>
+#include <cmath>
 
 namespace dspk::pipeline::detail {
 namespace {
@@ -24,6 +23,13 @@ constexpr double kToleranceAfter = 1e-6;
 /// Both are smaller by this factor in float64.
 constexpr double kDoubleFactor = 1e-7;
 
+/// Following an impulse response for more samples would delay each run by over
+/// a tenth of a second, to shorten a margin that is seldom held.
+constexpr double kLongestFollowed = 1 << 24;
+/// Such a margin lets the slowest pole decay by e to this power more than the
+/// tolerance asks, which allows for poles that repeat.
+constexpr double kExtraDecay = 20;
+
 /// A run's Gauge sees a drift, and then turns the whole chain to float64.
 constexpr bool kMayDrift = false;
 
@@ -33,124 +39,42 @@ constexpr bool kMayDrift = false;
 constexpr int64_t kMarginsPerBatch = 4;
 constexpr int64_t kBatchBytes = 128 << 20;
 
+int64_t batchFor(int64_t margin, int64_t spareRows) {
+  return std::clamp(spareRows, margin / kMarginsPerBatch, margin);
+}
+
+int64_t marginFor(const Sections &sections, double tolerance) {
+  using namespace signal::detail;
+  double radius = 0;
+  for (const DeltaSection &section :
+       toDeltaForm("pipeline", sections, Order::Given))
+    radius = std::max(radius, std::abs(section.outerPole()));
+  double horizon = (std::log(tolerance) - kExtraDecay) / std::log(radius);
+  return radius < 1 && horizon > kLongestFollowed
+             ? static_cast<int64_t>(horizon)
+             : signal::settlingLength(sections, tolerance);
+}
+
 /// Emits nothing for the margin after the samples that it has seen. The forward
-/// pass carries its state, so only the backward one runs over that margin, from
-/// a steady state that has been forgotten by the margin's other end.
-class ZeroPhaseOperator : public Operator {
+/// pass carries its state, so only the backward one runs over that margin.
+class HeldMarginOperator : public Operator {
 public:
-  ZeroPhaseOperator(const Context &context, const Sections &sections,
-                    int64_t margin)
-      : stream(context.stream),
-        forward(stream, sections, context.type, Start::Steady, kMayDrift),
-        backward(stream, sections, context.type, Start::Steady, kMayDrift),
-        padding(signal::sosfiltfiltPadding(sections)), margin(margin),
-        spareBytes(context.isLive ? 0 : kBatchBytes) {}
+  HeldMarginOperator(const Context &context, const Sections &sections,
+                     int64_t margin, int64_t batch)
+      : passes(context, sections), margin(margin), batch(batch) {}
 
   void push(const Block &block, const Emit &emit) override {
-    bool suffices = started && block.samples() > padding;
-    recent = suffices || recent.samples() == 0
-                 ? block
-                 : Block::join(stream, std::array{recent.view(), block.view()});
-    if (started)
-      hold(block);
-    else if (recent.samples() > padding)
-      begin();
-    if (started)
-      recent = recent.slice(recent.samples() - padding - 1, recent.samples());
-    int64_t rowBytes = block.view().shape()[1] * sizeOf(block.view().type());
-    int64_t batch =
-        std::clamp(spareBytes / rowBytes, margin / kMarginsPerBatch, margin);
-    if (held > margin + batch)
-      release(margin, emit);
+    passes.push(block);
+    if (passes.held() > margin + batch)
+      passes.releaseAllBut(margin, emit);
   }
 
-  void finish(const Emit &emit) override {
-    if (!started) {
-      padding = recent.samples() - 1;
-      begin();
-    }
-    if (padding > 0)
-      hold(reflect(recent.samples()).view().select(0, 0));
-    release(padding, emit);
-  }
+  void finish(const Emit &emit) override { passes.releaseLast(emit); }
 
 private:
-  /// SciPy's padding, from `first` on in the terms of `recent`.
-  Array reflect(int64_t first) {
-    return signal::detail::extend(stream, recent, signal::Extension::Odd,
-                                  {first, padding});
-  }
-
-  void begin() {
-    if (padding > 0)
-      forward.apply(reflect(-padding).view().select(0, 0),
-                    Block::like(stream, recent, padding));
-    hold(recent);
-    started = true;
-  }
-
-  void hold(const View &samples) {
-    Block filtered = Block::like(stream, samples, samples.shape()[0]);
-    forward.apply(samples, filtered);
-    held += filtered.samples();
-    longest = std::max(longest, filtered.samples());
-    pending.push_back(std::move(filtered));
-  }
-
-  void filterBackward(const View &x, const View &y) {
-    backward.apply(x.reverse(0), y.reverse(0));
-  }
-
-  /// Removes up to `count` samples from the end of the last block.
-  static Block takeLast(std::deque<Block> &blocks, int64_t count) {
-    Block last = std::move(blocks.back());
-    blocks.pop_back();
-    int64_t rest = std::max<int64_t>(last.samples() - count, 0);
-    if (rest > 0)
-      blocks.push_back(last.slice(0, rest));
-    return last.slice(rest, last.samples());
-  }
-
-  /// Emits all but the last `keep` samples.
-  void release(int64_t keep, const Emit &emit) {
-    std::deque<Block> ready = std::exchange(pending, {});
-    backward.reset();
-    for (int64_t left = keep; left > 0; left -= pending.front().samples()) {
-      const Block &part = pending.emplace_front(takeLast(ready, left));
-      filterBackward(part, Block::like(stream, part, part.samples()));
-    }
-
-    // Each output takes the place of its inputs, and is no longer than one.
-    std::deque<Block> outputs;
-    for (int64_t left = std::exchange(held, keep) - keep; left > 0;) {
-      int64_t end = std::min(left, longest);
-      left -= end;
-      const Block &output =
-          outputs.emplace_front(Block::like(stream, ready.back(), end));
-      while (end > 0) {
-        Block part = takeLast(ready, end);
-        filterBackward(part, output.slice(end - part.samples(), end));
-        end -= part.samples();
-      }
-    }
-    for (; !outputs.empty(); outputs.pop_front())
-      emit(outputs.front());
-  }
-
-  Stream &stream;
-  IirFilter forward;
-  IirFilter backward;
-  int64_t padding;
+  TwoPasses passes;
   int64_t margin;
-  int64_t spareBytes;
-
-  /// The last inputs, enough to reflect.
-  Block recent;
-  bool started = false;
-  /// Filtered forward, `held` samples in all.
-  std::deque<Block> pending;
-  int64_t held = 0;
-  int64_t longest = 0;
+  int64_t batch;
 };
 
 std::unique_ptr<Operator> startCausal(const Context &context,
@@ -167,9 +91,10 @@ std::unique_ptr<Operator> startCausal(const Context &context,
   });
 }
 
-Step recursiveStep(const Sections &sections, Phase phase, ElementType type) {
-  double factor = type == ElementType::F64 ? kDoubleFactor : 1;
-  int64_t before = signal::settlingLength(sections, factor * kToleranceBefore);
+Step recursiveStep(const Sections &sections, Phase phase,
+                   const io::RecordingInfo &info) {
+  double factor = info.type == ElementType::F64 ? kDoubleFactor : 1;
+  int64_t before = marginFor(sections, factor * kToleranceBefore);
   if (phase != Phase::Zero)
     return {[=](const Context &context) {
               return startCausal(context, sections, phase);
@@ -177,27 +102,33 @@ Step recursiveStep(const Sections &sections, Phase phase, ElementType type) {
             before};
   // A range must be long enough for the padding that the whole signal gets.
   int64_t padding = signal::sosfiltfiltPadding(sections);
-  int64_t after = std::max(
-      signal::settlingLength(sections, factor * kToleranceAfter), padding);
-  return {[=](const Context &context) {
-            return std::make_unique<ZeroPhaseOperator>(context, sections,
-                                                       after);
-          },
-          std::max(before, padding), after};
+  int64_t after =
+      std::max(marginFor(sections, factor * kToleranceAfter), padding);
+  int64_t rowBytes = info.channels * sizeOf(info.type);
+  int64_t batch = batchFor(after, kBatchBytes / rowBytes);
+  return {.start =
+              [=](const Context &context) {
+                return std::make_unique<HeldMarginOperator>(
+                    context, sections, after,
+                    context.isLive ? batchFor(after, 0) : batch);
+              },
+          .before = std::max(before, padding),
+          .after = after,
+          .zeroPhase = ZeroPhase{sections, rowBytes, after + batch}};
 }
 
 } // namespace
 
 Step stepFor(const Filter &stage, io::RecordingInfo &info) {
-  return recursiveStep(sectionsOf(stage, rateOf(info)), stage.phase, info.type);
+  return recursiveStep(sectionsOf(stage, rateOf(info)), stage.phase, info);
 }
 
 Step stepFor(const Notch &stage, io::RecordingInfo &info) {
-  return recursiveStep(sectionsOf(stage, rateOf(info)), stage.phase, info.type);
+  return recursiveStep(sectionsOf(stage, rateOf(info)), stage.phase, info);
 }
 
 Step stepFor(const Sos &stage, io::RecordingInfo &info) {
-  return recursiveStep(stage.sections, stage.phase, info.type);
+  return recursiveStep(stage.sections, stage.phase, info);
 }
 
 } // namespace dspk::pipeline::detail

@@ -1,6 +1,7 @@
 #include "lib/pipeline/Step.h"
 
 #include "lib/io/Elements.h"
+#include "lib/pipeline/Checkpoints.h"
 #include "lib/support/Transfers.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -39,10 +40,17 @@ Block Block::join(Stream &stream, std::span<const View> parts) {
 }
 
 Range Step::inputsFor(Range outputs, int64_t length) const {
+  if (checkpoints)
+    return checkpoints->inputsFor(outputs);
   auto [begin, end] = resampling
                           ? resampling->inputsFor(outputs)
                           : Range{outputs.begin - before, outputs.end + after};
   return {std::max<int64_t>(begin, 0), std::min(end, length)};
+}
+
+Range Step::reachOf(Range outputs, int64_t length) const {
+  return checkpoints ? checkpoints->reachOf(outputs)
+                     : inputsFor(outputs, length);
 }
 
 std::unique_ptr<Operator> mapBlocks(std::function<Block(const Block &)> map) {

@@ -70,6 +70,19 @@ struct Context {
   /// Whether someone waits for each sample, so that none should be held back
   /// to save work.
   bool isLive = false;
+  /// Computes a range of the stage's input once more, in the order of `stream`.
+  /// A live run cannot.
+  std::function<void(Range inputs, const Emit &emit)> replay;
+};
+
+class Checkpoints;
+
+/// A zero-phase filter, and what it takes to hold its margin in memory.
+struct ZeroPhase {
+  std::vector<signal::Section> sections;
+  int64_t rowBytes;
+  /// In samples.
+  int64_t mostHeld;
 };
 
 /// A stage, made ready for one kind of input.
@@ -80,9 +93,14 @@ struct Step {
   int64_t after = 0;
   /// If the stage changes the rate, this gives its margins instead.
   std::optional<signal::Polyphase> resampling;
+  std::optional<ZeroPhase> zeroPhase;
+  /// If such a filter has these, they run it in place of `start`.
+  std::shared_ptr<Checkpoints> checkpoints;
 
-  /// The part of a signal of `length` samples that `outputs` depend on.
+  /// The part of a signal of `length` samples to push for `outputs`.
   Range inputsFor(Range outputs, int64_t length) const;
+  /// That, and all that the stage may replay.
+  Range reachOf(Range outputs, int64_t length) const;
 };
 
 // Each checks a stage against its input, which `info` describes, and changes

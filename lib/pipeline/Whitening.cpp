@@ -28,18 +28,17 @@ View positionsOf(const io::RecordingInfo &info) {
 class Tap {
 public:
   Tap(const Pipeline &pipeline, const io::Reader &input, Conveyor &conveyor,
-      std::optional<int64_t> window)
-      : chain(pipeline, input.info()), input(input), conveyor(conveyor),
-        window(Conveyor::windowFor(chain, conveyor.stream().device(), window)) {
-  }
+      const RunOptions &options)
+      : chain(pipeline, input.info(), Working::AsResult, options.memory),
+        input(input), conveyor(conveyor),
+        window(Conveyor::windowFor(chain, conveyor.stream().device(),
+                                   options.window)) {}
 
   const io::RecordingInfo &info() const { return chain.output; }
 
   /// The samples of the input, to one side, on which an output depends.
   int64_t reach() const {
-    Range range{info().samples / 2, info().samples / 2 + 1};
-    for (size_t index = chain.steps.size(); index-- > 0;)
-      range = chain.steps[index].inputsFor(range, chain.lengths[index]);
+    Range range = chain.reachOf({info().samples / 2, info().samples / 2 + 1});
     int64_t middle = input.info().samples / 2;
     return std::max(middle - range.begin, range.end - 1 - middle);
   }
@@ -138,10 +137,10 @@ Step stepFor(const Whiten &stage, io::RecordingInfo &info) {
 
 Matrix fitWhitening(const Whiten &stage, const Pipeline &earlier,
                     const io::Reader &input, Device device,
-                    std::optional<int64_t> window) {
+                    const RunOptions &options) {
   Conveyor conveyor(device);
   Stream &stream = conveyor.stream();
-  Tap tap(earlier, input, conveyor, window);
+  Tap tap(earlier, input, conveyor, options);
   const io::RecordingInfo &info = tap.info();
   int64_t needed = std::min(stage.neighbors.value_or(INT64_MAX), info.channels);
   auto requireEnough = [&](int64_t count, std::string_view which) {
@@ -154,7 +153,7 @@ Matrix fitWhitening(const Whiten &stage, const Pipeline &earlier,
                     : info.samples,
                 "");
 
-  Tap recorded(unprocessed(earlier), input, conveyor, window);
+  Tap recorded(unprocessed(earlier), input, conveyor, options);
   Ranges live =
       sampleAroundGaps(stream, recorded.source(),
                        {info.samples, stage.windows, stage.windowSamples,
@@ -176,7 +175,7 @@ Matrix fitWhitening(const Whiten &stage, const Pipeline &earlier,
     constant = traceConstant(
         earlier, input.info(),
         findConstant(stream,
-                     Tap(unprocessed(wide), input, conveyor, window).source(),
+                     Tap(unprocessed(wide), input, conveyor, options).source(),
                      ranges, info.samples));
 
   std::optional<linalg::Neighborhoods> neighborhoods;
@@ -185,7 +184,7 @@ Matrix fitWhitening(const Whiten &stage, const Pipeline &earlier,
   std::vector weights = signal::detail::fitWhitening(
       stream, isSummed ? Moments(stream, sums, /*ddof=*/1) : tap.sum(ranges),
       input.info().type, constant,
-      [&] { return Tap(wide, input, conveyor, window).sum(ranges); },
+      [&] { return Tap(wide, input, conveyor, options).sum(ranges); },
       neighborhoods, {stage.epsilon});
   Matrix matrix;
   for (auto row = weights.begin(); row != weights.end(); row += info.channels)

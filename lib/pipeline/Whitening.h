@@ -10,7 +10,7 @@ namespace dspk::pipeline::detail {
 /// Fits a stage whose input is the result of `earlier`.
 Matrix fitWhitening(const Whiten &stage, const Pipeline &earlier,
                     const io::Reader &input, Device device,
-                    std::optional<int64_t> window);
+                    const RunOptions &options);
 
 } // namespace dspk::pipeline::detail
 

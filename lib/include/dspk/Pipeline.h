@@ -175,6 +175,9 @@ struct RunOptions {
   /// The input samples that are read and uploaded at once; by default, some
   /// megabytes.
   std::optional<int64_t> window;
+  /// About the bytes that a run's zero-phase filters may take together. One
+  /// whose margin does not fit has its input computed twice instead.
+  int64_t memory = 512 << 20;
 };
 
 /// The pipeline with a Matrix in place of each Whiten, fitted to `input`.
@@ -190,9 +193,10 @@ std::shared_ptr<io::Reader> apply(const Pipeline &pipeline,
 /// The samples of the input that may be read to compute `outputs` of the
 /// result: the overlap that a part of a signal needs.
 Range inputsFor(const Pipeline &pipeline, const io::RecordingInfo &input,
-                Range outputs);
+                Range outputs, const RunOptions &options = {});
 
 /// Runs a fitted pipeline over a signal that arrives in blocks of any lengths.
+/// A zero-phase filter holds its margin in memory, however long that is.
 class Live {
 public:
   /// `input.samples` does not matter. Work is queued on `stream`.

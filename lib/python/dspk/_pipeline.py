@@ -19,6 +19,8 @@ Phase: TypeAlias = Literal["zero", "causal", "causal_steady"]
 Ends: TypeAlias = Literal["nearest", "zero"]
 Family: TypeAlias = Literal["butterworth", "bessel", "chebyshev"]
 
+MEMORY: int = _native.PIPELINE_MEMORY
+
 
 def _to_json(document: dict[str, Any]) -> str:
     def plain(value: Any) -> Any:
@@ -245,33 +247,46 @@ class Pipeline:
     def scale(self, factor: float) -> "Pipeline":
         return self._then("scale", factor=factor)
 
-    def fit(self, recording: Any, *, device: str | None = None) -> "Pipeline":
+    def fit(
+        self, recording: Any, *, device: str | None = None, memory: int = MEMORY
+    ) -> "Pipeline":
         """This pipeline with a matrix in place of each whitening stage."""
         source = to_recording(recording)
         stream = choose_stream(device)
-        return self._of(_native.fit_pipeline(stream, self._json, source._reader))
+        return self._of(
+            _native.fit_pipeline(stream, self._json, source._reader, memory)
+        )
 
     def __call__(
-        self, recording: Any, *, device: str | None = None, window: int | None = None
+        self,
+        recording: Any,
+        *,
+        device: str | None = None,
+        window: int | None = None,
+        memory: int = MEMORY,
     ) -> Recording:
         """The result on a Recording or an array, which is computed as it is read.
 
         Whitening is fitted now, and a pickled result keeps that fit. `window` is
-        the number of samples that are read and uploaded at once.
+        the number of samples that are read and uploaded at once. `memory` is about
+        the bytes that zero-phase filters may take in each read; one whose margin
+        does not fit has its input computed twice instead.
         """
         source = to_recording(recording)
         needs_fit = '"stage":"whiten"' in self._json
-        fitted = self.fit(source, device=device) if needs_fit else self
+        fitted = self.fit(source, device=device, memory=memory) if needs_fit else self
         reader = _native.apply_pipeline(
-            choose_stream(device), fitted._json, source._reader, window
+            choose_stream(device), fitted._json, source._reader, window, memory
         )
-        options = {"device": device, "window": window}
+        options = {"device": device, "window": window, "memory": memory}
         return Recording.__new__(Recording)._adopt(reader, fitted, (source,), options)
 
-    def input_range(self, recording: Any, start: int, stop: int) -> tuple[int, int]:
+    def input_range(
+        self, recording: Any, start: int, stop: int, *, memory: int = MEMORY
+    ) -> tuple[int, int]:
         """The samples that may be read to compute `start` to `stop` of the result."""
         info = to_recording(recording)._info
-        first, end = _native.pipeline_input_range(self._json, info, start, stop)
+        first, end = _native.pipeline_input_range(self._json, info, start, stop, memory)
         return first, end
 
     def live(self, like: Recording, *, device: str | None = None) -> "LivePipeline":

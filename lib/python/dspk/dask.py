@@ -1,12 +1,14 @@
 """Pipelines over Dask arrays, and on Dask's workers. Needs `dspk[dask]`."""
 
 import bisect
+import functools
 import itertools
 import json
 import logging
 import os
+import threading
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +32,9 @@ __all__ = ["apply", "local_cluster"]
 # Tasks that a GPU's worker runs at once. With two, one can use the device while
 # the other's chunk is read or stored; each holds its chunk and pinned memory.
 _GPU_WORKER_THREADS = 2
+# Of a Dask array, a task is handed the overlap that it needs, up to this size.
+# More takes a worker's memory; beyond it, tasks compute their input themselves.
+_MOST_OVERLAP_BYTES = 256 << 20
 
 
 def apply(
@@ -74,6 +79,10 @@ def apply(
     )
     ranges = list(itertools.pairwise([0, *itertools.accumulate(map(int, sizes))]))
 
+    reach = _without_square_matrices(fitted)
+    if data is not None and _overlap_is_too_long(reach, source, len(like)):
+        source, data = Recording(_Unfolding(data), source.rate, **options), None
+
     # Not a hash of the arguments, since a file may change under the same path.
     token = uuid.uuid4().hex
     name, job = f"dspk-{token}", f"dspk-job-{token}"
@@ -84,7 +93,6 @@ def apply(
             graph[name, index, 0] = (_FileJob.run, job, start, stop)
     else:
         graph[job] = _ArrayJob(fitted, data, source.rate, options, device)
-        reach = _without_square_matrices(fitted)
         bounds = [0, *itertools.accumulate(data.chunks[0])]
         for index, (start, stop) in enumerate(ranges):
             needed = reach.input_range(source, start, stop) if start < stop else (0, 0)
@@ -166,6 +174,24 @@ def _without_square_matrices(pipeline: Pipeline) -> Pipeline:
     return Pipeline.from_json(json.dumps(document))
 
 
+def _overlap_is_too_long(pipeline: Pipeline, source: Recording, outputs: int) -> bool:
+    """Arrays that are in memory already have nothing to gain."""
+    _, (data, *_), _ = source._recipe
+    if outputs == 0 or not isinstance(data, da.Array) or distributed.futures_of(data):
+        return False
+    first, end = pipeline.input_range(source, outputs // 2, outputs // 2 + 1)
+    return (end - first) * source.channels * source.dtype.itemsize > _MOST_OVERLAP_BYTES
+
+
+def _cut(bounds: list[int], first: int, end: int) -> Iterator[tuple[int, slice]]:
+    """The chunks that hold rows `first` to `end`, each with its own rows of those."""
+    while first < end:
+        chunk = bisect.bisect_right(bounds, first) - 1
+        low, high = bounds[chunk : chunk + 2]
+        yield chunk, slice(first - low, min(end, high) - low)
+        first = high
+
+
 def _add_parts(
     graph: dict[Any, Any],
     name: str,
@@ -179,17 +205,12 @@ def _add_parts(
     Part of a chunk is cut by a task of its own, so that only it need travel.
     """
     keys: list[Any] = []
-    while first < end:
-        chunk = bisect.bisect_right(bounds, first) - 1
-        low, high = bounds[chunk : chunk + 2]
-        stop = min(end, high)
-        if (first, stop) == (low, high):
+    for chunk, rows in _cut(bounds, first, end):
+        if rows == slice(0, data.chunks[0][chunk]):
             keys.append((data.name, chunk, 0))
         else:
-            keys.append((name, first, stop))
-            rows = slice(first - low, stop - low)
+            keys.append((name, chunk, rows.start, rows.stop))
             graph[keys[-1]] = (da.chunk.getitem, (data.name, chunk, 0), rows)
-        first = stop
     return keys
 
 
@@ -203,15 +224,38 @@ class _FileJob:
     ) -> None:
         self._arguments = pipeline, source, device
         self._result: Recording | None = None
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _FileJob, self._arguments
 
     def run(self, start: int, stop: int) -> npt.NDArray[Any]:
-        if self._result is None:
-            pipeline, source, device = self._arguments
-            self._result = pipeline(source, device=device)
+        # Tasks share one result, and so what it has learnt of a slow filter.
+        with self._lock:
+            if self._result is None:
+                pipeline, source, device = self._arguments
+                self._result = pipeline(source, device=device)
         return self._result.read(start, stop)
+
+
+class _Unfolding:
+    """A Dask array whose chunks are computed by whoever reads them."""
+
+    def __init__(self, data: da.Array) -> None:
+        self.shape, self.dtype = data.shape, data.dtype
+        self._data = data
+        self._bounds = [0, *itertools.accumulate(data.chunks[0])]
+        # Windows are read ahead, so two may be on either side of a chunk's end.
+        self._chunk = functools.lru_cache(maxsize=2)(
+            lambda index: data.blocks[index].compute(scheduler="synchronous")
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Unfolding, (self._data,)
+
+    def __getitem__(self, rows: slice) -> npt.NDArray[Any]:
+        pieces = _cut(self._bounds, rows.start, rows.stop)
+        return np.concatenate([self._chunk(chunk)[part] for chunk, part in pieces])
 
 
 class _Excerpt:

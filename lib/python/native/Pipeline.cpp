@@ -36,6 +36,7 @@ struct SharedLive {
 };
 
 const Subject kSubject([](nb::module_ &module) {
+  module.attr("PIPELINE_MEMORY") = pipeline::RunOptions().memory;
   module.def("check_pipeline", [](const std::string &json) {
     return Pipeline::fromJson(json).toJson();
   });
@@ -46,24 +47,27 @@ const Subject kSubject([](nb::module_ &module) {
              [](const std::string &json, const std::filesystem::path &path) {
                Pipeline::fromJson(json).save(path);
              });
-  define(
-      module, "fit_pipeline",
-      [](Stream &stream, const std::string &json, const io::Reader &input) {
-        return fit(Pipeline::fromJson(json), input, {stream.device()}).toJson();
-      });
-  module.def("pipeline_input_range", [](const std::string &json,
-                                        const io::RecordingInfo &input,
-                                        int64_t begin, int64_t end) {
-    Range inputs = inputsFor(Pipeline::fromJson(json), input, {begin, end});
-    return std::pair(inputs.begin, inputs.end);
-  });
+  define(module, "fit_pipeline",
+         [](Stream &stream, const std::string &json, const io::Reader &input,
+            int64_t memory) {
+           return fit(Pipeline::fromJson(json), input,
+                      {.device = stream.device(), .memory = memory})
+               .toJson();
+         });
+  module.def("pipeline_input_range",
+             [](const std::string &json, const io::RecordingInfo &input,
+                int64_t begin, int64_t end, int64_t memory) {
+               Range inputs = inputsFor(Pipeline::fromJson(json), input,
+                                        {begin, end}, {.memory = memory});
+               return std::pair(inputs.begin, inputs.end);
+             });
   // The caller keeps `input` alive.
   define(module, "apply_pipeline",
          [](Stream &stream, const std::string &json, const io::Reader &input,
-            std::optional<int64_t> window) {
+            std::optional<int64_t> window, int64_t memory) {
            return pipeline::apply(Pipeline::fromJson(json),
                                   {std::shared_ptr<void>(), &input},
-                                  {stream.device(), window});
+                                  {stream.device(), window, memory});
          });
 
   nb::class_<SharedLive>(module, "Live")
