@@ -19,7 +19,7 @@ using dspk::detail::ceilDiv;
 // states are kept, the more ranges that are read out of order find theirs.
 constexpr int64_t kMarginsPart = 2;
 constexpr int64_t kSegmentPart = 16;
-constexpr int64_t kStatesPart = 4;
+constexpr int64_t kStatesPart = 8;
 
 /// A run needs its own stretch and the next.
 constexpr int64_t kFewestKept = 2;
