@@ -62,7 +62,7 @@ class Draw:
         self.most_steps = STEPS_PER_ELEMENT * case.most_elements
 
     def choice(self, options: Sequence[T]) -> T:
-        return options[self.rng.integers(len(options))]
+        return options[int(self.rng.integers(len(options)))]
 
     def chance(self, probability: float) -> bool:
         return bool(self.rng.random() < probability)

@@ -200,13 +200,9 @@ class Bench:
     def _time_dspk(
         self, case: Case, stored: Sequence[Array], answer: Answer, outcome: Outcome
     ) -> list[Array]:
-        placed = [
-            array
-            if self.device == "cpu" or operand.on_host
-            else dspk.asarray(array, device=self.device)
-            for operand, array in zip(case.inputs, stored, strict=True)
-        ]
-        work = functools.partial(case.call, *self._views(case, placed))
+        pairs = zip(case.inputs, stored, strict=True)
+        inputs = [operand.view_on(self.device, array) for operand, array in pairs]
+        work = functools.partial(case.call, *inputs)
         wait = functools.partial(dspk.synchronize, self.device)
         wait()
         outcome.first_ms = self._host_ms(work, wait)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+import dspk
 from row import Array
 
 # Noise is made in pieces of this many numbers, each from a seed of its own. So
@@ -115,6 +116,13 @@ class Operand:
     def resized(self, axis: int, length: int) -> "Operand":
         return replace(
             self, shape=(*self.shape[:axis], length, *self.shape[axis + 1 :])
+        )
+
+    def view_on(self, device: str, stored: Array) -> Any:
+        """As dspk's call gets it: NumPy's on the CPU, and resident on a GPU."""
+        stays = device == "cpu" or self.on_host
+        return self.layout.view_of(
+            stored if stays else dspk.asarray(stored, None, device)
         )
 
     def store(self) -> Array:

@@ -27,6 +27,7 @@ def matmul(draw: Draw, name: str) -> Case:
         [draw.choice(FLOATS)],
         draw.choice(("square", "thin", "thin", "stack")),
     )
+    shapes: list[tuple[int, ...]]
     if kind == "square":
         side = draw.length_near(
             min(math.isqrt(draw.elements), round(draw.most_steps ** (1 / 3)))
@@ -43,7 +44,11 @@ def matmul(draw: Draw, name: str) -> Case:
         else:
             m = draw.length_near(rows)
             # The long axis is that of the rows, of the columns, or of the sum.
-            orders = [[(m, k), (k, n)], [(n, k), (k, m)], [(n, m), (m, k)]]
+            orders: list[list[tuple[int, ...]]] = [
+                [(m, k), (k, n)],
+                [(n, k), (k, m)],
+                [(n, m), (m, k)],
+            ]
             shapes = draw.choice([*orders, [(m, k), (k,)]])
     operands = [draw.array(shape, types) for shape in shapes]
     case = mirrored(

@@ -150,7 +150,7 @@ def from_means(draw: Draw, name: str) -> Case:
     ways = Windows(draw, x, window)
 
     def through(mean: Callable[[Any], Any]) -> Callable[[Any], Any]:
-        return functools.partial(_FROM_MEANS[statistic], mean, window=window)
+        return lambda x: _FROM_MEANS[statistic](mean, x, window)
 
     # Powers are real.
     ways.is_real |= statistic in ("power", "rms")
