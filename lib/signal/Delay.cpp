@@ -13,6 +13,7 @@ namespace dspk::signal {
 namespace {
 
 using detail::Channels;
+using dspk::detail::realType;
 using dspk::detail::reject;
 
 constexpr std::string_view kCall = "fractionalDelay";
@@ -38,13 +39,24 @@ double interpolate(double place, double reach) {
   return window * std::sin(angle) / angle;
 }
 
+/// The first tap lies at `place`.
+void designTaps(std::span<double> taps, double place, int64_t reach) {
+  for (size_t k = 0; k < taps.size(); ++k)
+    taps[k] =
+        interpolate(static_cast<double>(k) + place, static_cast<double>(reach));
+  // So that a constant passes unchanged.
+  double gain = std::accumulate(taps.begin(), taps.end(), 0.0);
+  for (double &tap : taps)
+    tap /= gain;
+}
+
 } // namespace
 
 FractionalDelay::FractionalDelay(Stream stream, std::span<const double> delays,
                                  ElementType type, int64_t reach)
-    : stream(std::move(stream)) {
-  if (type != ElementType::F32 && type != ElementType::F64)
-    reject("{}: the output is {}, but must be f32 or f64", kCall,
+    : stream(std::move(stream)), type(type) {
+  if (isInteger(type))
+    reject("{}: the output is {}, but must be f32, f64, c64 or c128", kCall,
            toString(type));
   if (reach < 1 || reach > kFarthest)
     reject("{}: 'reach' is {}, but must be from 1 to {}", kCall, reach,
@@ -59,43 +71,47 @@ FractionalDelay::FractionalDelay(Stream stream, std::span<const double> delays,
     later = reach - 1 - static_cast<int64_t>(std::floor(least));
   }
 
-  int64_t count = earlier + 1 + later, channels = std::ssize(delays);
+  // The parts of a complex channel are two real ones.
+  int64_t parts = isComplex(type) ? 2 : 1;
+  int64_t count = earlier + 1 + later, channels = parts * std::ssize(delays);
   std::vector<double> rows(channels * count), columns(rows.size());
   for (int64_t c = 0; c < channels; ++c) {
     std::span taps = std::span(rows).subspan(c * count, count);
+    double delay = delays[c / parts];
+    if (c > 0 && delay == delays[(c - 1) / parts])
+      std::copy_n(taps.data() - count, count, taps.data());
+    else
+      designTaps(taps, delay - static_cast<double>(earlier), reach);
     for (int64_t k = 0; k < count; ++k)
-      taps[k] = interpolate(static_cast<double>(k - earlier) + delays[c],
-                            static_cast<double>(reach));
-    // So that a constant passes unchanged.
-    double gain = std::accumulate(taps.begin(), taps.end(), 0.0);
-    for (int64_t k = 0; k < count; ++k)
-      columns[k * channels + c] = taps[k] /= gain;
+      columns[k * channels + c] = taps[k];
   }
-  timeMajor =
-      detail::uploadReals(this->stream, columns, type, {count, channels});
-  channelMajor =
-      detail::uploadReals(this->stream, rows, type, {channels, count});
+  timeMajor = detail::uploadReals(this->stream, columns, realType(type),
+                                  {count, channels});
+  channelMajor = detail::uploadReals(this->stream, rows, realType(type),
+                                     {channels, count});
 }
 
 void FractionalDelay::apply(const View &x, const View &y, size_t axis,
                             int64_t first) {
   Channels input(kCall, "x", x, axis);
-  View taps = timeMajor;
-  View output = input.matrixOf(
-      "y", y, {taps.type(), Channels(kCall, "y", y, axis).samples()});
-  detail::checkTypes(kCall, x, taps.type());
-  if (input.count() != taps.shape()[1])
-    reject("{}: there are {} delays, but 'x' has {} channels", kCall,
-           taps.shape()[1], input.count());
+  View output =
+      input.matrixOf("y", y, {type, Channels(kCall, "y", y, axis).samples()});
+  detail::checkTypes(kCall, x, type, detail::Numbers::RealOrComplex);
+  int64_t count = timeMajor.view().shape()[1] / (isComplex(type) ? 2 : 1);
+  if (input.count() != count)
+    reject("{}: there are {} delays, but 'x' has {} channels", kCall, count,
+           input.count());
   if (first < 0 || first > input.samples())
     reject("{}: 'first' is {}, but 'x' has {} samples", kCall, first,
            input.samples());
 
-  detail::RealSamples samples(stream, input.matrix(), taps.type());
-  if (samples.view().strides()[0] == 1)
-    taps = channelMajor.view().transpose();
-  kernels::correlateChannels(stream, samples.view(), taps, output,
-                             first - earlier);
+  detail::RealSamples samples(stream, input.matrix(), type);
+  detail::onRealChannels(
+      stream, samples.view(), output, [&](const View &from, const View &to) {
+        View taps = from.strides()[0] == 1 ? channelMajor.view().transpose()
+                                           : timeMajor.view();
+        kernels::correlateChannels(stream, from, taps, to, first - earlier);
+      });
 }
 
 void fractionalDelay(Stream &stream, const View &x,

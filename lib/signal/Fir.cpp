@@ -1,49 +1,37 @@
 // FIR filters and banks of them. The kernels know no modes: each mode is a
-// number of zeros before and after the signal.
+// number of zeros before the signal, and a number of outputs.
 
 #include "dspk/Fir.h"
 
+#include "convolve.dspk.h"
 #include "fir.dspk.h"
 #include "fir_bank.dspk.h"
 #include "lib/fft/OverlapSave.h"
 #include "lib/signal/Channels.h"
+#include "lib/signal/Convolution.h"
+#include "lib/signal/Costs.h"
 #include "lib/signal/Precision.h"
-#include "lib/support/Arrays.h"
+#include "lib/signal/Samples.h"
 #include "runtime/support/Diagnostics.h"
 
 namespace dspk::signal {
 namespace {
 
-using detail::Channels;
-using detail::WithPrecision;
+using namespace detail;
+using dspk::detail::realType;
 using dspk::detail::reject;
 
-/// The direct kernel is not tried if it is expected to be this much slower. A
-/// lower ratio tunes sooner, and trusts the estimates more.
-constexpr double kHopelessRatio = 8;
+/// The direct kernel is slow in the tiles at the ends of its dense axis. They
+/// cost about as much as so many more vectors of channels, or of samples.
+constexpr double kEdgeChannels = 4, kEdgeSamples = 100;
+/// The same for a channel that has no other to share its tile with.
+constexpr double kLoneChannel = 8;
+/// What the direct kernel costs without a dense axis.
+constexpr double kStridedProduct = 30;
 
-struct Padding {
-  int64_t before;
-  int64_t after;
-};
-
-Padding paddingFor(int64_t samples, int64_t taps, Mode mode) {
-  switch (samples == 0 ? Mode::Causal : mode) {
-  case Mode::Full:
-    return {taps - 1, taps - 1};
-  case Mode::Valid: {
-    int64_t overhang = std::max<int64_t>(taps - samples, 0);
-    return {overhang, overhang};
-  }
-  case Mode::Same:
-    return {taps / 2, (taps - 1) / 2};
-  case Mode::Causal:
-    return {taps - 1, 0};
-  }
-  reject("{} is not a convolution mode", static_cast<int>(mode));
-}
-
-bool isReal(ElementType type) { return !isInteger(type) && !isComplex(type); }
+/// Interleaved channels are slower once the samples under the taps take more
+/// than this, and so leave the nearest cache.
+constexpr int64_t kNearestCacheBytes = 32 << 10;
 
 /// Returns the filters' length.
 int64_t checkTaps(std::string_view call, const View &taps, size_t rank) {
@@ -51,8 +39,8 @@ int64_t checkTaps(std::string_view call, const View &taps, size_t rank) {
     reject("{}: 'taps' has shape {}, but must be {} at least one tap", call,
            toString(taps.shape()),
            rank == 1 ? "a vector of" : "a matrix with rows of");
-  if (!isReal(taps.type()))
-    reject("{}: 'taps' is {}, but must be f32 or f64", call,
+  if (isInteger(taps.type()))
+    reject("{}: 'taps' is {}, but must be f32, f64, c64 or c128", call,
            toString(taps.type()));
   return taps.shape()[rank - 1];
 }
@@ -61,27 +49,30 @@ Channels::Result firResult(const Channels &x, const View &taps,
                            const FirOptions &options) {
   int64_t length = checkTaps("fir", taps, 1);
   ElementType type = x.matrix().type();
-  if (!isReal(type) && type != ElementType::I16 && type != ElementType::U16)
-    reject("fir: 'x' is {}, but must be f32, f64, i16 or u16", toString(type));
+  if (isInteger(type) && type != ElementType::I16 && type != ElementType::U16)
+    reject("fir: 'x' is {}, but must be f32, f64, c64, c128, i16 or u16",
+           toString(type));
   if (const std::optional<View> &gain = options.gain) {
     if (!isInteger(type))
       reject("fir: 'gain' is for integer signals, but 'x' is {}",
              toString(type));
-    if (gain->type() != taps.type() || gain->shape() != Dims{x.count()})
+    if (gain->type() != realType(taps.type()) ||
+        gain->shape() != Dims{x.count()})
       reject("fir: 'gain' is {} {}, but must be {} [{}], one for each channel",
              toString(gain->type()), toString(gain->shape()),
-             toString(taps.type()), x.count());
+             toString(realType(taps.type())), x.count());
   }
-  return {isReal(type) ? type : taps.type(),
+  return {weightedType(x.matrix(), taps),
           firLength(x.samples(), length, options.mode)};
 }
 
 Channels::Result bankResult(const Channels &x, const View &taps, Mode mode) {
   int64_t length = checkTaps("firBank", taps, 2);
-  ElementType type = x.matrix().type();
-  if (!isReal(type))
-    reject("firBank: 'x' is {}, but must be f32 or f64", toString(type));
-  return {type, firLength(x.samples(), length, mode), taps.shape()[0]};
+  if (ElementType type = x.matrix().type(); isInteger(type))
+    reject("firBank: 'x' is {}, but must be f32, f64, c64 or c128",
+           toString(type));
+  return {weightedType(x.matrix(), taps), firLength(x.samples(), length, mode),
+          taps.shape()[0]};
 }
 
 /// Dense, since a gain with stride 0 would take the slow general variant.
@@ -92,84 +83,224 @@ Array uploadOnes(Stream &stream, ElementType type, int64_t count) {
   return Array::copyOf(stream, one.insertAxis(0, count));
 }
 
-/// On the operands x, taps, y and perhaps a gain.
-void runDirect(Stream &stream, std::span<const View> arrays, Padding padding) {
-  const View &x = arrays[0], &taps = arrays[1], &y = arrays[2];
-  auto [before, after] = padding;
-  if (!isInteger(x.type()))
-    return kernels::fir(stream, x, taps, y, before, after);
-
-  bool hasGain = arrays.size() > 3;
-  Array ones =
-      hasGain ? Array() : uploadOnes(stream, taps.type(), x.shape()[1]);
-  View gain = hasGain ? arrays[3] : ones.view();
-  kernels::firScaled(stream, x, gain, taps, y, before, after);
+/// The zeros after the signal that make the outputs as many as `y` has.
+int64_t countZerosAfter(const View &x, int64_t taps, const View &y,
+                        int64_t before) {
+  return y.shape()[y.rank() - 2] + taps - 1 - before - x.shape()[0];
 }
 
-void runFastest(Stream &stream, std::span<const View> arrays, Padding padding,
-                FirMethod method) {
-  const View &x = arrays[0], &taps = arrays[1], &y = arrays[2];
-  Problem problem = {method == FirMethod::Auto ? "fir" : "fir by fft",
-                     {{x, Access::In, 0}, {taps}, {y, Access::Out, 0}}};
-  if (arrays.size() > 3)
-    problem.operands.push_back({arrays[3]});
-
-  std::vector<Plan> plans =
-      fft::detail::overlapSavePlans(stream.device(), problem, padding.before);
-  double products = static_cast<double>(y.elementCount()) *
-                    static_cast<double>(taps.shape()[0]);
-  bool isHopeless = std::ranges::any_of(plans, [&](const Plan &plan) {
-    return products > kHopelessRatio * plan.estimate;
-  });
-  bool isAccurate = y.type() == ElementType::F64 ||
-                    taps.shape()[0] <= detail::kLongestSingleSum;
-  if (plans.empty() || (method == FirMethod::Auto && !isHopeless && isAccurate))
-    plans.insert(plans.begin(),
-                 {"direct",
-                  products,
-                  {kernels::firKernel(), kernels::firScaledKernel()},
-                  [=](Stream &on, std::span<const View> operands) {
-                    runDirect(on, operands, padding);
-                  }});
-  runBestPlan(stream, problem, plans);
+/// Whether the direct kernels can take the matrices as real channels.
+bool suitsDirect(const View &x, const View &taps, const View &y) {
+  return !isComplex(taps.type()) &&
+         (!isComplex(y.type()) || (isInterleaved(x) && isInterleaved(y)));
 }
 
-/// On [T, C] matrices, in the precision of `y`.
+/// How much more than at its best the direct kernel takes on real matrices.
+double slowdownOfDirect(const View &x, int64_t taps, const View &y) {
+  double lanes = x.device().info().vectorLanes;
+  auto samples = static_cast<double>(y.shape()[0]),
+       channels = static_cast<double>(y.shape()[1]);
+  if (x.strides()[0] == 1 && y.strides()[0] == 1) {
+    if (channels == 1)
+      return 1;
+    bool hasLoneChannel = lanes > 1 && y.shape()[1] % 2 != 0;
+    return 1 + (hasLoneChannel ? kLoneChannel / channels : 0) +
+           (kEdgeSamples * lanes + 4.0 * static_cast<double>(taps)) / samples;
+  }
+  if (x.strides()[1] == 1 && y.strides()[1] == 1 && channels > 1)
+    return 1 + kEdgeChannels * lanes / channels;
+  return kStridedProduct;
+}
+
+/// Every plan reads and writes the signal once, which their estimates omit.
+double estimateDirect(const View &x, int64_t taps, const View &y) {
+  double slowdown =
+      slowdownOfDirect(asRealChannels(x), taps, asRealChannels(y));
+  return countNumbers(y) *
+         ((static_cast<double>(taps) + kCopyCost) * slowdown - kCopyCost);
+}
+
+/// The plans take the operands x, taps, y and perhaps a gain.
+Plan directPlan(const View &x, const View &taps, const View &y,
+                int64_t before) {
+  auto run = [before](Stream &stream, std::span<const View> arrays) {
+    View from = asRealChannels(arrays[0]), to = asRealChannels(arrays[2]);
+    const View &weights = arrays[1];
+    int64_t after = countZerosAfter(from, weights.shape()[0], to, before);
+    if (!isInteger(from.type()))
+      return kernels::fir(stream, from, weights, to, before, after);
+    bool hasGain = arrays.size() > 3;
+    Array ones =
+        hasGain ? Array() : uploadOnes(stream, to.type(), to.shape()[1]);
+    kernels::firScaled(stream, from, hasGain ? arrays[3] : ones.view(), weights,
+                       to, before, after);
+  };
+  return {"direct",
+          estimateDirect(x, taps.shape()[0], y),
+          {kernels::firKernel(), kernels::firScaledKernel()},
+          run};
+}
+
+/// A dense [T, C] matrix is one long channel, for taps that lie C apart.
+Plan interleavedPlan(const View &taps, const View &y, int64_t before) {
+  auto run = [before](Stream &stream, std::span<const View> arrays) {
+    bool isReal = !isComplex(arrays[1].type());
+    View from = isReal ? asRealChannels(arrays[0]) : arrays[0],
+         to = isReal ? asRealChannels(arrays[2]) : arrays[2];
+    int64_t step = to.shape()[1];
+    (isReal ? kernels::convolveReals : kernels::convolveComplex)(
+        stream, from.reshape({from.elementCount()}),
+        arrays[1].insertAxis(0).insertAxis(0), to.reshape({to.elementCount()}),
+        before * step, 0, 0, step);
+  };
+  bool isNear =
+      dspk::detail::bytesOf(y.type(), y.shape()[1] * taps.shape()[0]) <=
+      kNearestCacheBytes;
+  return {"interleaved",
+          countNumbers(y) * countNumbers(taps) * kUnsharedProduct *
+              (isNear ? 1 : 2),
+          {kernels::convolveRealsKernel(), kernels::convolveComplexKernel()},
+          run};
+}
+
+Plan packedPlan(const View &x, const View &taps, const View &y,
+                int64_t before) {
+  auto run = [before](Stream &stream, std::span<const View> arrays) {
+    convolvePacked(
+        stream, {arrays[0], arrays[1].insertAxis(1), arrays[2], {before, 0}});
+  };
+  return {"packed",
+          estimatePacked({x, taps.insertAxis(1), y, {before, 0}}),
+          {kernels::firKernel(), kernels::convolveRealsKernel(),
+           kernels::convolveComplexKernel()},
+          run};
+}
+
 void filter(Stream &stream, const View &x, const View &taps, const View &y,
-            const FirOptions &options) {
-  Padding padding = paddingFor(x.shape()[0], taps.shape()[0], options.mode);
+            int64_t before, FirMethod method, const std::optional<View> &gain);
+
+/// Complex taps as two real filters, whose kernel is the faster.
+Plan splitPlan(const View &taps, const View &y, int64_t before) {
+  auto run = [before](Stream &stream, std::span<const View> arrays) {
+    RealSamples samples(stream, arrays[0], arrays[2].type());
+    withComplexWeights(
+        stream, arrays[2], [&](bool isImaginary, const View &to) {
+          filter(stream, samples.view(),
+                 dspk::detail::asParts(arrays[1]).select(1, isImaginary), to,
+                 before, FirMethod::Direct, {});
+        });
+  };
+  return {"split",
+          countNumbers(y) * (countNumbers(taps) + 6 * kShuffleCost) +
+              8 * costOfLaunch(y.device()),
+          {kernels::firKernel()},
+          run};
+}
+
+std::vector<Plan> directPlans(const View &x, const View &taps, const View &y,
+                              int64_t before, bool hasGain) {
+  std::vector<Plan> plans;
+  if (suitsDirect(x, taps, y))
+    plans.push_back(directPlan(x, taps, y, before));
+  if (hasGain)
+    return plans;
+  if (x.type() == y.type() && x.isContiguous() && y.isContiguous())
+    plans.push_back(interleavedPlan(taps, y, before));
+  plans.push_back(packedPlan(x, taps, y, before));
+  if (isComplex(taps.type()))
+    plans.push_back(splitPlan(taps, y, before));
+  return plans;
+}
+
+/// In the precision of `y`.
+void filter(Stream &stream, const View &x, const View &taps, const View &y,
+            int64_t before, FirMethod method, const std::optional<View> &gain) {
   WithPrecision placed(stream, taps, y.type());
-  std::optional<WithPrecision> gain;
-  if (options.gain)
-    gain.emplace(stream, *options.gain, y.type());
-  std::array all = {x, placed.view(), y, gain ? gain->view() : View()};
-  std::span<const View> arrays(all.data(), gain ? 4 : 3);
-  if (options.method == FirMethod::Direct || y.empty())
-    runDirect(stream, arrays, padding);
-  else
-    runFastest(stream, arrays, padding, options.method);
+  Array dense;
+  if (!placed.view().isContiguous())
+    dense = denseCopy(stream, placed, placed.view().type());
+  View weights = dense.view().empty() ? placed.view() : dense.view();
+  Problem problem = {method == FirMethod::Auto  ? "fir"
+                     : method == FirMethod::Fft ? "fir by fft"
+                                                : "fir directly",
+                     {{x, Access::In, 0}, {weights}, {y, Access::Out, 0}}};
+  std::optional<WithPrecision> factors;
+  if (gain)
+    problem.operands.push_back({factors.emplace(stream, *gain, y.type())});
+
+  std::vector<Plan> plans;
+  if (method != FirMethod::Direct && !isComplex(y.type()))
+    plans = fft::detail::overlapSavePlans(stream.device(), problem, before);
+  bool isAccurate = realType(y.type()) == ElementType::F64 ||
+                    taps.shape()[0] <= kLongestSingleSum;
+  if (plans.empty() || (method == FirMethod::Auto && isAccurate)) {
+    std::vector direct = directPlans(x, weights, y, before, gain.has_value());
+    plans.insert(plans.begin(), direct.begin(), direct.end());
+  }
+  runPromisingPlan(stream, problem, std::move(plans));
 }
 
 /// `taps` has a row for each filter.
 bool needsDouble(Stream &stream, const View &x, const View &taps, const View &y,
-                 Mode mode, FirMethod method) {
-  if (y.type() != ElementType::F32 || y.empty())
+                 int64_t before, FirMethod method) {
+  if (realType(y.type()) != ElementType::F32)
     return false;
-  bool isLong =
-      std::min(taps.shape()[1], x.shape()[0]) > detail::kLongestSingleSum;
+  int64_t count = taps.shape()[1];
+  bool isLong = std::min(count, x.shape()[0]) > kLongestSingleSum;
   bool mayBeDirect =
       method == FirMethod::Direct || (method == FirMethod::Auto && !isLong);
+  // The shorter of the two lies wholly inside the longer.
+  int64_t overhang = std::max<int64_t>(count - x.shape()[0], 0);
+  bool isValid =
+      before == overhang && countZerosAfter(x, count, y, before) == overhang;
   return (isLong && mayBeDirect) ||
-         detail::convolutionCancels(stream, x, taps, mode, mayBeDirect);
+         convolutionCancels(stream, x, taps, isValid ? Mode::Valid : Mode::Full,
+                            mayBeDirect);
 }
 
 } // namespace
 
+int64_t detail::countZerosBefore(int64_t samples, int64_t taps, Mode mode) {
+  switch (mode) {
+  case Mode::Full:
+  case Mode::Causal:
+    return taps - 1;
+  case Mode::Valid:
+    return std::max<int64_t>(taps - samples, 0);
+  case Mode::Same:
+    return taps / 2;
+  }
+  reject("{} is not a convolution mode", static_cast<int>(mode));
+}
+
+void detail::filterChannels(Stream &stream, const View &x, const View &taps,
+                            const View &y, int64_t before, FirMethod method,
+                            const std::optional<View> &gain) {
+  if (y.empty())
+    return;
+  if (gain && isComplex(taps.type())) {
+    // Only the kernel for real taps takes a gain.
+    static constexpr double kOne = 1;
+    Array scaled = allocateLike(stream, x, realType(y.type()));
+    filter(stream, x, View(&kOne, {1}), scaled, 0, FirMethod::Direct, gain);
+    return filterChannels(stream, scaled, taps, y, before, method);
+  }
+  auto run = [&](const View &from, const View &to) {
+    filter(stream, from, taps, to, before, method, gain);
+  };
+  if (needsDouble(stream, x, taps.insertAxis(0), y, before, method))
+    computeInDouble(stream, x, y, run);
+  else
+    run(x, y);
+}
+
 int64_t firLength(int64_t samples, int64_t taps, Mode mode) {
   if (samples < 0 || taps < 1 || taps > (INT64_MAX - samples) / 2)
     reject("cannot filter {} samples with {} taps", samples, taps);
-  auto [before, after] = paddingFor(samples, taps, mode);
-  return before + samples + after - taps + 1;
+  int64_t before = countZerosBefore(samples, taps, mode);
+  if (samples == 0 || mode == Mode::Same || mode == Mode::Causal)
+    return samples;
+  return samples + 2 * before - taps + 1;
 }
 
 void fir(Stream &stream, const View &x, const View &taps, const View &y,
@@ -180,14 +311,10 @@ void fir(Stream &stream, const View &x, const View &taps, const View &y,
     reject("fir: {} is not a method", static_cast<int>(options.method));
   for (const View &array : {x, taps, options.gain.value_or(View())})
     dspk::detail::checkApart("fir", array, y);
-  auto run = [&](const View &from, const View &to) {
-    filter(stream, from, taps, to, options);
-  };
-  if (needsDouble(stream, input.matrix(), taps.insertAxis(0), output,
-                  options.mode, options.method))
-    detail::computeInDouble(stream, input.matrix(), output, run);
-  else
-    run(input.matrix(), output);
+  filterChannels(
+      stream, input.matrix(), taps, output,
+      countZerosBefore(input.samples(), taps.shape()[0], options.mode),
+      options.method, options.gain);
 }
 
 Array fir(Stream &stream, const View &x, const View &taps,
@@ -204,16 +331,28 @@ void firBank(Stream &stream, const View &x, const View &taps, const View &y,
   View output = input.matrixOf("y", y, bankResult(input, taps, options.mode));
   for (const View &array : {x, taps})
     dspk::detail::checkApart("firBank", array, y);
-  auto [before, after] =
-      paddingFor(input.samples(), taps.shape()[1], options.mode);
-  if (!needsDouble(stream, input.matrix(), taps, output, options.mode,
-                   FirMethod::Direct))
-    return kernels::firBank(stream, input.matrix(),
-                            WithPrecision(stream, taps, y.type()), output,
-                            before, after);
+  if (y.empty())
+    return;
+  const View &from = input.matrix();
+  View first = output.select(0, 0);
+  int64_t count = taps.shape()[1];
+  int64_t before = countZerosBefore(input.samples(), count, options.mode);
+  // One launch for all filters wins, unless its layout is far slower.
+  auto isFastTogether = [&] {
+    View one =
+        dspk::detail::reinterpret(taps, realType(y.type()), {count, 1}, {});
+    return estimateDirect(from, count, first) <
+           estimatePacked({from, one, first, {before, 0}});
+  };
+  if (suitsDirect(from, taps, output) && isFastTogether() &&
+      !needsDouble(stream, from, taps, output, before, FirMethod::Direct))
+    return kernels::firBank(stream, asRealChannels(from),
+                            WithPrecision(stream, taps, y.type()),
+                            asRealChannels(output), before,
+                            countZerosAfter(from, count, output, before));
   for (int64_t f = 0; f < taps.shape()[0]; ++f)
-    fir(stream, input.matrix(), taps.select(0, f), output.select(0, f),
-        {.mode = options.mode});
+    filterChannels(stream, from, taps.select(0, f), output.select(0, f), before,
+                   FirMethod::Direct);
 }
 
 Array firBank(Stream &stream, const View &x, const View &taps,

@@ -161,11 +161,11 @@ bool mixCancels(Stream &stream, const View &x, const View &weights) {
     return cancelsOffset(stream, x, weights);
   View probes = probesOf(x);
   int64_t count = probes.shape()[1], channels = x.shape()[1];
-  std::vector<double> samples;
+  std::vector<Complex> samples;
   withReader(probes, [&](auto at) {
     for (int64_t t = 0; t < count; ++t)
       for (int64_t c = 0; c < channels; ++c)
-        samples.push_back(std::real(at(1, t, c)));
+        samples.emplace_back(at(1, t, c));
     return true;
   });
   double most = kMostMixCancellation / growthOfRounding(channels);
@@ -174,13 +174,14 @@ bool mixCancels(Stream &stream, const View &x, const View &weights) {
     auto cancels = [&](int64_t row) {
       double largest = 0, norm = 0;
       for (int64_t t = 0; t < count; ++t) {
-        double sum = 0, squares = 0;
+        Complex sum;
+        double squares = 0;
         for (int64_t c = 0; c < channels; ++c) {
-          double term = std::real(at(0, row, c)) * samples[t * channels + c];
+          Complex term = at(0, row, c) * samples[t * channels + c];
           sum += term;
-          squares += term * term;
+          squares += std::norm(term);
         }
-        largest = std::max(largest, std::abs(sum));
+        largest = std::max(largest, std::sqrt(std::norm(sum)));
         norm = std::max(norm, std::sqrt(squares));
         if (norm < most * largest)
           return false;

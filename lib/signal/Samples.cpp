@@ -14,6 +14,9 @@ using dspk::detail::realType;
 using dspk::detail::reinterpret;
 using dspk::detail::reject;
 
+/// Shorter rows than this leave too many threads idle to be worth their order.
+static constexpr int64_t kShortestRow = 8;
+
 void checkTypes(std::string_view call, const View &x, ElementType result,
                 Numbers numbers) {
   bool isReal = numbers == Numbers::Real;
@@ -37,6 +40,12 @@ Array allocateLike(Stream &stream, const View &model, ElementType type) {
   return Array(stream, type, model.shape(),
                isColumnMajor(model) ? columnMajorStrides(model.shape())
                                     : Dims());
+}
+
+Array denseCopy(Stream &stream, const View &array, ElementType type) {
+  Array copy(stream, type, array.shape());
+  arrange(stream, array, copy);
+  return copy;
 }
 
 RealSamples::RealSamples(Stream &stream, const View &x, ElementType type)
@@ -81,22 +90,45 @@ void onRealChannels(Stream &stream, const View &x, const View &y,
   arrange(stream, splitAxis(to, 1, 2), asParts(y));
 }
 
+void addTo(Stream &stream, const View &x, const View &y, double factor) {
+  if (isComplex(y.type())) {
+    addTo(stream, realPart(x), realPart(y), factor);
+    addTo(stream, imaginaryPart(x), imaginaryPart(y), factor);
+  } else if (y.shape()[0] > y.shape()[1] &&
+             (isColumnMajor(y) || y.shape()[1] < kShortestRow)) {
+    kernels::addMultiple(stream, x.transpose(), y.transpose(), factor);
+  } else {
+    kernels::addMultiple(stream, x, y, factor);
+  }
+}
+
+void withComplexWeights(
+    Stream &stream, const View &y,
+    const std::function<void(bool isImaginary, const View &y)> &apply) {
+  Array turned = allocateLike(stream, y, y.type());
+  apply(false, y);
+  apply(true, turned);
+  addTo(stream, imaginaryPart(turned), realPart(y), -1);
+  addTo(stream, realPart(turned), imaginaryPart(y));
+}
+
 Array extend(Stream &stream, const View &x, Extension extension,
-             const Pieces &pieces, const std::optional<View> &levels) {
-  if (extension < Extension::Zero || extension > Extension::Line)
+             const Pieces &pieces, const std::optional<View> &levels,
+             std::complex<double> fill) {
+  if (extension < Extension::Zero || extension > Extension::Antisymmetric)
     reject("{} is not a way to extend a signal", static_cast<int>(extension));
   Array y(stream, x.type(), {pieces.count, pieces.length, x.shape()[1]});
-  auto extendPart = [&](auto part) {
+  auto extendPart = [&](auto part, double beyond) {
     View none = noArray(x.device(), realType(x.type()));
     kernels::extendSignal(stream, part(x), levels ? part(*levels) : none,
                           part(y.view()), static_cast<int64_t>(extension),
-                          pieces.first, pieces.apart);
+                          pieces.first, pieces.apart, beyond);
   };
   if (isComplex(x.type())) {
-    extendPart(realPart);
-    extendPart(imaginaryPart);
+    extendPart(realPart, fill.real());
+    extendPart(imaginaryPart, fill.imag());
   } else {
-    extendPart(std::identity());
+    extendPart(std::identity(), fill.real());
   }
   return y;
 }

@@ -10,6 +10,7 @@
 #include "lib/support/Arrays.h"
 #include "lib/support/Transfers.h"
 
+#include <complex>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -27,6 +28,12 @@ inline ElementType resultType(const View &x) {
   return isInteger(x.type()) ? ElementType::F32 : x.type();
 }
 
+/// The type of a weighted sum of `x`. Integers take the weights' precision.
+inline ElementType weightedType(const View &x, const View &weights) {
+  ElementType type = isInteger(x.type()) ? weights.type() : x.type();
+  return isComplex(weights.type()) ? dspk::detail::complexType(type) : type;
+}
+
 /// The samples that a call takes.
 enum class Numbers { Real, RealOrComplex };
 
@@ -40,6 +47,9 @@ bool isColumnMajor(const View &matrix);
 
 /// A dense matrix of the shape and memory order of `model`.
 Array allocateLike(Stream &stream, const View &model, ElementType type);
+
+/// A row-major copy as `type`, of an array on the stream's device.
+Array denseCopy(Stream &stream, const View &array, ElementType type);
 
 /// A vector without elements, for a kernel's optional array.
 inline View noArray(Device device, ElementType type) {
@@ -72,6 +82,15 @@ View asRealChannels(const View &array);
 void onRealChannels(Stream &stream, const View &x, const View &y,
                     const MatrixWork &work);
 
+/// y += factor * x, on matrices that are both real or both complex.
+void addTo(Stream &stream, const View &x, const View &y, double factor = 1);
+
+/// Fills the complex matrix `y` with a sum whose weights are complex. `apply`
+/// makes that sum with their real parts alone, or with their imaginary parts.
+void withComplexWeights(
+    Stream &stream, const View &y,
+    const std::function<void(bool isImaginary, const View &y)> &apply);
+
 /// `count` pieces of `length` samples of the extended [T, C] signal, as
 /// [count, length, C]. They start at `first`, and `apart` from each other.
 struct Pieces {
@@ -81,9 +100,10 @@ struct Pieces {
   int64_t apart = 0;
 };
 /// If there are `levels`, one for each channel, they are first taken off `x`.
-/// Both are real, or both complex.
+/// Both are real, or both complex. `fill` is added beyond the ends.
 Array extend(Stream &stream, const View &x, Extension extension,
-             const Pieces &pieces, const std::optional<View> &levels = {});
+             const Pieces &pieces, const std::optional<View> &levels = {},
+             std::complex<double> fill = 0);
 
 } // namespace dspk::signal::detail
 

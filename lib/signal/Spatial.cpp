@@ -27,6 +27,15 @@ static void warnOfZeros(size_t channel) {
       channel);
 }
 
+/// Has `work` take the parts of complex samples as two times.
+static void onRealTimes(Stream &stream, const View &x, const View &y,
+                        const detail::MatrixWork &work) {
+  detail::onRealChannels(stream, x.transpose(), y.transpose(),
+                         [&](const View &from, const View &to) {
+                           work(from.transpose(), to.transpose());
+                         });
+}
+
 Referencer::Referencer(Stream stream, const ReferenceOptions &options)
     : stream(std::move(stream)), axis(options.axis),
       statistic(options.statistic) {
@@ -82,9 +91,22 @@ void Referencer::subtractInGroups(const View &x, const View &y) {
     subtract(std::exchange(begin, end), end);
 }
 
+void Referencer::subtractInOrder(const View &x, const View &y) {
+  if (order.view().empty())
+    return subtractInGroups(x, y);
+  Array together(stream, y.type(), y.shape());
+  Array referenced(stream, y.type(), y.shape());
+  kernels::reorderChannels(stream, x, order.view().select(0, 0), together);
+  subtractInGroups(together, referenced);
+  kernels::reorderChannels(stream, referenced, order.view().select(0, 1), y);
+}
+
 void Referencer::apply(const View &x, const View &y) {
   Channels input("commonReference", "x", x, axis);
-  detail::checkTypes("commonReference", x, y.type());
+  if (isComplex(y.type()) && statistic != ReferenceStatistic::Average)
+    reject("commonReference: complex samples have an average, but no median");
+  detail::checkTypes("commonReference", x, y.type(),
+                     detail::Numbers::RealOrComplex);
   View output = input.matrixOf("y", y, {y.type(), input.samples()});
   if (!ends.empty() && ends.back() != input.count())
     reject("commonReference: there are {} labels for {} channels", ends.back(),
@@ -92,16 +114,9 @@ void Referencer::apply(const View &x, const View &y) {
   if (output.empty())
     return;
   detail::RealSamples samples(stream, input.matrix(), y.type());
-  if (order.view().empty())
-    return subtractInGroups(samples.view(), output);
-
-  Array together(stream, y.type(), output.shape());
-  Array referenced(stream, y.type(), output.shape());
-  kernels::reorderChannels(stream, samples.view(), order.view().select(0, 0),
-                           together);
-  subtractInGroups(together, referenced);
-  kernels::reorderChannels(stream, referenced, order.view().select(0, 1),
-                           output);
+  onRealTimes(
+      stream, samples.view(), output,
+      [&](const View &from, const View &to) { subtractInOrder(from, to); });
 }
 
 void commonReference(Stream &stream, const View &x, const View &y,
@@ -120,10 +135,6 @@ Array commonReference(Stream &stream, const View &x,
   return y;
 }
 
-static ElementType typeOfMix(const View &x, const View &weights) {
-  return isInteger(x.type()) ? weights.type() : x.type();
-}
-
 /// Returns the channels that the weights make.
 static int64_t checkWeights(const View &x, const View &weights, size_t axis) {
   int64_t count = Channels("spatialFilter", "x", x, axis).count();
@@ -134,11 +145,27 @@ static int64_t checkWeights(const View &x, const View &weights, size_t axis) {
     reject("spatialFilter: 'weights' has shape {}, but must be a matrix with a "
            "column for each of the {} channels",
            toString(weights.shape()), count);
-  if (isInteger(weights.type()) || isComplex(weights.type()))
-    reject("spatialFilter: 'weights' is {}, but must be f32 or f64",
+  if (isInteger(weights.type()))
+    reject("spatialFilter: 'weights' is {}, but must be f32, f64, c64 or c128",
            toString(weights.type()));
-  detail::checkTypes("spatialFilter", x, typeOfMix(x, weights));
+  detail::checkTypes("spatialFilter", x, detail::weightedType(x, weights),
+                     detail::Numbers::RealOrComplex);
   return weights.shape()[0];
+}
+
+/// On [T, C] matrices, with weights of the precision of `y`.
+static void mix(Stream &stream, const View &x, const View &weights,
+                const View &y) {
+  if (isComplex(weights.type()))
+    return detail::withComplexWeights(
+        stream, y, [&](bool isImaginary, const View &to) {
+          View part = dspk::detail::asParts(weights).select(2, isImaginary);
+          mix(stream, x, detail::denseCopy(stream, part, part.type()), to);
+        });
+  detail::RealSamples samples(stream, x, y.type());
+  onRealTimes(stream, samples.view(), y, [&](const View &from, const View &to) {
+    linalg::matmul(stream, from, weights.transpose(), to);
+  });
 }
 
 void spatialFilter(Stream &stream, const View &x, const View &weights,
@@ -146,23 +173,20 @@ void spatialFilter(Stream &stream, const View &x, const View &weights,
   int64_t made = checkWeights(x, weights, axis);
   Dims shape = x.shape();
   shape[1 - axis] = made;
-  if (y.type() != typeOfMix(x, weights) || y.shape() != shape)
+  if (y.type() != detail::weightedType(x, weights) || y.shape() != shape)
     reject("spatialFilter: 'y' is {} {}, but must be {} {}", toString(y.type()),
-           toString(y.shape()), toString(typeOfMix(x, weights)),
+           toString(y.shape()), toString(detail::weightedType(x, weights)),
            toString(shape));
-  auto mix = [&](const View &from, const View &to) {
-    linalg::matmul(
-        stream, detail::RealSamples(stream, from, to.type()).view(),
-        detail::WithPrecision(stream, weights, to.type()).view().transpose(),
-        to);
-  };
   View input = axis == 0 ? x : x.transpose(),
        output = axis == 0 ? y : y.transpose();
-  if (y.type() == ElementType::F32 &&
+  auto run = [&](const View &from, const View &to) {
+    mix(stream, from, detail::WithPrecision(stream, weights, to.type()), to);
+  };
+  if (dspk::detail::realType(y.type()) == ElementType::F32 &&
       detail::mixCancels(stream, input, weights))
-    detail::computeInDouble(stream, input, output, mix);
+    detail::computeInDouble(stream, input, output, run);
   else
-    mix(input, output);
+    run(input, output);
 }
 
 Array spatialFilter(Stream &stream, const View &x, const View &weights,
@@ -170,7 +194,7 @@ Array spatialFilter(Stream &stream, const View &x, const View &weights,
   int64_t made = checkWeights(x, weights, axis);
   Dims shape = x.shape();
   shape[1 - axis] = made;
-  Array y(stream, typeOfMix(x, weights), shape,
+  Array y(stream, detail::weightedType(x, weights), shape,
           detail::isColumnMajor(x) ? columnMajorStrides(shape) : Dims());
   spatialFilter(stream, x, weights, y, axis);
   return y;

@@ -141,7 +141,7 @@ TEST_P(Fir, NamesTheArgumentThatIsWrong) {
   EXPECT_THAT([&] { return fir(on, x, random(F32, {0})); },
               rejects("at least one tap"));
   EXPECT_THAT([&] { return fir(on, x, random(I16, {3})); },
-              rejects("'taps' is i16, but must be f32 or f64"));
+              rejects("'taps' is i16, but must be f32, f64"));
   EXPECT_THAT([&] { return fir(on, x, taps, {.gain = taps}); },
               rejects("'gain' is for integer signals"));
   EXPECT_THAT([&] { return fir(on, counts, taps, {.gain = taps}); },

@@ -4,12 +4,24 @@ import scipy.signal
 from numpy.lib.stride_tricks import sliding_window_view
 
 import dspk
+from checking import relative_error
 
 TOLERANCES = {np.float32: 1e-6, np.float64: 1e-14}
 
 
+def widened(array):
+    return array.astype(np.result_type(array, np.float64))
+
+
+def noise(rng, shape, dtype):
+    real, imaginary = rng.normal(scale=100, size=(2, *shape))
+    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(
+        dtype
+    )
+
+
 def convolved(x, taps, mode, axis):
-    x, taps = x.astype(np.float64), taps.astype(np.float64)
+    x, taps = widened(x), widened(taps)
     if mode == "causal":
         return scipy.signal.lfilter(taps, 1, x, axis)
     return np.apply_along_axis(scipy.signal.convolve, axis, x, taps, mode, "direct")
@@ -25,6 +37,94 @@ def test_fir(check, rng, dtype):
         taps,
         tolerance=TOLERANCES[dtype],
         dtype=dtype,
+    )
+
+
+@pytest.mark.parametrize(
+    ("types", "shape", "count"),
+    [
+        ("ff", (9001, 3), 7),
+        ("ff", (3001, 2), 301),
+        ("hf", (9001, 2), 5),
+        ("Ff", (2001, 1), 33),
+        ("Ff", (2001, 19), 9),
+        ("FF", (2001, 3), 9),
+        ("FF", (2001, 2), 301),
+        ("fF", (701, 3), 4),
+        ("hF", (701, 3), 4),
+        ("DD", (701, 2), 12),
+    ],
+)
+def test_few_channels_and_complex_numbers(check, rng, types, shape, count):
+    x, taps = noise(rng, shape, types[0]), noise(rng, [count], types[1])
+    check(
+        lambda x, taps: dspk.signal.fir(x, taps, "same", axis=0),
+        convolved(x, taps, "same", 0),
+        x,
+        taps,
+        tolerance=1e-14 if "D" in types else 2e-6,
+        dtype=np.result_type(x, taps),
+    )
+
+
+def test_any_shape_and_mode(rng):
+    for _ in range(150):
+        channels = rng.choice([1, 2, 3, 19, 300])
+        samples = int(np.exp(rng.uniform(0, np.log(300_000 / channels))))
+        count = int(np.exp(rng.uniform(0, 6)))
+        x = noise(rng, (samples, channels), rng.choice(list("fdFh")))
+        x = x.copy(rng.choice(["C", "F"]))[:: rng.choice([1, 1, -2])]
+        taps = noise(rng, [count], rng.choice(list("fdD")))
+        mode = rng.choice(["full", "same", "valid"])
+        y = dspk.signal.fir(x, taps, mode, 0, device="cpu")
+        expected = scipy.signal.fftconvolve(widened(x), widened(taps)[:, None], mode, 0)
+        assert relative_error(y, expected) < 1e-5, (x.shape, x.strides, count, mode)
+
+
+@pytest.mark.parametrize(("dtype", "count"), [("f", 5), ("F", 5), ("F", 201)])
+def test_nan_stays_in_its_windows(check, rng, dtype, count):
+    x, taps = noise(rng, (4000, 3), dtype), noise(rng, [count], dtype)
+    x[-1, 0] = x[0, 2] = np.nan
+    expected = np.isnan(convolved(x, taps, "full", 0))
+    check(
+        lambda x: dspk.signal.fir(x, taps, axis=0),
+        lambda y: np.testing.assert_array_equal(np.isnan(y), expected),
+        x,
+        layouts=["dense", "transposed"],
+    )
+
+
+def test_gains_with_complex_taps(device, rng):
+    x, taps, gain = noise(rng, (3, 90), "h"), noise(rng, [7], "F"), rng.random(3)
+    y = dspk.signal.fir(x, taps, gain=gain, device=device)
+    assert y.dtype == np.complex64
+    assert relative_error(y, convolved(x * gain[:, None], taps, "full", 1)) < 1e-6
+
+
+@pytest.mark.parametrize("types", ["Ff", "fF"])
+def test_complex_bank(check, rng, types):
+    x, taps = noise(rng, (90, 21), types[0]), noise(rng, (3, 11), types[1])
+    check(
+        lambda x: dspk.signal.fir_bank(x, taps, axis=0),
+        np.stack([convolved(x, row, "full", 0) for row in taps]),
+        x,
+        tolerance=1e-6,
+        dtype=np.complex64,
+    )
+
+
+def test_complex_delay_is_that_of_the_parts(check, rng):
+    x, delays = noise(rng, (3, 200), "F"), [0.25, -1.5, -1.5]
+    real, imaginary = (
+        dspk.signal.fractional_delay(widened(part), delays, device="cpu")
+        for part in (x.real, x.imag)
+    )
+    check(
+        lambda x: dspk.signal.fractional_delay(x, delays),
+        real + 1j * imaginary,
+        x,
+        tolerance=1e-6,
+        dtype=np.complex64,
     )
 
 
@@ -89,7 +189,6 @@ def test_lfilter_matches_scipy_on_any_array(rng):
         (lambda x: dspk.signal.lfilter([1], 0, x), ValueError, "'a'"),
         (lambda x: dspk.signal.lfilter([1], 1, x, zi=[]), NotImplementedError, "zi"),
         (lambda x: dspk.signal.fir(x, []), ValueError, "at least one tap"),
-        (lambda x: dspk.signal.fir(x, [1j]), NotImplementedError, "real"),
         (lambda x: dspk.signal.fir(x, [1], "wrap"), ValueError, "'mode'"),
         (lambda x: dspk.signal.fir(x, [1], axis=1), np.exceptions.AxisError, "axis 1"),
         (lambda x: dspk.signal.fir(x, [1], gain=2), ValueError, "'gain'"),

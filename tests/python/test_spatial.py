@@ -75,3 +75,34 @@ def test_bad_arguments():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
+
+
+@pytest.mark.parametrize("types", ["Ff", "fF", "DD"])
+def test_complex_spatial_filter(check, rng, types):
+    def noise(shape, char):
+        z = rng.normal(size=shape) + 1j * rng.normal(size=shape)
+        return (z if char.isupper() else z.real).astype(char)
+
+    x, weights = noise((7, 131), types[0]), noise((3, 7), types[1])
+    check(
+        dspk.signal.spatial_filter,
+        weights.astype(complex) @ x,
+        x,
+        weights,
+        tolerance=1e-14 if "D" in types else 1e-6,
+        dtype=np.result_type(x, weights),
+    )
+
+
+def test_complex_average_reference(check, rng):
+    x = rng.normal(size=(6, 262)).astype(np.float32).view(np.complex64)
+    pairs = x.astype(complex).reshape(3, 2, -1)
+    check(
+        lambda x: dspk.signal.common_reference(x, "average", groups=[0, 1] * 3),
+        (pairs - pairs.mean(0)).reshape(x.shape),
+        x,
+        tolerance=1e-6,
+        dtype=np.complex64,
+    )
+    with pytest.raises(NotImplementedError, match="real"):
+        dspk.signal.common_reference(x, "median")

@@ -1,7 +1,8 @@
 // Delaying each channel by its own fraction of a sample.
 //
-// Signals are as in Signal.h. `y` is F32 or F64, and `x` of that type too, or
-// I16 or U16. A returned array is F32 unless `x` is F64.
+// Signals are as in Signal.h. `y` is of real or complex floats, and `x` of
+// that type too, or I16 or U16. A returned array has the type of `x`, or is F32
+// for integers.
 
 #ifndef DSPK_DELAY_H
 #define DSPK_DELAY_H
@@ -36,9 +37,10 @@ public:
 
 private:
   Stream stream;
+  ElementType type;
   int64_t earlier = 0;
   int64_t later = 0;
-  /// The taps as [K, C], and as [C, K].
+  /// The taps as [K, C], and as [C, K]. Complex channels count twice.
   Array timeMajor;
   Array channelMajor;
 };

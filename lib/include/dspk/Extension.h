@@ -21,6 +21,10 @@ enum class Extension {
   Wrap,
   /// 5.5 7 8.5: along the line through the first and last samples.
   Line,
+  /// 6 8 10: along the line through the nearest two.
+  Smooth,
+  /// -4 -2 -1
+  Antisymmetric,
 };
 
 } // namespace dspk::signal

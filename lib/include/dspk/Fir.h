@@ -39,15 +39,15 @@ enum class FirMethod {
 struct FirOptions {
   Mode mode = Mode::Full;
   size_t axis = 0;
-  /// For an integer signal: a factor for each channel, of the taps' type,
-  /// applied as samples are loaded. Without it, the factor is 1.
+  /// For an integer signal: a factor for each channel, real and of the taps'
+  /// precision, applied as samples are loaded. Without it, the factor is 1.
   std::optional<View> gain;
   FirMethod method = FirMethod::Direct;
 };
 
-/// Convolves every channel of `x` with the vector `taps`. The taps are F32 or
-/// F64. `x` and `y` are both F32 or both F64; or `x` is I16 or U16, and `y` of
-/// the taps' type.
+/// Convolves every channel of `x` with the vector `taps`. Both are real or
+/// complex floats, or `x` is I16 or U16. `y` has the precision of `x`, or for
+/// integers that of the taps, and is complex if either is.
 ///
 /// Taps may lie on the host, whatever the stream's device. Only there can the
 /// call see, without waiting, that they cancel an offset and so need F64.
@@ -63,8 +63,8 @@ struct FirBankOptions {
 };
 
 /// Convolves every channel of `x` with each row of `taps`, so that y[f] is the
-/// signal filtered by taps[f]. `x` and `y` are both F32 or both F64, and the
-/// taps as for fir().
+/// signal filtered by taps[f]. The types are as for fir(), but `x` is not of
+/// integers.
 void firBank(Stream &stream, const View &x, const View &taps, const View &y,
              const FirBankOptions &options = {});
 [[nodiscard]] Array firBank(Stream &stream, const View &x, const View &taps,

@@ -1,7 +1,8 @@
 // Changing the sampling rate by a ratio of whole numbers.
 //
-// Signals are as in Signal.h. `y` is F32 or F64, and `x` of that type too, or
-// I16 or U16. A returned array is F32 unless `x` is F64.
+// Signals are as in Signal.h. `y` is of real or complex floats, and `x` of
+// that type too, or I16 or U16. A returned array has the type of `x`, or is F32
+// for integers.
 
 #ifndef DSPK_RESAMPLE_H
 #define DSPK_RESAMPLE_H

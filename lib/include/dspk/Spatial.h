@@ -1,7 +1,8 @@
 // Combining the channels of each sample.
 //
-// Signals are as in Signal.h. `y` is F32 or F64, and `x` of that type too, or
-// I16 or U16. A returned array is F32 unless `x` is F64.
+// Signals are as in Signal.h. `y` is of real or complex floats, and `x` of
+// that type too, or I16 or U16. A returned array has the type of `x`, or is F32
+// for integers.
 
 #ifndef DSPK_SPATIAL_H
 #define DSPK_SPATIAL_H
@@ -27,7 +28,7 @@ struct ReferenceOptions {
 };
 
 /// Subtracts from each sample a statistic of its group of channels at that
-/// time.
+/// time. Complex samples have only an average.
 void commonReference(Stream &stream, const View &x, const View &y,
                      const ReferenceOptions &options = {});
 [[nodiscard]] Array commonReference(Stream &stream, const View &x,
@@ -42,6 +43,7 @@ public:
   void apply(const View &x, const View &y);
 
 private:
+  void subtractInOrder(const View &x, const View &y);
   void subtractInGroups(const View &x, const View &y);
 
   Stream stream;
@@ -55,11 +57,11 @@ private:
 };
 
 /// Makes a channel of `y` from each row of `weights`, which has one for every
-/// channel of `x`. The weights are as fir()'s taps: F32 or F64, and on the
+/// channel of `x`. The weights are as fir()'s taps: real or complex, and on the
 /// stream's device or the host.
 void spatialFilter(Stream &stream, const View &x, const View &weights,
                    const View &y, size_t axis = 0);
-/// The result has the type of `x`, or for counts that of `weights`.
+/// The result has the type that fir() would give.
 [[nodiscard]] Array spatialFilter(Stream &stream, const View &x,
                                   const View &weights, size_t axis = 0);
 

@@ -29,7 +29,7 @@ def fractional_delay(
     ends. Its error is about 2e-5 of the amplitude, up to 1 - 3.2 / reach of the
     Nyquist frequency. `dtype` may ask for float32 results from integers.
     """
-    samples = Samples("fractional_delay", x, axis, dtype, device)
+    samples = Samples("fractional_delay", x, axis, dtype, device, takes_complex=True)
     others = samples.channels.order[1:]
     shape = tuple(samples.shape[other] for other in sorted(others))
     given = to_host(delays)

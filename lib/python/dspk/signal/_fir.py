@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from .. import _native
 from .._axes import Channels
-from .._call import ArrayLike, Call, check_choice, float_type, require_real
+from .._call import ArrayLike, Call, check_choice, float_type, real_type
+from ._samples import place_taps, real_array
 
 __all__ = ["fir", "fir_bank"]
 
@@ -30,8 +31,8 @@ def fir(
 ) -> Any:
     """Convolves `x` along `axis` with the vector `taps`.
 
-    The modes are those of scipy.signal.convolve, and "causal" keeps as many
-    outputs as there are samples, from the first.
+    Either may be complex. The modes are those of scipy.signal.convolve, and
+    "causal" keeps as many outputs as there are samples, from the first.
 
     int16 and uint16 samples are converted as they are read, and give float32 if
     the taps are float32. They may have a `gain` for each channel.
@@ -42,7 +43,6 @@ def fir(
     check_choice("method", method, _METHODS)
     call = Call(device, x, taps)
     data, weights = call.arrays
-    require_real("fir", data, weights)
     raw = data.dtype.char in "hH"
     dtype = float_type(weights if raw else data)
     channels = Channels(call.place(data, None if raw else dtype), axis)
@@ -51,13 +51,13 @@ def fir(
     if gain is not None:
         if not raw:
             raise ValueError(f"'gain' is for int16 and uint16, but 'x' is {data.dtype}")
-        gains = call.place(gain, dtype)
+        gains = call.place(real_array("gain", gain), real_type(dtype))
         shape = data.shape[: channels.axis] + data.shape[channels.axis + 1 :]
         if gains.shape != shape:
             raise ValueError(f"'gain' has shape {gains.shape}, but must have {shape}")
         gains = channels.flatten(gains[(slice(None),) * channels.axis + (None,)])[0]
 
-    weights = call.place_weights(weights, dtype)
+    weights = place_taps(call, weights, dtype)
     y = _native.fir(
         call.stream, channels.matrix, weights, _mode(mode), gains, _METHODS[method]
     )
@@ -75,9 +75,8 @@ def fir_bank(
     """Filters `x` by each row of `taps`: result[f] is fir(x, taps[f], ...)."""
     call = Call(device, x, taps)
     data, weights = call.arrays
-    require_real("fir_bank", data, weights)
     dtype = float_type(data)
     channels = Channels(call.place(data, dtype), axis)
-    weights = call.place_weights(weights, dtype)
+    weights = place_taps(call, weights, dtype)
     y = _native.fir_bank(call.stream, channels.matrix, weights, _mode(mode))
     return call.result(channels.restore(y))

@@ -6,7 +6,16 @@ import numpy as np
 import numpy.typing as npt
 
 from .._axes import Channels
-from .._call import ArrayLike, Call, complex_type, convert, float_type, require_real
+from .._call import (
+    ArrayLike,
+    Call,
+    DType,
+    complex_type,
+    convert,
+    float_type,
+    real_type,
+    require_real,
+)
 from .._exchange import wrap
 from .._native import Array
 
@@ -16,6 +25,15 @@ def real_array(name: str, source: ArrayLike) -> Array:
     if array.dtype.kind == "c":
         raise ValueError(f"'{name}' is {array.dtype}, but must be real")
     return array
+
+
+def place_taps(call: Call, taps: Array, dtype: DType) -> Array:
+    """Call.place_weights, for taps that may be complex. They get only its precision."""
+    if taps.dtype.kind != "c":
+        return call.place_weights(taps, real_type(dtype))
+    if taps.device == "cpu" and dtype.char in "fF":
+        return taps
+    return call.place(taps, complex_type(dtype))
 
 
 class Samples:

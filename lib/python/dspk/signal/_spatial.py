@@ -7,7 +7,8 @@ import numpy.typing as npt
 
 from .. import _native
 from .._call import ArrayLike, check_choice, to_host
-from ._samples import Samples, real_array
+from .._exchange import wrap
+from ._samples import Samples, place_taps
 
 __all__ = ["common_reference", "spatial_filter"]
 
@@ -25,10 +26,12 @@ def common_reference(
 
     `x` is a matrix with time along `axis`. `groups` has a label for each channel;
     by default they are all one group. Of an even count, "median" is the mean of
-    the middle two, and "lower_median" the lower.
+    the middle two, and "lower_median" the lower. Complex samples have only an average.
     """
     check_choice("statistic", statistic, _native.ReferenceStatistic.__members__)
-    samples = Samples("common_reference", x, axis, dtype, device)
+    samples = Samples(
+        "common_reference", x, axis, dtype, device, takes_complex=statistic == "average"
+    )
     samples.require_matrix()
     labels = []
     if groups is not None:
@@ -54,12 +57,21 @@ def spatial_filter(
 ) -> Any:
     """Makes a channel from each row of `weights`, which weighs every channel of `x`.
 
-    `x` is a matrix with time along `axis`.
+    `x` is a matrix with time along `axis`. Either may be complex.
     """
-    samples = Samples("spatial_filter", x, axis, dtype, device)
+    rows = wrap(weights)[0]
+    samples = Samples(
+        "spatial_filter",
+        x,
+        axis,
+        dtype,
+        device,
+        takes_complex=True,
+        gives_complex=rows.dtype.kind == "c",
+    )
     samples.require_matrix()
     call = samples.call
-    rows = call.place_weights(real_array("weights", weights), samples.dtype)
+    rows = place_taps(call, rows, samples.dtype)
     # Counts would take the weights' type.
     matrix = call.place(samples.matrix, samples.dtype)
     return samples.result(_native.spatial_filter(call.stream, matrix, rows))

@@ -1,0 +1,20 @@
+// Convolution of arrays of any rank, each taken as one long row.
+
+// Along each of their axes, the taps weigh samples that lie a step apart in the row. Like those of
+// @fir they run backward, and `before` zeros precede the samples.
+dspk.kernel @flat<sample>(%x: in sample[%T], %h: in sample[%P, %Q, %K], %y: out sample[%N],
+    %before: index, %pStep: index, %qStep: index, %kStep: index) {
+  dspk.parallel %y[%t] = sum (%p < %P, %q < %Q, %k < %K) %h[%P - 1 - %p, %Q - 1 - %q, %K - 1 - %k] *
+      %x[%t + %p * %pStep + %q * %qStep + %k * %kStep - %before] edge zero
+}
+dspk.kernel @convolve_reals = @flat<sample = real>
+dspk.kernel @convolve_complex = @flat<sample = complex>
+dspk.kernel @convolve_integers = @flat<sample = i64>
+
+dspk.kernel @multiply_spectra(%h: in complex[%N], %x: inout complex[%N]) {
+  dspk.parallel %x[%n] { %x[%n] *= %h[%n] }
+}
+
+dspk.kernel @round_to_integers(%x: in f64[%N], %y: out i64[%N]) plain {
+  dspk.parallel %y[%n] = i64(round(%x[%n]))
+}

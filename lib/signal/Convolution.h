@@ -1,0 +1,49 @@
+// A convolution of any rank, and the ways to compute one.
+
+#ifndef DSPK_LIB_SIGNAL_CONVOLUTION_H
+#define DSPK_LIB_SIGNAL_CONVOLUTION_H
+
+#include "dspk/Fir.h"
+
+namespace dspk::signal::detail {
+
+/// Along each axis, with K taps and zeros beyond the ends of `x`:
+///
+///   y[n] = sum over k of taps[K - 1 - k] * x[n + k - before]
+///
+/// The arrays have one rank and lie on the stream's device. The sums have the
+/// precision of the taps, which are dense and row-major.
+struct Convolution {
+  View x;
+  View taps;
+  View y;
+  Dims before;
+
+  /// The convolution that gives `part` of `y`, which starts at `first`. Its `x`
+  /// has only the samples that it needs.
+  Convolution restrictTo(const Dims &first, const View &part) const;
+};
+
+/// The zeros that precede the signal in a mode.
+int64_t countZerosBefore(int64_t samples, int64_t taps, Mode mode);
+
+/// arrange(), which here also takes I64 to I64.
+void copyNumbers(Stream &stream, const View &from, const View &to);
+
+/// The most axes along which a direct sum may have several taps.
+inline constexpr size_t kMostDirectAxes = 3;
+
+/// Sums directly, on copies of `x` that are each one long row. So it is as fast
+/// for any shape, strides and type. All three arrays may also be I64.
+void convolvePacked(Stream &stream, const Convolution &convolution);
+double estimatePacked(const Convolution &convolution);
+
+/// fir() on [T, C] matrices, where `before` zeros precede the signal. The taps
+/// may lie on the host, and are read there to choose the precision.
+void filterChannels(Stream &stream, const View &x, const View &taps,
+                    const View &y, int64_t before, FirMethod method,
+                    const std::optional<View> &gain = {});
+
+} // namespace dspk::signal::detail
+
+#endif // DSPK_LIB_SIGNAL_CONVOLUTION_H

@@ -1,0 +1,52 @@
+// Estimates for the plans of filters. Their unit is the time that the direct
+// kernel takes for one product at its best. They only guide the untuned choice.
+
+#ifndef DSPK_LIB_SIGNAL_COSTS_H
+#define DSPK_LIB_SIGNAL_COSTS_H
+
+#include "dspk/Plan.h"
+#include "lib/support/Arrays.h"
+
+namespace dspk::signal::detail {
+
+/// About what a core or a multiprocessor does in a second.
+inline constexpr double kProductsPerSecond = 1e11;
+
+/// A product whose sample is loaded for it alone.
+inline constexpr double kUnsharedProduct = 2;
+
+/// Reading a real number and writing it: in order, or among others that lie
+/// between.
+inline constexpr double kCopyCost = 25, kShuffleCost = 60;
+
+/// What the library does for a launch, beside the device's own time.
+inline constexpr double kHostSeconds = 2e-6;
+
+/// A plan is not tried if it is expected to be this much slower than another. A
+/// lower ratio tunes sooner, and trusts the estimates more.
+inline constexpr double kHopelessRatio = 8;
+
+inline double costOfLaunch(Device device) {
+  return (device.info().launchSeconds + kHostSeconds) * kProductsPerSecond *
+         static_cast<double>(dspk::detail::countWorkers(device));
+}
+
+/// The real numbers of an array.
+inline double countNumbers(const View &array) {
+  return static_cast<double>(array.elementCount()) *
+         (isComplex(array.type()) ? 2 : 1);
+}
+
+/// runBestPlan, among the plans that are not hopeless.
+inline void runPromisingPlan(Stream &stream, const Problem &problem,
+                             std::vector<Plan> plans) {
+  double least = std::ranges::min_element(plans, {}, &Plan::estimate)->estimate;
+  std::erase_if(plans, [&](const Plan &plan) {
+    return plan.estimate > kHopelessRatio * least;
+  });
+  runBestPlan(stream, problem, plans);
+}
+
+} // namespace dspk::signal::detail
+
+#endif // DSPK_LIB_SIGNAL_COSTS_H
