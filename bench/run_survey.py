@@ -8,6 +8,7 @@ import json
 import math
 import os
 import secrets
+import signal
 import sys
 import tempfile
 from dataclasses import asdict
@@ -148,6 +149,8 @@ def show(options: argparse.Namespace) -> list[Outcome]:
 
 def main() -> None:
     options = parse_options()
+    # So that a run which is stopped still prints its tables.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("survey: stopped"))
     with tempfile.TemporaryDirectory(prefix="dspk-survey-") as scratch:
         outcomes = show(options) if options.show else survey(options, Path(scratch))
     if bad := sum(outcome.status != "ok" for outcome in outcomes):

@@ -26,7 +26,9 @@ from .measure import Bench, Clock
 from .outcome import Outcome
 
 # A reference may take this many times a step's limit, since it keeps nobody waiting.
-REFERENCE_PATIENCE = 4
+REFERENCE_PATIENCE = 8
+# In seconds. The system takes no infinite timeout.
+LONGEST_WAIT = 10**6
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class Worker:
         self.progress: Progress | None = None
 
     def start(self, case: CaseId, outcome: Outcome) -> None:
-        self.case = case
+        self.case, self.progress = case, None
         self.pipe.send((case, outcome))
 
     def stop(self) -> str:
@@ -134,7 +136,10 @@ def _after_death(worker: Worker) -> tuple[Outcome, bool]:
 def run_cases(
     cases: Iterable[CaseId], settings: Settings, jobs: int, seconds: float
 ) -> Iterator[Outcome]:
-    """In the order in which they end. No case is begun after so many `seconds`."""
+    """In the order in which they end.
+
+    No case is begun after so many `seconds`, and those under way get one step's time.
+    """
     deadline = time.monotonic() + seconds
     waiting = deque(cases)
     busy: dict[Any, Worker] = {}
@@ -156,7 +161,10 @@ def run_cases(
         for _ in range(jobs):
             assign_next(None)
         while busy:
-            worker = busy[wait(list(busy))[0]]
+            left = deadline + settings.patience - time.monotonic()
+            if left < 0 or not (ready := wait(list(busy), min(left, LONGEST_WAIT))):
+                return
+            worker = busy[ready[0]]
             try:
                 worker.progress = progress = worker.pipe.recv()
             except (EOFError, OSError):
@@ -173,4 +181,6 @@ def run_cases(
                 yield progress.outcome
     finally:
         for worker in busy.values():
+            step = worker.progress and (worker.progress.peer or worker.progress.step)
+            print(f"{worker.case} was cut short in {step or 'its start'}.")
             worker.stop()

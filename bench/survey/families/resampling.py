@@ -61,7 +61,8 @@ def upfirdn(draw: Draw, name: str) -> Case:
     up, down = _draw_ratio(draw)
     x = draw.signal(least=max(16, 16 * down // up))
     count = draw.between(max(up, 3), min(10**5, up * x.length // 2))
-    x = draw.afford(x, count / down, 2 * count // up)
+    # SciPy's products are not in vectors.
+    x = draw.afford(x, 4 * count / down, 2 * count // up)
     h = replace(draw.noise([count], x.float_type.char.lower()), on_host=True)
     return mirrored(name, Arguments(h, x, up, down, x.time), channels=x.channels)
 

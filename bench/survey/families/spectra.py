@@ -1,5 +1,6 @@
 """Spectra of frames, and the analytic signal."""
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +11,7 @@ from row import Peer, torch
 
 from ..case import Arguments, Case, generates
 from ..draw import REALS, Draw
-from ..libraries import by_torch, floats, mirrored
+from ..libraries import SCIPY, Library, along, by_torch, floats, mirrored
 from ..operand import Operand
 
 # The frequencies and times come first, and do not depend on the data.
@@ -101,6 +102,25 @@ class Framing:
         spectra = self.spectra(window / window.sum(), padded, detrend=False)
         return spectra.movedim(-1, self.x.time)
 
+    def by_stft(self, function: str, library: Library, *signals: Any) -> Any:
+        """welch, csd or coherence. SciPy's own take one frame at a time, in Python."""
+        options = {"detrend": "constant", "boundary": None, "padded": False}
+        a, *others = (
+            library.signal.stft(x, **self.options(), **options, scaling="psd")[-1]
+            for x in signals
+        )
+
+        def power(z: Any) -> Any:
+            return (z.real**2 + z.imag**2).mean(-1)
+
+        products = (a.conj() * others[0]).mean(-1) if others else power(a)
+        if function == "coherence":
+            return abs(products) ** 2 / (power(a) * power(others[0]))
+        if self.is_real:
+            doubled = along(products, self.x.time, slice(1, (self.size + 1) // 2))
+            doubled *= 2
+        return products
+
 
 @generates(
     "spectra",
@@ -108,18 +128,22 @@ class Framing:
     "signal.coherence",
 )
 def framed(draw: Draw, name: str) -> Case:
+    # The frames overlap, and may be padded, so they are the larger array.
+    draw.elements = min(draw.elements, draw.most_elements // 2)
     x, function = draw.signal(least=64), name.removeprefix("signal.")
     framing = Framing(draw, x)
     options = framing.options()
     signals = [x, draw.like(x)] if function in ("csd", "coherence") else [x]
     if function == "coherence":
         options.pop("return_onesided", None)
+    peers = [framing.peer(getattr(framing, function))]
+    rest: dict[str, Any] = {}
+    if function not in ("stft", "spectrogram"):
+        peers.append(SCIPY.peer("stft", functools.partial(framing.by_stft, function)))
+        rest["reference"] = peers[-1].call
+    arguments = Arguments(*signals, **options)
     return mirrored(
-        name,
-        Arguments(*signals, **options),
-        pick=LAST,
-        peers=[framing.peer(getattr(framing, function))],
-        channels=x.channels,
+        name, arguments, pick=LAST, peers=peers, channels=x.channels, **rest
     )
 
 
