@@ -15,12 +15,13 @@ using namespace dspk::detail;
 /// Eleven times as much still fits 64 bits.
 constexpr int64_t kLargestTarget = UINT64_MAX / 11;
 
-/// The kernels move floats, whose bits they keep, so integers pass as those.
 void move(Stream &stream, const View &x, const View &y) {
+  if ((x.isContiguous() && y.isContiguous()) ||
+      sizeOf(x.type()) < sizeof(float))
+    return stream.copy(x, y);
   if (!isInteger(x.type()))
     return arrange(stream, x, y);
-  if (sizeOf(x.type()) < sizeof(float))
-    return stream.copy(x, y);
+  // The kernels keep the bits of floats, so integers can pass as those.
   ElementType type =
       sizeOf(x.type()) == sizeof(float) ? ElementType::F32 : ElementType::C64;
   arrange(stream, reinterpret(x, type, x.shape(), x.strides()),

@@ -16,15 +16,17 @@ namespace dspk::fft {
 namespace {
 
 using namespace dspk::detail;
-using detail::CosineRows;
+using detail::CosineForm, detail::CosineRows;
 
 /// The kernels count bins in 32 bits.
 constexpr int64_t kLongestRow = INT32_MAX;
 /// Rows up to this length are multiplied by the transform's matrix. That takes
 /// more arithmetic the longer they are, but fills vectors and takes one pass.
-constexpr int64_t kLongestProduct = 64;
+constexpr int64_t kLongestProduct = 48;
 /// The matrix is worth finding for this many times as many rows as it has.
 constexpr int64_t kRowsPerBasisRow = 4;
+/// Fewer columns leave so many lanes idle that transposing them pays.
+constexpr int64_t kFewestColumns = 16;
 /// The arrays of a row's size that a batch holds, with its input and output.
 constexpr int64_t kRowCopies = 4;
 
@@ -61,51 +63,64 @@ Dims shapeOf(const Kind &kind, const View &x, const CosineOptions &options) {
   return shape;
 }
 
-CosineRows rowsFor(const Kind &kind, Stream &stream, int64_t length,
-                   const CosineOptions &options) {
-  int type = options.type;
-  if (kind.inverse && (type == 2 || type == 3))
-    type = 5 - type;
-  CosineRows rows = {stream, type, kind.sine, length};
-  double whole = 1 / static_cast<double>(rows.period());
+CosineForm formOf(const Kind &kind, int64_t length,
+                  const CosineOptions &options) {
+  CosineForm form = {options.type, kind.sine, length};
+  if (kind.inverse && (form.type == 2 || form.type == 3))
+    form.type = 5 - form.type;
+  double whole = 1 / static_cast<double>(form.period());
   if (options.norm == Norm::Ortho)
-    rows.scale = std::sqrt(whole);
+    form.scale = std::sqrt(whole);
   else if (kind.inverse == (options.norm == Norm::Backward))
-    rows.scale = whole;
-  rows.orthogonalize =
+    form.scale = whole;
+  form.orthogonalize =
       options.orthogonalize.value_or(options.norm == Norm::Ortho);
-  return rows;
+  return form;
 }
 
 /// The transforms of the identity's rows.
-Array basisOf(const CosineRows &rows, ElementType type) {
-  std::vector<double> identity(rows.length * rows.length);
-  for (int64_t i = 0; i < rows.length; ++i)
-    identity[i * rows.length + i] = 1;
-  Array basis =
-      uploadReals(rows.stream, identity, type, {rows.length, rows.length});
+Array basisOf(Stream &stream, const CosineRows &rows, ElementType type,
+              int64_t length) {
+  std::vector<double> identity(length * length);
+  for (int64_t i = 0; i < length; ++i)
+    identity[i * length + i] = 1;
+  Array basis = uploadReals(stream, identity, type, {length, length});
   rows.run(basis, basis);
   return basis;
 }
 
+/// c = a b, where `c` may be one of the two.
+void multiply(Stream &stream, const View &a, const View &b, const View &c) {
+  if (mayOverlap(a, c) || mayOverlap(b, c))
+    arrange(stream, linalg::matmul(stream, a, b), c);
+  else
+    linalg::matmul(stream, a, b, c);
+}
+
 /// For real arrays, which may be the same.
-void runAxis(const CosineRows &rows, const View &x, const View &y,
-             size_t axis) {
-  Stream &stream = rows.stream;
-  int64_t length = rows.length;
-  RowForm form = {y.type(), length, kRowCopies * bytesOf(y.type(), length)};
-  if (length > kLongestProduct ||
-      y.elementCount() < kRowsPerBasisRow * length * length)
+void runAxis(Stream &stream, const CosineForm &form, const View &x,
+             const View &y, size_t axis) {
+  CosineRows rows(stream, y.type(), form);
+  int64_t length = form.length, count = y.elementCount() / length;
+  RowForm input = {y.type(), length, kRowCopies * bytesOf(y.type(), length)};
+  if (length > kLongestProduct || count < kRowsPerBasisRow * length)
     return forEachRowBatch(
-        stream, x, y, axis, form,
+        stream, x, y, axis, input,
         [&](const View &from, const View &to) { rows.run(from, to); });
-  Array basis = basisOf(rows, y.type());
-  forEachRowBatch(stream, x, y, axis, form,
+
+  Array basis = basisOf(stream, rows, y.type(), length);
+  if (int64_t columns = y.strides()[axis];
+      columns >= kFewestColumns && length > 1 && x.type() == y.type() &&
+      x.shape() == y.shape() && x.isContiguous() && y.isContiguous()) {
+    Dims shape = {count / columns, length, columns};
+    // The product is fastest with dense rows.
+    Array matrix(stream, y.type(), {length, length});
+    arrange(stream, basis.view().transpose(), matrix);
+    return multiply(stream, matrix, x.reshape(shape), y.reshape(shape));
+  }
+  forEachRowBatch(stream, x, y, axis, input,
                   [&](const View &from, const View &to) {
-                    if (mayOverlap(from, to))
-                      arrange(stream, linalg::matmul(stream, from, basis), to);
-                    else
-                      linalg::matmul(stream, from, basis, to);
+                    multiply(stream, from, basis, to);
                   });
 }
 
@@ -130,7 +145,7 @@ void run(const Kind &kind, Stream &stream, const View &x, const View &y,
     from = to;
   }
   for (const CosineAxis &each : options.axes) {
-    runAxis(rowsFor(kind, stream, shape[each.axis], options), from, to,
+    runAxis(stream, formOf(kind, shape[each.axis], options), from, to,
             each.axis);
     from = to;
   }

@@ -5,26 +5,57 @@
 #include "lib/support/Arrange.h"
 #include "lib/support/Arrays.h"
 
+#include <cmath>
 #include <numbers>
 
 namespace dspk::fft::detail {
 
-using std::numbers::pi;
+using std::numbers::pi, std::numbers::sqrt2;
 
-double CosineRows::endWeight() const {
-  return orthogonalize ? std::numbers::sqrt2 : 1;
+static void unzip(Stream &stream, const View &x, const View &y, double even,
+                  double odd, double alternate) {
+  int64_t length = y.shape()[1], middle = length - length / 2;
+  kernels::unzipRows(stream, x, y.slice(1, 0, middle),
+                     y.slice(1, middle, length), even, odd, alternate);
 }
 
-double CosineRows::step() const { return pi / static_cast<double>(2 * length); }
+CosineRows::CosineRows(Stream &stream, ElementType real, const CosineForm &form)
+    : CosineForm(form), stream(stream) {
+  auto tabulate = [&](int64_t bins, double phase, double step, double gain,
+                      double endWeight = 1) {
+    turns = Array(stream, dspk::detail::complexType(real), {bins});
+    kernels::cosineTurns(stream, turns, type == 1 ? bins - 1 : 0, phase, step,
+                         gain, orthogonalize ? gain * endWeight : gain);
+  };
+  // The angle by which half a sample turns the first bin.
+  double step = pi / static_cast<double>(2 * length);
+  int64_t half = length / 2;
+  if (type == 1)
+    tabulate(period() / 2 + 1, 0, 0, scale, sqrt2);
+  else if (type == 2)
+    tabulate(half + 1, 0, -step, 2 * scale, 1 / sqrt2);
+  else if (type == 3)
+    tabulate(half + 1, 0, step, scale, sqrt2);
+  else if (length % 2 != 0)
+    tabulate(half + 1, -pi / 4, -step, 2 * scale);
+  else // These apply twice, and then also undo the quarter turn of a swap.
+    tabulate(half, ((sine ? 0 : pi) - step) / 4, -2 * step,
+             std::sqrt(2 * scale));
+}
 
-Array CosineRows::makeBins(const View &x, int64_t count) const {
-  return {stream, dspk::detail::complexType(x.type()), {x.shape()[0], count}};
+Array CosineRows::pairUp(const View &x, int64_t first, int64_t last,
+                         int64_t stride, bool swap) const {
+  const View &factors = turns;
+  Array bins(stream, factors.type(), {x.shape()[0], factors.shape()[0]});
+  kernels::coefficientsToBins(stream, x, turns, bins, first, last, stride,
+                              swap);
+  return bins;
 }
 
 Array CosineRows::unzippedBins(const View &x, double odd,
                                double alternate) const {
   Array samples(stream, x.type(), x.shape());
-  kernels::unzipRows(stream, x, samples, 1, odd, alternate);
+  unzip(stream, x, samples, 1, odd, alternate);
   return rfft(stream, samples, {.axis = 1});
 }
 
@@ -35,60 +66,40 @@ Array CosineRows::samplesOf(const View &bins, int64_t count) const {
 
 // The rows are the real or the imaginary bins of a signal of one period.
 void CosineRows::runFirst(const View &x, const View &y) const {
-  Array bins = makeBins(x, period() / 2 + 1);
-  kernels::coefficientsToBins(stream, x, bins, sine, -1, period() / 2, 0, scale,
-                              scale * endWeight());
-  Array samples = samplesOf(bins, period());
-  dspk::detail::arrange(stream, samples.view().slice(1, sine, sine + length),
-                        y);
+  Array signal = samplesOf(pairUp(x, -sine, -1, 1, sine), period());
+  View samples = signal.view().slice(1, sine, sine + length);
+  dspk::detail::arrange(stream, samples, y);
   if (sine || !orthogonalize)
     return;
   // Unzipping a single sample only weighs it.
   for (int64_t end : {int64_t{0}, length - 1})
-    kernels::unzipRows(stream, samples.view().slice(1, end, end + 1),
-                       y.slice(1, end, end + 1), 1 / endWeight(), 1, 1);
-}
-
-// Makhoul's method.
-void CosineRows::runSecond(const View &x, const View &y) const {
-  kernels::binsToCoefficients(stream, unzippedBins(x, sign(), 1), y, sine,
-                              -sine, length - sine, 0, -step(), 2 * scale,
-                              2 * scale / endWeight());
-}
-
-void CosineRows::runThird(const View &x, const View &y) const {
-  Array bins = makeBins(x, length / 2 + 1);
-  kernels::coefficientsToBins(stream, x, bins, sine, length - sine, 0, step(),
-                              scale, scale * endWeight());
-  kernels::zipRows(stream, samplesOf(bins, length), y, sign());
-}
-
-void CosineRows::runEvenFourth(const View &x, const View &y) const {
-  Array points = makeBins(x, length / 2);
-  kernels::samplesToPoints(stream, x, points, sign());
-  kernels::pointsToCoefficients(stream, fft(stream, points, {.axis = 1}), y,
-                                sine, 2 * scale);
-}
-
-// Coefficients lie half a bin off. Alternating signs shift the spectrum by half
-// the length, which is just that and puts the first bin in the middle.
-void CosineRows::runOddFourth(const View &x, const View &y) const {
-  kernels::binsToCoefficients(stream, unzippedBins(x, -sign(), -1), y, sine,
-                              length / 2, length / 2, -pi / 4, -step(),
-                              2 * scale, 2 * scale);
+    unzip(stream, samples.slice(1, end, end + 1), y.slice(1, end, end + 1),
+          1 / sqrt2, 1, 1);
 }
 
 void CosineRows::run(const View &x, const View &y) const {
-  if (type == 1)
+  double sign = sine ? -1 : 1;
+  auto store = [&](const View &bins, int64_t first, int64_t last,
+                   int64_t stride) {
+    kernels::binsToCoefficients(stream, bins, turns, y, first, last, stride,
+                                sine);
+  };
+  if (type == 1) {
     runFirst(x, y);
-  else if (type == 2)
-    runSecond(x, y);
-  else if (type == 3)
-    runThird(x, y);
-  else if (length % 2 == 0)
-    runEvenFourth(x, y);
-  else
-    runOddFourth(x, y);
+  } else if (type == 2) {
+    // Makhoul's method.
+    store(unzippedBins(x, sign, 1), -sine, length - sine, 1);
+  } else if (type == 3) {
+    Array bins = pairUp(x, -sine, length - sine, 1, sine);
+    kernels::zipRows(stream, samplesOf(bins, length), y, sign);
+  } else if (length % 2 != 0) {
+    // Coefficients lie half a bin off. Alternating signs shift the spectrum by
+    // half the length, which undoes that and puts its first bin in the middle.
+    store(unzippedBins(x, -sign, -1), length / 2, length / 2, 1);
+  } else {
+    Array points = pairUp(x, 0, length - 1, 2, !sine);
+    store(fft(stream, points, {.axis = 1}), 0, length - 1, 2);
+  }
 }
 
 } // namespace dspk::fft::detail

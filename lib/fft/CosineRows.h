@@ -8,10 +8,11 @@
 
 namespace dspk::fft::detail {
 
-struct CosineRows {
-  Stream &stream;
+struct CosineForm {
   /// From 1 to 4.
   int type;
+  /// A sine transform is a cosine transform with one side reversed, and the
+  /// other's signs alternating.
   bool sine;
   int64_t length;
   double scale = 1;
@@ -21,26 +22,28 @@ struct CosineRows {
   int64_t period() const {
     return 2 * (type != 1 ? length : sine ? length + 1 : length - 1);
   }
+};
 
-  /// For two F32 or F64 matrices, which may be the same.
+/// One transform, prepared for many batches of rows.
+class CosineRows : private CosineForm {
+public:
+  /// `real` is F32 or F64.
+  CosineRows(Stream &stream, ElementType real, const CosineForm &form);
+
+  /// For two matrices of that type, which may be the same.
   void run(const View &x, const View &y) const;
 
 private:
   void runFirst(const View &x, const View &y) const;
-  void runSecond(const View &x, const View &y) const;
-  void runThird(const View &x, const View &y) const;
-  void runEvenFourth(const View &x, const View &y) const;
-  void runOddFourth(const View &x, const View &y) const;
 
-  Array makeBins(const View &x, int64_t count) const;
+  Array pairUp(const View &x, int64_t first, int64_t last, int64_t stride,
+               bool swap) const;
   Array unzippedBins(const View &x, double odd, double alternate) const;
   Array samplesOf(const View &bins, int64_t count) const;
 
-  double sign() const { return sine ? -1 : 1; }
-  /// The weight of an input at an end. That of an output is its inverse.
-  double endWeight() const;
-  /// The angle by which half a sample turns the first bin.
-  double step() const;
+  Stream &stream;
+  /// A factor for each bin of the Fourier transform. They include the scale.
+  Array turns;
 };
 
 } // namespace dspk::fft::detail

@@ -61,6 +61,8 @@ def test_lengths_and_norms(rng, name, type):
         ("dst", (2, 77), np.int16, {}),
         ("dct", (100, 13), np.float32, {"n": 8, "norm": "ortho"}),
         ("idct", (5, 7, 19), np.float64, {"axis": 1, "n": 9, "type": 3}),
+        ("dst", (2, 6, 37), np.float32, {"axis": 1, "type": 4}),
+        ("idctn", (20, 5, 17), np.float64, {"type": 1, "norm": "ortho"}),
         ("dctn", (40, 8, 8), np.float32, {"axes": (1, 2), "norm": "ortho"}),
         ("idctn", (5, 70, 3), np.complex128, {}),
         ("dstn", (4, 9, 6), np.float64, {"s": (12, 5), "type": 1}),
