@@ -78,7 +78,7 @@ def mentions(test: pytest.Function) -> set[str]:
     parameters = test.callspec.params.values() if hasattr(test, "callspec") else ()
     names = {getattr(value, "__name__", "") for value in parameters}
     names.update(re.findall(r"\w+", test.name))
-    pending = [test.function, getattr(test.cls, "setup_method", None)]
+    pending: list[Any] = [test.function, getattr(test.cls, "setup_method", None)]
     while pending:
         helper = pending.pop()
         if not getattr(helper, "__module__", "").count(".tests."):

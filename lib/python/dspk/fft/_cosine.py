@@ -1,5 +1,6 @@
 """The cosine and sine transforms."""
 
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -14,6 +15,8 @@ from ._transforms import Norm
 __all__ = ["dct", "dctn", "dst", "dstn", "idct", "idctn", "idst", "idstn"]
 
 Integers = int | Sequence[int] | None
+# Each axis to transform, with its length if that is given.
+Pairs = list[tuple[int, int | None]]
 _NORMS = dict(_native.Norm.__members__)
 
 
@@ -24,8 +27,7 @@ def _integers(name: str, values: Any) -> list[int]:
         raise ValueError(f"'{name}' must be an integer or a list of them") from error
 
 
-def _pair_up(s: Integers, axes: Integers, ndim: int) -> list[tuple[int, int | None]]:
-    """Each axis of a transform over several, with its length if that is given."""
+def _pair_up(s: Integers, axes: Integers, ndim: int) -> Pairs:
     lengths = None if s is None else _integers("s", s)
     count = ndim if lengths is None else len(lengths)
     named = range(-count, 0) if axes is None else _integers("axes", axes)
@@ -40,7 +42,7 @@ def _transform(
     native: Callable[..., _native.Array],
     x: ArrayLike,
     type: int,
-    axes: Sequence[tuple[int, int | None]],
+    pairs_for: Callable[[int], Pairs],
     norm: Norm,
     workers: int | None,
     orthogonalize: bool | None,
@@ -62,7 +64,7 @@ def _transform(
         operator.index(type),
         [
             (normalize_axis(axis, data.ndim), None if n is None else operator.index(n))
-            for axis, n in axes
+            for axis, n in pairs_for(data.ndim)
         ],
         _NORMS[name],
         None if orthogonalize is None else bool(orthogonalize),
@@ -84,7 +86,14 @@ def dct(
 ) -> Any:
     """The cosine transform along `axis` of `x`, cut or padded to `n` samples."""
     return _transform(
-        _native.dct, x, type, [(axis, n)], norm, workers, orthogonalize, device
+        _native.dct,
+        x,
+        type,
+        lambda _: [(axis, n)],
+        norm,
+        workers,
+        orthogonalize,
+        device,
     )
 
 
@@ -102,7 +111,14 @@ def idct(
 ) -> Any:
     """The inverse of dct with the same type, norm and orthogonalize."""
     return _transform(
-        _native.idct, x, type, [(axis, n)], norm, workers, orthogonalize, device
+        _native.idct,
+        x,
+        type,
+        lambda _: [(axis, n)],
+        norm,
+        workers,
+        orthogonalize,
+        device,
     )
 
 
@@ -120,7 +136,14 @@ def dst(
 ) -> Any:
     """The sine transform along `axis` of `x`, cut or padded to `n` samples."""
     return _transform(
-        _native.dst, x, type, [(axis, n)], norm, workers, orthogonalize, device
+        _native.dst,
+        x,
+        type,
+        lambda _: [(axis, n)],
+        norm,
+        workers,
+        orthogonalize,
+        device,
     )
 
 
@@ -138,7 +161,14 @@ def idst(
 ) -> Any:
     """The inverse of dst with the same type, norm and orthogonalize."""
     return _transform(
-        _native.idst, x, type, [(axis, n)], norm, workers, orthogonalize, device
+        _native.idst,
+        x,
+        type,
+        lambda _: [(axis, n)],
+        norm,
+        workers,
+        orthogonalize,
+        device,
     )
 
 
@@ -155,7 +185,7 @@ def dctn(
     device: str | None = None,
 ) -> Any:
     """dct along each of `axes`, which are by default the last len(s), or all."""
-    pairs = _pair_up(s, axes, np.ndim(x))
+    pairs = functools.partial(_pair_up, s, axes)
     return _transform(_native.dct, x, type, pairs, norm, workers, orthogonalize, device)
 
 
@@ -172,7 +202,7 @@ def idctn(
     device: str | None = None,
 ) -> Any:
     """idct along each of `axes`, which are by default the last len(s), or all."""
-    pairs = _pair_up(s, axes, np.ndim(x))
+    pairs = functools.partial(_pair_up, s, axes)
     return _transform(
         _native.idct, x, type, pairs, norm, workers, orthogonalize, device
     )
@@ -191,7 +221,7 @@ def dstn(
     device: str | None = None,
 ) -> Any:
     """dst along each of `axes`, which are by default the last len(s), or all."""
-    pairs = _pair_up(s, axes, np.ndim(x))
+    pairs = functools.partial(_pair_up, s, axes)
     return _transform(_native.dst, x, type, pairs, norm, workers, orthogonalize, device)
 
 
@@ -208,7 +238,7 @@ def idstn(
     device: str | None = None,
 ) -> Any:
     """idst along each of `axes`, which are by default the last len(s), or all."""
-    pairs = _pair_up(s, axes, np.ndim(x))
+    pairs = functools.partial(_pair_up, s, axes)
     return _transform(
         _native.idst, x, type, pairs, norm, workers, orthogonalize, device
     )

@@ -90,7 +90,7 @@ def _edges(name: str, values: ArrayLike) -> Any:
 
 
 def _rate(fs: float | None) -> float:
-    if np.ndim(fs) != 0:
+    if fs is not None and np.ndim(fs) != 0:
         raise ValueError("'fs' must be a single number")
     return 2.0 if fs is None else float(fs)
 
