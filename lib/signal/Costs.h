@@ -14,6 +14,12 @@ inline constexpr double kProductsPerSecond = 1e11;
 
 /// A product whose sample is loaded for it alone.
 inline constexpr double kUnsharedProduct = 2;
+/// One in an array that has no dense axis.
+inline constexpr double kStridedProduct = 30;
+
+/// A kernel with its vectors across the channels is slow in the last of them,
+/// which cost about as much as so many more vectors.
+inline constexpr double kLastChannels = 4;
 
 /// Reading a real number and writing it: in order, or among others that lie
 /// between.
@@ -29,6 +35,12 @@ inline constexpr double kHopelessRatio = 8;
 inline double costOfLaunch(Device device) {
   return (device.info().launchSeconds + kHostSeconds) * kProductsPerSecond *
          static_cast<double>(dspk::detail::countWorkers(device));
+}
+
+/// How much more than at its best such a kernel takes for a real [T, C] matrix.
+inline double slowdownAcross(const View &matrix) {
+  return 1 + kLastChannels * matrix.device().info().vectorLanes /
+                 static_cast<double>(matrix.shape()[1]);
 }
 
 /// The real numbers of an array.

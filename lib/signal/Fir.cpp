@@ -21,13 +21,11 @@ using namespace detail;
 using dspk::detail::realType;
 using dspk::detail::reject;
 
-/// The direct kernel is slow in the tiles at the ends of its dense axis. They
-/// cost about as much as so many more vectors of channels, or of samples.
-constexpr double kEdgeChannels = 4, kEdgeSamples = 100;
+/// The direct kernel is slow in the tiles at the ends of a row. They cost about
+/// as much as so many more vectors of samples, and lengths of the filter.
+constexpr double kEdgeVectors = 100, kEdgeFilters = 4;
 /// The same for a channel that has no other to share its tile with.
 constexpr double kLoneChannel = 8;
-/// What the direct kernel costs without a dense axis.
-constexpr double kStridedProduct = 30;
 
 /// Interleaved channels are slower once the samples under the taps take more
 /// than this, and so leave the nearest cache.
@@ -105,10 +103,11 @@ double slowdownOfDirect(const View &x, int64_t taps, const View &y) {
       return 1;
     bool hasLoneChannel = lanes > 1 && y.shape()[1] % 2 != 0;
     return 1 + (hasLoneChannel ? kLoneChannel / channels : 0) +
-           (kEdgeSamples * lanes + 4.0 * static_cast<double>(taps)) / samples;
+           (kEdgeVectors * lanes + kEdgeFilters * static_cast<double>(taps)) /
+               samples;
   }
   if (x.strides()[1] == 1 && y.strides()[1] == 1 && channels > 1)
-    return 1 + kEdgeChannels * lanes / channels;
+    return slowdownAcross(y);
   return kStridedProduct;
 }
 

@@ -53,22 +53,6 @@ bool withReader(const View &array, Work work) {
 double sizeOf(double value) { return std::abs(value); }
 double sizeOf(Complex z) { return sizeOf(z.real()) + sizeOf(z.imag()); }
 
-bool someRowCancels(const View &weights) {
-  return withReader(weights.insertAxis(0), [&](auto at) {
-    for (int64_t row = 0; row < weights.shape()[0]; ++row) {
-      Complex sum;
-      double sizes = 0;
-      for (int64_t k = 0; k < weights.shape()[1]; ++k) {
-        sum += at(0, row, k);
-        sizes += sizeOf(at(0, row, k));
-      }
-      if (kCancellation * sizeOf(sum) < sizes)
-        return true;
-    }
-    return false;
-  });
-}
-
 /// Evenly spaced runs of three samples, as [3, probes, C].
 View probesOf(const View &x) {
   int64_t samples = x.shape()[0], step = samples >= 3;
@@ -136,6 +120,22 @@ ElementType withPrecision(ElementType type, ElementType precision) {
 } // namespace
 
 double growthOfRounding(int64_t terms) { return 1 + std::sqrt(terms) / 4; }
+
+bool someRowCancels(const View &weights) {
+  return withReader(weights.insertAxis(0), [&](auto at) {
+    for (int64_t row = 0; row < weights.shape()[0]; ++row) {
+      Complex sum;
+      double sizes = 0;
+      for (int64_t k = 0; k < weights.shape()[1]; ++k) {
+        sum += at(0, row, k);
+        sizes += sizeOf(at(0, row, k));
+      }
+      if (kCancellation * sizeOf(sum) < sizes)
+        return true;
+    }
+    return false;
+  });
+}
 
 bool cancelsOffset(Stream &stream, const View &x, const View &weights,
                    Mode mode, bool isDirect) {

@@ -18,6 +18,9 @@ inline constexpr int64_t kLongestSingleSum = 2048;
 /// About how many times as much a sum of so many terms rounds as one step does.
 double growthOfRounding(int64_t terms);
 
+/// Whether some row of a matrix on the host nearly sums to zero.
+bool someRowCancels(const View &weights);
+
 /// Whether `x` [T, C] has an offset or a drift that is far larger than its
 /// roughness, and some row of `weights` cancels it. This looks at a few
 /// samples. It waits for a GPU only in Mode::Valid, and only if the weights do

@@ -5,19 +5,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import dspk
 from checking import relative_error
+from signals import noise, widened
 
 TOLERANCES = {np.float32: 1e-6, np.float64: 1e-14}
-
-
-def widened(array):
-    return array.astype(np.result_type(array, np.float64))
-
-
-def noise(rng, shape, dtype):
-    real, imaginary = rng.normal(scale=100, size=(2, *shape))
-    return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(
-        dtype
-    )
 
 
 def convolved(x, taps, mode, axis):

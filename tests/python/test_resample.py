@@ -4,10 +4,12 @@ import scipy.signal
 
 import dspk
 from checking import relative_error
+from signals import noise, widened
 
 TOLERANCES = {np.float32: 1e-6, np.float64: 1e-13}
 BOTH = ["dense", "transposed"]
 MODES = ["constant", "edge", "reflect", "antireflect", "symmetric", "wrap", "line"]
+MODES += ["smooth", "antisymmetric"]
 
 
 @pytest.mark.parametrize(
@@ -41,6 +43,83 @@ def test_extensions(device, rng, mode, samples):
     ours = dspk.signal.resample_poly(x, 1, 4, 1, padtype=mode, device=device)
     theirs = scipy.signal.resample_poly(x.astype(np.float64), 1, 4, 1, padtype=mode)
     assert relative_error(ours, theirs) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("up", "down", "shape", "dtype"),
+    [
+        (160, 147, (20001, 1), "f"),
+        (147, 160, (20001, 2), "f"),
+        (3, 2, (20001, 3), "h"),
+        (1, 7, (20001, 1), "F"),
+        (2, 1, (9001, 3), "D"),
+        (5, 11, (20001, 1), "d"),
+        (3, 1, (101, 300), "f"),
+    ],
+)
+def test_few_channels_and_complex_samples(check, rng, up, down, shape, dtype):
+    x = noise(rng, shape, dtype)
+    check(
+        lambda x: dspk.signal.resample_poly(x, up, down),
+        scipy.signal.resample_poly(widened(x), up, down),
+        x,
+        tolerance=1e-6 if dtype in "fF" else 1e-13,
+        dtype="d" if dtype == "h" else dtype,
+        layouts=BOTH,
+    )
+
+
+def test_any_ratio_and_part(rng):
+    for _ in range(100):
+        up, down = np.exp(rng.uniform(0, 5.5, 2)).astype(int)
+        channels = rng.choice([1, 2, 3, 20])
+        samples = 2 + int(rng.uniform(0, 1) ** 3 * 3e5 * min(down / up, 1) / channels)
+        x = noise(rng, (samples, channels), rng.choice(list("fdF")))
+        x = x.copy(rng.choice(["C", "F"]))
+        taps = noise(rng, [rng.integers(1, 12 * up)], rng.choice(list("ddD")))
+        whole = scipy.signal.resample_poly(widened(x), up, down, window=taps)
+        start = rng.integers(len(whole))
+        resampler = dspk.signal.Resampler(up, down, taps)
+        first = np.clip(resampler.inputs_for(start, len(whole))[0], 0, samples)
+        part = resampler(x[first:], start, first_input=first, device="cpu")
+        error = np.abs(part - whole[start:]).max()
+        assert error <= 1e-6 * np.abs(whole).max(), (up, down, x.shape, start)
+
+
+def test_nan_reaches_only_its_outputs(check, rng):
+    x, h = noise(rng, (9001, 2), "f"), rng.normal(size=60)
+    x[4000, 0] = x[-1, 1] = np.nan
+    expected = np.isnan(scipy.signal.upfirdn(h, x, 3, 2, 0))
+    check(
+        lambda x: dspk.signal.upfirdn(h, x, 3, 2, 0),
+        lambda y: np.testing.assert_array_equal(np.isnan(y), expected),
+        x,
+        layouts=BOTH,
+    )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        ("f", {"padtype": "mean"}),
+        ("F", {"padtype": "mean"}),
+        ("h", {"padtype": "median"}),
+        ("f", {"padtype": "minimum"}),
+        ("f", {"padtype": "maximum", "window": [0.3j, 1, -0.2]}),
+        ("f", {"cval": 70}),
+        ("F", {"cval": 70}),
+        ("F", {"padtype": "smooth", "window": [0.1, 0.3j, 1, -0.2, 1j, 2, 1]}),
+    ],
+)
+def test_levels_and_complex_taps(check, rng, dtype, options):
+    x = noise(rng, (61, 3), dtype) + 300
+    check(
+        lambda x: dspk.signal.resample_poly(x, 2, 3, **options),
+        scipy.signal.resample_poly(widened(x), 2, 3, **options),
+        x,
+        tolerance=1e-6,
+        layouts=BOTH,
+    )
 
 
 def test_ratios_windows_and_shapes(rng):
@@ -116,11 +195,12 @@ def test_bad_arguments():
         (lambda: dspk.signal.upfirdn([1], x, 1, 0), "resample by 1/0"),
         (lambda: dspk.signal.upfirdn([1, 1], x[:0], mode="edge"), "without samples"),
         (lambda: dspk.signal.Resampler(1, 2)(x, -1), "out of range"),
+        (lambda: dspk.signal.resample_poly(x, 1.5, 2), "whole number"),
+        (lambda: dspk.signal.upfirdn([1], x, mode="edge", cval=1), "no effect"),
+        (lambda: dspk.signal.upfirdn([1], x, cval=1j), "'fill' is complex"),
+        (lambda: dspk.signal.resample_poly(x * 1j, 1, 2, padtype="median"), "no order"),
         (lambda: dspk.signal.decimate(x, 0), "resample by 1/0"),
         (lambda: dspk.signal.decimate(x, 1, ftype="fir"), "at least 2"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
-    for options in ({"padtype": "mean"}, {"cval": 1}):
-        with pytest.raises(NotImplementedError):
-            dspk.signal.resample_poly(x, 1, 2, **options)

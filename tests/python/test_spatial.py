@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import dspk
+from signals import noise
 from checking import relative_error
 
 BOTH = ["dense", "transposed"]
@@ -79,11 +80,7 @@ def test_bad_arguments():
 
 @pytest.mark.parametrize("types", ["Ff", "fF", "DD"])
 def test_complex_spatial_filter(check, rng, types):
-    def noise(shape, char):
-        z = rng.normal(size=shape) + 1j * rng.normal(size=shape)
-        return (z if char.isupper() else z.real).astype(char)
-
-    x, weights = noise((7, 131), types[0]), noise((3, 7), types[1])
+    x, weights = noise(rng, (7, 131), types[0]), noise(rng, (3, 7), types[1])
     check(
         dspk.signal.spatial_filter,
         weights.astype(complex) @ x,

@@ -13,9 +13,14 @@
 #include "dspk/Range.h"
 #include "dspk/Stream.h"
 
+#include <complex>
+#include <memory>
 #include <optional>
 
 namespace dspk::signal {
+namespace detail {
+class Phases;
+} // namespace detail
 
 /// Puts `up` - 1 zeros after each sample, filters, and keeps every `down`th:
 ///
@@ -25,13 +30,16 @@ struct Polyphase {
   int64_t down = 1;
   std::vector<double> taps = {1};
   int64_t delay = 0;
+  /// For a complex filter, whose outputs are complex: one for each of `taps`.
+  std::vector<double> imaginaryTaps;
 
   /// The filter of scipy.signal.resample_poly: the ratio in lowest terms, and a
   /// centred low-pass of gain `up`.
   static Polyphase design(int64_t up, int64_t down,
                           const Window &window = {WindowType::Kaiser, 5});
   /// The same, from your own low-pass of gain 1.
-  static Polyphase centered(int64_t up, int64_t down, std::vector<double> taps);
+  static Polyphase centered(int64_t up, int64_t down, std::vector<double> taps,
+                            std::vector<double> imaginaryTaps = {});
 
   /// The outputs that span `samples` inputs: samples * up / down, rounded up.
   int64_t outputLength(int64_t samples) const;
@@ -39,6 +47,9 @@ struct Polyphase {
   /// The inputs that `outputs` depend on. They may lie beyond the signal.
   Range inputsFor(Range outputs) const;
 };
+
+/// A level of each channel. Complex samples have only a mean.
+enum class Background { None, Mean, Median, Minimum, Maximum };
 
 struct ResampleOptions {
   size_t axis = 0;
@@ -48,14 +59,20 @@ struct ResampleOptions {
   /// the index in its result of y's first.
   int64_t firstInput = 0;
   int64_t firstOutput = 0;
+  /// What takes the place of the zeros of Extension::Zero.
+  std::complex<double> fill = 0;
+  /// It is taken off `x` before that is extended, and added to `y`.
+  Background background = Background::None;
 };
 
 /// A polyphase filter whose taps are on a device, for use on many signals or
 /// parts of one.
 class Resampler {
 public:
-  /// `type` is that of the outputs. Work is queued on `stream`.
-  Resampler(Stream stream, Polyphase filter, ElementType type);
+  /// `type` is that of the outputs. Work is queued on `stream`. One that
+  /// `isForOneUse` uploads its larger tables only if apply() needs them.
+  Resampler(Stream stream, Polyphase filter, ElementType type,
+            bool isForOneUse = false);
 
   const Polyphase &filter() const { return polyphase; }
 
@@ -63,19 +80,15 @@ public:
   void apply(const View &x, const View &y, const ResampleOptions &options = {});
 
 private:
-  /// Signals are [T, C]. The first takes x as zero beyond its ends, and the
-  /// second needs all its inputs inside.
-  void filterDirectly(const View &x, const View &y, int64_t firstInput,
-                      int64_t firstOutput);
-  void filterInterior(const View &x, const View &y, int64_t firstInput,
-                      int64_t firstOutput);
+  /// On [T, C] matrices, without a background.
+  void filterChannels(const View &x, const View &y,
+                      const ResampleOptions &options);
 
   Stream stream;
   Polyphase polyphase;
-  /// A row for each output of a period, in the order of its inputs; and those
-  /// rows on the device.
-  std::vector<double> rows;
-  Array phases;
+  ElementType type;
+  /// The real parts of the taps, and any imaginary ones.
+  std::vector<std::shared_ptr<detail::Phases>> parts;
 };
 
 /// Computes as many outputs as `y` has samples, or returns
