@@ -12,5 +12,3 @@ def noise(rng, shape, dtype):
     return (real + 1j * imaginary if np.dtype(dtype).kind == "c" else real).astype(
         dtype
     )
-
-

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import dspk
-from signals import noise
 from checking import relative_error
+from signals import noise
 
 BOTH = ["dense", "transposed"]
 STATISTICS = {

@@ -76,15 +76,10 @@ def _samples(
 ) -> Samples:
     if isinstance(x, np.ndarray) and x.dtype == np.float16:
         x = x.astype(np.float32)
-    return Samples(
-        "resample",
-        x,
-        axis,
-        dtype,
-        device,
-        takes_complex=True,
-        gives_complex=gives_complex,
-    )
+    samples = Samples("resample", x, axis, dtype, device, takes_complex=True)
+    if gives_complex:
+        samples.give_complex()
+    return samples
 
 
 class Resampler:

@@ -80,6 +80,10 @@ class Samples:
     def __len__(self) -> int:
         return int(self.matrix.shape[0])
 
+    def give_complex(self) -> None:
+        """Makes `dtype` and the result complex, and leaves `matrix` as it is."""
+        self.dtype, self._wanted = complex_type(self.dtype), complex_type(self._wanted)
+
     def require_matrix(self, or_vector: bool = False) -> None:
         if len(self.shape) != 2 and not (or_vector and len(self.shape) == 1):
             wanted = "a vector or a matrix" if or_vector else "a matrix"
