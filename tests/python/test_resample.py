@@ -37,7 +37,7 @@ def test_resample_poly(check, rng, up, down, dtype, layouts):
 @pytest.mark.parametrize("samples", [2, 5, 200])
 def test_extensions(device, rng, mode, samples):
     if (mode, samples) == ("antisymmetric", 2):
-        samples = 3  # The low-pass would leave nothing of so short a period.
+        samples = 7  # The low-pass would leave nothing of so short a period.
     x, h = rng.normal(size=(3, samples)).astype(np.float32), rng.normal(size=41)
     ours = dspk.signal.upfirdn(h, x, 2, 3, mode=mode, device=device)
     theirs = scipy.signal.upfirdn(h, x.astype(np.float64), 2, 3, mode=mode)
