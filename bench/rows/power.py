@@ -12,7 +12,9 @@ from row import Array, Peer, Row, Target, complex_normal, cupy, torch
 from source import dspk_source
 
 SAMPLES, CHANNELS = 1024, 8192
-SOURCE = dspk_source("signal/moving.mlir", "direct", "chunk", "chunked")
+SOURCE = dspk_source(
+    "signal/moving_power.mlir", "moving_power_direct", "moving_power_chunked"
+)
 
 
 def power(name: str, window: int, gpu: Target, cpu: Target) -> Row:

@@ -1,84 +1,172 @@
-// Statistics of every window of W samples: p is `finish` of a positive `scale` times the `fold` of
-// each sample's `term`. A result is only ever made of its window's own samples, so a huge value,
-// NaN or infinity affects no window that does not hold it.
+// Sums, maxima and variances of every window of W elements. A result is only ever made of its
+// window's own elements, so a huge value, NaN or infinity affects no window that does not hold it.
+//
+// A statistic is the `fold` of each element's `term`, which `finish` turns into the result. Arrays
+// begin with an axis of parts, of which a sample has one. For a variance, an element that stands
+// for many samples has three: their rounded mean, what rounding lost, and their variance.
 
-// W steps an output: the faster one for short windows.
-dspk.kernel @direct<sample, term, fold, finish>(%z: in sample[%T, %C],
-    %p: out real[%T - %W + 1, %C], %W: index, %scale: real = 1.0)
-    fast time_major(%z: 1, %p: 1) fast channel_major(%z: 0, %p: 0) {
+// `part(p)` reads an element that counts `weight` times. If `alters`, a sum takes squares, and a
+// maximum negated samples.
+dspk.func @summand(%part, %centre, %weight, %alters) = %part(0) * (%alters > 0 ? %part(0) : 1)
+dspk.func @rival(%part, %centre, %weight, %alters) = %part(0) * (%alters > 0 ? -1.0 : 1.0)
+// The first and second moments about `centre`, as a complex number so that one fold takes both.
+dspk.func @moments(%part, %centre, %weight, %alters) {
+  %distance = %part(0) - %centre + %part(1)
+  dspk.yield complex(%distance, %distance * %distance + %part(2)) * %weight
+}
+
+// Like `max` it keeps NaN, but it spends nothing on the sign of zero.
+dspk.func @greater(%a, %b) identity (-inf) commutative = isnan(%a) ? %a : %a > %b ? %a : %b
+
+// `put(p, v)` writes a result of so many `parts`. `share` is one over the weight of the `total`.
+dspk.func @put_total(%put, %total, %centre, %share, %parts, %scale, %roots) {
+  %result = %total * %scale
+  if (%roots > 0) { %put(0, sqrt(%result)) } else { %put(0, %result) }
+}
+dspk.func @put_variance(%put, %total, %centre, %share, %parts, %scale, %roots) {
+  %shift, %square = %total * %share
+  %excess = %square - %shift * %shift
+  %variance, %mean = %excess < 0 ? 0 : %excess, %centre + %shift
+  if (%parts > 1) {
+    %put(0, %mean)
+    %put(1, %shift - (%mean - %centre))
+    %put(2, %variance)
+  } else {
+    @put_total(%put, %variance, %centre, %share, %parts, %scale, %roots)
+  }
+}
+
+// The mean of a sixteenth of W elements. The second moment of all about it is at most 16 times
+// their variance, so little cancels.
+dspk.func @centre(%at, %W) {
+  %first, %count = %at(0, 0), %W ceildiv 16
+  dspk.yield %first + (sum (%e < %count - 1) (%at(0, %e + 1) - %first)) * (1 / max(%count, 1))
+}
+
+// The total and the centre of W elements, in W steps. `at(p, k)` reads a part of one.
+dspk.func @window(%at, %W, %term, %fold, %alters) {
+  %centre = @centre(%at, %W)
+  dspk.yield (reduce %fold (%k < %W) %term((%p) -> %at(%p, %k), %centre, 1, %alters)), %centre
+}
+
+// Calls `emit` with the index, total and centre of up to L windows, in three steps each, and gives
+// those of the window that follows the L. A window is a suffix of the first L elements, a core that
+// all share, and a prefix of what follows that. `middle` stands for the first M of the core.
+dspk.func @chunk(%at, %middle, %W, %L, %M, %count, %term, %fold, %alters, %emit) {
+  %centre = %M > 0 ? %middle(0) : @centre((%p, %e) -> %at(%p, %L + %e), min(%W, 16 * (%W - %L)))
+  %termAt = (%t) -> %term((%p) -> %at(%p, %t), %centre, 1, %alters)
+  %total = reduce %fold (%j < %W - %L - %M) %termAt(%L + %M + %j)
+  %total = %M > 0 ? %fold(%total, %term(%middle, %centre, real(%M), 0)) : %total
+  %suffixes, %suffix = dspk.scratch typeof(%total)[128], identity(%fold, typeof(%total))
+  dspk.loop (%i < min(%L, 128)) {
+    %suffix = %fold(%suffix, %termAt(%L - 1 - %i))
+    %suffixes[127 - %i] = %suffix
+  }
+  dspk.loop (%i < min(%count, %L)) {
+    %emit(%i, %fold(%suffixes[128 - %L + %i], %total), %centre)
+    %total = %fold(%total, %termAt(%W + %i))
+  }
+  dspk.yield %total, %centre
+}
+
+// Folds the axis W, which may run through a short window or through a chunk.
+dspk.kernel @direct<term, fold, finish>(%x: in real[%P, %W, %B, %R, %N],
+    %y: out real[%Q, %B, %R, %N], %alters: index, %roots: index, %scale: real = 1.0)
+    fast samples(%P = 1) {
   dspk.require (1 <= %W)
-  dspk.parallel %p[%t, %c] = finish((reduce fold (%k < %W) term(%z[%t + %k, %c])) * %scale)
-}
-
-// Three steps an output, whatever the window. Time is cut into chunks of L, so that a window is a
-// suffix of one chunk, some whole chunks, and a prefix of what follows. This does one chunk.
-// `at(t)` is a term, `prefix` has the `W mod L` last of the first window, and `extend` folds the
-// whole chunks in.
-dspk.func @chunk(%p: [%N, %C], %first, %c, %W, %L, %at, %fold, %prefix, %scale, %extend, %finish) {
-  %outputs = min(%L, %N - %first)
-  // The last chunk may end in samples that start no window.
-  %suffix = reduce %fold (%i < %L - %outputs) %at(%first + %outputs + %i)
-  dspk.loop (%i < %outputs) {
-    %suffix = %fold(%suffix, %at(%first + %outputs - 1 - %i))
-    %p[%first + %outputs - 1 - %i, %c] = %extend(%suffix) * %scale
-  }
-  %p[%first, %c] = %finish(%fold(%extend(%suffix), %prefix) * %scale)
-  dspk.loop (%i < %outputs - 1) {
-    %prefix = %fold(%prefix, %at(%first + %W + %i))
-    %p[%first + %i + 1, %c] = %finish(%fold(%p[%first + %i + 1, %c], %prefix * %scale))
+  dspk.inputs (%P == 1, %Q == 1, %roots == 0, %alters <= 1)
+  dspk.parallel (%b < %B, %r < %R, %n < %N) {
+    %total, %centre = @window((%p, %k) -> %x[%p, %k, %b, %r, %n] edge zero, %W, term, fold, %alters)
+    finish((%p, %v) -> { %y[%p, %b, %r, %n] edge drop = %v }, %total, %centre, 1 / %W, %Q, %scale,
+        %roots)
   }
 }
 
-// In chunks as long as the window.
-dspk.kernel @chunked<sample, term, fold, finish>(%z: in sample[%T, %C],
-    %p: out real[%T - %W + 1, %C], %W: index, %scale: real = 1.0)
-    fast time_major(%z: 1, %p: 1) fast channel_major(%z: 0, %p: 0) {
-  dspk.require (1 <= %W)
-  dspk.parallel (%chunk < (%T - %W + 1) ceildiv %W, %c < %C) {
-    @chunk(%p, %chunk * %W, %c, %W, %W, (%t) -> term(%z[%t, %c]), fold, identity(fold, real),
-        %scale, real, finish)
+// In chunks of L windows, with the channels side by side.
+dspk.kernel @columns<term, fold, finish>(%x: in real[%P, %T, %C], %middles: in real[%S, %J, %C],
+    %y: out real[%Q, %T - %W + 1, %C], %W: index, %L: index, %M: index, %alters: index,
+    %roots: index, %scale: real = 1.0) fast samples(%P = 1) {
+  dspk.require (1 <= %L <= 128, 0 <= %M < %W - %L)
+  dspk.inputs (%P == 1, %Q == 1, %S == 1, %roots == 0, %alters <= 1, %M <= 1)
+  dspk.parallel (%chunk < (%T - %W + 1) ceildiv %L, %c < %C) {
+    %first = %chunk * %L
+    %emit = (%i, %total, %centre) -> {
+      finish((%p, %v) -> { %y[%p, %first + %i, %c] edge drop = %v }, %total, %centre, 1 / %W, %Q,
+          %scale, %roots)
+    }
+    %total, %centre = @chunk((%p, %t) -> %x[%p, %first + %t, %c] edge zero,
+        (%p) -> %middles[%p, %chunk, %c] edge zero, %W, %L, %M, %T - %W + 1 - %first, term, fold, %alters, %emit)
   }
 }
 
-// In shorter chunks. `middles` has the fold of the whole chunks in each one's windows.
-dspk.kernel @long<sample, term, fold, finish>(%z: in sample[%T, %C],
-    %middles: in real[(%T - %W + 1) ceildiv %L, %C], %p: out real[%T - %W + 1, %C], %W: index,
-    %L: index, %scale: real = 1.0)
-    fast time_major(%z: 1, %middles: 1, %p: 1) fast channel_major(%z: 0, %middles: 0, %p: 0) {
-  dspk.require (1 <= %L <= %W)
-  dspk.parallel %middles[%chunk, %c] {
-    %at = (%t) -> term(%z[%t, %c])
-    %middle, %prefix = %middles[%chunk, %c], identity(fold, real)
-    dspk.loop (%i < %W mod %L) { %prefix = fold(%prefix, %at(%chunk * %L + %W - 1 - %i)) }
-    @chunk(%p, %chunk * %L, %c, %W, %L, %at, fold, %prefix, %scale, (%v) -> fold(%v, %middle),
-        finish)
+// Rows of up to three interleaved channels, which could not fill a vector side by side. Every
+// sixteenth sample is a phase, and the phases are side by side. Their windows of W / 16 are found
+// first, in G chunks of L, or directly if L is 0. Two rounds then join them in fours, each with
+// the samples that are left over. A tile has H samples of each phase.
+dspk.kernel @phases<term, fold, finish, parts>(%x: in real[%B, %N],
+    %middles: in real[%S, %B, %J, 16 * %C], %y: out real[%B, %N - (%W - 1) * %C], %C: index,
+    %W: index, %H: index, %L: index, %M: index, %alters: index, %roots: index, %scale: real = 1.0)
+    fast one(%C = 1) fast two(%C = 2) fast three(%C = 3) {
+  dspk.require (16 <= %W, 1 <= %C, 1 <= %H, 0 <= %L <= 128, 0 <= %M < %W floordiv 16 - %L,
+      16 * %C * (%H + 1) * parts <= 3024)
+  dspk.parallel (%b < %B, %tile < (%N - (%W - 1) * %C) ceildiv (16 * %C * %H)) {
+    %room, %row, %first = 3024 floordiv parts, 16 * %C, 16 * %C * %H * %tile
+    %outputs = min(%row * %H, %N - (%W - 1) * %C - %first)
+    %by16, %by4 = dspk.scratch real[parts, %room], dspk.scratch real[parts, %room]
+    %sample = (%p, %n) -> %p == 0 ? %x[%b, %first + %n] edge zero : 0
+    %keep = (%in, %n, %total, %centre, %count) -> {
+      finish((%p, %v) -> { %in[%p, %n] edge drop = %v }, %total, %centre, 1 / %count, parts, 1, 0)
+    }
+    // The window of every `step`-th sample from n on, given those of every 4 `step`-th.
+    %join = (%coarse, %step, %n) -> {
+      %each, %centre = %W floordiv (4 * %step), %coarse[0, %n]
+      %quarter = (%k) -> term((%p) -> %coarse[%p, %n + %k * %step * %C], %centre, real(%each), 0)
+      %total = fold(fold(%quarter(0), %quarter(1)), fold(%quarter(2), %quarter(3)))
+      dspk.loop (%k < (%W floordiv %step) mod 4) {
+        %total = fold(%total,
+            term((%p) -> %sample(%p, %n + (4 * %each + %k) * %step * %C), %centre, 1, %alters))
+      }
+      dspk.yield %total, %centre
+    }
+    if (%L == 0) {
+      dspk.parallel (%n < min(%outputs, %room - %row) + 15 * %C) {
+        %total, %centre = @window((%p, %k) -> %sample(%p, %n + %k * %row), %W floordiv 16, term,
+            fold, %alters)
+        %keep(%by16, %n, %total, %centre, %W floordiv 16)
+      }
+    } else {
+      dspk.parallel (%chunk < %outputs ceildiv (%row * %L), %phase < %row) {
+        %start = %chunk * %L * %row + %phase
+        %emit = (%i, %total, %centre) -> {
+          %keep(%by16, %start + %i * %row, %total, %centre, %W floordiv 16)
+        }
+        %total, %centre = @chunk((%p, %t) -> %sample(%p, %start + %t * %row),
+            (%p) -> %middles[%p, %b, %tile * (%H floordiv %L) + %chunk, %phase] edge zero,
+            %W floordiv 16, %L, %M, %L, term, fold, %alters, %emit)
+        if ((%chunk + 1) * %L * %row >= %outputs) { %emit(%L, %total, %centre) }
+      }
+    }
+    dspk.parallel (%n < min(%outputs, %room - %row) + 3 * %C) {
+      %total, %centre = %join(%by16, 4, %n)
+      %keep(%by4, %n, %total, %centre, %W floordiv 4)
+    }
+    dspk.parallel (%n < min(%outputs, %room - %row)) {
+      %total, %centre = %join(%by4, 1, %n)
+      finish((%p, %v) -> { %y[%b, %first + %n] = %v }, %total, %centre, 1 / %W, 1, %scale, %roots)
+    }
   }
 }
 
-// The fold of each whole chunk of L samples, from which `middles` is made.
-dspk.kernel @totals<sample, term, fold>(%z: in sample[%T, %C], %p: out real[%T floordiv %L, %C],
-    %L: index) fast time_major(%z: 1, %p: 1) fast channel_major(%z: 0, %p: 0) {
-  dspk.require (1 <= %L)
-  dspk.parallel %p[%chunk, %c] = reduce fold (%k < %L) term(%z[%chunk * %L + %k, %c])
-}
+dspk.kernel @moving_sum_direct = @direct<term = @summand, fold = add, finish = @put_total>
+dspk.kernel @moving_sum_columns = @columns<term = @summand, fold = add, finish = @put_total>
+dspk.kernel @moving_sum_phases =
+    @phases<term = @summand, fold = add, finish = @put_total, parts = 1>
 
-// `real`, as a function, leaves a number as it is.
-dspk.kernel @moving_mean_direct = @direct<sample = real, term = real, fold = add, finish = real>
-dspk.kernel @moving_rms_direct = @direct<sample = real, term = norm, fold = add, finish = sqrt>
-dspk.kernel @moving_min_direct = @direct<sample = real, term = real, fold = min, finish = real>
-dspk.kernel @moving_max_direct = @direct<sample = real, term = real, fold = max, finish = real>
+dspk.kernel @moving_max_direct = @direct<term = @rival, fold = @greater, finish = @put_total>
+dspk.kernel @moving_max_columns = @columns<term = @rival, fold = @greater, finish = @put_total>
+dspk.kernel @moving_max_phases = @phases<term = @rival, fold = @greater, finish = @put_total, parts = 1>
 
-dspk.kernel @moving_mean_chunked = @chunked<sample = real, term = real, fold = add, finish = real>
-dspk.kernel @moving_rms_chunked = @chunked<sample = real, term = norm, fold = add, finish = sqrt>
-dspk.kernel @moving_min_chunked = @chunked<sample = real, term = real, fold = min, finish = real>
-dspk.kernel @moving_max_chunked = @chunked<sample = real, term = real, fold = max, finish = real>
-
-dspk.kernel @moving_mean_long = @long<sample = real, term = real, fold = add, finish = real>
-dspk.kernel @moving_rms_long = @long<sample = real, term = norm, fold = add, finish = sqrt>
-dspk.kernel @moving_min_long = @long<sample = real, term = real, fold = min, finish = real>
-dspk.kernel @moving_max_long = @long<sample = real, term = real, fold = max, finish = real>
-
-dspk.kernel @moving_mean_totals = @totals<sample = real, term = real, fold = add>
-dspk.kernel @moving_rms_totals = @totals<sample = real, term = norm, fold = add>
-dspk.kernel @moving_min_totals = @totals<sample = real, term = real, fold = min>
-dspk.kernel @moving_max_totals = @totals<sample = real, term = real, fold = max>
+dspk.kernel @moving_var_direct = @direct<term = @moments, fold = add, finish = @put_variance>
+dspk.kernel @moving_var_columns = @columns<term = @moments, fold = add, finish = @put_variance>
+dspk.kernel @moving_var_phases =
+    @phases<term = @moments, fold = add, finish = @put_variance, parts = 3>

@@ -14,10 +14,16 @@ static const Subject kSubject([](nb::module_ &module) {
       .value("rms", Statistic::Rms)
       .value("min", Statistic::Min)
       .value("max", Statistic::Max)
-      .value("median", Statistic::Median);
+      .value("median", Statistic::Median)
+      .value("sum", Statistic::Sum)
+      .value("var", Statistic::Var)
+      .value("std", Statistic::Std);
   define(module, "moving",
          [](Stream &stream, Statistic statistic, const View &x, int64_t window,
-            const View &y) { moving(stream, statistic, x, window, y); });
+            const View &y, int64_t ddof) {
+           moving(stream, statistic, x, window, y, {.ddof = ddof});
+         });
+  define(module, "median_filter", medianFilter);
 });
 
 } // namespace dspk::python

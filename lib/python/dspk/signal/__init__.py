@@ -9,6 +9,7 @@ from ._fir import *
 from ._fourier_resample import *
 from ._iir import *
 from ._lfilter import *
+from ._medfilt import *
 from ._moving import *
 from ._peaks import *
 from ._power import *
