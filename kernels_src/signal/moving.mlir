@@ -95,7 +95,8 @@ dspk.kernel @columns<term, fold, finish>(%x: in real[%P, %T, %C], %middles: in r
           %scale, %roots)
     }
     %total, %centre = @chunk((%p, %t) -> %x[%p, %first + %t, %c] edge zero,
-        (%p) -> %middles[%p, %chunk, %c] edge zero, %W, %L, %M, %T - %W + 1 - %first, term, fold, %alters, %emit)
+        (%p) -> %middles[%p, %chunk, %c] edge zero, %W, %L, %M, %T - %W + 1 - %first, term, fold,
+        %alters, %emit)
   }
 }
 
@@ -164,7 +165,8 @@ dspk.kernel @moving_sum_phases =
 
 dspk.kernel @moving_max_direct = @direct<term = @rival, fold = @greater, finish = @put_total>
 dspk.kernel @moving_max_columns = @columns<term = @rival, fold = @greater, finish = @put_total>
-dspk.kernel @moving_max_phases = @phases<term = @rival, fold = @greater, finish = @put_total, parts = 1>
+dspk.kernel @moving_max_phases =
+    @phases<term = @rival, fold = @greater, finish = @put_total, parts = 1>
 
 dspk.kernel @moving_var_direct = @direct<term = @moments, fold = add, finish = @put_variance>
 dspk.kernel @moving_var_columns = @columns<term = @moments, fold = add, finish = @put_variance>

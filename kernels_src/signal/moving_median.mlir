@@ -63,7 +63,8 @@ dspk.func @sort_row(%x: [%R, %S], %r, %keys, %positions) {
         %key = %keys[%half mod 2, %t]
         %to = %cursors[%d, %digit(%key, %d)]
         %cursors[%d, %digit(%key, %d)] = %to + 1
-        %keys[1 - %half mod 2, %to], %positions[1 - %half mod 2, %to] = %key, %positions[%half mod 2, %t]
+        %keys[1 - %half mod 2, %to] = %key
+        %positions[1 - %half mod 2, %to] = %positions[%half mod 2, %t]
       }
       %half += 1
     }
@@ -172,7 +173,8 @@ dspk.kernel @median_descend(%ranks: in i32[%R, %S], %counts: in i32[%R, %S],
   }
   dspk.parallel %ranks[%r, %n] {
     %onesBefore = (%at) -> %counts[%r, %at - 1] edge zero
-    %moved = (%at, %isOne) -> %isOne ? i32(%S) - %onesBefore(%S) + %onesBefore(%at) : %at - %onesBefore(%at)
+    %allZeros = i32(%S) - %onesBefore(%S)
+    %moved = (%at, %isOne) -> %isOne ? %allZeros + %onesBefore(%at) : %at - %onesBefore(%at)
     %rank = %ranks[%r, %n]
     %to = %moved(i32(%n), (%rank >> i32(%bit) & 1) == 1)
     %nextRanks[%r, %to], %ones[%r, %to] = %rank, %rank >> i32(max(%bit - 1, 0)) & 1
@@ -182,8 +184,9 @@ dspk.kernel @median_descend(%ranks: in i32[%R, %S], %counts: in i32[%R, %S],
             %searches[0, %e, %r, %n], %searches[1, %e, %r, %n], %searches[2, %e, %r, %n]
         %zeros = %length - (%onesBefore(%start + %length) - %onesBefore(%start))
         %isOne = %place >= %zeros
-        %searches[0, %e, %r, %n], %searches[1, %e, %r, %n], %searches[2, %e, %r, %n] =
-            %moved(%start, %isOne), %isOne ? %length - %zeros : %zeros, %isOne ? %place - %zeros : %place
+        %searches[0, %e, %r, %n] = %moved(%start, %isOne)
+        %searches[1, %e, %r, %n], %searches[2, %e, %r, %n] =
+            %isOne ? (%length - %zeros, %place - %zeros) : (%zeros, %place)
       }
     }
   }

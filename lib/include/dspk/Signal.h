@@ -12,12 +12,14 @@
 
 #include "dspk/Delay.h"
 #include "dspk/FilterDesign.h"
+#include "dspk/FindPeaks.h"
 #include "dspk/Fir.h"
 #include "dspk/FourierResample.h"
 #include "dspk/Iir.h"
 #include "dspk/Moving.h"
 #include "dspk/Peaks.h"
 #include "dspk/Resample.h"
+#include "dspk/Smoothing.h"
 #include "dspk/Spatial.h"
 #include "dspk/Spectral.h"
 

@@ -5,6 +5,7 @@ import typing as _typing
 from ._convolve import *
 from ._delay import *
 from ._design import *
+from ._find_peaks import *
 from ._fir import *
 from ._fourier_resample import *
 from ._iir import *
@@ -14,6 +15,7 @@ from ._moving import *
 from ._peaks import *
 from ._power import *
 from ._resample import *
+from ._smoothing import *
 from ._spatial import *
 from ._spectral import *
 
