@@ -1,6 +1,7 @@
 #include "lib/cluster/Search.h"
 
 #include "dspk/Reduce.h"
+#include "lib/support/Teams.h"
 #include "neighbors.dspk.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -11,11 +12,13 @@ namespace dspk::cluster::detail {
 
 /// Longer launches delay progress and cancelling; shorter ones idle the device.
 static constexpr double kLaunchSeconds = 0.1;
-/// The differences that a first launch may take on each multiprocessor or core.
-/// Later ones follow the measured speed.
-static constexpr double kGpuFirstWork = 2e9, kCpuFirstWork = 5e8;
-/// Blocks that fill a multiprocessor, and that even out the cores' shares.
-static constexpr int64_t kGpuBlocksPerUnit = 8, kCpuBlocksPerThread = 2;
+/// The differences that a first launch may take on each lane of a unit, of
+/// which only so many compute at once. Later launches follow the measured
+/// speed.
+static constexpr double kFirstWork = 3.2e7;
+static constexpr unsigned kMostBusyLanes = 64;
+/// With fewer blocks each, several units would get uneven shares.
+static constexpr int64_t kFewestBlocksPerUnit = 2;
 /// The fewest tiles in a slice. Each slice starts its lists anew, which is
 /// slow.
 static constexpr int64_t kMinSpan = 8;
@@ -25,13 +28,16 @@ static constexpr int64_t kSelectionWork = 4;
 Pass::Pass(Device device, const Tiles &queries, const Tiles &references)
     : queryTiles(queries.count()),
       referenceTiles(std::max<int64_t>(references.widest, 1)) {
-  bool isGpu = !device.isCpu() && !device.info().software;
-  int64_t units = isGpu ? device.info().units : threadLimit();
-  int64_t blocks = isGpu        ? units * kGpuBlocksPerUnit
-                   : units == 1 ? 1
-                                : units * kCpuBlocksPerThread;
+  // An emulated device is no more than its host.
+  if (device.info().software)
+    device = Device::cpu();
+  const DeviceInfo &info = device.info();
+  int64_t units = dspk::detail::countWorkers(device);
+  int64_t blocks = units * std::max(dspk::detail::teamsPerUnit(device),
+                                    std::min(units, kFewestBlocksPerUnit));
   double budget =
-      static_cast<double>(units) * (isGpu ? kGpuFirstWork : kCpuFirstWork);
+      kFirstWork * static_cast<double>(units) *
+      std::min(info.residentThreads * info.vectorLanes, kMostBusyLanes);
   auto tileWork = static_cast<double>(kTile * kTile *
                                       (queries.dimensions() + kSelectionWork));
   auto affordable = static_cast<int64_t>(budget / tileWork);

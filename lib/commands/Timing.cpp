@@ -6,6 +6,7 @@
 #include "runtime/tuner/Trial.h"
 
 #include <algorithm>
+#include <bit>
 #include <chrono>
 #include <cmath>
 
@@ -18,10 +19,10 @@ using namespace std::chrono_literals;
 constexpr size_t kMinSamples = 5;
 constexpr auto kMinDuration = 300ms;
 
-// The side of the matrices that set the arithmetic roof. Larger ones come
-// nearer the device's peak, and take longer.
-constexpr int64_t kCpuMatrixSide = 1024;
-constexpr int64_t kGpuMatrixSide = 4096;
+// The bounds on the side of the matrices that set the arithmetic roof. Larger
+// ones come nearer the peak of a device with many lanes, and take longer.
+constexpr int64_t kLeastMatrixSide = 1024;
+constexpr int64_t kMostMatrixSide = 4096;
 
 /// The row of the copy that sets the memory roof, in floats. A longer one
 /// rounds a small problem up further, and a shorter one fills no vectors.
@@ -71,21 +72,23 @@ double measureCopy(Stream &stream, double bytes) {
   auto rows = static_cast<int64_t>(std::ceil(bytes / kRowBytes));
   Array model = zeros(stream, ElementType::F32, {rows, kCopyRow});
   Operand operands[] = {{model, Access::In}, {model, Access::Out}};
-  double seconds = medianOf(sample(stream, operands, [&](auto arrays) {
+  double byDriver = medianOf(sample(stream, operands, [&](auto arrays) {
     stream.copy(arrays[0], arrays[1]);
   }));
-  // A CPU's driver copies on one thread, and a kernel on all.
-  if (stream.device().isCpu())
-    seconds =
-        std::min(seconds, medianOf(sample(stream, operands, [&](auto arrays) {
-                   dspk::detail::arrange(stream, arrays[0], arrays[1]);
-                 })));
-  return static_cast<double>(rows) * kRowBytes / seconds;
+  // A driver may copy on one thread, where a kernel has all.
+  double byKernel = medianOf(sample(stream, operands, [&](auto arrays) {
+    dspk::detail::arrange(stream, arrays[0], arrays[1]);
+  }));
+  return static_cast<double>(rows) * kRowBytes / std::min(byDriver, byKernel);
 }
 
 /// Operations a second of the library's matrix product.
 double measureProduct(Stream &stream, ElementType type) {
-  int64_t side = isRealGpu(stream.device()) ? kGpuMatrixSide : kCpuMatrixSide;
+  Device device = stream.device();
+  int64_t lanes =
+      dspk::detail::countLanes(device.info().software ? Device::cpu() : device);
+  int64_t side = std::clamp<int64_t>(std::bit_floor<uint64_t>(lanes),
+                                     kLeastMatrixSide, kMostMatrixSide);
   Array model = zeros(stream, type, {side, side});
   Operand operands[] = {
       {model, Access::In}, {model, Access::In}, {model, Access::Out}};

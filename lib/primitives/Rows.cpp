@@ -2,21 +2,23 @@
 
 #include "dspk/Movement.h"
 #include "dspk/Reduce.h"
+#include "lib/support/Teams.h"
 #include "runtime/support/Internals.h"
 
 namespace dspk::primitives::detail {
 
 using dspk::detail::Internals;
+using dspk::detail::teamsPerUnit;
 
-/// Chunks for each CPU thread or GPU multiprocessor. More balance the load, and
+/// Chunks for each team that a unit runs at once. More balance the load, and
 /// each has a fixed cost.
-constexpr int64_t kChunksPerThread = 4;
-constexpr int64_t kChunksPerMultiprocessor = 32;
-/// Below these, that fixed cost outweighs the work of a chunk.
-constexpr int64_t kShortestCpuChunk = 16384;
-constexpr int64_t kShortestGpuChunk = 2048;
-/// Longer ones leave a GPU partly idle during the last of them.
-constexpr int64_t kLongestGpuChunk = 16384;
+constexpr int64_t kChunksPerTeam = 4;
+/// If a unit's teams have fewer elements between them, that fixed cost
+/// outweighs the work.
+constexpr int64_t kLeastOfUnit = 16384;
+/// Where teams share a unit, longer chunks leave it partly idle during the
+/// last.
+constexpr int64_t kLongestSharingChunk = 16384;
 
 View rowsOf(std::string_view call, std::string_view name, const View &array,
             size_t axis) {
@@ -135,21 +137,21 @@ static Chunks cutEvery(int64_t elements, const View &rows) {
 }
 
 Chunks cutRows(Device device, const View &rows, int64_t longest) {
-  int64_t workers = dspk::detail::countWorkers(device);
-  int64_t total = rows.elementCount();
-  int64_t wanted = longest;
-  if (!device.isCpu())
-    wanted = std::clamp(total / (workers * kChunksPerMultiprocessor),
-                        kShortestGpuChunk, kLongestGpuChunk) /
-             kShortestGpuChunk * kShortestGpuChunk;
-  else if (workers > 1)
-    wanted = std::max(total / (workers * kChunksPerThread), kShortestCpuChunk);
+  int64_t teams = teamsPerUnit(device);
+  int64_t allTeams = teams * dspk::detail::countWorkers(device);
+  if (allTeams == 1)
+    return cutEvery(longest, rows);
+  int64_t shortest = kLeastOfUnit / teams;
+  int64_t wanted =
+      std::max(rows.elementCount() / (allTeams * kChunksPerTeam), shortest);
+  if (teams > 1)
+    wanted = std::min(wanted, kLongestSharingChunk) / shortest * shortest;
   return cutEvery(std::min(wanted, longest), rows);
 }
 
 Chunks cutRowsForCounting(Device device, const View &rows) {
-  return device.isCpu() ? cutRows(device, rows)
-                        : cutEvery(kLongestGpuChunk, rows);
+  return teamsPerUnit(device) > 1 ? cutEvery(kLongestSharingChunk, rows)
+                                  : cutRows(device, rows);
 }
 
 int64_t readLast(Stream &stream, const View &vector) {

@@ -27,7 +27,7 @@ constexpr int64_t kGroupedUnits = 11;
 constexpr int64_t kGroupedBits = 4;
 constexpr int64_t kOrderedBits = 8;
 
-/// How many times as long the plan for the other kind of device takes.
+/// How many times as long the plan that does not suit the device takes.
 constexpr double kMismatchCost = 10;
 
 /// Rows of keys and of their payloads, as words. Payloads with no columns stand
@@ -106,9 +106,11 @@ void sortRows(Stream &stream, Order order, const Pairs &given,
     return kernels::sortByRanking(stream, keys.view(), payloads.view(),
                                   sorted.keys, sorted.payloads, order.kind);
 
+  // Grouping pays where a unit has a thread for each key of a group.
+  bool suitsGroups = stream.device().info().residentThreads >= kSortUnit;
   auto planOf = [&](const char *name, bool grouped, const Kernel &scatter) {
     return Plan{name,
-                grouped == stream.device().isCpu() ? kMismatchCost : 1,
+                grouped == suitsGroups ? 1 : kMismatchCost,
                 {kernels::countDigitsKernel(), kernels::sumChunksKernel(),
                  kernels::prefixSumKernel(), scatter},
                 [order, grouped](Stream &on, std::span<const View> arrays) {
@@ -119,7 +121,7 @@ void sortRows(Stream &stream, Order order, const Pairs &given,
   Plan plans[] = {planOf("ordered", false, kernels::scatterInOrderKernel()),
                   planOf("grouped", true, kernels::scatterInGroupsKernel())};
   // Trials check against the first, which should not be the slow one.
-  if (!stream.device().isCpu())
+  if (suitsGroups)
     std::swap(plans[0], plans[1]);
   auto operandOf = [](const View &rows, Access access) {
     return Operand{rows, access,

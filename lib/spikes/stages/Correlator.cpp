@@ -1,13 +1,13 @@
 #include "lib/spikes/stages/Correlator.h"
 
 #include "fir_bank.dspk.h"
+#include "lib/support/Teams.h"
 
 namespace dspk::spikes::detail {
 
-/// A slab's correlations take about so many bytes a thread on a CPU, and so
-/// many in all on a GPU. More make fewer launches, and miss the cache or cost
-/// memory.
-static constexpr int64_t kCpuSlabBytes = 1 << 20, kGpuSlabBytes = 1 << 30;
+/// A slab's correlations take a workspace for each team of a unit, up to so
+/// many bytes. More make fewer launches, and miss the cache or cost memory.
+static constexpr int64_t kMostSlabBytes = 1 << 30;
 /// Slabs are a multiple of this long, which fills the filter's tiles.
 static constexpr int64_t kSlabStep = 384;
 
@@ -23,8 +23,10 @@ void Correlator::forEachSlab(
     const std::function<void(const View &, int64_t, int64_t)> &use) {
   int64_t filters = taps.view().shape()[0], half = taps.view().shape()[1] / 2,
           channels = batch.shape()[0], samples = batch.shape()[1];
-  int64_t bytes =
-      stream.device().isCpu() ? kCpuSlabBytes * threadLimit() : kGpuSlabBytes;
+  Device device = stream.device();
+  int64_t bytes = std::min(dspk::detail::workspaceBytes(device) *
+                               dspk::detail::teamsPerUnit(device),
+                           kMostSlabBytes);
   int64_t steps = bytes / (filters * channels * kSlabStep * 4);
   int64_t length = std::min(std::max<int64_t>(steps, 1) * kSlabStep, samples);
   Array slab(stream, ElementType::F32, {filters, channels, length});

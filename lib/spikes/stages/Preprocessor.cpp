@@ -14,6 +14,7 @@
 #include "lib/spikes/stages/BlankedSums.h"
 #include "lib/spikes/stages/Blanker.h"
 #include "lib/spikes/stages/Drift.h"
+#include "lib/support/Teams.h"
 
 #include <bit>
 #include <cmath>
@@ -44,8 +45,8 @@ constexpr int64_t kSetsForOneChannel = 4;
 /// gaps to sway, and each takes a read.
 constexpr int64_t kOffsetSamples = 15;
 
-/// A CPU whitens so many channels at once, from only those that they weigh.
-/// Fewer skip more zeros, and read the batch more often.
+/// So many channels for each team of a unit are whitened at once, from only
+/// those that they weigh. Fewer skip more zeros, and read the batch more often.
 constexpr int64_t kBandRows = 48;
 
 /// Rows of a matrix, and the columns outside which they are zero.
@@ -368,8 +369,9 @@ void Preprocessor::setWhitening(std::span<const float> matrix) {
     reject("setWhitening: the matrix must be finite");
   state->whitening =
       Array::copyOf(state->stream, View::of(matrix).reshape({count, count}));
-  state->bands = findBands(matrix, count,
-                           state->stream.device().isCpu() ? kBandRows : count);
+  state->bands =
+      findBands(matrix, count,
+                kBandRows * dspk::detail::teamsPerUnit(state->stream.device()));
 }
 
 void Preprocessor::setDrift(const Drift &drift) {

@@ -20,9 +20,10 @@ using enum ElementType;
 
 namespace {
 
-/// A GPU's rounds between looks at whether any still accepts. Each look waits
-/// for the device; rounds after the last are wasted.
-constexpr int64_t kGpuRoundsPerLook = 4;
+/// Each look at whether a round still accepts waits for the device, and rounds
+/// after the last are wasted. So one more round lies between looks for each
+/// such time that a launch takes.
+constexpr double kLaunchSecondsPerRound = 1e-6;
 /// Spikes in every third block are over 2 L apart, so their overlaps never
 /// meet.
 constexpr int64_t kTurns = 3;
@@ -191,7 +192,10 @@ void Pursuit::State::launchRound() {
 }
 
 void Pursuit::State::peel() {
-  int64_t roundsPerLook = stream.device().isCpu() ? 1 : kGpuRoundsPerLook;
+  int64_t roundsPerLook =
+      std::max<int64_t>(std::llround(stream.device().info().launchSeconds /
+                                     kLaunchSecondsPerRound),
+                        1);
   // The first is launched as it is, since a recording tunes nothing.
   launchRound();
   if (!work.round)

@@ -9,6 +9,7 @@
 #include "lib/spikes/Support.h"
 #include "lib/spikes/stages/Correlogram.h"
 #include "lib/spikes/stages/Geometry.h"
+#include "lib/support/Arrays.h"
 
 namespace dspk::spikes {
 
@@ -23,9 +24,6 @@ constexpr int64_t kSeeds = 200;
 /// A node's halves are one cell under this ratio of close pairs, if that is
 /// unlikely by chance or under so many pairs are expected in a millisecond.
 constexpr double kRefractoryRatio = 0.25, kSparseBaseline = 0.25;
-/// The coordinates of a group. A GPU wants many at once, and holds a few
-/// copies; a CPU wants them in its cache, as they are read for every seed.
-constexpr int64_t kGpuCoordinates = 1 << 26, kCpuCoordinates = 1 << 18;
 
 struct Region {
   std::vector<int32_t> anchors;
@@ -292,10 +290,11 @@ Clusters clusterSpikes(Stream &stream, const Spikes &spikes,
   auto tell = [&](auto...) {
     report(progress, "clustering", done, spikes.count());
   };
+  // A group's coordinates are read for every seed.
+  int64_t coordinates =
+      dspk::detail::workspaceBytes(stream.device()) / sizeof(float);
   for (const auto &members :
-       formGroups(regions, parameters.nPcs,
-                  stream.device().isCpu() ? kCpuCoordinates * threadLimit()
-                                          : kGpuCoordinates)) {
+       formGroups(regions, parameters.nPcs, coordinates)) {
     tell();
     std::vector templates = Group(stream, spikes, anchors, parameters, members)
                                 .cluster(result.labels, channels.count(),
