@@ -4,11 +4,15 @@
 //
 // Each gap is the work of its first sample. For each channel, `reaches` takes the distance from the
 // window's end back to the gap that stays open, and back to the first that is longer than `limit`.
+//
+// If the columns are `paired`, as the parts of complex samples are, a gap in one is a gap in both.
 dspk.kernel @bridge_gaps(%x: in real[%T, %C], %y: out real[%T, %C], %reaches: inout i32[2, %C],
-    %limit: index, %ends: index) plain {
-  dspk.inputs (%ends <= 1)
+    %limit: index, %ends: index, %paired: index = 0) plain {
+  dspk.inputs (%ends <= 1, %paired <= 1)
   dspk.parallel (%t < %T, %c < %C) {
-    %isMissing = (%at) -> not isfinite(%x[%at, %c] edge zero)
+    %partner = %c + %paired * (1 - 2 * (%c mod 2))
+    %isSound = (%at, %column) -> isfinite(%x[%at, %column] edge zero)
+    %isMissing = (%at) -> not (%isSound(%at, %c) and %isSound(%at, %partner))
     %y[%t, %c] where (not %isMissing(%t)) = %x[%t, %c]
     if (%isMissing(%t) and not %isMissing(%t - 1)) {
       %length = 0

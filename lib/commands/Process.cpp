@@ -100,9 +100,9 @@ void checkNothingIsOverwritten(const ProcessOptions &options,
   }
 }
 
-std::vector<int64_t> columnsOf(const Pipeline &pipeline,
-                               const io::RecordingInfo &source) {
-  return Chain(pipeline, source).intake.scaling.columns;
+std::vector<int64_t> channelsOf(const Pipeline &pipeline,
+                                const io::RecordingInfo &source) {
+  return Chain(pipeline, source).intake.channels;
 }
 
 /// What a fitted pipeline's `result` stands for, in the unit of its `source`.
@@ -113,23 +113,29 @@ io::detail::Calibration calibrate(Pipeline pipeline,
                                   io::RecordingInfo result, bool louder) {
   double factor = 1;
   std::erase_if(pipeline.stages, [&](const Stage &stage) {
+    if (const auto *real = std::get_if<ToReal>(&stage);
+        real && real->part == Part::Power)
+      factor *= factor;
     const auto *scale = std::get_if<Scale>(&stage);
     factor *= scale ? std::abs(scale->factor) : 1;
     return scale != nullptr;
   });
   bool isScaled = std::exchange(pipeline.applyGains, true);
   Chain plain(pipeline, source);
-  const std::vector<double> &gains = plain.intake.scaling.gains;
+  std::vector<double> gains;
+  for (int64_t channel : plain.intake.channels)
+    gains.push_back(source.gains.empty() ? 1 : source.gains[channel]);
 
   std::vector<double> steps;
-  if (isInteger(source.type) && !hasStage<Matrix, Sos, Fir>(pipeline))
+  if (isInteger(source.type) &&
+      !hasStage<Matrix, Sos, Fir, ToComplex, ToReal>(pipeline))
     for (double gain : gains)
       steps.push_back(factor * (isScaled ? std::abs(gain) : 1));
 
   // Left out, gains still hold unless they differ among channels that are
   // mixed. Offsets do not pass through filters as they are.
   bool keepsGains = !isScaled && !source.gains.empty() &&
-                    !hasStage<Matrix>(pipeline) &&
+                    !hasStage<Matrix, ToComplex, ToReal>(pipeline) &&
                     std::ranges::all_of(source.offsets, std::logical_not()) &&
                     (!hasStage<Reference>(pipeline) ||
                      std::ranges::count(gains, gains[0]) == result.channels);
@@ -145,6 +151,15 @@ io::detail::Calibration calibrate(Pipeline pipeline,
   return {std::move(result), std::move(steps)};
 }
 
+/// A plot shows the parts of a complex channel as two.
+std::shared_ptr<io::Reader>
+applyForPlot(Pipeline pipeline, const std::shared_ptr<io::Reader> &input,
+             const RunOptions &run) {
+  if (isComplex(Chain(pipeline, input->info()).output.type))
+    pipeline.stages.emplace_back(ToReal{Part::Both});
+  return pipeline::apply(pipeline, input, run);
+}
+
 void describeInput(const Pipeline &pipeline, const io::RecordingInfo &info,
                    const ProcessOptions &options) {
   if (info.format == "npy" && info.channels > info.samples &&
@@ -152,7 +167,7 @@ void describeInput(const Pipeline &pipeline, const io::RecordingInfo &info,
     warn(fmt::format("the input is taken as {} samples of {} channels; if it "
                      "is the other way round, give --axis 1",
                      info.samples, info.channels));
-  int64_t others = info.channels - std::ssize(columnsOf(pipeline, info));
+  int64_t others = info.channels - std::ssize(channelsOf(pipeline, info));
   if (others > 0 && pipeline.channels.empty() && !options.output.quiet)
     fmt::print("leaving out {} sync or auxiliary channel{}\n", others,
                others == 1 ? "" : "s");
@@ -188,12 +203,12 @@ void processFile(const ProcessOptions &options) {
     extras.emplace_back(options.savedPipeline).write(pipeline.toJson());
   if (!options.plot.empty()) {
     Pipeline plain = unprocessed(pipeline);
-    plain.channels = columnsOf(pipeline, source);
+    plain.channels = channelsOf(pipeline, source);
     double samples = result->info().samples;
     double middle = part.first + part.count.value_or(samples) / 2.0;
-    std::string image =
-        plot(*pipeline::apply(plain, input, run), *result, middle / samples,
-             io::detail::extensionOf(options.plot));
+    std::string image = plot(
+        *applyForPlot(plain, input, run), *applyForPlot(pipeline, input, run),
+        middle / samples, io::detail::extensionOf(options.plot));
     extras.emplace_back(options.plot).write(image);
   }
   for (io::detail::OutputFile &file : extras)

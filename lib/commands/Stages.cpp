@@ -5,6 +5,7 @@
 #include "lib/commands/Progress.h"
 #include "lib/io/Elements.h"
 #include "lib/io/Support.h"
+#include "lib/support/Arrays.h"
 #include "runtime/support/Diagnostics.h"
 #include "runtime/support/Environment.h"
 
@@ -16,8 +17,11 @@ using dspk::detail::parseNumber;
 using dspk::detail::reject;
 using io::detail::split;
 using signal::BandType;
+using Rows = std::vector<std::vector<double>>;
 
 constexpr StageFlag kStageFlags[] = {
+    {"--to-complex", "", "Make a complex channel of each two, I and Q"},
+    {"--to-complex-about", "ZERO", "The same, less ZERO, such as 127.5"},
     {"--bridge", "", "Fill gaps of NaN or infinity with straight lines"},
     {"--bridge-up-to", "N", "The same, for gaps of up to N samples, not 10000"},
     {"--align", "", "Undo a Neuropixels probe's sampling delays"},
@@ -33,6 +37,8 @@ constexpr StageFlag kStageFlags[] = {
     {"--matrix", "FILE", "Make a channel from each row of weights in a file"},
     {"--resample", "HZ", "Change the sampling rate"},
     {"--moving", "KIND,N", "The mean, rms, min, max or median of N samples"},
+    {"--to-real", "PART",
+     "The magnitude, power, real or imaginary part, or both parts"},
     {"--multiply", "FACTOR", "Scale, as before --out-dtype int16"},
 };
 
@@ -56,7 +62,14 @@ public:
       return Notch{given[0], given[1], phase()};
     }
     if (flag == "--fir")
-      return Fir{taps(), options.causal};
+      return fir();
+    if (flag == "--to-complex")
+      return ToComplex();
+    if (flag == "--to-complex-about")
+      return ToComplex{numbers(1)[0]};
+    if (flag == "--to-real")
+      return ToReal{static_cast<Part>(
+          choose(value, {"magnitude", "power", "real", "imaginary", "both"}))};
     if (flag == "--bridge")
       return Bridge();
     if (flag == "--bridge-up-to")
@@ -71,7 +84,7 @@ public:
     if (flag == "--whiten")
       return Whiten{options.neighbors};
     if (flag == "--matrix")
-      return Matrix{rows()};
+      return matrix();
     if (flag == "--resample")
       return Resample{numbers(1)[0]};
     if (flag == "--moving")
@@ -129,19 +142,33 @@ private:
         wholeNumber(value.substr(comma + 1))};
   }
 
-  std::vector<std::vector<double>> rows() const {
+  Matrix matrix() const {
     auto file = io::open(value, {.warn = warn});
-    std::vector list(file->info().samples,
-                     std::vector<double>(file->info().channels));
-    Array stored = file->read(0, std::ssize(list));
+    Array stored = file->read(0, file->info().samples);
+    View all = stored.view();
+    if (!isComplex(all.type()))
+      return {rowsOf(all)};
+    return {rowsOf(dspk::detail::realPart(all)),
+            rowsOf(dspk::detail::imaginaryPart(all))};
+  }
+
+  static Rows rowsOf(const View &matrix) {
+    Rows list(matrix.shape()[0], std::vector<double>(matrix.shape()[1]));
+    Array dense = Array::copyOf(Device::cpu().defaultStream(), matrix);
     for (size_t row = 0; row < list.size(); ++row)
-      io::detail::convertElements(stored.view().select(0, row),
+      io::detail::convertElements(dense.view().select(0, row),
                                   View::of(list[row]));
     return list;
   }
 
-  std::vector<double> taps() const {
-    std::vector table = rows();
+  Fir fir() const {
+    Matrix table = matrix();
+    return {.taps = tapsOf(table.weights),
+            .causal = options.causal,
+            .imaginary = tapsOf(table.imaginary)};
+  }
+
+  std::vector<double> tapsOf(const Rows &table) const {
     if (table.size() == 1)
       return table[0];
     std::vector<double> column;

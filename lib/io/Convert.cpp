@@ -28,16 +28,19 @@ Affine fullScaleOf(ElementType type) {
 
 /// Applies each channel's map, and then `last`, in float64.
 Array applyGains(const View &block, std::span<const Affine> maps, Affine last) {
-  Array scaled =
-      hostMatrix(ElementType::F64, block.shape()[0], block.shape()[1]);
+  bool hasParts = isComplex(block.type());
+  Array scaled = hostMatrix(hasParts ? ElementType::C128 : ElementType::F64,
+                            block.shape()[0], block.shape()[1]);
   convertElements(block, scaled);
-  auto *value = scaled.view().data<double>();
+  auto *value = realsOf(scaled).data<double>();
   for (int64_t row = 0; row < block.shape()[0]; ++row)
     for (auto [gain, offset] : maps) {
       // A sample of exactly 1 is not clipping.
       double physical = *value * gain + offset;
       *value++ = physical * last.gain + last.offset -
                  (physical == 1 && last.gain != 1);
+      if (hasParts)
+        *value++ *= gain * last.gain;
     }
   return scaled;
 }

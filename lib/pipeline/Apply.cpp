@@ -49,7 +49,9 @@ private:
   void scanRows(int64_t first, int64_t count, const io::BlockHandler &handle,
                 const io::ProgressHandler &progress) const override {
     run({first, first + count}, progress, Conveyor::Order::Sequential,
-        [&](int64_t, const View &part) { handle(part); });
+        [&](int64_t, const View &part) {
+          handle(asSamples(part, info().type));
+        });
   }
 
   /// A conveyor is kept for the next run, unless this one fails.
@@ -154,7 +156,7 @@ Pipeline fitPrecisely(Pipeline pipeline, const io::Reader &input,
 void checkAll(const Intake &intake, const io::Reader &input) {
   int64_t first = 0;
   input.scan(0, input.info().samples, [&](const View &block) {
-    intake.check(block, first);
+    intake.check(asColumns(block), first);
     first += block.shape()[0];
   });
 }

@@ -16,9 +16,10 @@ using dspk::detail::reject;
 class BridgeOperator : public Operator {
 public:
   BridgeOperator(const Context &context, int64_t limit,
-                 std::vector<int64_t> columns)
+                 std::vector<int64_t> columns, bool paired)
       : stream(context.stream), limit(limit), columns(std::move(columns)),
-        firstHeld(context.firstInput), nextOutput(context.firstInput) {}
+        paired(paired), firstHeld(context.firstInput),
+        nextOutput(context.firstInput) {}
 
   void push(const Block &block, const Emit &emit) override {
     advance(Block::join(stream, std::array{held.view(), block.view()}),
@@ -32,7 +33,7 @@ private:
     int64_t channels = std::ssize(columns), count = x.samples();
     Block y = Block::like(stream, x, count);
     Array table = dspk::detail::zeros(stream, ElementType::I32, {2, channels});
-    kernels::bridgeGaps(stream, x, y, table, limit, ends);
+    kernels::bridgeGaps(stream, x, y, table, limit, ends, paired);
     std::vector reaches = dspk::detail::download<int32_t>(stream, table);
     auto middle = reaches.begin() + channels;
     auto open = std::max_element(reaches.begin(), middle);
@@ -60,7 +61,9 @@ private:
 
   Stream &stream;
   int64_t limit;
+  /// The recording's channel for each.
   std::vector<int64_t> columns;
+  bool paired;
   Block held;
   /// Indices in the whole signal.
   int64_t firstHeld;
@@ -69,7 +72,7 @@ private:
 
 } // namespace
 
-Step stepFor(const Bridge &stage, const std::vector<int64_t> &columns,
+Step stepFor(const Bridge &stage, const std::vector<int64_t> &channels,
              ElementType stored) {
   if (stage.limit < 1 || stage.limit > kMaxWindow)
     reject("its limit is {} samples, but must be from 1 to {}", stage.limit,
@@ -77,8 +80,9 @@ Step stepFor(const Bridge &stage, const std::vector<int64_t> &columns,
   if (isInteger(stored))
     return {[](const Context &) { return mapBlocks(std::identity()); }};
   return {[=](const Context &context) {
-            return std::make_unique<BridgeOperator>(context, stage.limit,
-                                                    columns);
+            return std::make_unique<BridgeOperator>(
+                context, stage.limit, repeatEach(channels, partsOf(stored)),
+                isComplex(stored));
           },
           stage.limit, stage.limit};
 }

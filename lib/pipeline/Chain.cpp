@@ -27,16 +27,17 @@ std::vector<T> pick(const std::vector<T> &list,
 ElementType chooseType(const Pipeline &pipeline,
                        const io::RecordingInfo &input) {
   input.check();
-  ElementType stored = input.type;
-  if (isComplex(stored))
-    dspk::detail::fail(ErrorCode::Unsupported,
-                       "a pipeline takes real samples, not {}",
-                       io::dtypeName(stored));
+  ElementType stored = partType(input.type);
   ElementType type = pipeline.type.value_or(sizeOf(stored) == 8 ? F64 : F32);
   if (type != F32 && type != F64)
     reject("a pipeline computes in float32 or float64, not {}",
            io::dtypeName(type));
   return type;
+}
+
+/// Of that precision, and complex if `model` is.
+ElementType likeSamples(ElementType model, ElementType precision) {
+  return isComplex(model) ? dspk::detail::complexType(precision) : precision;
 }
 
 /// The count of channels for which the stage has an entry each; or 0.
@@ -80,7 +81,7 @@ Step makeStep(const Stage &stage, const Intake &intake, bool isFirst,
           if (!isFirst)
             reject("it must come first, since any other stage would spread "
                    "the gaps");
-          return stepFor(each, intake.scaling.columns, intake.storedType);
+          return stepFor(each, intake.channels, intake.sampleType);
         } else {
           return stepFor(each, output);
         }
@@ -96,11 +97,11 @@ Chain::Chain(const Pipeline &pipeline, const io::RecordingInfo &input,
       workingType(working == Working::Float64 ? F64 : resultType),
       intake(makeIntake(pipeline, input, workingType, resultType)),
       rounding(intake) {
-  const std::vector<int64_t> &channels = intake.scaling.columns;
+  const std::vector<int64_t> &channels = intake.channels;
   output = {.samples = input.samples,
             .channels = std::ssize(channels),
             .rate = input.rate,
-            .type = workingType,
+            .type = likeSamples(input.type, workingType),
             .names = pick(input.names, channels),
             .unit = pipeline.applyGains ? input.unit : "",
             .positions = pick(input.positions, channels),
@@ -113,7 +114,7 @@ Chain::Chain(const Pipeline &pipeline, const io::RecordingInfo &input,
     output.unit =
         std::ranges::count(units, units[0]) == output.channels ? units[0] : "";
   widestBytes = std::max(input.channels * sizeOf(input.type),
-                         output.channels * sizeOf(workingType));
+                         output.channels * sizeOf(output.type));
   double growth = 1;
   for (const Stage &stage : pipeline.stages) {
     lengths.push_back(output.samples);
@@ -134,10 +135,10 @@ Chain::Chain(const Pipeline &pipeline, const io::RecordingInfo &input,
     if (const auto &filter = steps.back().resampling)
       growth *= static_cast<double>(filter->up) / filter->down;
     widestBytes =
-        std::max(widestBytes, growth * output.channels * sizeOf(workingType));
+        std::max(widestBytes, growth * output.channels * sizeOf(output.type));
   }
   boundMemory(steps, lengths, memory);
-  output.type = resultType;
+  output.type = likeSamples(output.type, resultType);
   for (auto [sample, missing] : input.gaps)
     output.gaps.push_back(
         {std::min<int64_t>(std::llround(sample * growth), output.samples),
@@ -163,27 +164,27 @@ Array Chain::levelsFor(const io::Reader &input, int64_t first) const {
   return Array::copyOf(Device::cpu().defaultStream(), *sharedLevels->row);
 }
 
-Run::Run(const Chain &chain, Stream &stream, const std::optional<Part> &part,
+Run::Run(const Chain &chain, Stream &stream, const std::optional<Task> &task,
          Gauge *gauge, Emit emit)
     : stream(stream), resultType(chain.resultType), gauge(gauge),
       links(chain.steps.size()),
-      needed(part ? part->outputs : Range{0, INT64_MAX}),
+      needed(task ? task->outputs : Range{0, INT64_MAX}),
       emit(std::move(emit)) {
   ElementType type = chain.workingType;
-  if (part && part->stages) {
-    links.resize(*part->stages);
+  if (task && task->stages) {
+    links.resize(*task->stages);
     resultType = type;
   }
   for (size_t index = links.size(); index-- > 0;) {
     const Step &step = chain.steps[index];
     Link &link = links[index];
     link.wanted = needed;
-    if (part)
+    if (task)
       needed = step.inputsFor(needed, chain.lengths[index]);
     link.position = step.resampling ? link.wanted.begin : needed.begin;
-    Context context{stream, type, needed.begin, link.position, !part};
-    if (part)
-      context.replay = std::bind_front(part->replay, index);
+    Context context{stream, type, needed.begin, link.position, !task};
+    if (task)
+      context.replay = std::bind_front(task->replay, index);
     link.stage = step.checkpoints ? step.checkpoints->start(context)
                                   : step.start(context);
   }

@@ -33,6 +33,7 @@ struct Chain {
   /// The row that the intake subtracts in a run from sample `first` on, if any.
   Array levelsFor(const io::Reader &input, int64_t first) const;
 
+  /// Both are real, even where the samples are not.
   ElementType resultType;
   ElementType workingType;
   Intake intake;
@@ -60,16 +61,16 @@ public:
   using Replay =
       std::function<void(size_t stages, Range outputs, const Emit &emit)>;
 
-  struct Part {
+  struct Task {
     Range outputs;
     /// If given, only so many run, and their result stays in the working type.
     std::optional<size_t> stages;
     Replay replay;
   };
 
-  /// Computes `part`; or, without one, all that it is given. It shows every
+  /// Computes `task`; or, without one, all that it is given. It shows every
   /// block to `gauge`, unless that is null.
-  Run(const Chain &chain, Stream &stream, const std::optional<Part> &part,
+  Run(const Chain &chain, Stream &stream, const std::optional<Task> &task,
       Gauge *gauge, Emit emit);
   Run(const Run &) = delete;
   Run &operator=(const Run &) = delete;

@@ -93,7 +93,7 @@ void Conveyor::replay(const Job &job, Gauge *gauge, size_t stages,
 void Conveyor::convey(const Job &job, Gauge *gauge, const Emit &emit) {
   const Intake &intake = job.chain.intake;
   Run run(job.chain, compute,
-          Run::Part{
+          Run::Task{
               job.outputs, job.stages,
               std::bind_front(&Conveyor::replay, this, std::cref(job), gauge)},
           gauge, emit);
@@ -102,7 +102,7 @@ void Conveyor::convey(const Job &job, Gauge *gauge, const Emit &emit) {
   int64_t windows = (end - begin + window - 1) / window;
   auto shapeOf = [&](int64_t index) {
     return Dims{std::min(window, end - begin - index * window),
-                intake.storedChannels};
+                intake.storedColumns};
   };
 
   Array levels = job.chain.levelsFor(job.input, begin);

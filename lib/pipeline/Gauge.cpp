@@ -109,7 +109,10 @@ struct EffectOf {
     double gain = 0;
     for (double tap : stage.taps)
       gain += std::abs(tap);
-    return weightedSum(gain, std::ssize(stage.taps));
+    for (double tap : stage.imaginary)
+      gain += std::abs(tap);
+    return weightedSum(gain,
+                       std::ssize(stage.taps) + std::ssize(stage.imaginary));
   }
   Effect operator()(const Align &) const {
     return interpolation(step.before + 1 + step.after);
@@ -129,17 +132,21 @@ struct EffectOf {
     // norm of the terms, or more for a signal that the channels share.
     Effect effect;
     double growth = 1;
-    for (const std::vector<double> &row : stage.weights) {
-      double sum = 0, largest = 0, squares = 0;
-      for (double weight : row) {
-        largest = std::max(largest, std::abs(sum += weight));
-        squares += weight * weight;
+    size_t inputs = stage.weights[0].size();
+    for (size_t row = 0; row < stage.weights.size(); ++row) {
+      std::complex<double> sum;
+      double largest = 0, squares = 0;
+      std::vector<float> &sizes = effect.weights.emplace_back();
+      for (size_t input = 0; input < inputs; ++input) {
+        std::complex weight = weightOf(stage, row, input);
+        largest = std::max(largest, std::norm(sum += weight));
+        squares += std::norm(weight);
+        sizes.push_back(static_cast<float>(std::sqrt(std::norm(weight))));
       }
       if (squares > 0)
-        growth = std::max(growth, largest / std::sqrt(squares));
-      effect.weights.emplace_back(row.begin(), row.end());
+        growth = std::max(growth, std::sqrt(largest / squares));
     }
-    effect.ofPeak = 2 * growth * roundingOfSum(std::ssize(stage.weights[0]));
+    effect.ofPeak = 2 * growth * roundingOfSum(inputs * partsOf(output.type));
     return effect;
   }
   Effect operator()(const Moving &stage) const {
@@ -153,6 +160,12 @@ struct EffectOf {
     return {.gain = std::abs(stage.factor), .ofOutput = 2 * kUlp};
   }
   Effect operator()(const Bridge &) const { return {.ofOutput = 2 * kUlp}; }
+  Effect operator()(const ToComplex &stage) const {
+    return {.ofPeak = stage.zero == 0 ? 0 : kUlp};
+  }
+  Effect operator()(const ToReal &stage) const {
+    return {.ofOutput = 2 * kUlp, .squares = stage.part == Part::Power};
+  }
   /// It never runs: a Matrix takes its place.
   Effect operator()(const Whiten &) const { return {}; }
 };
@@ -163,13 +176,18 @@ struct Sizes {
   std::vector<double> swings;
 };
 
-Sizes sizesAt(const View &readings, size_t point) {
+/// Of each two, together.
+std::vector<double> joinSizes(const std::vector<double> &sizes) {
+  return joinPairs(sizes, [](double a, double b) { return std::hypot(a, b); });
+}
+
+Sizes sizesAt(const View &readings, size_t point, bool isComplex) {
   auto row = [&](size_t index) {
     const auto *bits = readings.select(0, index).data<const int32_t>();
     std::vector<double> sizes(readings.shape()[1]);
     for (double &size : sizes)
       size = std::bit_cast<float>(*bits++);
-    return sizes;
+    return isComplex ? joinSizes(sizes) : sizes;
   };
   return {row(2 * point), row(2 * point + 1)};
 }
@@ -178,11 +196,21 @@ Sizes sizesAt(const View &readings, size_t point) {
 /// different sources are independent, and so add as squares.
 std::vector<double> follow(const Effect &effect, std::vector<double> errors,
                            const Sizes &input, const Sizes &output) {
-  for (size_t c = 0; c < errors.size(); ++c)
-    errors[c] = std::hypot(effect.gain * errors[c],
+  // Unless it mixes them, a stage changes the count of channels by pairs.
+  size_t inputs = errors.size();
+  size_t outputs = effect.weights.empty() ? effect.channels : inputs;
+  for (size_t c = 0; c < inputs; ++c) {
+    double gain = effect.gain * (effect.squares ? 2 * input.peaks[c] : 1);
+    double ofOutput = outputs == inputs && effect.weights.empty()
+                          ? effect.ofOutput * output.peaks[c]
+                          : 0;
+    errors[c] = std::hypot(gain * errors[c],
                            effect.ofPeak * input.peaks[c] +
                                effect.ofSwing * input.swings[c],
-                           effect.ofOutput * output.peaks[c]);
+                           ofOutput);
+  }
+  if (outputs != inputs)
+    return outputs < inputs ? joinSizes(errors) : repeatEach(errors, 2);
   if (effect.isShared) {
     // A loud channel is seldom the median, and a small part of the average.
     double typical =
@@ -213,12 +241,16 @@ bool fitsFloat32(ElementType type) { return sizeOf(type) <= 2 || type == F32; }
 
 Rounding::Rounding(const Intake &intake)
     : scaling(intake.scaling), storedType(intake.storedType),
+      takesComplex(isComplex(intake.sampleType)),
       width(std::ssize(scaling.columns)) {}
 
 void Rounding::add(const Stage &stage, const Step &step,
                    const io::RecordingInfo &output) {
-  effects.push_back(std::visit(EffectOf{step, output}, stage));
-  width = std::max(width, output.channels);
+  Effect &effect =
+      effects.emplace_back(std::visit(EffectOf{step, output}, stage));
+  effect.channels = output.channels;
+  effect.isComplex = isComplex(output.type);
+  width = std::max(width, columnsOf(output));
 }
 
 bool Rounding::canMatter() const {
@@ -231,8 +263,8 @@ bool Rounding::canMatter() const {
   return std::ranges::any_of(effects, canCancel);
 }
 
-double Rounding::errorOfOffset(size_t channel) const {
-  double gain = scaling.gains[channel], offset = scaling.offsets[channel];
+double Rounding::errorOfOffset(size_t column) const {
+  double gain = scaling.gains[column], offset = scaling.offsets[column];
   // A gain and an offset that are rounded alike still cancel, as for counts
   // around 32768.
   double stretch = gain == 0 ? 1 : static_cast<float>(gain) / gain;
@@ -240,10 +272,9 @@ double Rounding::errorOfOffset(size_t channel) const {
   return fitsFloat32(storedType) ? error : error + kUlp * std::abs(offset);
 }
 
-double Rounding::errorOfIntake(size_t channel, double peak,
-                               double swing) const {
-  double gain = std::abs(scaling.gains[channel]);
-  double offset = scaling.offsets[channel];
+double Rounding::errorOfIntake(size_t column, double peak, double swing) const {
+  double gain = std::abs(scaling.gains[column]);
+  double offset = scaling.offsets[column];
   int exponent = 0;
   bool isExact = fitsFloat32(storedType) && offset == 0 &&
                  std::frexp(gain, &exponent) == 0.5;
@@ -253,16 +284,20 @@ double Rounding::errorOfIntake(size_t channel, double peak,
                         ? 4 * kUlp * (peak + std::abs(offset)) < gain
                         : storedType == F32 && offset == 0;
   bool isFlat = keepsApart && swing == 0;
-  return isExact || isFlat ? 0 : 1.5 * kUlp * peak + errorOfOffset(channel);
+  return isExact || isFlat ? 0 : 1.5 * kUlp * peak + errorOfOffset(column);
 }
 
 void Rounding::judge(const View &readings, Use use) const {
-  Sizes sizes = sizesAt(readings, 0);
+  Sizes sizes = sizesAt(readings, 0, /*isComplex=*/false);
   std::vector<double> errors;
   for (size_t c = 0; c < scaling.columns.size(); ++c)
     errors.push_back(errorOfIntake(c, sizes.peaks[c], sizes.swings[c]));
+  if (takesComplex) {
+    errors = joinSizes(errors);
+    sizes = sizesAt(readings, 0, /*isComplex=*/true);
+  }
   for (size_t index = 0; index < effects.size(); ++index) {
-    Sizes next = sizesAt(readings, index + 1);
+    Sizes next = sizesAt(readings, index + 1, effects[index].isComplex);
     errors = follow(effects[index], std::move(errors), sizes, next);
     sizes = std::move(next);
   }

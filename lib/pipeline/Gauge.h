@@ -45,7 +45,8 @@ public:
   /// Throws NeedsFloat64 if that holds for these readings of a Gauge.
   void judge(const View &readings, Use use) const;
 
-  /// What one stage does to the error of each channel.
+  /// What one stage does to the error of each channel. A complex channel's
+  /// sizes and errors are those of both parts together.
   struct Effect {
     /// Multiplies the error that comes in.
     double gain = 1;
@@ -58,18 +59,24 @@ public:
     bool isShared = false;
     /// If it then mixes the channels, a row for each output.
     std::vector<std::vector<float>> weights;
+    /// Whether it squares its input, whose size then adds to the gain.
+    bool squares = false;
+    /// Of its output.
+    int64_t channels = 0;
+    bool isComplex = false;
   };
 
 private:
   friend class Gauge;
-  /// Of scaling a channel: the part that is due to its offset, and all of it.
-  double errorOfOffset(size_t channel) const;
-  double errorOfIntake(size_t channel, double peak, double swing) const;
+  /// Of scaling a column: the part that is due to its offset, and all of it.
+  double errorOfOffset(size_t column) const;
+  double errorOfIntake(size_t column, double peak, double swing) const;
 
   Scaling scaling;
   ElementType storedType;
+  bool takesComplex;
   std::vector<Effect> effects;
-  /// The most channels at any point.
+  /// The most columns at any point.
   int64_t width;
 };
 

@@ -18,26 +18,37 @@ using enum ElementType;
 
 double largestOf(ElementType type) { return type == F32 ? FLT_MAX : DBL_MAX; }
 
-Scaling chooseScaling(const Pipeline &pipeline,
-                      const io::RecordingInfo &input) {
+std::vector<int64_t> chooseChannels(const Pipeline &pipeline,
+                                    const io::RecordingInfo &input) {
   if (input.shape && input.shape->size() > 2)
     reject("a pipeline takes [samples, channels], but the input has shape {}",
            toString(*input.shape));
-  if (input.channels > INT32_MAX)
+  if (columnsOf(input) > INT32_MAX)
     reject("a pipeline cannot take {} channels", input.channels);
-  Scaling scaling{pipeline.channels.empty() ? input.signalChannels()
-                                            : pipeline.channels};
-  if (scaling.columns.empty())
+  std::vector channels =
+      pipeline.channels.empty() ? input.signalChannels() : pipeline.channels;
+  if (channels.empty())
     reject("the input has no signal channels");
-  for (int64_t column : scaling.columns) {
-    if (column < 0 || column >= input.channels)
+  for (int64_t channel : channels)
+    if (channel < 0 || channel >= input.channels)
       reject("the pipeline takes channel {}, but the input has only 0 to {}",
-             column, input.channels - 1);
+             channel, input.channels - 1);
+  return channels;
+}
+
+Scaling chooseScaling(const Pipeline &pipeline, const io::RecordingInfo &input,
+                      std::span<const int64_t> channels) {
+  Scaling scaling;
+  int64_t parts = partsOf(input.type);
+  for (int64_t channel : channels) {
     auto entry = [&](const std::vector<double> &list, double otherwise) {
-      return pipeline.applyGains && !list.empty() ? list[column] : otherwise;
+      return pipeline.applyGains && !list.empty() ? list[channel] : otherwise;
     };
-    scaling.gains.push_back(entry(input.gains, 1));
-    scaling.offsets.push_back(entry(input.offsets, 0));
+    for (int64_t part = 0; part < parts; ++part) {
+      scaling.columns.push_back(channel * parts + part);
+      scaling.gains.push_back(entry(input.gains, 1));
+      scaling.offsets.push_back(part == 0 ? entry(input.offsets, 0) : 0);
+    }
   }
   return scaling;
 }
@@ -88,24 +99,32 @@ Scaling::start(const Context &context) const {
   };
 }
 
+Scaling Scaling::alike(int64_t count, double gain, double offset) {
+  Scaling all{std::vector<int64_t>(count), std::vector(count, gain),
+              std::vector(count, offset)};
+  std::iota(all.columns.begin(), all.columns.end(), 0);
+  return all;
+}
+
+Step Scaling::asStep() const {
+  return {
+      [*this](const Context &context) { return mapBlocks(start(context)); }};
+}
+
 Step stepFor(const Scale &stage, io::RecordingInfo &info) {
   requireFinite("factor", {&stage.factor, 1});
-  Scaling all{std::vector<int64_t>(info.channels),
-              std::vector(info.channels, stage.factor),
-              std::vector(info.channels, 0.0)};
-  std::iota(all.columns.begin(), all.columns.end(), 0);
   // Louder audio is still audio.
   if (info.unit == "uV")
     info.unit.clear();
-  return {
-      [all](const Context &context) { return mapBlocks(all.start(context)); }};
+  return Scaling::alike(columnsOf(info), stage.factor, 0).asStep();
 }
 
 Intake::Intake(const Pipeline &pipeline, const io::RecordingInfo &input,
                ElementType working, ElementType result)
-    : storedChannels(input.channels), storedType(input.type),
+    : sampleType(input.type), channels(chooseChannels(pipeline, input)),
+      storedColumns(columnsOf(input)), storedType(partType(input.type)),
       uploadType(chooseUploadType(storedType, working)),
-      scaling(chooseScaling(pipeline, input)),
+      scaling(chooseScaling(pipeline, input, channels)),
       dropsLevels(isInteger(storedType) && !isInteger(uploadType) &&
                   ignoresLevels(pipeline)),
       resultType(result),
@@ -138,12 +157,13 @@ bool Intake::acceptsAllOf(const View &stored) const {
   return accepts;
 }
 
-void Intake::checkSample(double stored, int64_t sample, size_t channel) const {
+void Intake::checkSample(double stored, int64_t sample, size_t column) const {
   auto refuse = [&](std::string_view why) {
     throw BadSample(fmt::format("sample {} of channel {} of the input is {}",
-                                sample, scaling.columns[channel], why));
+                                sample, channels[column / partsOf(sampleType)],
+                                why));
   };
-  double value = stored * scaling.gains[channel] + scaling.offsets[channel];
+  double value = stored * scaling.gains[column] + scaling.offsets[column];
   if (!std::isfinite(stored)) {
     if (!allowsGaps)
       refuse(fmt::format("{}; to fill such gaps, begin the pipeline with the "
@@ -165,7 +185,7 @@ void Intake::check(const View &stored, int64_t first) const {
     for (int64_t row = 0; row < stored.shape()[0]; ++row)
       for (size_t c = 0; c < scaling.columns.size(); ++c) {
         auto value = static_cast<double>(
-            values[row * storedChannels + scaling.columns[c]]);
+            values[row * storedColumns + scaling.columns[c]]);
         if (!(std::abs(value) <= safeSize))
           checkSample(value, first + row, c);
       }
@@ -181,7 +201,7 @@ void Intake::convert(const View &stored, const View &levels,
   }
   visitReals(stored, [&]<typename T>(std::span<T> values) {
     if constexpr (std::is_integral_v<T> && sizeof(T) > 2) {
-      std::span row(levels.data<const T>(), storedChannels);
+      std::span row(levels.data<const T>(), storedColumns);
       if (uploadType == F32)
         subtractLevels(values, row, upload.data<float>());
       else
@@ -193,12 +213,12 @@ void Intake::convert(const View &stored, const View &levels,
 void Intake::read(const io::Reader &input, int64_t first, const View &levels,
                   const View &upload) const {
   if (uploadType == storedType) {
-    input.read(first, upload);
+    input.read(first, asSamples(upload, sampleType));
     return check(upload, first);
   }
   Array stored = input.read(first, upload.shape()[0]);
-  check(stored, first);
-  convert(stored, levels, upload);
+  check(asColumns(stored), first);
+  convert(asColumns(stored), levels, upload);
 }
 
 } // namespace dspk::pipeline::detail

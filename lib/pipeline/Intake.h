@@ -10,11 +10,15 @@ namespace dspk::pipeline::detail {
 
 /// Picks columns, and gives each a gain and an offset.
 struct Scaling {
+  /// Takes the first `count`.
+  static Scaling alike(int64_t count, double gain, double offset);
+
   std::vector<int64_t> columns;
   std::vector<double> gains;
   std::vector<double> offsets;
 
   std::function<Block(const View &)> start(const Context &context) const;
+  Step asStep() const;
 };
 
 /// A sample of the input on which no stage could compute.
@@ -24,14 +28,19 @@ public:
       : Error(ErrorCode::InvalidArgument, message) {}
 };
 
-/// The host's share of that work. Several threads may use it at once.
+/// The host's share of that work. Several threads may use it at once. Its
+/// matrices are of columns, as in Parts.h.
 class Intake {
 public:
   /// The stages compute in `working`, and their result has the type `result`.
   Intake(const Pipeline &pipeline, const io::RecordingInfo &input,
          ElementType working, ElementType result);
 
-  int64_t storedChannels;
+  ElementType sampleType;
+  /// Those of the input that are taken.
+  std::vector<int64_t> channels;
+  int64_t storedColumns;
+  /// Of a column.
   ElementType storedType;
   /// In which samples cross to the device: their own type, unless that is too
   /// rare to have a kernel, or wider than the stages'.
@@ -58,7 +67,7 @@ public:
             const View &upload) const;
 
 private:
-  void checkSample(double stored, int64_t sample, size_t channel) const;
+  void checkSample(double stored, int64_t sample, size_t column) const;
 
   ElementType resultType;
   bool allowsGaps;

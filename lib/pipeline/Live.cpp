@@ -6,6 +6,7 @@
 #include "lib/io/Elements.h"
 #include "lib/pipeline/Chain.h"
 #include "lib/signal/Precision.h"
+#include "lib/support/Arrange.h"
 #include "runtime/support/Diagnostics.h"
 
 namespace dspk::pipeline {
@@ -30,7 +31,7 @@ Chain liveChain(const Pipeline &pipeline, const io::RecordingInfo &input,
 /// extremes of its channels come to the host.
 bool looksSound(Stream &stream, const Intake &intake, const View &block) {
   using enum primitives::Reduction;
-  Array extremes(stream, block.type(), {2, intake.storedChannels});
+  Array extremes(stream, block.type(), {2, intake.storedColumns});
   primitives::reduce(stream, Min, block, extremes.view().select(0, 0));
   primitives::reduce(stream, Max, block, extremes.view().select(0, 1));
   return intake.acceptsAllOf(toHost(stream, extremes));
@@ -49,7 +50,10 @@ struct Live::State {
   void take(View block) {
     const Intake &intake = chain.intake;
     int64_t samples = block.shape()[0];
-    Array dense, converted, uploaded;
+    Array rows, dense, converted, uploaded;
+    if (isComplex(block.type()) && !block.isContiguous())
+      block = rows = inRows(block);
+    block = asColumns(block);
     if (intake.uploadType != intake.storedType || needsHostCheck(block)) {
       if (!block.device().isCpu() || !block.isContiguous())
         block = dense = toHost(stream, block);
@@ -59,7 +63,7 @@ struct Live::State {
       if (taken == 0)
         levels = toHost(stream, block.slice(0, 0, 1));
       converted = io::detail::hostMatrix(intake.uploadType, samples,
-                                         intake.storedChannels);
+                                         intake.storedColumns);
       intake.convert(block, levels, converted);
       block = converted;
     }
@@ -67,6 +71,15 @@ struct Live::State {
       block = uploaded = Array::copyOf(stream, block);
     taken += samples;
     run.push(block);
+  }
+
+  /// A dense copy of complex samples, on the side where they are.
+  Array inRows(const View &block) {
+    if (block.device() != stream.device())
+      return toHost(stream, block);
+    Array rows(stream, block.type(), block.shape());
+    dspk::detail::arrange(stream, block, rows);
+    return rows;
   }
 
   bool needsHostCheck(const View &block) {
@@ -97,7 +110,7 @@ struct Live::State {
     Array result(stream, chain.output.type, {samples, chain.output.channels});
     for (; !ready.empty(); ready.pop_back()) {
       int64_t begin = samples - ready.back().samples();
-      stream.copy(ready.back(), result.view().slice(0, begin, samples));
+      stream.copy(ready.back(), asColumns(result).slice(0, begin, samples));
       samples = begin;
     }
     ended = isLast;
@@ -130,11 +143,12 @@ const io::RecordingInfo &Live::info() const { return state->chain.output; }
 
 Array Live::push(const View &block) {
   const Intake &intake = state->chain.intake;
-  if (block.rank() != 2 || block.shape()[1] != intake.storedChannels ||
-      block.type() != intake.storedType)
+  int64_t channels = intake.storedColumns / partsOf(intake.sampleType);
+  if (block.rank() != 2 || block.shape()[1] != channels ||
+      block.type() != intake.sampleType)
     reject("push: the block is {} {}, but must be {} [samples, {}]",
            io::dtypeName(block.type()), toString(block.shape()),
-           io::dtypeName(intake.storedType), intake.storedChannels);
+           io::dtypeName(intake.sampleType), channels);
   return state->collect(
       [&] {
         if (!block.empty())

@@ -31,6 +31,9 @@ Names namesOf(signal::BandType) {
 }
 Names namesOf(Phase) { return {"zero", "causal", "causal_steady"}; }
 Names namesOf(Ends) { return {"nearest", "zero"}; }
+Names namesOf(Part) {
+  return {"magnitude", "power", "real", "imaginary", "both"};
+}
 Names namesOf(Family) { return {"butterworth", "bessel", "chebyshev"}; }
 Names namesOf(signal::ReferenceStatistic) {
   return {"average", "median", "lower_median"};
@@ -41,8 +44,8 @@ Names namesOf(signal::Statistic) {
 
 /// In the order of Stage's alternatives.
 constexpr std::string_view kStageNames[] = {
-    "filter", "notch",  "sos",      "fir",    "align", "reference",
-    "whiten", "matrix", "resample", "moving", "scale", "bridge"};
+    "filter", "notch",    "sos",    "fir",   "align",  "reference",  "whiten",
+    "matrix", "resample", "moving", "scale", "bridge", "to_complex", "to_real"};
 static_assert(std::size(kStageNames) == std::variant_size_v<Stage>);
 
 size_t indexOf(const Json &json, std::span<const std::string_view> names) {
@@ -198,6 +201,7 @@ void visitFields(Sos &stage, auto &field) {
 }
 void visitFields(Fir &stage, auto &field) {
   field("taps", stage.taps, Required);
+  field("imaginary", stage.imaginary);
   field("causal", stage.causal);
   stage.ends = stage.endsOrDefault();
   field("ends", *stage.ends);
@@ -216,6 +220,7 @@ void visitFields(Whiten &stage, auto &field) {
 }
 void visitFields(Matrix &stage, auto &field) {
   field("weights", stage.weights, Required);
+  field("imaginary", stage.imaginary);
 }
 void visitFields(Resample &stage, auto &field) {
   field("rate", stage.rate);
@@ -233,6 +238,8 @@ void visitFields(Scale &stage, auto &field) {
   field("factor", stage.factor, Required);
 }
 void visitFields(Bridge &stage, auto &field) { field("limit", stage.limit); }
+void visitFields(ToComplex &stage, auto &field) { field("zero", stage.zero); }
+void visitFields(ToReal &stage, auto &field) { field("part", stage.part); }
 void visitFields(Pipeline &pipeline, auto &field) {
   field("channels", pipeline.channels);
   field("apply_gains", pipeline.applyGains);

@@ -93,7 +93,7 @@ std::unique_ptr<Operator> startCausal(const Context &context,
 
 Step recursiveStep(const Sections &sections, Phase phase,
                    const io::RecordingInfo &info) {
-  double factor = info.type == ElementType::F64 ? kDoubleFactor : 1;
+  double factor = partType(info.type) == ElementType::F64 ? kDoubleFactor : 1;
   int64_t before = marginFor(sections, factor * kToleranceBefore);
   if (phase != Phase::Zero)
     return {[=](const Context &context) {

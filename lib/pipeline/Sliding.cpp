@@ -30,13 +30,15 @@ Extension extensionFor(Ends ends) {
 /// Computes an output for every whole window of `x`.
 using WindowFunction = std::function<void(const View &x, const View &y)>;
 
+using Preparation = std::function<WindowFunction(const Context &context)>;
+
 /// Extends the signal at its ends, and carries the overlap between blocks.
 class SlidingOperator : public Operator {
 public:
   SlidingOperator(Stream &stream, int64_t before, int64_t after,
-                  Extension extension, WindowFunction function)
+                  Extension extension, int64_t columns, WindowFunction function)
       : stream(stream), before(before), after(after), extension(extension),
-        function(std::move(function)) {}
+        columns(columns), function(std::move(function)) {}
 
   void push(const Block &block, const Emit &emit) override {
     if (history.view().rank() != 2)
@@ -66,7 +68,7 @@ private:
     int64_t count = history.samples() - before - after;
     if (count <= 0)
       return;
-    Block output = Block::like(stream, block, count);
+    Block output(stream, block.view().type(), count, columns);
     function(history, output);
     history = history.slice(count, history.samples());
     emit(output);
@@ -76,17 +78,40 @@ private:
   int64_t before;
   int64_t after;
   Extension extension;
+  /// Of the output.
+  int64_t columns;
   WindowFunction function;
   Block history;
 };
 
-Step slidingStep(int64_t before, int64_t after, Extension extension,
-                 std::function<WindowFunction(const Context &)> prepare) {
-  return {[=](const Context &context) {
-            return std::make_unique<SlidingOperator>(
-                context.stream, before, after, extension, prepare(context));
+Step slidingStep(const io::RecordingInfo &output, int64_t before, int64_t after,
+                 Extension extension, const Preparation &prepare) {
+  return {[=, columns = columnsOf(output)](const Context &context) {
+            return std::make_unique<SlidingOperator>(context.stream, before,
+                                                     after, extension, columns,
+                                                     prepare(context));
           },
           before, after};
+}
+
+/// For complex taps, and samples of the type `input`.
+Preparation complexFir(const Fir &stage, ElementType input) {
+  int64_t length = std::ssize(stage.taps);
+  if (std::ssize(stage.imaginary) != length)
+    reject("it has {} imaginary parts for {} taps", stage.imaginary.size(),
+           length);
+  std::vector<double> parts;
+  for (int64_t tap = 0; tap < length; ++tap)
+    parts.insert(parts.end(), {stage.taps[tap], stage.imaginary[tap]});
+  ElementType output = dspk::detail::complexType(input);
+  return [=](const Context &context) {
+    return [=, taps = upload(context, parts, {length, 2}),
+            &stream = context.stream](const View &x, const View &y) {
+      signal::fir(stream, asSamples(x, input),
+                  asSamples(*taps, output).select(1, 0), asSamples(y, output),
+                  {.mode = signal::Mode::Valid});
+    };
+  };
 }
 
 class ResampleOperator : public Operator {
@@ -178,20 +203,27 @@ std::pair<int64_t, int64_t> simplestFraction(double ratio) {
 
 } // namespace
 
-Step stepFor(const Fir &stage, io::RecordingInfo &) {
+Step stepFor(const Fir &stage, io::RecordingInfo &info) {
   int64_t length = std::ssize(stage.taps);
   if (length == 0)
     reject("it needs at least one tap");
   requireFinite("taps", stage.taps);
+  requireFinite("imaginary", stage.imaginary);
   int64_t after = stage.causal ? 0 : (length - 1) / 2;
+  Extension extension = extensionFor(stage.endsOrDefault());
+  if (!stage.imaginary.empty()) {
+    ElementType input =
+        std::exchange(info.type, dspk::detail::complexType(info.type));
+    return slidingStep(info, length - 1 - after, after, extension,
+                       complexFir(stage, input));
+  }
   auto prepare = [taps = stage.taps](const Context &context) {
     return [taps = upload(context, taps, {std::ssize(taps)}),
             &stream = context.stream](const View &x, const View &y) {
       signal::fir(stream, x, *taps, y, {.mode = signal::Mode::Valid});
     };
   };
-  return slidingStep(length - 1 - after, after,
-                     extensionFor(stage.endsOrDefault()), prepare);
+  return slidingStep(info, length - 1 - after, after, extension, prepare);
 }
 
 Step stepFor(const Align &stage, io::RecordingInfo &info) {
@@ -203,9 +235,11 @@ Step stepFor(const Align &stage, io::RecordingInfo &info) {
   if (std::ssize(delays) != info.channels)
     reject("it has {} delays for {} channels", delays.size(), info.channels);
 
+  delays = repeatEach(delays, partsOf(info.type));
+
   // A channel that was sampled late is ahead of its rows, by that much.
   signal::FractionalDelay sample(Device::cpu().defaultStream(), delays,
-                                 info.type);
+                                 partType(info.type));
   int64_t before = std::max<int64_t>(sample.before(), 0);
   int64_t after = std::max<int64_t>(sample.after(), 0);
   auto prepare = [delays, before](const Context &context) {
@@ -215,20 +249,35 @@ Step stepFor(const Align &stage, io::RecordingInfo &info) {
       filter->apply(x, y, /*axis=*/0, before);
     };
   };
-  return slidingStep(before, after, Extension::Edge, prepare);
+  return slidingStep(info, before, after, Extension::Edge, prepare);
 }
 
-Step stepFor(const Moving &stage, io::RecordingInfo &) {
+Step stepFor(const Moving &stage, io::RecordingInfo &info) {
   if (stage.window < 1 || stage.window > kMaxWindow)
     reject("its window is {} samples, but must be from 1 to {}", stage.window,
            kMaxWindow);
-  auto prepare = [stage](const Context &context) {
-    return [stage, &stream = context.stream](const View &x, const View &y) {
-      signal::moving(stream, stage.statistic, x, stage.window, y);
+  using enum signal::Statistic;
+  ElementType input = info.type;
+  bool ofMagnitudes = isComplex(input) && stage.statistic != Mean;
+  if (ofMagnitudes && stage.statistic != Rms)
+    reject("complex samples have no order, and so only a moving mean and rms; "
+           "take their magnitude first, with the stage 'to_real' (--to-real)");
+  if (ofMagnitudes)
+    info.type = partType(input);
+  auto prepare = [=](const Context &context) {
+    return [=, &stream = context.stream](const View &x, const View &y) {
+      Block magnitudes;
+      if (ofMagnitudes) {
+        magnitudes = Block::like(stream, y, x.shape()[0]);
+        findMagnitudes(stream, asSamples(x, input), magnitudes,
+                       /*squared=*/false);
+      }
+      signal::moving(stream, stage.statistic,
+                     ofMagnitudes ? magnitudes.view() : x, stage.window, y);
     };
   };
-  return slidingStep(stage.window / 2, (stage.window - 1) / 2, Extension::Edge,
-                     prepare);
+  return slidingStep(info, stage.window / 2, (stage.window - 1) / 2,
+                     Extension::Edge, prepare);
 }
 
 Step stepFor(const Resample &stage, io::RecordingInfo &info) {

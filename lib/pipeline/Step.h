@@ -9,11 +9,15 @@
 
 #include "dspk/Pipeline.h"
 #include "dspk/Resample.h"
+#include "lib/pipeline/Parts.h"
+
+#include <complex>
 
 namespace dspk::pipeline::detail {
 
-/// Consecutive samples of a signal, as a row-major matrix on the device. Blocks
-/// come from the device's pool, so a steady run allocates nothing.
+/// Consecutive samples of a signal, as a row-major matrix of reals on the
+/// device. Blocks come from the device's pool, so a steady run allocates
+/// nothing.
 class Block {
 public:
   Block() = default;
@@ -62,6 +66,7 @@ public:
 /// Where a run of a stage takes place.
 struct Context {
   Stream &stream;
+  /// Of the blocks: F32 or F64.
   ElementType type;
   /// The index in the whole signal of the first sample that is pushed.
   int64_t firstInput;
@@ -117,8 +122,10 @@ Step stepFor(const Matrix &stage, io::RecordingInfo &info);
 Step stepFor(const Resample &stage, io::RecordingInfo &info);
 Step stepFor(const Moving &stage, io::RecordingInfo &info);
 Step stepFor(const Scale &stage, io::RecordingInfo &info);
-/// It comes first, and so speaks of the recording's own columns.
-Step stepFor(const Bridge &stage, const std::vector<int64_t> &columns,
+Step stepFor(const ToComplex &stage, io::RecordingInfo &info);
+Step stepFor(const ToReal &stage, io::RecordingInfo &info);
+/// It comes first, and so speaks of the recording's own channels.
+Step stepFor(const Bridge &stage, const std::vector<int64_t> &channels,
              ElementType stored);
 
 /// An operator whose every output depends on one sample of each channel.
@@ -135,6 +142,9 @@ Array toHost(Stream &stream, const View &matrix);
 /// Designed for a rate in Hz.
 std::vector<signal::Section> sectionsOf(const Filter &stage, double rate);
 std::vector<signal::Section> sectionsOf(const Notch &stage, double rate);
+
+/// The weight of an input in an output.
+std::complex<double> weightOf(const Matrix &stage, size_t output, size_t input);
 
 /// Throws if it is not known.
 double rateOf(const io::RecordingInfo &info);

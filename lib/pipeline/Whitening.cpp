@@ -24,6 +24,49 @@ View positionsOf(const io::RecordingInfo &info) {
   return {info.positions.data(), ElementType::F64, {info.channels, 2}};
 }
 
+/// Turns the covariance of complex channels' columns into the real form of the
+/// channels' own, in which each entry a + bi is a block [a, -b; b, a]. Its
+/// inverse root has that form too.
+void makeHermitian(Moments &moments) {
+  size_t side = moments.means.size();
+  for (size_t row = 0; row < side; row += 2) {
+    double *upper = &moments.covariance[row * side], *lower = upper + side;
+    for (size_t c = 0; c < side; c += 2) {
+      upper[c] = lower[c + 1] = upper[c] + lower[c + 1];
+      lower[c] -= upper[c + 1];
+      upper[c + 1] = -lower[c];
+    }
+    moments.means[row] = moments.means[row + 1] =
+        std::hypot(moments.means[row], moments.means[row + 1]);
+  }
+}
+
+/// Each column's neighbours are those of its channel, with both their parts.
+linalg::Neighborhoods ofColumns(const linalg::Neighborhoods &near,
+                                int64_t parts) {
+  linalg::Neighborhoods columns{near.count * parts};
+  for (size_t first = 0; first < near.channels.size(); first += near.count)
+    for (int64_t own = 0; own < parts; ++own)
+      for (int64_t channel :
+           std::span(near.channels).subspan(first, near.count))
+        for (int64_t part = 0; part < parts; ++part)
+          columns.channels.push_back(channel * parts + (own + part) % parts);
+  return columns;
+}
+
+/// From a square matrix of weights among the columns of `info`.
+Matrix toStage(std::span<const double> weights, const io::RecordingInfo &info) {
+  Matrix matrix;
+  int64_t side = columnsOf(info), parts = partsOf(info.type);
+  for (int64_t row = 0; row < side; ++row) {
+    std::vector<double> &entries =
+        (row % parts == 0 ? matrix.weights : matrix.imaginary).emplace_back();
+    for (int64_t column = 0; column < side; column += parts)
+      entries.push_back(weights[row * side + column]);
+  }
+  return matrix;
+}
+
 /// The result of a pipeline, a range at a time.
 class Tap {
 public:
@@ -45,10 +88,10 @@ public:
 
   /// What it reads is also added to `sums`, unless that is null.
   Source source(linalg::CovarianceAccumulator *sums = nullptr) {
-    return {info().samples, info().channels, [this, sums](Range range) {
+    return {info().samples, columnsOf(info()), [this, sums](Range range) {
               Stream &stream = conveyor.stream();
-              Array x(stream, info().type,
-                      {range.end - range.begin, info().channels});
+              Array x(stream, chain.resultType,
+                      {range.end - range.begin, columnsOf(info())});
               int64_t end = 0;
               run(range, [&](const Block &block) {
                 int64_t begin = std::exchange(end, end + block.samples());
@@ -61,14 +104,21 @@ public:
   }
 
   linalg::CovarianceAccumulator startSums() {
-    return {conveyor.stream(), info().type, info().channels};
+    return {conveyor.stream(), chain.resultType, columnsOf(info())};
   }
 
   Moments sum(const Ranges &ranges) {
     linalg::CovarianceAccumulator sums = startSums();
     for (Range range : ranges)
       run(range, [&](const Block &block) { sums.add(block); });
-    return {conveyor.stream(), sums, /*ddof=*/1};
+    return momentsOf(sums);
+  }
+
+  Moments momentsOf(linalg::CovarianceAccumulator &sums) {
+    Moments moments(conveyor.stream(), sums, /*ddof=*/1);
+    if (isComplex(info().type))
+      makeHermitian(moments);
+    return moments;
   }
 
 private:
@@ -82,10 +132,12 @@ private:
   int64_t window;
 };
 
-/// Which channels of a pipeline's result are made of `constant` ones alone.
+/// Which channels of a pipeline's result are made of `constant` columns alone.
 std::vector<bool> traceConstant(const Pipeline &pipeline,
                                 const io::RecordingInfo &input,
                                 std::vector<bool> constant) {
+  if (isComplex(input.type))
+    constant = joinPairs(constant, std::logical_and());
   Pipeline done = pipeline;
   done.stages.clear();
   for (const Stage &stage : pipeline.stages) {
@@ -99,7 +151,7 @@ std::vector<bool> traceConstant(const Pipeline &pipeline,
     };
     if (const auto *matrix = std::get_if<Matrix>(&stage)) {
       mix(matrix->weights.size(), [&](size_t to, size_t from) {
-        return matrix->weights[to][from] != 0;
+        return weightOf(*matrix, to, from) != 0.0;
       });
     } else if (const auto *reference = std::get_if<Reference>(&stage)) {
       std::vector groups = reference->byShank ? Chain(done, input).output.shanks
@@ -107,6 +159,11 @@ std::vector<bool> traceConstant(const Pipeline &pipeline,
       mix(constant.size(), [&](size_t to, size_t from) {
         return groups.empty() || groups[to] == groups[from];
       });
+    } else if (std::holds_alternative<ToComplex>(stage)) {
+      constant = joinPairs(constant, std::logical_and());
+    } else if (const auto *real = std::get_if<ToReal>(&stage);
+               real && real->part == Part::Both) {
+      constant = repeatEach(constant, 2);
     }
     done.stages.push_back(stage);
   }
@@ -178,18 +235,17 @@ Matrix fitWhitening(const Whiten &stage, const Pipeline &earlier,
                      Tap(unprocessed(wide), input, conveyor, options).source(),
                      ranges, info.samples));
 
+  int64_t parts = partsOf(info.type);
   std::optional<linalg::Neighborhoods> neighborhoods;
   if (stage.neighbors)
-    neighborhoods = linalg::nearestChannels(positionsOf(info), needed);
+    neighborhoods =
+        ofColumns(linalg::nearestChannels(positionsOf(info), needed), parts);
   std::vector weights = signal::detail::fitWhitening(
-      stream, isSummed ? Moments(stream, sums, /*ddof=*/1) : tap.sum(ranges),
-      input.info().type, constant,
+      stream, isSummed ? tap.momentsOf(sums) : tap.sum(ranges),
+      partType(input.info().type), repeatEach(constant, parts),
       [&] { return Tap(wide, input, conveyor, options).sum(ranges); },
       neighborhoods, {stage.epsilon});
-  Matrix matrix;
-  for (auto row = weights.begin(); row != weights.end(); row += info.channels)
-    matrix.weights.emplace_back(row, row + info.channels);
-  return matrix;
+  return toStage(weights, info);
 }
 
 } // namespace dspk::pipeline::detail

@@ -6,6 +6,9 @@
 // channel against its own peak, however the signal is cut into windows and
 // whichever range is asked for. A NaN or infinity in the input is an error,
 // unless the first stage is a Bridge.
+//
+// Samples may be complex, except in the stages that order them: medians, minima
+// and maxima.
 
 #ifndef DSPK_PIPELINE_H
 #define DSPK_PIPELINE_H
@@ -72,6 +75,8 @@ struct Fir {
   std::vector<double> taps;
   bool causal = false;
   std::optional<Ends> ends;
+  /// If given, the taps' imaginary parts, which make the result complex.
+  std::vector<double> imaginary;
 
   /// By default, a causal filter starts from rest, as scipy.signal.lfilter.
   Ends endsOrDefault() const {
@@ -95,7 +100,8 @@ struct Reference {
 };
 
 /// Decorrelates the channels and gives each a variance of 1, by the symmetric
-/// matrix that is fitted to evenly spaced windows of the stage's input.
+/// or Hermitian matrix that is fitted to evenly spaced windows of the stage's
+/// input.
 struct Whiten {
   /// If given, each channel is whitened among so many of the nearest on the
   /// probe, itself included.
@@ -110,6 +116,8 @@ struct Whiten {
 /// Makes a channel from each row of weights, which has one for every channel.
 struct Matrix {
   std::vector<std::vector<double>> weights;
+  /// If given, the weights' imaginary parts, which make the result complex.
+  std::vector<std::vector<double>> imaginary;
 };
 
 /// With the filter of scipy.signal.resample_poly. Give `rate`, or else `up` and
@@ -126,7 +134,7 @@ struct Resample {
 };
 
 /// A statistic of the window that is centred on each sample, as scipy.ndimage's
-/// filters with mode "nearest".
+/// filters with mode "nearest". The RMS of complex samples is real.
 struct Moving {
   signal::Statistic statistic = signal::Statistic::Mean;
   /// In samples.
@@ -145,8 +153,30 @@ struct Bridge {
   int64_t limit = 10000;
 };
 
-using Stage = std::variant<Filter, Notch, Sos, Fir, Align, Reference, Whiten,
-                           Matrix, Resample, Moving, Scale, Bridge>;
+/// Makes a complex channel of each two real ones, I and then Q.
+struct ToComplex {
+  /// Subtracted from both, such as 127.5 for unsigned bytes.
+  double zero = 0;
+};
+
+enum class Part {
+  Magnitude,
+  /// The magnitude's square.
+  Power,
+  Real,
+  Imaginary,
+  /// Two channels, which undoes ToComplex.
+  Both,
+};
+
+/// Real samples have only a magnitude and a power.
+struct ToReal {
+  Part part = Part::Magnitude;
+};
+
+using Stage =
+    std::variant<Filter, Notch, Sos, Fir, Align, Reference, Whiten, Matrix,
+                 Resample, Moving, Scale, Bridge, ToComplex, ToReal>;
 
 /// Plain data, which holds nothing of a recording or a device.
 struct Pipeline {
@@ -155,7 +185,8 @@ struct Pipeline {
   std::vector<int64_t> channels;
   /// Whether the input's gains and offsets are applied first.
   bool applyGains = true;
-  /// Of the result: F32 or F64. By default F64 only for an input of 64 bits.
+  /// Of the result, or of its parts if it is complex: F32 or F64. By default
+  /// F64 only for an input whose numbers have 64 bits.
   /// Where float32 would be too coarse, the stages compute in float64 anyway.
   std::optional<ElementType> type;
 

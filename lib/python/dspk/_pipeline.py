@@ -17,6 +17,7 @@ __all__ = ["LivePipeline", "Pipeline"]
 
 Phase: TypeAlias = Literal["zero", "causal", "causal_steady"]
 Ends: TypeAlias = Literal["nearest", "zero"]
+Part: TypeAlias = Literal["magnitude", "power", "real", "imaginary", "both"]
 Family: TypeAlias = Literal["butterworth", "bessel", "chebyshev"]
 
 MEMORY: int = _native.PIPELINE_MEMORY
@@ -26,9 +27,20 @@ def _to_json(document: dict[str, Any]) -> str:
     def plain(value: Any) -> Any:
         if np.ma.is_masked(value):
             raise TypeError("dspk would ignore the array's mask; pass array.filled()")
+        if np.iscomplexobj(value):
+            raise TypeError(
+                "only the taps of fir and a matrix's weights may be complex"
+            )
         return np.asarray(value).tolist()
 
     return json.dumps(document, default=plain, allow_nan=False)
+
+
+def _in_parts(name: str, values: npt.ArrayLike) -> dict[str, Any]:
+    """A file has complex numbers as two lists."""
+    if not np.iscomplexobj(values):
+        return {name: values}
+    return {name: np.real(values), "imaginary": np.imag(values)}
 
 
 class Pipeline:
@@ -42,7 +54,7 @@ class Pipeline:
     It gives what its stages would give on the whole signal at once, to 1e-4 of
     each channel's peak, whichever range is read. It is plain data, and can be
     pickled. A NaN or infinity in its input is an error, unless it begins with
-    bridge().
+    bridge(). Samples may be complex, except for a median, a minimum or a maximum.
 
     A recursive filter's `phase` is "zero" as sosfiltfilt, "causal" as sosfilt,
     or "causal_steady" to start as if the first sample had always been there.
@@ -60,7 +72,8 @@ class Pipeline:
 
         channels     the input's columns to take; by default its signal channels
         apply_gains  whether the input's gains and offsets are applied first
-        dtype        of the result: float32, or by default float64 for 64-bit input
+        dtype        of the result: float32, or by default float64 for 64-bit input;
+                     a complex result has parts of that type
         """
         if channels is not None and len(channels) == 0:
             raise ValueError("'channels' is empty")
@@ -176,7 +189,7 @@ class Pipeline:
         `ends` is what lies beyond the signal: by default its "nearest" sample, but
         for a causal filter "zero".
         """
-        return self._then("fir", taps=taps, causal=causal, ends=ends)
+        return self._then("fir", **_in_parts("taps", taps), causal=causal, ends=ends)
 
     def align(self, delays: npt.ArrayLike | None = None) -> "Pipeline":
         """Undoes each channel's sampling delay: by default, the recording's own."""
@@ -217,7 +230,7 @@ class Pipeline:
 
     def matrix(self, weights: npt.ArrayLike) -> "Pipeline":
         """Makes a channel from each row of `weights`: x @ weights.T."""
-        return self._then("matrix", weights=weights)
+        return self._then("matrix", **_in_parts("weights", weights))
 
     def resample(
         self,
@@ -246,6 +259,14 @@ class Pipeline:
 
     def scale(self, factor: float) -> "Pipeline":
         return self._then("scale", factor=factor)
+
+    def to_complex(self, zero: float = 0) -> "Pipeline":
+        """Makes a complex channel of each two, I and then Q, each less `zero`."""
+        return self._then("to_complex", zero=zero)
+
+    def to_real(self, part: Part = "magnitude") -> "Pipeline":
+        """The "power" is the magnitude's square, and "both" parts are two channels."""
+        return self._then("to_real", part=part)
 
     def fit(
         self, recording: Any, *, device: str | None = None, memory: int = MEMORY

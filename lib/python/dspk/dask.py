@@ -163,12 +163,13 @@ def _unwrap(source: Recording) -> tuple[da.Array | None, dict[str, Any]]:
 
 
 def _without_square_matrices(pipeline: Pipeline) -> Pipeline:
-    """They add no overlap, but would be parsed again for every chunk."""
+    """Real ones change no overlap, but would be parsed again for every chunk."""
     document = json.loads(pipeline.to_json())
     document["stages"] = [
         stage
         for stage in document["stages"]
         if stage["stage"] != "matrix"
+        or "imaginary" in stage
         or len(stage["weights"]) != len(stage["weights"][0])
     ]
     return Pipeline.from_json(json.dumps(document))
