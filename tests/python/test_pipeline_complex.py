@@ -100,7 +100,9 @@ def test_each_stage_by_window_by_range_and_live(rng, device, name, dtype, tolera
     expected = reference(np.delete(stored * gains + 7, 2, axis=1).copy())
     for options in [{}, {"window": 61}, {"memory": 9000}]:
         result = pipeline(recording, device=device, **options)
-        assert result.dtype == (dtype if np.iscomplexobj(expected) else stored.real.dtype)
+        assert result.dtype == (
+            dtype if np.iscomplexobj(expected) else stored.real.dtype
+        )
         assert relative_error(result[:], expected) < tolerance
     assert relative_error(result[900:1300], expected[900:1300]) < tolerance
     live = run_live(pipeline.fit(recording), recording, [1, 0, 700, 61], device)
@@ -130,7 +132,11 @@ def test_magnitudes_whose_squares_do_not_fit():
     "pipeline",
     [
         START.scale(0.3).reference("average").to_real("power"),
-        START.to_real("both").to_complex().scale(0.3).reference("average").to_real("power"),
+        START.to_real("both")
+        .to_complex()
+        .scale(0.3)
+        .reference("average")
+        .to_real("power"),
     ],
 )
 @pytest.mark.parametrize("hum", [0, 1e7])
@@ -144,7 +150,9 @@ def test_float64_is_taken_only_under_a_hum(rng, pipeline, hum):
 
 
 def test_a_faint_part_of_a_loud_signal(rng):
-    z = (1e6 * rng.normal(size=(2000, 1)) + 1j * rng.normal(size=(2000, 1))) * (0.6 + 0.8j)
+    z = (1e6 * rng.normal(size=(2000, 1)) + 1j * rng.normal(size=(2000, 1))) * (
+        0.6 + 0.8j
+    )
     z = z.astype(np.complex64)
     result = START.matrix([[0.6 - 0.8j]]).to_real("imaginary")(z)
     assert relative_error(result[:], (z.astype(complex) * (0.6 - 0.8j)).imag) < 1e-5
