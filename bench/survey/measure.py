@@ -70,7 +70,7 @@ class Bench:
         self.device, self.clock, self.watch = info.name, clock, watch
         self.peers = find_peers(info)
         self.device_clock = DeviceClock(self.device)
-        dspk.set_thread_limit(1)
+        dspk.set_thread_limit(1 if self.device == "cpu" else None)
         if self.peers and "torch" in self.peers.loaders:
             # Its search takes seconds, for each new shape.
             torch.backends.cudnn.benchmark = False
