@@ -7,7 +7,7 @@ using Kind = schema::ParameterKind;
 bool describesLaunch(Operation *op) {
   auto scratch = dyn_cast<ScratchOp>(op);
   return scratch ? scratch.getWorkspace()
-                 : isa<RequireOp, GridOp, WorkersOp>(op);
+                 : isa<RequireOp, GridOp, HoldOp, WorkersOp>(op);
 }
 
 bool isUsedByCode(Value argument) {
@@ -64,6 +64,7 @@ Abi::Abi(KernelOp kernel, bool isGpu, unsigned indexBits)
         fastMemoryBytes,
         shared.getOffset() +
             shared.getElements() * shared.getType().getElementBytes());
+  launchSizesMemory = !kernel.getOps<HoldOp>().empty();
   sinkOffset = llvm::alignTo(fastMemoryBytes, sizeof(uint64_t));
   kernel.walk([&](WriteOp write) {
     if (write.getMask() && getWidth(write.getMask().getType()) == 0)

@@ -125,8 +125,9 @@ static std::optional<std::vector<Sizes>> listTunables(KernelOp kernel) {
 /// variant is compiled for each, and unless such a loop needs them, for any
 /// size too.
 static std::vector<Sizes> listConstantSizes(KernelOp kernel) {
-  auto unrolled = llvm::filter_to_vector(
-      collect<LoopOp>(kernel), [](LoopOp loop) { return loop.getUnrolled(); });
+  bool canBeOpen = llvm::all_of(collect<LoopOp>(kernel), [](LoopOp loop) {
+    return !loop.getUnrolled() || loop.getCount().getConstant();
+  });
   auto sizesScratch = [&](Value size) {
     return llvm::any_of(collect<ScratchOp>(kernel), [&](ScratchOp scratch) {
       return llvm::any_of(scratch.getIndices(),
@@ -140,15 +141,13 @@ static std::vector<Sizes> listConstantSizes(KernelOp kernel) {
     for (BlockArgument size : kernel.getBody()->getArguments())
       if (std::optional<int64_t> value =
               getFixedSize(size, Recipe{.fastCase = fastCase});
-          value && (!unrolled.empty() || sizesScratch(size))) {
+          value && (!canBeOpen || sizesScratch(size))) {
         sizes[getName(size).str()] = *value;
         fixesScratch |= sizesScratch(size);
       }
     if (!llvm::is_contained(all, sizes))
       all.push_back(sizes);
   }
-  bool canBeOpen = llvm::all_of(
-      unrolled, [](LoopOp loop) { return loop.getCount().getConstant(); });
   if (all.empty() ||
       (fixesScratch && canBeOpen && !llvm::is_contained(all, Sizes())))
     all.emplace_back();

@@ -14,6 +14,9 @@ static constexpr int64_t kSmallCache = 256 << 10, kLargeCache = 512 << 10;
 /// that all desktop Vulkan drivers give.
 static constexpr int64_t kNvidiaShared = 48 << 10, kAmdShared = 64 << 10,
                          kVulkanShared = 32 << 10;
+/// What a launch may ask of the largest NVIDIA card, and what each of a CPU's
+/// threads reserves for that.
+static constexpr int64_t kNvidiaHeld = 227 << 10, kCpuHeld = 2 << 20;
 /// The registers that a schedule may plan to use. All 255 would leave a
 /// multiprocessor too few threads, and the assembler no slack.
 static constexpr int64_t kGpuRegisters = 200;
@@ -30,18 +33,21 @@ static Target describeCpu(StringRef name, StringRef triple, StringRef cpu,
                   .registers = registers,
                   .fastMemoryBytes =
                       vectorBytes == 64 ? kLargeCache : kSmallCache,
+                  .heldBytes = kCpuHeld,
                   .privateMemoryBytes = kCpuStack,
                   .units = 8};
   return {name.str(),   Target::Family::Cpu, machine,
           triple.str(), cpu.str(),           ""};
 }
 
-static Machine describeGpu(int64_t sharedBytes, int64_t subgroupSize,
-                           int64_t units) {
+static Machine describeGpu(int64_t sharedBytes, int64_t heldBytes,
+                           int64_t subgroupSize, int64_t units) {
   return {.isGpu = true,
           .vectorBytes = 16,
           .registers = kGpuRegisters,
           .fastMemoryBytes = sharedBytes,
+          .heldBytes = heldBytes,
+          .sizesFastMemory = true,
           .privateMemoryBytes = kGpuStack,
           .subgroupSize = subgroupSize,
           .maxThreads = 1024,
@@ -85,7 +91,7 @@ llvm::Expected<Target> Target::lookUp(StringRef name) {
     if (name == architecture)
       return Target{name.str(),
                     Family::Nvidia,
-                    describeGpu(kNvidiaShared, 32, 128),
+                    describeGpu(kNvidiaShared, kNvidiaHeld, 32, 128),
                     "nvptx64-nvidia-cuda",
                     name.str(),
                     "+ptx" + version.str()};
@@ -93,13 +99,14 @@ llvm::Expected<Target> Target::lookUp(StringRef name) {
     bool wave32 = name == "gfx1100";
     return Target{name.str(),
                   Family::Amd,
-                  describeGpu(kAmdShared, wave32 ? 32 : 64, 100),
+                  describeGpu(kAmdShared, kAmdShared, wave32 ? 32 : 64, 100),
                   "amdgcn-amd-amdhsa",
                   name.str(),
                   wave32 ? "+wavefrontsize32" : "+wavefrontsize64"};
   }
   if (name == "vulkan1.2") {
-    Machine machine = describeGpu(kVulkanShared, 32, 128);
+    Machine machine = describeGpu(kVulkanShared, kVulkanShared, 32, 128);
+    machine.sizesFastMemory = false;
     // The emitter keeps lavapipe from making a guarded read by tying its
     // address to the thread's number, which must then not be a constant.
     machine.minThreads = 2;

@@ -210,11 +210,14 @@ Value FunctionBuilder::lower(SharedOp op) {
   if (target.machine.isGpu) {
     if (!module.lookupSymbol(kName)) {
       OpBuilder top(function);
+      bool isOpen = abi.launchSizesMemory;
       LLVM::GlobalOp::create(
           top, loc,
-          LLVM::LLVMArrayType::get(builder.getI8Type(), abi.fastMemoryBytes),
-          /*isConstant=*/false, LLVM::Linkage::Internal, kName, Attribute(),
-          kArrayAlignment, kSharedSpace);
+          LLVM::LLVMArrayType::get(builder.getI8Type(),
+                                   isOpen ? 0 : abi.fastMemoryBytes),
+          /*isConstant=*/false,
+          isOpen ? LLVM::Linkage::External : LLVM::Linkage::Internal, kName,
+          Attribute(), kArrayAlignment, kSharedSpace);
     }
     base = LLVM::AddressOfOp::create(builder, loc, getPointer(kSharedSpace),
                                      kName);

@@ -210,6 +210,8 @@ static void describeLaunch(const Variant &variant, schema::VariantT &entry) {
   entry.blocks = convert(grid.front());
   if (grid.size() > 1)
     entry.iterations = convert(grid.back());
+  for (HoldOp hold : kernel.getOps<HoldOp>())
+    entry.held_bytes = convert(hold.getIndices().front());
   for (WorkersOp workers : kernel.getOps<WorkersOp>()) {
     entry.workers = convert(workers.getIndices().front());
     entry.finishing_blocks = convert(workers.getIndices().back());
@@ -239,6 +241,8 @@ static void describeVariant(const Variant &variant, schema::VariantT &entry) {
   auto [cycles, latency] =
       getCycleFormulas(structure, variant.recipe.schedule,
                        variant.target->machine, isFromTable ? discount : 1);
+  for (HoldOp hold : variant.lowered.get().getOps<HoldOp>())
+    cycles = withOccupancy(cycles, hold.getIndices().front(), entry.threads);
   entry.block_cycles = convert(cycles);
   entry.latency_cycles = convert(latency);
 }

@@ -174,6 +174,10 @@ void WorkersOp::build(OpBuilder &, OperationState &state,
   addFormulas(state, {{workers, finishing}, {}});
 }
 
+void HoldOp::build(OpBuilder &, OperationState &state, const IndexExpr &bytes) {
+  addFormulas(state, {{bytes}, {}});
+}
+
 void LoadOp::build(OpBuilder &, OperationState &state, Value array,
                    const Formulas &formulas, int64_t width) {
   ArrayType type = getArrayType(array);

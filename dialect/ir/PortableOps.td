@@ -29,6 +29,17 @@ def Dspk_WorkersOp : Dspk_IndexedOp<"workers", [HasParent<"KernelOp">]> {
   let assemblyFormat = "$formulas (`of` $inputs^ `:` type($inputs))? attr-dict";
 }
 
+def Dspk_HoldOp : Dspk_IndexedOp<"hold", [HasParent<"KernelOp">]> {
+  let summary = "the bytes of fast memory that a launch gives each block";
+  let description = [{
+    Without it, the code declares all the fast memory that its arrays span.
+  }];
+  let builders = [OpBuilder<(ins "const IndexExpr &":$bytes)>];
+  let hasCustomAssemblyFormat = 0;
+  let hasVerifier = 0;
+  let assemblyFormat = "$formulas (`of` $inputs^ `:` type($inputs))? attr-dict";
+}
+
 def Dspk_FinishingOp : Dspk_Op<"finishing", [Pure]> {
   let summary = "1 in the finishing dispatch, and 0 in the workers'";
   let results = (outs Index:$result);

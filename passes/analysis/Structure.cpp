@@ -125,6 +125,22 @@ static Operation *getLoopAround(Operation *op) {
   return op;
 }
 
+/// Of the teams that stand under branches in one loop, one is taken to run.
+static double getLikelihood(Operation *op) {
+  auto isChoice = [](Operation *each) {
+    return isTeam(each) && isa<scf::IfOp>(each->getParentOp());
+  };
+  if (!isChoice(op))
+    return 1;
+  Operation *around = getLoopAround(op);
+  double choices = 0;
+  (around ? around : op->getParentOfType<KernelOp>())
+      ->walk([&](Operation *each) {
+        choices += isChoice(each) && getLoopAround(each) == around;
+      });
+  return 1 / choices;
+}
+
 static bool staysInMemory(Value scratch) {
   return llvm::any_of(scratch.getUsers(), [](Operation *access) {
     return llvm::any_of(
@@ -221,6 +237,18 @@ static bool overhangs(Value index) {
                       });
 }
 
+/// Whether `kernel` requires each axis of `scratch` to stay under a constant.
+static bool hasRequiredBound(KernelOp kernel, ScratchOp scratch) {
+  return llvm::all_of(scratch.getIndices(), [&](const IndexExpr &length) {
+    return llvm::any_of(kernel.getOps<RequireOp>(), [&](RequireOp require) {
+      return llvm::any_of(
+          require.getConditions(), [&](const IndexExpr &condition) {
+            return (condition + length).getConstant().has_value();
+          });
+    });
+  });
+}
+
 Structure::Structure(KernelOp kernel)
     : needsWideIndices(scalesLoadedIndex(kernel)) {
   auto parallels = kernel.getBody()->getOps<ParallelOp>();
@@ -258,6 +286,8 @@ Structure::Structure(KernelOp kernel)
                 .canLimit = loop && canLimit(loop),
                 .parent = std::exchange(parent, static_cast<int>(axes.size())),
                 .carried = op->getNumResults(),
+                .likelihood =
+                    std::cmp_equal(first, axes.size()) ? getLikelihood(op) : 1,
                 .most = std::max<int64_t>(
                     getConstantBound(count, Side::Upper).value_or(0), 0),
                 .team = loop ? kTop : first,
@@ -294,6 +324,9 @@ Structure::Structure(KernelOp kernel)
     if (auto memory = dyn_cast<ScratchOp>(op);
         memory && memory.getWorkspace()) {
       scratch += kWorkspaceWeight;
+      if (hasTeams && op->getParentOfType<ParallelOp>() == parallel &&
+          !std::exchange(canHold, true))
+        boundsHeld = hasRequiredBound(kernel, memory);
       inMemory.insert(memory);
     } else if (memory) {
       scratch += llvm::product_of(memory.getConstantShape()) *

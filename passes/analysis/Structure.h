@@ -28,6 +28,8 @@ struct Structure {
     /// Arithmetic ops for each iteration, without those of its accesses.
     int64_t work = 0;
 
+    /// The chance that it runs at all, as one of several teams under branches.
+    double likelihood = 1;
     /// A constant bound on its extent, or 0.
     int64_t most = 0;
     /// The parallel axes that its count depends on.
@@ -91,6 +93,8 @@ struct Structure {
   bool teamsDiverge = false;
   /// The scratch outside all teams, which their members share.
   int64_t sharedBytes = 0;
+  /// Whether the launch sizes some of that, and whether the kernel bounds it.
+  bool canHold = false, boundsHeld = false;
 };
 
 } // namespace dspk::compiler

@@ -17,6 +17,10 @@ struct Machine {
   int64_t registers = 16;
   /// What a block may stage: shared memory, or a share of a core's L2 cache.
   int64_t fastMemoryBytes = 0;
+  /// What a block may have if the launch sizes its scratch; and whether a
+  /// launch can then take no more than it needs.
+  int64_t heldBytes = 0;
+  bool sizesFastMemory = false;
   /// The scratch that a lane may keep in memory of its own.
   int64_t privateMemoryBytes = 0;
   /// The threads that a GPU runs in step; a guess where devices differ.

@@ -26,6 +26,7 @@ static constexpr std::pair<StringLiteral, std::vector<std::string> Schedule::*>
 static constexpr std::pair<StringLiteral, bool Schedule::*> kSwitches[] = {
     {"guarded", &Schedule::guarded},
     {"wide", &Schedule::wide},
+    {"hold", &Schedule::hold},
     {"prefetch", &Schedule::prefetch}};
 static constexpr std::pair<StringLiteral, int64_t Schedule::*> kSettings[] = {
     {"subgroup", &Schedule::subgroup}, {"resident", &Schedule::resident}};

@@ -70,6 +70,8 @@ struct Schedule {
   bool guarded = false;
   /// Indices have 64 bits on a GPU too.
   bool wide = false;
+  /// Scratch that the launch sizes lies in fast memory, and must fit there.
+  bool hold = false;
   /// A GPU fetches the next chunk's panels while it computes with this one's.
   bool prefetch = false;
   /// The variant needs subgroups of this size, and teams shuffle within them.

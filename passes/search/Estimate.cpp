@@ -15,7 +15,18 @@ namespace dspk::compiler {
 /// What a step of a peeled rest costs, in rounds of the unrolled loop.
 static constexpr double kRestRounds = 4;
 /// The loop counts between which the formulas for the runtime are fitted.
-static constexpr double kShortCount = 16, kLongCount = 1024, kLongTeam = 8192;
+static constexpr double kShortCount = 16, kTypicalCount = 64, kLongCount = 1024,
+                        kLongTeam = 8192;
+/// What its guards make of the time of an edge tile.
+static constexpr double kGuarding = 1.5;
+/// With fewer threads than this, a multiprocessor waits for memory in
+/// proportion.
+static constexpr int64_t kBusyThreads = 768;
+/// More of these make a CPU's blocks smaller, which suits small launches on
+/// many cores, and starts more of them.
+static constexpr double kLastBlocks = 4;
+/// The formulas are in integers, so they count fractions in these units.
+static constexpr int64_t kWhole = 4096, kSlopeSteps = 16;
 
 namespace {
 using Access = Structure::Access;
@@ -427,6 +438,49 @@ Estimate estimateBlock(const Structure &structure, const Schedule &schedule,
   return Model(structure, schedule, machine, extents).run();
 }
 
+/// How many times as long a CPU takes over a tile that passes the end of an
+/// axis. It runs such a tile's points one by one, each with its guards.
+static double getEdgeCost(const Structure &structure, const Schedule &schedule,
+                          const Machine &machine, ArrayRef<double> extents,
+                          double interior) {
+  if (machine.isGpu || schedule.guarded || dealsOut(structure, schedule))
+    return 1;
+  Schedule edge = schedule;
+  for (AxisSchedule &axis : edge.axes) {
+    axis.lanes *= std::exchange(axis.tile, 1);
+    axis.unroll = 1;
+    axis.roll = false;
+  }
+  return kGuarding *
+         std::max(estimateBlock(structure, edge, machine, extents).blockCycles /
+                      interior,
+                  1.0);
+}
+
+/// What an average block costs, in 1 / kWhole of a full one inside its arrays.
+/// A CPU skips the lanes that lie beyond the end of an axis.
+static IndexExpr getBlockShare(const Structure &structure,
+                               const Schedule &schedule, const Machine &machine,
+                               function_ref<IndexExpr(size_t)> getExtent,
+                               double edgeCost) {
+  if (machine.isGpu)
+    return kWhole;
+  IndexExpr filled = kWhole, interior = kWhole;
+  for (size_t i = 0; i < structure.parallelAxes; ++i) {
+    AxisSchedule axis = schedule.get(structure.axes[i].name);
+    int64_t points = axis.tile * axis.vector;
+    IndexExpr extent = max(getExtent(i), 1), tiles = ceilDiv(extent, points);
+    if (axis.lanes > 1)
+      filled = ceilDiv(filled * tiles, ceilDiv(tiles, axis.lanes) * axis.lanes);
+    if (points > 1)
+      interior = floorDiv(interior * floorDiv(extent, points), tiles);
+  }
+  auto extra = static_cast<int64_t>((edgeCost - 1) * kWhole);
+  return ceilDiv(filled *
+                     (floorDiv((kWhole - interior) * extra, kWhole) + kWhole),
+                 kWhole);
+}
+
 double estimateLaunch(const Structure &structure, const Schedule &schedule,
                       const Machine &machine, ArrayRef<double> extents) {
   double blocks = 1;
@@ -440,9 +494,18 @@ double estimateLaunch(const Structure &structure, const Schedule &schedule,
   Estimate block = estimateBlock(structure, schedule, machine, extents);
   if (!block.fits)
     return INFINITY;
-  return std::max(std::ceil(blocks / static_cast<double>(machine.units)) *
-                      block.blockCycles,
-                  block.latencyCycles);
+  IndexExpr share = getBlockShare(
+      structure, schedule, machine,
+      [&](size_t i) { return IndexExpr(static_cast<int64_t>(extents[i])); },
+      getEdgeCost(structure, schedule, machine, extents, block.blockCycles));
+  double start = machine.isGpu ? 0 : cpu::kBlockCycles;
+  double average = start + (block.blockCycles - start) *
+                               static_cast<double>(share.getOffset()) / kWhole;
+  // Cores take blocks as they come free, and the last one keeps them waiting.
+  double waves = blocks / static_cast<double>(machine.units);
+  return std::max((machine.isGpu ? std::ceil(waves) : waves + kLastBlocks) *
+                      average,
+                  machine.isGpu ? block.latencyCycles : 0);
 }
 
 std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
@@ -459,7 +522,7 @@ std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
   auto round = [&](double cycles) {
     // A deep nest of loops would pass 64 bits.
     return static_cast<int64_t>(
-        std::ceil(std::clamp(cycles * scale, -0x1p52, 0x1p52)));
+        std::ceil(std::clamp(cycles * scale, -0x1p40, 0x1p40)));
   };
   IndexExpr cycles = round(base.blockCycles),
             latency = round(base.latencyCycles);
@@ -472,14 +535,46 @@ std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
                                              : kLongCount;
     Estimate longer = estimateBlock(structure, schedule, machine, extents);
     double gap = std::exchange(extent, kShortCount) - kShortCount;
-    IndexExpr beyond = max(axis.extent, static_cast<int64_t>(kShortCount) / 2) -
-                       static_cast<int64_t>(kShortCount);
-    cycles += beyond * round((longer.blockCycles - base.blockCycles) / gap);
-    latency +=
-        beyond * round((longer.latencyCycles - base.latencyCycles) / gap);
+    // A round takes as long however few of its workers have an iteration.
+    int64_t workers = schedule.get(axis.name).getBlockSize();
+    auto covered = static_cast<int64_t>(
+                       std::ceil(kShortCount / static_cast<double>(workers))) *
+                   workers;
+    gap += kShortCount -
+           static_cast<double>(std::min<int64_t>(covered, kLongCount / 2));
+    IndexExpr beyond =
+        ceilDiv(max(axis.extent, static_cast<int64_t>(kShortCount) / 2),
+                workers) *
+            workers -
+        covered;
+    auto grow = [&](double gain) {
+      return floorDiv(beyond * round(gain / gap * kSlopeSteps), kSlopeSteps);
+    };
+    cycles += grow(longer.blockCycles - base.blockCycles);
+    latency += grow(longer.latencyCycles - base.latencyCycles);
   }
-  return {max(cycles, 1) * getRowEndHandicap(structure, schedule, machine),
-          max(latency, 1)};
+  cycles = max(cycles, 1) * getRowEndHandicap(structure, schedule, machine);
+  if (machine.isGpu)
+    return {cycles, max(latency, 1)};
+
+  for (auto [axis, extent] : llvm::zip(structure.axes, extents))
+    if (!axis.extent.getConstant())
+      extent = kTypicalCount;
+  double edgeCost = getEdgeCost(
+      structure, schedule, machine, extents,
+      estimateBlock(structure, schedule, machine, extents).blockCycles);
+  IndexExpr share = getBlockShare(
+      structure, schedule, machine,
+      [&](size_t i) { return structure.axes[i].extent; }, edgeCost);
+  int64_t start = round(cpu::kBlockCycles);
+  return {floorDiv(max(cycles - start, 1) * share, kWhole) + start, 1};
+}
+
+IndexExpr withOccupancy(const IndexExpr &cycles, const IndexExpr &heldBytes,
+                        int64_t threads) {
+  IndexExpr blocks = max(
+      floorDiv(static_cast<int64_t>(gpu::kSharedBytes), max(heldBytes, 1)), 1);
+  return floorDiv(cycles * kBusyThreads, min(blocks * threads, kBusyThreads));
 }
 
 } // namespace dspk::compiler

@@ -34,6 +34,11 @@ std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
                                                  const Machine &machine,
                                                  double scale);
 
+/// A GPU block's `cycles`, raised where the fast memory that a launch gives
+/// each leaves room for too few of them.
+IndexExpr withOccupancy(const IndexExpr &cycles, const IndexExpr &heldBytes,
+                        int64_t threads);
+
 } // namespace dspk::compiler
 
 #endif // DSPK_PASSES_SEARCH_ESTIMATE_H

@@ -17,6 +17,8 @@ namespace dspk::compiler {
 /// search. More finds the model's optimum more often, at about 5 µs each.
 static constexpr size_t kSamples = 1500, kStarts = 6;
 static constexpr size_t kSearchSamples = 20000, kSearchStarts = 60;
+/// Neighbouring choices that change together at the end: those of two axes.
+static constexpr size_t kChoicesTogether = 4;
 /// Draws allowed for each sample, since most have conflicting choices.
 static constexpr size_t kDrawsPerSample = 40;
 /// A shape gets a schedule of its own if that beats the others by this factor.
@@ -135,17 +137,33 @@ Search::Ranked Search::rank(const Problem &problem, size_t starts,
     best.emplace_back(getCost(point), point);
   llvm::sort(best);
   best.resize(std::min(best.size(), starts));
-  for (auto &[cost, point] : best)
-    for (bool improved = true; std::exchange(improved, false);)
-      for (auto [choice, values] : llvm::enumerate(space->getChoices()))
-        for (int64_t value : values) {
-          ScheduleSpace::Point other = point;
-          other[choice] = value;
-          if (double otherCost = getCost(other); otherCost < cost) {
-            std::tie(cost, point) = std::tie(otherCost, other);
-            improved = true;
-          }
-        }
+  // Tries every combination of the choices from `first` to `last`.
+  auto improve = [&](auto &self, auto &entry, ScheduleSpace::Point point,
+                     size_t first, size_t last) -> void {
+    if (first == last) {
+      if (double cost = getCost(point); cost < entry.first)
+        entry = {cost, point};
+      return;
+    }
+    for (int64_t value : space->getChoices()[first]) {
+      point[first] = value;
+      self(self, entry, point, first + 1, last);
+    }
+  };
+  auto descend = [&](auto &entry, size_t together) {
+    size_t count = space->getChoices().size();
+    double before = 0;
+    do {
+      before = entry.first;
+      for (size_t first = 0; first + together <= count; ++first)
+        improve(improve, entry, entry.second, first, first + together);
+    } while (entry.first < before);
+  };
+  for (auto &entry : best)
+    descend(entry, 1);
+  // Some choices pay only together, as a vector does with its square's tile.
+  if (!best.empty() && structure.hasTeams)
+    descend(*llvm::min_element(best), kChoicesTogether);
 
   Ranked ranked;
   for (const auto &[point, cost] : costs)
@@ -186,6 +204,39 @@ static std::vector<double> imagine(const Structure &structure, double points,
     if (extent == 0)
       extent = std::ceil(std::pow(std::max(points, 1.0), 1 / open));
   return extents;
+}
+
+/// A launch in which the axes that only count rows have one iteration, as for a
+/// single signal. Nothing if there are no such axes, or no others.
+static std::optional<std::vector<double>>
+imagineOneRow(const Structure &structure, double points, double count) {
+  auto countsRows = [&](size_t i) {
+    return !structure.axes[i].extent.getConstant() &&
+           llvm::all_of(
+               structure.accesses, [&](const Structure::Access &access) {
+                 // A tile along it shares what an inner loop loads.
+                 if (!access.uses(i))
+                   return access.loop == Structure::kTop ||
+                          llvm::none_of(
+                              llvm::seq(structure.parallelAxes),
+                              [&](size_t j) { return access.uses(j); });
+                 return std::abs(access.getUnitStep(i)) == Structure::kFar &&
+                        (access.loop == Structure::kTop ||
+                         !access.slides(i, access.loop));
+               });
+  };
+  Structure single = structure;
+  size_t open = 0, rows = 0;
+  for (size_t i = 0; i < structure.parallelAxes; ++i) {
+    if (countsRows(i)) {
+      single.axes[i].extent = 1;
+      ++rows;
+    }
+    open += !single.axes[i].extent.getConstant();
+  }
+  if (rows == 0 || open == 0)
+    return std::nullopt;
+  return imagine(single, points, count, structure.axes.size(), 0);
 }
 
 /// Launches whose teams and reductions count `count`. In each, one
@@ -230,6 +281,8 @@ static std::vector<Problem> imagineProblems(const Structure &structure,
          ++axis)
       problem.launches.push_back(
           imagine(structure, points, count, axis, kMediumAxis));
+    if (std::optional row = imagineOneRow(structure, points, count))
+      problem.launches.push_back(*row);
     return problem;
   };
   std::vector<Problem> problems = {anyShape(kLargeProblem, kLongCount),
@@ -302,6 +355,11 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
   for (Structure::Axis &axis : usual.axes)
     hasNarrowRows |= std::exchange(axis.narrowBytes, 0) != 0;
   serveAll(usual);
+  // Unless the kernel bounds its scratch, some launches cannot hold it.
+  if (!proposed.empty() && proposed.front().hold && !structure.boundsHeld) {
+    proposed.push_back(proposed.front());
+    proposed.back().hold = false;
+  }
   if (!hasNarrowRows || most == 0)
     return proposed;
   if (machine.isGpu) {

@@ -23,10 +23,12 @@ static constexpr double kMaxRowBytes = 256 << 10;
 /// The part of a CPU's registers that carried values can have without spilling.
 static constexpr double kCarriedShare = 0.75;
 /// What each doubling of a body costs, in instruction cache and compile time.
-static constexpr double kBulkiness = 0.01;
+static constexpr double kBulkiness = 0.02;
 /// What a GPU pays for scratch that a thread has to itself, which soon
 /// overflows the cache, in passes of its load unit.
 static constexpr double kPrivatePasses = 8;
+/// A guess at the scratch that a launch gives a team.
+static constexpr double kHeldBytes = 24 << 10;
 /// A guess at a GPU thread's registers: these, and as many for each copy.
 static constexpr double kBaseRegisters = 32, kRegistersPerCopy = 2;
 
@@ -65,7 +67,6 @@ private:
   Cost countBody(int loop, const Context &context);
   Cost countLoop(size_t loop, Context context);
   double countBytes() const;
-  double getBulk() const;
 
   const Structure &structure;
   const Schedule &schedule;
@@ -75,6 +76,12 @@ private:
   double teamSize = 1, mostCopies = 1;
 };
 } // namespace
+
+/// Keeps tiles and unrolling to the loops in which they pay.
+static double getBulk(const AxisSchedule &axis) {
+  return 1 +
+         kBulkiness * std::log2(static_cast<double>(axis.tile * axis.unroll));
+}
 
 TeamModel::TeamModel(const Structure &structure, const Schedule &schedule,
                      const Machine &machine, ArrayRef<double> extents)
@@ -93,20 +100,27 @@ TeamModel::TeamModel(const Structure &structure, const Schedule &schedule,
 double TeamModel::getCpuSlots(const Access &access,
                               const Context &context) const {
   double parts = access.type.getParts();
+  bool isScratch = access.type.getAccess() == compiler::Access::Scratch;
   if (access.accumulates)
     return kLaneSlots * context.width;
   if (!context.vector || !access.uses(*context.vector))
     return parts;
   if (std::abs(access.getUnitStep(*context.vector)) == 1)
-    return 1.5 * parts * parts;
+    return 1.5 * parts * (isScratch && schedule.hold ? 1 : parts);
   auto isSibling = [&](const Access &other) {
     return other.loop == access.loop && other.isStore == access.isStore &&
            other.steps == access.steps;
   };
+  auto tilesRow = [&](size_t i) {
+    int64_t step = std::abs(access.getUnitStep(i));
+    return !isScratch && (step == 1 || step == 2) &&
+           axes[i].tile % static_cast<int64_t>(context.width) == 0;
+  };
   if (*context.vector >= structure.parallelAxes &&
-      llvm::count_if(llvm::concat<const Access>(structure.accesses,
-                                                structure.scratchAccesses),
-                     isSibling) >= kSquareAccesses)
+      (llvm::any_of(llvm::seq(axes.size()), tilesRow) ||
+       llvm::count_if(llvm::concat<const Access>(structure.accesses,
+                                                 structure.scratchAccesses),
+                      isSibling) >= kSquareAccesses))
     return cpu::kTransposeSlots * parts;
   return (access.isStore ? kLaneSlots : cpu::kGatherSlots) * context.width *
          parts;
@@ -218,7 +232,8 @@ Cost TeamModel::countLoop(size_t loop, Context context) {
                                barriers * gpu::kBarrierCycles);
   if (axis.team != kTop && own.lanes > 1)
     cost.chain += gpu::kBarrierCycles;
-  return cost;
+  double weight = getBulk(own) * axis.likelihood;
+  return {cost.issue * weight, cost.slots * weight, cost.chain * weight};
 }
 
 /// What one iteration of the kernel's `parallel` moves.
@@ -228,26 +243,19 @@ double TeamModel::countBytes() const {
     double elements = 1;
     for (int loop = access.loop; loop != kTop;
          loop = structure.axes[loop].parent)
-      elements *= access.uses(loop) ? extents[loop] : 1;
+      elements *= (access.uses(loop) ? extents[loop] : 1) *
+                  structure.axes[loop].likelihood;
     bytes += elements * access.type.getElementBytes();
   }
   return bytes;
 }
 
-/// Keeps tiles and unrolling to the loops in which they pay.
-double TeamModel::getBulk() const {
-  double bulk = 1;
-  for (const AxisSchedule &axis : axes)
-    bulk +=
-        kBulkiness * std::log2(static_cast<double>(axis.tile * axis.unroll));
-  return bulk;
-}
-
 Estimate TeamModel::run() {
   Context context;
-  double teams = 1;
+  double teams = 1, bulk = 1;
   for (size_t i = 0; i < structure.parallelAxes; ++i) {
     teams *= static_cast<double>(axes[i].lanes);
+    bulk *= getBulk(axes[i]);
     context.copies *= static_cast<double>(axes[i].tile);
     if (axes[i].lanes > 1)
       context.neighbours = i;
@@ -273,7 +281,7 @@ Estimate TeamModel::run() {
     // Lanes that part ways wait for the slowest.
     if (context.vector && structure.teamsDiverge)
       cycles *= kDivergence;
-    cycles *= (1 + kCoarseness * std::log2(teams)) * getBulk();
+    cycles *= (1 + kCoarseness * std::log2(teams)) * bulk;
     return {cycles, cycles,
             points == teams ||
                 scratch * points / teams <=
@@ -283,11 +291,12 @@ Estimate TeamModel::run() {
   double threads = teams * teamSize,
          warps = std::ceil(threads / static_cast<double>(machine.subgroupSize));
   double shared = teamSize > 1 ? scratch * teams : 0,
+         held = schedule.hold ? kHeldBytes * teams : 0,
          work = gpu::kSetUpWork + thread.issue;
   double resident = std::floor(std::min(
       {gpu::kRegisterFile /
            ((kBaseRegisters + kRegistersPerCopy * mostCopies) * threads),
-       gpu::kMaxBlocks, gpu::kSharedBytes / (shared + 1),
+       gpu::kMaxBlocks, gpu::kSharedBytes / (shared + held + 1),
        gpu::kMaxResident / threads}));
   double latency = 2 * work + thread.chain;
   double spilled = teamSize > 1 ? 0 : 2 * scratch * points;
@@ -295,7 +304,7 @@ Estimate TeamModel::run() {
       overlap({warps * work / gpu::kIssuePerCycle, warps * thread.slots,
                (bytes + spilled) / gpu::kBytesPerCycle,
                latency / std::max(resident, 1.0)}) *
-      getBulk();
+      bulk;
   return {cycles, latency,
           teamSize > 1
               ? shared <= static_cast<double>(machine.fastMemoryBytes)

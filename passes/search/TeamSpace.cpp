@@ -10,6 +10,9 @@ static constexpr int kTop = Structure::kTop;
 /// The operations in a body times its tile. More only spills, and lengthens
 /// compilation.
 static constexpr int64_t kMaxTiledWork = 320;
+/// A tile that transposes squares may have so many times more, as it saves
+/// more.
+static constexpr int64_t kSquareAllowance = 4;
 
 static bool allNamesakes(const Structure &structure, StringRef name,
                          function_ref<bool(size_t)> property) {
@@ -42,6 +45,24 @@ static int64_t getContiguity(const Structure &structure, size_t axis) {
     if (access.uses(axis))
       score += std::abs(access.getUnitStep(axis)) == 1 ? 1 : -1;
   return score;
+}
+
+/// Whether `axis` runs along rows that another axis of its team runs across, so
+/// that a tile of the one and a vector of the other would cover squares.
+static bool runsAlongRows(const Structure &structure, size_t axis) {
+  int team = structure.axes[axis].team;
+  return team != kTop &&
+         llvm::any_of(structure.accesses, [&](const Structure::Access &access) {
+           int64_t step = std::abs(access.getUnitStep(axis));
+           return (step == 1 || step == 2) &&
+                  llvm::any_of(llvm::seq(structure.axes.size()),
+                               [&](size_t other) {
+                                 return structure.axes[other].team == team &&
+                                        structure.axes[other].most > 1 &&
+                                        std::abs(access.getUnitStep(other)) ==
+                                            Structure::kFar;
+                               });
+         });
 }
 
 /// Whether each iteration of the last parallel axis works through the next row.
@@ -94,6 +115,7 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
   unroll = addChoice({1, 4});
   ahead = addChoice(gpu ? List{0} : List{0, 1});
   aligned = addChoice(gpu ? List{0, 1} : List{0});
+  across = addChoice(gpu && structure.hasTeams ? List{1, 4, 16} : List{1});
   // Rows that go through their loops together share loads, and hide each
   // other's latency. A GPU has its threads for that.
   if (!gpu && !structure.teamsDiverge && structure.scratchAccesses.empty() &&
@@ -110,13 +132,16 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
                      [&](const Inner &known) { return known.name == name; }) ||
         !allNamesakes(structure, name, isDealable))
       continue;
-    size_t tile = addChoice(gpu ? List{1, 2, 4, 8} : List{1, 2, 4});
+    List tiles = gpu ? List{1, 2, 4, 8} : List{1, 2, 4};
+    if (!gpu && width > tiles.back() && runsAlongRows(structure, i))
+      tiles.push_back(width);
+    size_t tile = addChoice(tiles);
     inner.push_back({name, tile, addChoice(withNarrowWidths({1, width}))});
   }
 }
 
 bool TeamSpace::addLanes(const Structure &structure, int64_t size,
-                         Schedule &schedule) {
+                         Schedule &schedule, int64_t across) {
   const std::vector<Axis> &axes = structure.axes;
   auto canSpread = [&](size_t i) {
     // Of nested reductions, the innermost gets the lanes.
@@ -153,6 +178,9 @@ bool TeamSpace::addLanes(const Structure &structure, int64_t size,
         continue;
       AxisSchedule &axis = fresh.emplace_back(schedule.get(axes[i].name));
       axis.lanes = std::max<int64_t>(size / dealt, 1);
+      if (i != team.back() && axes[i].most == 0 &&
+          axes[team.back()].most >= across)
+        axis.lanes = std::max<int64_t>(axis.lanes / across, 1);
       if (axes[i].most != 0 && i != team.back())
         axis.lanes = std::min<int64_t>(
             axis.lanes, llvm::PowerOf2Ceil(llvm::divideCeil(
@@ -198,7 +226,8 @@ bool TeamSpace::addInnerAxes(const Point &point, Schedule &schedule) const {
     if (point[choice.tile] > 1 || point[choice.vector] > 1)
       schedule.axes.push_back(
           {choice.name, 1, point[choice.tile], point[choice.vector]});
-  if (point[size] > 1 && !addLanes(structure, point[size], schedule))
+  if (point[size] > 1 &&
+      !addLanes(structure, point[size], schedule, point[across]))
     return false;
 
   bool unrolls = false;
@@ -218,8 +247,10 @@ bool TeamSpace::addInnerAxes(const Point &point, Schedule &schedule) const {
           (axis.team == kTop || axis.team != structure.axes[outer].team))
         return false;
     }
+    bool makesSquares = !machine.isGpu && copies == width && width > 4;
     if ((inVector && (own.vector > 1 || (axis.scans && own.tile > 1))) ||
-        (copies > 1 && copies * work > kMaxTiledWork))
+        (copies > 1 &&
+         copies * work > kMaxTiledWork * (makesSquares ? kSquareAllowance : 1)))
       return false;
     bool isInnermost = llvm::none_of(structure.axes, [&](const Axis &other) {
       return std::cmp_equal(other.parent, i);
@@ -242,6 +273,8 @@ bool TeamSpace::addInnerAxes(const Point &point, Schedule &schedule) const {
 std::optional<Schedule> TeamSpace::get(const Point &point) const {
   Schedule schedule;
   schedule.wide = machine.isGpu && structure.needsWideIndices;
+  schedule.hold = structure.canHold && point[outerVector] == 1 &&
+                  (!machine.isGpu || point[size] > 1);
   if (!addParallelAxes(point, schedule) || !addInnerAxes(point, schedule))
     return std::nullopt;
   for (const AxisSchedule &axis : schedule.axes)

@@ -17,9 +17,9 @@ public:
   static bool suits(const Structure &structure);
 
   /// Gives the teams and reductions of a kernel `size` lanes, where their names
-  /// allow it.
+  /// allow it. A team's long axis leaves `across` of them to its short one.
   static bool addLanes(const Structure &structure, int64_t size,
-                       Schedule &schedule);
+                       Schedule &schedule, int64_t across = 1);
 
 private:
   int64_t getOuterTile(const Point &point) const {
@@ -35,7 +35,7 @@ private:
 
   int64_t width;
   // Positions of choices.
-  size_t size, threads, fastest, outerVector, unroll, aligned, ahead;
+  size_t size, threads, fastest, outerVector, unroll, aligned, across, ahead;
   std::optional<size_t> outerTile;
   std::vector<Inner> inner;
 };

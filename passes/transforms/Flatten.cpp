@@ -37,6 +37,7 @@ private:
 
   Values lower(Formulas formulas, int64_t lanes, const Values &stored);
   Values lowerVector(const Formulas &formulas, const Values &stored);
+  Values lowerBackward(const Formulas &formulas, const Values &stored);
   std::string whyApart(const Offset &offset) const;
   void remark(const Twine &how, const Twine &why) const;
   Values transfer(const Offset &offset, int64_t lanes, Value mask,
@@ -234,9 +235,6 @@ Values AccessLowering::laneByLane(const Formulas &formulas,
 
 /// Why the lanes' elements are not consecutive.
 std::string AccessLowering::whyApart(const Offset &offset) const {
-  auto isVector = [](const Atom &leaf) {
-    return leaf.getValue() && getWidth(leaf.getValue().getType()) != 0;
-  };
   if (offset.known.contains(isVector) ||
       llvm::any_of(offset.strided,
                    [&](auto &term) { return term.first.contains(isVector); }))
@@ -287,6 +285,21 @@ Values AccessLowering::readForAllLanes(const Formulas &formulas) {
   return results;
 }
 
+/// Turns the lanes around, so that they run forward through memory.
+Values AccessLowering::lowerBackward(const Formulas &formulas,
+                                     const Values &stored) {
+  auto order = llvm::to_vector(llvm::reverse(llvm::seq(width)));
+  auto reverse = [&](const Values &values) {
+    return llvm::map_to_vector(values, [&](Value value) -> Value {
+      return vector::ShuffleOp::create(builder, loc, value, value, order);
+    });
+  };
+  Formulas forward = formulas.map([&](const IndexExpr &expr) {
+    return expr.replace(Atom::lane(), width - 1 - IndexExpr(Atom::lane()));
+  });
+  return reverse(lowerVector(forward, reverse(stored)));
+}
+
 /// Every condition left differs between the lanes.
 Values AccessLowering::lowerVector(const Formulas &formulas,
                                    const Values &stored) {
@@ -299,6 +312,9 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
   if (isLoad && !machine.isGpu && llvm::none_of(formulas.indices, variesByLane))
     return readForAllLanes(formulas);
   Offset offset = getOffset(formulas.indices);
+  if (!machine.isGpu && offset.known.getFactor(Atom::lane()) == -1 &&
+      !formulas.contains(isVector))
+    return lowerBackward(formulas, stored);
   offset.known = offset.known - Atom::lane();
   bool contiguous =
       !variesByLane(offset.known) && llvm::none_of(offset.strided, [](auto &s) {

@@ -7,6 +7,11 @@
 
 namespace dspk::compiler {
 
+/// Whether `leaf` is a value with a number of its own for each lane.
+inline bool isVector(const Atom &leaf) {
+  return leaf.getValue() && getWidth(leaf.getValue().getType()) != 0;
+}
+
 /// Whether the lanes of a vector give `expr` different values.
 bool variesByLane(const IndexExpr &expr);
 

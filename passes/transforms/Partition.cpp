@@ -185,6 +185,20 @@ static bool loadsThroughBuffers(LoopOp loop, const Machine &machine) {
   });
 }
 
+/// Whether `tile` has no loop, and copies enough for jam to transpose squares.
+static bool maySquare(ParallelOp tile) {
+  return collect<LoopOp>(tile).empty() &&
+         llvm::any_of(
+             collectLevel(tile, Level::Vector), [&](ParallelOp vector) {
+               int64_t width = countLanes(vector);
+               return width > 1 &&
+                      llvm::any_of(tile.getIndices(),
+                                   [&](const IndexExpr &count) {
+                                     return count.getOffset() % width == 0;
+                                   });
+             });
+}
+
 /// Edge tiles are few, so they trade speed for size.
 static void shrink(ParallelOp tile, const Machine &machine) {
   tile.walk([&](LoopOp loop) {
@@ -194,7 +208,7 @@ static void shrink(ParallelOp tile, const Machine &machine) {
     loop.setRoll(false);
   });
   // A GPU thread needs the tile's independent loads to hide their latency.
-  if (!machine.isGpu)
+  if (!machine.isGpu && !maySquare(tile))
     serialize(tile);
 }
 

@@ -75,11 +75,8 @@ static std::optional<Column> asColumn(Operation &op) {
     return std::nullopt;
   Formulas formulas = getFormulas(&op);
   IndexExpr &along = formulas.indices[getArrayType(array).getUnitAxis()];
-  auto isVector = [](const Atom &leaf) {
-    return leaf.getValue() && getWidth(leaf.getValue().getType()) != 0;
-  };
-  if (!formulas.conditions.empty() || variesByLane(along) ||
-      formulas.contains(isVector) ||
+  // Rows may also lie along the contiguous axis, a launch's size apart.
+  if (along.getFactor(Atom::lane()) != 0 || formulas.contains(isVector) ||
       llvm::none_of(formulas.indices, variesByLane))
     return std::nullopt;
   int64_t position = along.getOffset();
@@ -105,7 +102,39 @@ static Operation *findMeetingPoint(ArrayRef<Column> square) {
   return loads ? first->op : last->op;
 }
 
-static void replaceSquare(ArrayRef<Column> square, Operation *place) {
+/// The conditions of a square's first column, each with what it gains along a
+/// row, as a function of the lane. Nothing if the columns have no such form.
+static std::optional<SmallVector<std::pair<IndexExpr, IndexExpr>>>
+findRowConditions(ArrayRef<Column> square) {
+  auto all = llvm::map_to_vector(square, [](const Column &column) {
+    return getFormulas(column.op).conditions;
+  });
+  if (!llvm::all_equal(llvm::map_range(all, [](auto &c) { return c.size(); })))
+    return std::nullopt;
+  SmallVector<std::pair<IndexExpr, IndexExpr>> found;
+  for (auto [i, first] : llvm::enumerate(all.front())) {
+    // Several neighbouring columns may come from one iteration.
+    int64_t run = 0, step = 0;
+    for (auto [column, conditions] : llvm::enumerate(all)) {
+      std::optional<int64_t> gain = (conditions[i] - first).getConstant();
+      auto position = static_cast<int64_t>(column);
+      if (gain && *gain != 0 && run == 0)
+        std::tie(run, step) = std::pair(position, *gain);
+      if (gain != (run == 0 ? 0 : position / run * step))
+        return std::nullopt;
+    }
+    found.emplace_back(
+        first, floorDiv(Atom::lane(), std::max<int64_t>(run, 1)) * step);
+  }
+  return found;
+}
+
+/// Tells whether it could.
+static bool replaceSquare(ArrayRef<Column> square) {
+  auto conditions = findRowConditions(square);
+  Operation *place = conditions ? findMeetingPoint(square) : nullptr;
+  if (!place)
+    return false;
   OpBuilder builder(place);
   Location loc = place->getLoc();
   Value array = getAccessedArray(place);
@@ -120,6 +149,8 @@ static void replaceSquare(ArrayRef<Column> square, Operation *place) {
         });
     formulas.indices[type.getUnitAxis()] +=
         IndexExpr(Atom::lane()) + square.front().position;
+    for (const auto &[first, gain] : *conditions)
+      formulas.conditions.push_back(first.replace(Atom::lane(), row) + gain);
     return formulas;
   };
   SmallVector<Values, 2> parts(type.getParts());
@@ -145,6 +176,7 @@ static void replaceSquare(ArrayRef<Column> square, Operation *place) {
   }
   for (const Column &column : square)
     column.op->erase();
+  return true;
 }
 
 void transposeSquares(Block &block) {
@@ -173,10 +205,7 @@ void transposeSquares(Block &block) {
           llvm::all_of(llvm::seq<size_t>(1, width), [&](size_t i) {
             return square[i].position == square[i - 1].position + 1;
           });
-      Operation *place = consecutive ? findMeetingPoint(square) : nullptr;
-      if (place)
-        replaceSquare(square, place);
-      rest = rest.drop_front(place ? width : 1);
+      rest = rest.drop_front(consecutive && replaceSquare(square) ? width : 1);
     }
   }
 }

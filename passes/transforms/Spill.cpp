@@ -11,6 +11,7 @@
 #include "passes/analysis/Ranges.h"
 #include "passes/transforms/Fold.h"
 #include "passes/transforms/Guard.h"
+#include "passes/transforms/Hold.h"
 #include "passes/transforms/Ownership.h"
 #include "passes/transforms/Shadow.h"
 
@@ -392,6 +393,8 @@ void Spiller::run() {
 LogicalResult spill(KernelOp kernel, const Recipe &recipe) {
   if (kernel.getOps<GridOp>().empty())
     return kernel.emitOpError("is not mapped");
+  if (recipe.schedule.hold && failed(holdScratch(kernel, recipe.machine)))
+    return failure();
   if (recipe.spills)
     evict(llvm::filter_to_vector(collect<ScratchOp>(kernel),
                                  [](ScratchOp op) { return !op.getOffset(); }),

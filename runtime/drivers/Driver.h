@@ -47,6 +47,8 @@ struct Requirements {
   /// 0 for any.
   uint32_t subgroupSize = 0;
   uint32_t features = 0;
+  /// Whether each Launch says how much fast memory it needs.
+  bool launchSizesMemory = false;
 };
 
 /// A field of the parameter block.
@@ -85,6 +87,8 @@ struct Launch {
   std::span<const std::byte> parameters;
   /// Positive, and possibly more than one dispatch can hold.
   int64_t blocks = 0;
+  /// The fast memory of each block, if the code declares none.
+  uint32_t heldBytes = 0;
 };
 
 // Copies and fills have any alignment and at least one byte. The two ranges of

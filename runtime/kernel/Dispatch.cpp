@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstring>
+#include <utility>
 
 namespace dspk::detail {
 
@@ -27,6 +28,13 @@ Dispatch::plan(const schema::Variant &variant, const Sizes &sizes,
     return std::max<int64_t>(number.value_or(0), 0);
   };
   dispatch.workers = std::max<int64_t>(count(variant.workers(), blocks), 1);
+
+  int64_t held = count(variant.held_bytes(), 0);
+  if (std::cmp_greater(held, device.fastMemoryBytes))
+    return fmt::format(
+        "it needs {} bytes of shared memory, but the device has {}", held,
+        device.fastMemoryBytes);
+  dispatch.heldBytes = held;
 
   for (const schema::Parameter *parameter : *variant.parameters()) {
     if (parameter->kind() == schema::ParameterKind::Finishing) {
@@ -58,7 +66,8 @@ void Dispatch::submit(Stream &stream, const driver::Program *program,
                       std::span<const std::byte> parameters) const {
   StreamState &queue = stateOf(stream);
   if (!hasWorkspace() && finishingBlocks == 0)
-    return queue.submit(driver::Launch{program, parameters, workers});
+    return queue.submit(
+        driver::Launch{program, parameters, workers, heldBytes});
 
   // The pool lends it again only to work that follows this. A recording keeps
   // its memory, so its launches share one workspace.
@@ -80,11 +89,12 @@ void Dispatch::submit(Stream &stream, const driver::Program *program,
     if (part.zeroed && part.bytes != 0)
       queue.submit(driver::Fill{address, 0, part.bytes});
   }
-  queue.submit(driver::Launch{program, parameters, workers});
+  queue.submit(driver::Launch{program, parameters, workers, heldBytes});
   if (finishingBlocks != 0) {
     // Little-endian, so this is 1 at any width.
     block[finishingField] = std::byte{1};
-    queue.submit(driver::Launch{program, parameters, finishingBlocks});
+    queue.submit(
+        driver::Launch{program, parameters, finishingBlocks, heldBytes});
   }
 }
 

@@ -34,6 +34,7 @@ private:
   };
 
   int64_t workers = 0, finishingBlocks = 0;
+  uint32_t heldBytes = 0;
   uint16_t finishingField = 0;
   std::vector<Part> parts;
   size_t workspaceBytes = 0;

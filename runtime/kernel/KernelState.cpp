@@ -93,8 +93,13 @@ std::string KernelState::label(size_t variant) const {
 
 driver::Requirements KernelState::requirements(size_t variant) const {
   const schema::Variant &code = *compiled[variant];
-  return {variants[variant].target, code.threads(), code.fast_memory_bytes(),
-          code.subgroup_size(), static_cast<uint32_t>(code.features())};
+  bool isOpen = code.held_bytes() != nullptr;
+  return {variants[variant].target,
+          code.threads(),
+          isOpen ? 0 : code.fast_memory_bytes(),
+          code.subgroup_size(),
+          static_cast<uint32_t>(code.features()),
+          isOpen};
 }
 
 std::vector<std::byte> unpackCode(const schema::Variant &variant) {

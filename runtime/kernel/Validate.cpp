@@ -165,7 +165,7 @@ private:
       check(condition);
     for (const schema::Expr *expr :
          {variant.blocks(), variant.iterations(), variant.block_cycles(),
-          variant.latency_cycles(), variant.workers(),
+          variant.latency_cycles(), variant.workers(), variant.held_bytes(),
           variant.finishing_blocks()})
       check(expr);
     admit(variant.workspace());

@@ -61,6 +61,10 @@ TEST(CudaHeader, ConstantsAgree) {
   EXPECT_SAME_VALUE(Attribute::MaxGridX, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
   EXPECT_SAME_VALUE(Attribute::MaxSharedMemoryPerBlock,
                     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+  EXPECT_SAME_VALUE(Attribute::MaxSharedMemoryOnRequest,
+                    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  EXPECT_SAME_VALUE(kFunctionMaxDynamicShared,
+                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   EXPECT_SAME_VALUE(Attribute::WarpSize, CU_DEVICE_ATTRIBUTE_WARP_SIZE);
   EXPECT_SAME_VALUE(Attribute::Multiprocessors,
                     CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);

@@ -427,12 +427,21 @@ Status cuDeviceTotalMem_v2(size_t *bytes, int) {
 Status cuDeviceGetAttribute(int *value, cuda::Attribute which, int card) {
   using enum cuda::Attribute;
   return serve([&] {
-    *value = std::map<cuda::Attribute, int>{{MaxThreadsPerBlock, 1024},
-                                            {MaxGridX, INT32_MAX},
-                                            {MaxSharedMemoryPerBlock, 48 << 10},
-                                            {WarpSize, 32},
-                                            {Multiprocessors, 104},
-                                            {CapabilityMajor, 9 - card}}[which];
+    *value =
+        std::map<cuda::Attribute, int>{{MaxThreadsPerBlock, 1024},
+                                       {MaxGridX, INT32_MAX},
+                                       {MaxSharedMemoryPerBlock, 48 << 10},
+                                       {MaxSharedMemoryOnRequest, 96 << 10},
+                                       {WarpSize, 32},
+                                       {Multiprocessors, 104},
+                                       {CapabilityMajor, 9 - card}}[which];
+  });
+}
+
+Status cuFuncSetAttribute(Handle function, int attribute, int) {
+  return serve([&] {
+    get(function, Kind::Module);
+    require(attribute == cuda::kFunctionMaxDynamicShared);
   });
 }
 

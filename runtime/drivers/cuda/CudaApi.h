@@ -20,9 +20,11 @@ enum class Attribute : int {
   L2CacheBytes = 38,
   CapabilityMajor = 75,
   CapabilityMinor = 76,
+  MaxSharedMemoryOnRequest = 97,
 };
 
 inline constexpr int kComputeProhibited = 2;
+inline constexpr int kFunctionMaxDynamicShared = 8;
 inline constexpr int kJitErrorLog = 5;
 inline constexpr int kJitErrorLogBytes = 6;
 

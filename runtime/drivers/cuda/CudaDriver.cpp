@@ -51,7 +51,7 @@ public:
     info.units = attribute(card, Attribute::Multiprocessors);
     info.memoryBytes = memoryBytes;
     info.cacheBytes = attribute(card, Attribute::L2CacheBytes);
-    info.fastMemoryBytes = 48 << 10;
+    info.fastMemoryBytes = attribute(card, Attribute::MaxSharedMemoryOnRequest);
     if (capability(card) < kOldestCapability)
       info.unavailableReason =
           fmt::format("it is {}, and dspk needs sm_{} or later; try Vulkan",
@@ -141,6 +141,12 @@ public:
         cuda.loadModule(&module, image, std::size(options), options, values);
     log = text;
     return status;
+  }
+
+  void allowAllFastMemory(Handle function) const override {
+    cuda.check(cuda.setAttribute(function, kFunctionMaxDynamicShared,
+                                 static_cast<int>(info.fastMemoryBytes)),
+               "give a kernel its shared memory");
   }
 
   void checkForeignStream(Handle stream) const override {

@@ -114,6 +114,8 @@ public:
                                   log.empty() ? "" : " (" + log + ")"));
     api.check(api.findFunction(&function, module.handle, code.entry.c_str()),
               fmt::format("find '{}' in its module", code.entry));
+    if (code.requirements.launchSizesMemory)
+      context.allowAllFastMemory(function);
 
     int maxThreads = 0;
     api.check(api.functionAttribute(&maxThreads, kFunctionMaxThreads, function),
@@ -132,9 +134,8 @@ public:
       void *arguments[kMaxParameterBytes];
       for (size_t i = 0; i < fields.size(); ++i)
         arguments[i] = const_cast<std::byte *>(&block[fields[i].offset]);
-      // The code declares its shared memory, so it needs no dynamic bytes.
-      api.check(api.launch(function, blocks, 1, 1, threads, 1, 1, 0, stream,
-                           arguments, nullptr),
+      api.check(api.launch(function, blocks, 1, 1, threads, 1, 1,
+                           launch.heldBytes, stream, arguments, nullptr),
                 launchAction);
     });
   }

@@ -47,6 +47,8 @@ public:
   /// Loads a module. `log` gets what the vendor's compiler says of a failure.
   virtual Status loadModule(Handle &module, const void *image,
                             std::string &log) const = 0;
+  /// Lets launches of `function` take all of `info.fastMemoryBytes`.
+  virtual void allowAllFastMemory(Handle function) const {}
   /// Throws if the application's stream is known to be another card's.
   virtual void checkForeignStream(Handle stream) const {}
   virtual Handle nativeHandle() const = 0;

@@ -44,7 +44,7 @@ public:
     info.units = card.multiProcessorCount;
     info.memoryBytes = card.totalGlobalMem;
     info.cacheBytes = card.l2CacheSize;
-    info.fastMemoryBytes = 64 << 10;
+    info.fastMemoryBytes = card.sharedMemPerBlock;
     return info;
   }
 
