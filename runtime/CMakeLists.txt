@@ -12,6 +12,7 @@ add_library(dspk_runtime STATIC
   device/Device.cpp
   device/ElementType.cpp
   device/Geometry.cpp
+  device/HostCopy.cpp
   device/MemoryPool.cpp
   device/RecentUse.cpp
   device/RecordedWork.cpp
@@ -27,6 +28,7 @@ add_library(dspk_runtime STATIC
   kernel/Launch.cpp
   kernel/Outputs.cpp
   kernel/Pack.cpp
+  kernel/Packing.cpp
   kernel/Validate.cpp
   support/Diagnostics.cpp
   support/Files.cpp

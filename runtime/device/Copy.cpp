@@ -6,10 +6,9 @@
 #include "dspk/Buffer.h"
 #include "runtime/device/DeviceState.h"
 #include "runtime/device/Geometry.h"
+#include "runtime/device/HostCopy.h"
 #include "runtime/device/StreamState.h"
 #include "runtime/support/Diagnostics.h"
-
-#include <cstring>
 
 namespace dspk {
 
@@ -103,22 +102,6 @@ struct Staging {
 
 static void *pointerTo(Address address) {
   return reinterpret_cast<void *>(address);
-}
-
-static void copyOnHost(const View &source, const View &destination) {
-  Runs runs(source, destination);
-  auto copyEach = [&](auto bytes) {
-    runs.forEach([=](Address from, Address to) {
-      std::memcpy(pointerTo(to), pointerTo(from), bytes);
-    });
-  };
-  // A constant size turns the commonest transposes into plain moves.
-  if (runs.bytes == 4)
-    copyEach(std::integral_constant<size_t, 4>());
-  else if (runs.bytes == 8)
-    copyEach(std::integral_constant<size_t, 8>());
-  else
-    copyEach(runs.bytes);
 }
 
 /// Whether to fetch all that a GPU array spans rather than run by run.

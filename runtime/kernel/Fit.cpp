@@ -158,6 +158,7 @@ fitVariant(const Call &call, const DeviceState &device, size_t index) {
     return reason;
 
   fit.cycles = estimateCycles(variant, fit, device.info.units);
+  fit.work = estimateCycles(variant, fit, 1);
   return fit;
 }
 

@@ -18,6 +18,8 @@ struct Fit {
   int targetRank = 0;
   /// The compiler's estimate of the launch, in cycles.
   double cycles = 0;
+  /// The same on a single unit.
+  double work = 0;
 };
 
 /// The call's sizes with those that the variant fixes, or why they conflict.

@@ -10,6 +10,7 @@
 #include "runtime/device/RecordedWork.h"
 #include "runtime/device/StreamState.h"
 #include "runtime/kernel/Fit.h"
+#include "runtime/kernel/Packing.h"
 #include "runtime/support/Hash.h"
 #include "runtime/support/PerThread.h"
 #include "runtime/tuner/Account.h"
@@ -60,6 +61,8 @@ struct Decision {
   std::vector<Slot> values;
   /// Null unless the class is waiting to be tuned.
   std::shared_ptr<Account> account;
+  /// If there are any, the launch is another one, on these copies.
+  std::vector<Packed> packing;
 };
 
 struct ThreadMemory {
@@ -199,6 +202,12 @@ static Decision decide(const Kernel &handle, Stream &stream,
 
   std::vector<Fit> fits = fitVariants(call, device);
   Audit *audit = Audit::current();
+  if (!audit && !stateOf(stream).recording() &&
+      kernel.isGeneral(fits.front().variant))
+    decision.packing =
+        planPacking(handle, call, arguments, device, fits.front());
+  if (!decision.packing.empty())
+    return decision;
   if (audit)
     audit->rank(kernel, fits);
   else
@@ -290,52 +299,73 @@ static std::function<void(Stream &)> repeatable(const Kernel &kernel,
   };
 }
 
-const VariantInfo &Kernel::prepare(Stream &stream, Arguments arguments) const {
-  return *blaming(name(), [&] {
-    return decisionFor(*this, stream, arguments, Urgency::AtOnce).variant;
+/// Calls `run` with the arguments that are really launched, and what was
+/// decided for them.
+template <typename Run>
+static const VariantInfo &withDecision(const Kernel &handle, Stream &stream,
+                                       Arguments arguments, Urgency urgency,
+                                       Run run) {
+  return *blaming(handle.name(), [&] {
+    const Decision &decision = decisionFor(handle, stream, arguments, urgency);
+    if (decision.packing.empty())
+      return run(decision, arguments);
+    const VariantInfo *variant = nullptr;
+    // The next decision may displace this one.
+    std::vector packing = decision.packing;
+    launchPacked(stream, arguments, packing, [&](Arguments packed) {
+      variant = run(decisionFor(handle, stream, packed, urgency), packed);
+    });
+    return variant;
   });
 }
 
+const VariantInfo &Kernel::prepare(Stream &stream, Arguments arguments) const {
+  return withDecision(
+      *this, stream, arguments, Urgency::AtOnce,
+      [](const Decision &decision, Arguments) { return decision.variant; });
+}
+
 const VariantInfo &Kernel::launch(Stream &stream, Arguments arguments) const {
-  return *blaming(name(), [&] {
-    const Decision &decision =
-        decisionFor(*this, stream, arguments, Urgency::WhenRepaid);
-    if (!decision.program)
-      return decision.variant;
+  return withDecision(
+      *this, stream, arguments, Urgency::WhenRepaid,
+      [&](const Decision &decision, Arguments arguments) {
+        if (!decision.program)
+          return decision.variant;
 
-    StreamState &queue = stateOf(stream);
-    alignas(std::max_align_t) std::array<std::byte, driver::kMaxParameterBytes>
-        block;
-    std::ranges::copy(decision.parameters, block.begin());
-    for (const Decision::Slot &slot : decision.values)
-      if (slot.offset)
-        encodeValue(arguments[slot.position].value(), slot.type,
-                    slot.info->name, &block[*slot.offset]);
-    for (const Decision::Slot &slot : decision.arrays) {
-      const View &array = std::get<View>(arguments[slot.position].value());
-      driver::Address address = addressOf(array);
-      if (slot.offset)
-        std::memcpy(&block[*slot.offset], &address, sizeof(address));
-      queue.use(array);
-    }
+        StreamState &queue = stateOf(stream);
+        alignas(std::max_align_t)
+            std::array<std::byte, driver::kMaxParameterBytes>
+                block;
+        std::ranges::copy(decision.parameters, block.begin());
+        for (const Decision::Slot &slot : decision.values)
+          if (slot.offset)
+            encodeValue(arguments[slot.position].value(), slot.type,
+                        slot.info->name, &block[*slot.offset]);
+        for (const Decision::Slot &slot : decision.arrays) {
+          const View &array = std::get<View>(arguments[slot.position].value());
+          driver::Address address = addressOf(array);
+          if (slot.offset)
+            std::memcpy(&block[*slot.offset], &address, sizeof(address));
+          queue.use(array);
+        }
 
-    auto submit = [&] {
-      decision.dispatch.submit(stream, decision.program,
-                               {block.data(), decision.parameters.size()});
-    };
-    if (RecordedWorkState *recording = queue.recording()) {
-      recording->dependencies.insert(state);
-      size_t first = recording->commands.size();
-      submit();
-      if (decision.account)
-        recording->untuned[first] = {decision.account,
-                                     repeatable(*this, arguments),
-                                     recording->commands.size() - first};
-    } else {
-      Metered::run(decision.account, queue, submit);
-    }
-    return decision.variant;
-  });
+        auto submit = [&] {
+          decision.dispatch.submit(stream, decision.program,
+                                   {block.data(), decision.parameters.size()});
+        };
+        if (RecordedWorkState *recording = queue.recording()) {
+          recording->dependencies.insert(state);
+          size_t first = recording->commands.size();
+          submit();
+          if (decision.account)
+            recording->untuned[first] = {decision.account,
+                                         repeatable(*this, arguments),
+                                         recording->commands.size() - first};
+        } else {
+          Metered::run(decision.account, queue, submit);
+        }
+        return decision.variant;
+      });
 }
 
 } // namespace dspk

@@ -11,6 +11,7 @@
 #include "runtime/support/Environment.h"
 #include "runtime/support/PerThread.h"
 #include "runtime/support/Process.h"
+#include "runtime/support/ThreadCap.h"
 #include "runtime/tuner/Settings.h"
 
 #include <pthread.h>
@@ -57,16 +58,20 @@ class FastMemory {
 public:
   void reserve(size_t bytes) {
     size_t count = (bytes + sizeof(Line) - 1) / sizeof(Line);
-    if (count > lines.size())
-      lines.resize(count);
+    // Left as they are, pages that no kernel touches cost nothing.
+    if (count > reserved) {
+      lines = std::make_unique_for_overwrite<Line[]>(count);
+      reserved = count;
+    }
   }
-  void *data() { return lines.data(); }
+  void *data() { return lines.get(); }
 
 private:
   struct alignas(schema::kFastMemoryAlignment) Line {
     std::byte bytes[schema::kFastMemoryAlignment];
   };
-  std::vector<Line> lines;
+  std::unique_ptr<Line[]> lines;
+  size_t reserved = 0;
 };
 
 class ThreadPool {
@@ -245,7 +250,8 @@ void runJob(const Job &job) {
 
   ThreadPool &pool = ThreadPool::instance();
   for (int64_t block = 0; block < job.blocks; ++block) {
-    unsigned threads = std::min<int64_t>(pool.limit(), job.blocks - block);
+    unsigned threads = std::min<int64_t>(
+        std::min(pool.limit(), detail::threadCap), job.blocks - block);
     if (threads > 1 && pool.tryRun(job, block, threads, fastMemory))
       return;
     job.entry(job.parameters, block, fastMemory.data());
