@@ -2,6 +2,13 @@
 
 dspk.func @root(%k: index, %n: index) = cis(-2 * pi * (%k / %n))
 
+// The same from the nearest quarter turn: a small angle rounds less.
+dspk.func @precise_root(%k: index, %n: index) {
+  %quarters = (4 * %k + %n floordiv 2) floordiv %n
+  %rest = @root(4 * %k - %quarters * %n, 4 * %n)
+  dspk.yield (%quarters mod 2 == 1 ? -1i * %rest : %rest) * (1 - 2 * (%quarters floordiv 2 mod 2))
+}
+
 // Transforms 2, 4, 8 or 16 numbers in place, in Stockham's order. All of it unrolls, so `v` becomes
 // registers, and a product with 1 or -i costs nothing.
 dspk.func @butterfly(%v: inout complex[%R]) {
@@ -17,40 +24,28 @@ dspk.func @butterfly(%v: inout complex[%R]) {
   }
 }
 
-// Beyond registers, complex numbers lie in two planes, so that vectors need no shuffles.
-dspk.func @get(%planes, %i, %j) = complex(%planes[0, %i, %j], %planes[1, %i, %j])
-dspk.func @put(%planes, %i, %j, %z) { %planes[0, %i, %j], %planes[1, %i, %j] = %z }
-dspk.func @twiddled(%z, %table, %k, %m) = select(%k == 0, %z, %z * @get(%table, %k, %m))
-
-// A team transforms A B C numbers in three passes. With n = a B C + m and m = b C + c, they turn a
-// into ka, b into kb and c into kc, and the frequency is k = ka + A kb + A B kc. `outer` holds
-// root(ka m, A B C) at [ka, m], and `inner` root(kb c, B C) at [kb, c].
-//
-// `load(v, m)` puts the A inputs of one m in `v`, and `store(k, z)` takes an output.
-dspk.func @transform(%outer: [2, %A, %M], %inner: [2, %B, %C], %load, %store) {
-  // The padding keeps the rows in different banks and cache sets.
-  %s = dspk.scratch real[2, %A, %M + 8]
-  dspk.parallel (%m < %M) {
-    %v = dspk.scratch complex[%A]
-    %load(%v, %m)
-    @butterfly(%v)
-    dspk.loop (%ka < %A) unrolled { @put(%s, %ka, %m, @twiddled(%v[%ka], %outer, %ka, %m)) }
+// Transforms an odd count of numbers in place, by the definition. Inputs j and R - j share their
+// cosines and sines, and so do those outputs.
+dspk.func @odd_butterfly(%v: inout complex[%R]) {
+  %H, %first = %R floordiv 2, %v[0]
+  %sums, %gaps = dspk.scratch complex[%H], dspk.scratch complex[%H]
+  dspk.loop (%j < %H) unrolled {
+    %sums[%j], %gaps[%j] = %v[%j + 1] + %v[%R - 1 - %j], %v[%j + 1] - %v[%R - 1 - %j]
+    %v[0] += %sums[%j]
   }
-  dspk.parallel (%row < %A, %c < %C) {
-    %v = dspk.scratch complex[%B]
-    dspk.loop %v[%b] unrolled = @get(%s, %row, %b * %C + %c)
-    @butterfly(%v)
-    dspk.loop %v[%kb] unrolled {
-      @put(%s, %row, %kb * %C + %c, @twiddled(%v[%kb], %inner, %kb, %c))
+  dspk.loop (%k < %H) unrolled {
+    %even, %odd = %first, %gaps[0] * im(@precise_root(%k + 1, %R))
+    dspk.loop (%j < %H) unrolled {
+      %turn = @precise_root((%j + 1) * (%k + 1), %R)
+      %even, %odd = %even + %sums[%j] * re(%turn), %j == 0 ? %odd : %odd + %gaps[%j] * im(%turn)
     }
-  }
-  dspk.parallel (%kb < %B, %ka < %A) {
-    %v = dspk.scratch complex[%C]
-    dspk.loop %v[%c] unrolled = @get(%s, %ka, %kb * %C + %c)
-    @butterfly(%v)
-    dspk.loop (%kc < %C) unrolled { %store(%ka + %A * (%kb + %B * %kc), %v[%kc]) }
+    %v[%k + 1], %v[%R - 1 - %k] = %even + 1i * %odd, %even - 1i * %odd
   }
 }
+
+// 2 H real numbers are transformed as H complex ones. Either spectrum follows from the other's bins
+// u at k and v at H - k.
+dspk.func @untangle(%u, %v, %w) = %u + conj(%v) + (%u - conj(%v)) * %w
 
 // Each part times its own factor. With 1 and -1 it conjugates.
 dspk.func @stretch(%z, %re, %im) = complex(re(%z) * %re, im(%z) * %im)

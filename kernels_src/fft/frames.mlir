@@ -1,46 +1,105 @@
-// Cutting signals into frames, and averaging the frames' power.
+// Cutting signals into frames, what is made of the frames' spectra, and joining frames again.
 
-// The sum of `term(n)` for n below W, 4096 at a time, since a long sum's terms all round one way.
-dspk.func @long_sum(%W, %term) {
-  %sum = 0.0
-  dspk.loop (%run < %W ceildiv 4096) {
-    %sum += sum (%i < min(4096, %W - 4096 * %run)) %term(4096 * %run + %i)
-  }
-  dspk.yield %sum
-}
+dspk.import "frame_functions.mlir"
 
-// Frame f has W samples from first + f hop on, times the window, and then zeros. `fitted` is how
-// many terms of a fitted line are subtracted: 0, 1 for the mean, or 2.
-dspk.kernel @cut_frames(%x: in real[%R, %T], %window: in real[%W], %y: out real[%R, %F, %N],
-    %first: index, %hop: index, %fitted: index) {
-  dspk.parallel (%r < %R, %f < %F) {
-    %start, %count, %fits = %first + %f * %hop, real(%W), %W * min(%fitted, 1)
-    %sample = (%n) -> %x[%r, %start + %n] edge zero
-    // The fit is to the differences from a rough mean, whose sums round less. A long frame's
-    // spectrum shows a smaller error, so its mean is taken twice.
-    %pivot = 0.0
-    dspk.loop (%pass < min(%fits ceildiv 4096, 2)) {
-      %pivot += @long_sum(%W, (%n) -> %sample(%n) - %pivot) / %count
-    }
-    %mean = @long_sum(%fits, (%n) -> %sample(%n) - %pivot) / %count
-    %moment = @long_sum(%W * (%fitted floordiv 2),
-        (%n) -> (%sample(%n) - %pivot - %mean) * (2 * %n - %W + 1))
+// The line that fits frame f, which has W samples from first + f hop on: a rough mean, what that
+// lacks, and the slope against 2 n - W + 1 if `fitsSlope` is 1. Sums of differences from the rough
+// mean round less.
+dspk.kernel @fit_trends<sample: real | complex>(%x: in sample[%B, %T], %trends: out sample[%B, 3, %F],
+    %first: index, %hop: index, %W: index, %fitsSlope: index) {
+  dspk.require (1 <= %W)
+  dspk.inputs (%fitsSlope <= 1)
+  dspk.parallel (%b < %B, %f < %F) {
+    %sample, %count = (%n) -> %x[%b, %first + %f * %hop + %n] edge zero, real(%W)
+    %pivot = (sum (%n < %W) %sample(%n)) / %count
+    %mean = (sum (%n < %W) (%sample(%n) - %pivot)) / %count
+    %moment = sum (%n < %W * %fitsSlope) (%sample(%n) - %pivot - %mean) * real(i32(2 * %n - %W + 1))
     // The squares of the places add up to (W W - 1) W / 3.
-    %slope = %fitted == 2 and %W > 1 ? %moment / ((%count ** 3 - %count) / 3) : 0
-    dspk.parallel %y[%r, %f, %n] = (%x[%r, %start + %n] edge zero where (%n < %W) - %pivot
-        - fma(%slope, 2 * %n - %W + 1, %mean)) * %window[%n] edge zero
+    %slope = %moment / max((%count ** 3 - %count) / 3, 1)
+    %trends[%b, 0, %f], %trends[%b, 1, %f], %trends[%b, 2, %f] = %pivot, %mean, %slope
   }
 }
 
-// Adds the power of frame f to the sums of group f mod G.
-dspk.kernel @add_power(%z: in complex[%R, %F, %K], %sums: inout real[%R, %G, %K]) {
-  dspk.parallel %sums[%r, %g, %k] +=
-      sum (%i < %F ceildiv %G) norm(%z[%r, %i * %G + %g, %k] edge zero)
+// Frames without their trends, times the window, and then zeros. Both of those may be empty.
+dspk.kernel @cut_frames<sample: real | complex>(%x: in sample[%B, %T], %window: in real[%U],
+    %trends: in sample[%B, 3, %D], %y: out sample[%B, %F, %N], %first: index, %hop: index, %W: index) {
+  dspk.parallel %y[%b, %f, %n] = %n < %W ? @detrended(%x[%b, %first + %f * %hop + %n] edge zero,
+      %trends, %b, %f, %n, %W) * (%window[%n] edge zero + real(%U == 0)) : 0
 }
 
-// Adds up the groups. Bins 1 to `mirrored` also stand for their negatives.
-dspk.kernel @total_power(%sums: in real[%R, %G, %K], %y: out real[%R, %K], %mirrored: index,
-    %scale: real) plain {
-  dspk.parallel %y[%r, %k] =
-      (sum (%g < %G) %sums[%r, %g, %k]) * %scale * (1 <= %k <= %mirrored ? 2 : 1)
+// Bins 1 to `mirrored` also stand for their negatives.
+dspk.kernel @bin_power(%z: in complex[%B, %F, %K], %y: out real[%B, %F, %K], %mirrored: index,
+    %scale: real) {
+  dspk.parallel %y[%b, %f, %k] = norm(%z[%b, %f, %k]) * @folded(%scale, %k, %mirrored)
+}
+
+dspk.kernel @bin_polar(%z: in complex[%B, %F, %K], %y: out real[%B, %F, %K], %wantsAngle: index,
+    %scale: real) {
+  dspk.parallel %y[%b, %f, %k] {
+    if (%wantsAngle > 0) { %y[%b, %f, %k] = arg(%z[%b, %f, %k]) }
+    else { %y[%b, %f, %k] = abs(%z[%b, %f, %k]) * %scale }
+  }
+}
+
+// Adds whole turns, so that no angle is more than half a turn from the one before.
+dspk.kernel @unwrap_angles(%angles: in real[%B, %F, %K], %y: out real[%B, %F, %K]) plain {
+  dspk.parallel (%b < %B, %f < %F) {
+    dspk.parallel %y[%b, %f, %k] {
+      %step = %angles[%b, %f, %k] - %angles[%b, %f, %k - 1] edge clamp
+      %turns = scan(add, abs(%step) <= pi ? 0.0 : round(%step / (2 * pi)))
+      %y[%b, %f, %k] = %angles[%b, %f, %k] - 2 * pi * %turns
+    }
+  }
+}
+
+// Over each group of `runs` frames: the parts of conj(p) q, and then the power of each.
+dspk.kernel @sum_products(%p: in complex[%B, %F, %K], %q: in complex[%B, %F, %K],
+    %sums: out real[%F ceildiv %runs, %B, 4, %K], %runs: index) {
+  dspk.require (1 <= %runs)
+  dspk.parallel (%g < %F ceildiv %runs, %b < %B, %k < %K) {
+    %sums[%g, %b, 0, %k], %sums[%g, %b, 1, %k], %sums[%g, %b, 2, %k], %sums[%g, %b, 3, %k] =
+        sum (%i < %runs) {
+      %u, %v = %p[%b, %g * %runs + %i, %k] edge zero, %q[%b, %g * %runs + %i, %k] edge zero
+      %re, %im = conj(%u) * %v
+      dspk.yield %re, %im, norm(%u), norm(%v)
+    }
+  }
+}
+
+// Adds up a few partial sums of power.
+dspk.kernel @total_power(%sums: in real[%G, %B, %K, %V], %y: out real[%B, %K], %mirrored: index,
+    %scale: real) fast single(%V = 1) fast wide(%V = 16) {
+  dspk.parallel %y[%b, %k] {
+    %total = 0.0
+    dspk.loop (%g < %G) { %total += sum (%v < %V) %sums[%g, %b, %k, %v] }
+    %y[%b, %k] = %total * @folded(%scale, %k, %mirrored)
+  }
+}
+
+// From such sums of products, whichever output is not empty.
+dspk.kernel @cross_spectrum(%sums: in real[%B, 4, %K], %density: out complex[%D, %K],
+    %coherence: out real[%B - %D, %K], %mirrored: index, %scale: real) plain {
+  dspk.inputs (%D == %B * (%K mod 2)) { dspk.draw %sums from 1 to 2 }
+  dspk.parallel (%b < %B, %k < %K) {
+    %z = complex(%sums[%b, 0, %k], %sums[%b, 1, %k])
+    %density[%b, %k] edge drop = %z * @folded(%scale, %k, %mirrored)
+    %coherence[%b, %k] edge drop = abs(%z) / %sums[%b, 2, %k] * (abs(%z) / %sums[%b, 3, %k])
+  }
+}
+
+// The windowed frames that hold sample first + t, over the squares of their windows there.
+dspk.kernel @overlap_add<sample: real | complex>(%frames: in sample[%B, %F, %N], %window: in real[%W],
+    %y: out sample[%B, %T], %first: index, %hop: index, %scale: real) {
+  dspk.require (1 <= %hop, 0 <= %first)
+  dspk.inputs (%W <= %N)
+  dspk.parallel (%b < %B, %j < (%first + %T) ceildiv %hop, %i < %hop) {
+    %total, %weight = typeof(%y)(0), 0.0
+    dspk.loop (%q < %W ceildiv %hop) {
+      %n = %q * %hop + %i
+      %w = %window[%n] edge zero where (0 <= %j - %q < %F)
+      %total += %frames[%b, %j - %q, %n] edge zero where (%n < %W) * %w
+      %weight += %w * %w
+    }
+    %y[%b, %j * %hop + %i - %first] edge drop = %total * (%scale / (%weight > 1e-10 ? %weight : 1))
+  }
 }

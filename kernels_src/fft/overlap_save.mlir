@@ -4,7 +4,7 @@
 // A complex block carries two real ones of the same channel, `apart` samples from each other. So no
 // channel's rounding or NaN reaches another.
 
-dspk.import "butterflies.mlir"
+dspk.import "three_passes.mlir"
 
 // Block j has `length` samples from first + j hop on, and then zeros.
 dspk.kernel @block_spectra(%x: in real[%R, %T], %outer: in real[2, %A, %B * %C],

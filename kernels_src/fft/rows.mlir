@@ -1,55 +1,86 @@
-// What is done to rows before and after their transforms.
+// Tables, and what is done to rows [B, C, *] that are too long for a tile, before and after their
+// transforms. `roots` holds -i root(k, 2 H).
 
 dspk.import "butterflies.mlir"
 
-// Copies rows, cut short or followed by zeros.
-dspk.kernel @pad<sample>(%x: in sample[%R, %T], %y: out sample[%R, %N])
-    fast rows(%x: 1, %y: 1) fast transposing(%x: 0, %y: 1) {
-  dspk.parallel %y[%r, %n] = %x[%r, %n] edge zero
+dspk.kernel @roots_of_unity(%roots: out complex[%I, %J], %N: index, %base: index, %step: index,
+    %offset: index) {
+  dspk.inputs (1 <= %N)
+  dspk.parallel %roots[%i, %j] = @precise_root(%offset + %j * (%base + %i * %step), %N)
 }
-dspk.kernel @pad_real = @pad<sample = real>
-dspk.kernel @pad_complex = @pad<sample = complex>
-dspk.kernel @pad_as_complex(%x: in real[%R, %T], %y: out complex[%R, %N]) {
-  dspk.parallel %y[%r, %n] = %x[%r, %n] edge zero
+dspk.example @roots_of_unity(%N = 4, %base = 1, %step = 0, %offset = 0)
+    -> (%roots = [[[1, 0], [0, -1], [-1, 0], [0, 1]]])
+
+// Bluestein's exp(sign pi i n n / N), for n from K - L to K - 1, modulo L.
+dspk.kernel @chirp(%y: out complex[%L], %N: index, %K: index, %sign: real) plain {
+  dspk.inputs (1 <= %N)
+  dspk.parallel %y[%l] =
+      @stretch(@precise_root(u64(%l < %K ? %l : %L - %l) ** 2 mod u64(2 * %N), 2 * %N), 1, -%sign)
 }
 
 // Rows times `h`, cut short or followed by zeros. The signs multiply the imaginary parts of `x` and
 // of the product.
-dspk.kernel @multiply_rows(%x: in complex[%R, %T], %h: in complex[%R, %K], %y: out complex[%R, %N],
-    %inSign: real, %outSign: real) {
-  dspk.parallel %y[%r, %n] =
-      @stretch(@stretch(%x[%r, %n] edge zero, 1, %inSign) * %h[%r, %n] edge zero, 1, %outSign)
+dspk.kernel @multiply_rows(%x: in complex[%B, %C, %T], %h: in complex[%B, %K],
+    %y: out complex[%B, %C, %N], %inSign: real, %outSign: real, %scale: real) {
+  dspk.parallel %y[%b, %c, %n] = @stretch(
+      @stretch(%x[%b, %c, %n] edge zero, 1, %inSign) * %h[%b, %n] edge zero, %scale, %scale * %outSign)
 }
 
-// 2 H real numbers are transformed as H complex ones. Either spectrum follows from the other's bins
-// u at k and v at H - k.
-dspk.func @untangle(%u, %v, %w) = %u + conj(%v) + (%u - conj(%v)) * %w
+// Bins k and H - k of the real rows whose pairs have the spectrum `z`, times two.
+dspk.func @real_bins(%z: [%B, %C, %H], %b, %c, %k, %root) {
+  %u = %z[%b, %c, %k]
+  %v = select(%k == 0, %u, %z[%b, %c, %H - %k] edge zero)
+  %low, %high = @untangle(%u, %v, %root), @untangle(%v, %u, conj(%root))
+  dspk.yield %k == 0 ? re(%low) : %low, %k == 0 ? re(%high) : %high
+}
 
-// Twice the real numbers' spectrum. `roots` are those of 2 H. The first and the last bin are real.
-dspk.kernel @split_spectrum(%z: in complex[%R, %H], %roots: in complex[%H],
-    %y: out complex[%R, %H + 1]) {
-  dspk.parallel %y[%r, %k] {
-    %bin = @untangle(%z[%r, %k] edge zero, %z[%r, %H - %k] edge zero, -1i * %roots[%k] edge zero)
-    %even, %odd = %z[%r, 0]
-    %half = %k == 0 ? %even + %odd : %even - %odd
-    %y[%r, %k] = 0 < %k < %H ? %bin : %half + %half
+// `y` has H + 1 bins, or all 2 H. `sign` multiplies their imaginary parts.
+dspk.kernel @split_spectrum(%z: in complex[%B, %C, %H], %roots: in complex[1, %H],
+    %y: out complex[%B, %C, %K], %sign: real) {
+  dspk.inputs (%K == %H + 1 + (%H - 1) * (%B mod 2))
+  dspk.parallel (%b < %B, %c < %C, %k < %H floordiv 2 + 1) where (%k < %H) {
+    %low, %high = @real_bins(%z, %b, %c, %k, %roots[0, %k])
+    %put = (%at, %bin, %differs) -> {
+      %y[%b, %c, %at] edge drop where (%differs >= 0) = @stretch(%bin, 1, %sign)
+      %y[%b, %c, 2 * %H - %at] edge drop where (%differs >= 0, %at < %H) = @stretch(%bin, 1, -%sign)
+    }
+    %put(%k, %low, 0)
+    %put(%H - %k, %high, %H - 2 * %k - 1)
   }
 }
 
 // The way back. Missing bins are zero, and the first and last count as real.
-dspk.kernel @join_spectrum(%x: in complex[%R, %T], %roots: in complex[%H],
-    %z: out complex[%R, %H]) {
-  dspk.parallel %z[%r, %k] {
-    %u, %v = %x[%r, %k] edge zero, %x[%r, %H - %k] edge zero
-    %z[%r, %k] = @untangle(%k == 0 ? (re(%u), re(%v)) : (%u, %v), 1i * conj(%roots[%k]))
+dspk.kernel @join_spectrum(%x: in complex[%B, %C, %T], %roots: in complex[1, %H],
+    %z: out complex[%B, %C, %H]) {
+  dspk.parallel %z[%b, %c, %k] {
+    %u, %v = %x[%b, %c, %k] edge zero, %x[%b, %c, %H - %k] edge zero
+    %z[%b, %c, %k] = @untangle(%k == 0 ? (re(%u), re(%v)) : (%u, %v), conj(%roots[0, %k]))
+  }
+}
+
+// Both, with a product by the spectrum of real taps between them.
+dspk.kernel @multiply_pairs(%z: in complex[%B, %C, %H], %h: in complex[%B, %H + 1],
+    %roots: in complex[1, %H], %y: out complex[%B, %C, %H]) {
+  dspk.parallel (%b < %B, %c < %C, %k < %H floordiv 2 + 1) where (%k < %H) {
+    %root = %roots[0, %k]
+    %low, %high = @real_bins(%z, %b, %c, %k, %root)
+    %u, %v = %low * %h[%b, %k] * 0.5, %high * %h[%b, %H - %k] * 0.5
+    %y[%b, %c, %k] = @untangle(%u, %v, conj(%root))
+    %y[%b, %c, %H - %k] edge drop where (2 * %k < %H) = @untangle(%v, %u, %root)
   }
 }
 
 // From the first half of a real signal's spectrum to the whole of its analytic signal's: positive
 // frequencies twice, and no negative ones.
-dspk.kernel @analytic_spectrum(%x: in complex[%R, %T], %y: out complex[%R, %N]) {
-  dspk.parallel %y[%r, %k] {
-    %bin = %x[%r, %k] edge zero where (2 * %k <= %N)
-    %y[%r, %k] = 0 < %k and 2 * %k < %N ? %bin + %bin : re(%bin)
+dspk.kernel @analytic_spectrum(%x: in complex[%B, %C, %T], %y: out complex[%B, %C, %N]) {
+  dspk.parallel %y[%b, %c, %k] {
+    %bin = %x[%b, %c, %k] edge zero where (2 * %k <= %N)
+    %y[%b, %c, %k] = 0 < %k and 2 * %k < %N ? %bin + %bin : re(%bin)
   }
+}
+
+// Both are cut short or followed by zeros.
+dspk.kernel @join_parts(%re: in real[%B, %C, %I], %im: in real[%B, %C, %J],
+    %y: out complex[%B, %C, %N]) {
+  dspk.parallel %y[%b, %c, %n] = complex(%re[%b, %c, %n] edge zero, %im[%b, %c, %n] edge zero)
 }

@@ -1,18 +1,17 @@
 #include "dspk/Fft.h"
 
 #include "lib/fft/Transform.h"
-#include "lib/signal/Channels.h"
 #include "runtime/support/Diagnostics.h"
 
+#include <bit>
 #include <cmath>
 
 namespace dspk::fft {
 namespace {
 
 using namespace detail;
-using signal::detail::Channels;
 
-/// What sets the four calls apart.
+/// What sets the four kinds of call apart.
 struct Kind {
   std::string_view name;
   Domain input;
@@ -27,22 +26,63 @@ constexpr Kind kIfft = {"ifft", Domain::Either, Direction::Inverse};
 constexpr Kind kRfft = {"rfft", Domain::Real, Direction::Forward};
 constexpr Kind kIrfft = {"irfft", Domain::Complex, Direction::Inverse};
 
-int64_t lengthOf(const Kind &kind, const Channels &x,
-                 const FftOptions &options) {
-  int64_t length = options.length.value_or(
-      kind.readsHalf() ? 2 * (x.samples() - 1) : x.samples());
-  checkLength(kind.name, length);
-  return length;
+/// One call, with its options checked and completed.
+class Call {
+public:
+  Call(const Kind &kind, const View &x, const FftnOptions &options);
+  Call(const Kind &kind, const View &x, const FftOptions &options)
+      : Call(kind, x,
+             FftnOptions{Dims{static_cast<int64_t>(options.axis)},
+                         options.length ? std::optional(Dims{*options.length})
+                                        : std::nullopt,
+                         options.norm}) {}
+
+  void run(Stream &stream, const View &y) const;
+  Array run(Stream &stream) const;
+
+private:
+  ElementType resultType(ElementType precision) const {
+    return kind.readsHalf() ? realType(precision) : complexType(precision);
+  }
+  double scale() const;
+
+  const Kind &kind;
+  const View &x;
+  Norm norm;
+  Dims axes, lengths;
+  /// Of the result.
+  Dims shape;
+};
+
+Call::Call(const Kind &kind, const View &x, const FftnOptions &options)
+    : kind(kind), x(x), norm(options.norm), axes(options.axes.value_or(Dims())),
+      shape(x.shape()) {
+  for (size_t axis = 0; !options.axes && axis < x.rank(); ++axis)
+    axes.push_back(static_cast<int64_t>(axis));
+  if (axes.empty())
+    reject("{}: there is no axis to transform", kind.name);
+  if (options.lengths && options.lengths->size() != axes.size())
+    reject("{}: the lengths {} are not one for each of the axes {}", kind.name,
+           toString(*options.lengths), toString(axes));
+  for (size_t i = 0; i < axes.size(); ++i) {
+    checkAxis(kind.name, x, axes[i]);
+    if (std::ranges::count(axes, axes[i]) > 1)
+      reject("{}: the axes {} name one twice", kind.name, toString(axes));
+    bool isLast = i + 1 == axes.size();
+    int64_t given = x.shape()[axes[i]];
+    int64_t length = options.lengths              ? (*options.lengths)[i]
+                     : isLast && kind.readsHalf() ? 2 * (given - 1)
+                                                  : given;
+    checkLength(kind.name, length);
+    lengths.push_back(length);
+    shape[axes[i]] = isLast && kind.writesHalf() ? length / 2 + 1 : length;
+  }
 }
 
-Channels::Result resultOf(const Kind &kind, ElementType precision,
-                          int64_t length) {
-  return {kind.readsHalf() ? realType(precision) : complexType(precision),
-          kind.writesHalf() ? length / 2 + 1 : length};
-}
-
-double scaleOf(const Kind &kind, Norm norm, int64_t length) {
-  double whole = 1 / static_cast<double>(length);
+double Call::scale() const {
+  double whole = 1;
+  for (int64_t length : lengths)
+    whole /= static_cast<double>(length);
   switch (norm) {
   case Norm::Backward:
     return kind.direction == Direction::Inverse ? whole : 1;
@@ -51,71 +91,130 @@ double scaleOf(const Kind &kind, Norm norm, int64_t length) {
   case Norm::Forward:
     return kind.direction == Direction::Forward ? whole : 1;
   }
-  dspk::detail::reject("{}: {} is not a norm", kind.name,
-                       static_cast<int>(norm));
+  reject("{}: {} is not a norm", kind.name, static_cast<int>(norm));
 }
 
-void run(const Kind &kind, Stream &stream, const View &x, const View &y,
-         const FftOptions &options) {
-  Channels input(kind.name, "x", x, options.axis);
-  int64_t length = lengthOf(kind, input, options);
-  double scale = scaleOf(kind, options.norm, length);
-  View from = input.matrix().transpose();
-  View to =
-      input.matrixOf("y", y, resultOf(kind, y.type(), length)).transpose();
+void Call::run(Stream &stream, const View &y) const {
+  double factor = scale();
+  checkArray(kind.name, "y", y, resultType(y.type()), shape);
   checkInput(kind.name, x, kind.input, y.type());
   checkApart(kind.name, x, y);
   if (y.empty())
     return;
-  if (kind.writesHalf())
-    RealTransform(stream, y.type(), length).forward(from, to, scale);
-  else if (kind.readsHalf())
-    RealTransform(stream, y.type(), length).inverse(from, to, scale);
-  else
-    Transform(stream, y.type(), length).run(from, to, kind.direction, scale);
+
+  // What will be cut off is not transformed first.
+  View from = x;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    int64_t used = kind.readsHalf() && i + 1 == axes.size() ? lengths[i] / 2 + 1
+                                                            : lengths[i];
+    from = from.slice(axes[i], 0, std::min(used, from.shape()[axes[i]]));
+  }
+  Array held;
+  for (size_t step = 0; step < axes.size(); ++step) {
+    // The real axis comes first on the way to a spectrum, and last on the way
+    // back.
+    size_t i = kind.readsHalf() ? step : axes.size() - 1 - step;
+    bool isLast = step + 1 == axes.size();
+    Dims partly = from.shape();
+    partly[axes[i]] = shape[axes[i]];
+    Array next = isLast
+                     ? Array()
+                     : allocateLike(stream, y, complexType(y.type()), partly);
+    alongAxis(stream, from, isLast ? y : next.view(), axes[i],
+              [&](const View &rows, const View &to) {
+                if (isComplex(to.type()))
+                  transform(stream, rows, to, lengths[i], kind.direction,
+                            isLast ? factor : 1);
+                else
+                  transformToReal(stream, rows, to, factor);
+              });
+    held = std::move(next);
+    from = held;
+  }
 }
 
-Array run(const Kind &kind, Stream &stream, const View &x,
-          const FftOptions &options) {
-  Channels input(kind.name, "x", x, options.axis);
-  Array y = input.allocate(
-      stream, resultOf(kind, x.type(), lengthOf(kind, input, options)));
-  run(kind, stream, x, y, options);
+Array Call::run(Stream &stream) const {
+  Array y = allocateLike(stream, x, resultType(x.type()), shape);
+  run(stream, y);
   return y;
 }
 
 } // namespace
 
+int64_t fastLength(int64_t least) {
+  checkLength("fastLength", std::max<int64_t>(least, 1));
+  // Each has a pass or two more than a power of two, and is shorter.
+  int64_t best = INT64_MAX;
+  for (int64_t odd : {1, 3, 5, 7, 9, 15, 25})
+    best = std::min(
+        best,
+        odd * static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(
+                  std::max<int64_t>(ceilDiv(least, odd), odd > 7 ? 64 : 2)))));
+  return best;
+}
+
 void fft(Stream &stream, const View &x, const View &y,
          const FftOptions &options) {
-  run(kFft, stream, x, y, options);
+  Call(kFft, x, options).run(stream, y);
 }
 Array fft(Stream &stream, const View &x, const FftOptions &options) {
-  return run(kFft, stream, x, options);
+  return Call(kFft, x, options).run(stream);
+}
+
+void fftn(Stream &stream, const View &x, const View &y,
+          const FftnOptions &options) {
+  Call(kFft, x, options).run(stream, y);
+}
+Array fftn(Stream &stream, const View &x, const FftnOptions &options) {
+  return Call(kFft, x, options).run(stream);
 }
 
 void ifft(Stream &stream, const View &x, const View &y,
           const FftOptions &options) {
-  run(kIfft, stream, x, y, options);
+  Call(kIfft, x, options).run(stream, y);
 }
 Array ifft(Stream &stream, const View &x, const FftOptions &options) {
-  return run(kIfft, stream, x, options);
+  return Call(kIfft, x, options).run(stream);
+}
+
+void ifftn(Stream &stream, const View &x, const View &y,
+           const FftnOptions &options) {
+  Call(kIfft, x, options).run(stream, y);
+}
+Array ifftn(Stream &stream, const View &x, const FftnOptions &options) {
+  return Call(kIfft, x, options).run(stream);
 }
 
 void rfft(Stream &stream, const View &x, const View &y,
           const FftOptions &options) {
-  run(kRfft, stream, x, y, options);
+  Call(kRfft, x, options).run(stream, y);
 }
 Array rfft(Stream &stream, const View &x, const FftOptions &options) {
-  return run(kRfft, stream, x, options);
+  return Call(kRfft, x, options).run(stream);
+}
+
+void rfftn(Stream &stream, const View &x, const View &y,
+           const FftnOptions &options) {
+  Call(kRfft, x, options).run(stream, y);
+}
+Array rfftn(Stream &stream, const View &x, const FftnOptions &options) {
+  return Call(kRfft, x, options).run(stream);
 }
 
 void irfft(Stream &stream, const View &x, const View &y,
            const FftOptions &options) {
-  run(kIrfft, stream, x, y, options);
+  Call(kIrfft, x, options).run(stream, y);
 }
 Array irfft(Stream &stream, const View &x, const FftOptions &options) {
-  return run(kIrfft, stream, x, options);
+  return Call(kIrfft, x, options).run(stream);
+}
+
+void irfftn(Stream &stream, const View &x, const View &y,
+            const FftnOptions &options) {
+  Call(kIrfft, x, options).run(stream, y);
+}
+Array irfftn(Stream &stream, const View &x, const FftnOptions &options) {
+  return Call(kIrfft, x, options).run(stream);
 }
 
 } // namespace dspk::fft

@@ -1,4 +1,4 @@
-// FIR filters of real signals, by transforms of overlapping blocks.
+// FIR filters by transforms of overlapping blocks.
 
 #ifndef DSPK_LIB_FFT_OVERLAP_SAVE_H
 #define DSPK_LIB_FFT_OVERLAP_SAVE_H
@@ -7,10 +7,9 @@
 
 namespace dspk::fft::detail {
 
-/// A plan for each length of block that the device has. Their operands are x
-/// [T, C], the taps, y [T', C], and for counts a gain for each channel.
-/// `before` zeros precede the signal. Estimates are in the time that the direct
-/// kernel takes for one product.
+/// A plan for each promising method and length of block. Their operands are x
+/// [T, C], the taps [K] or [K, C], y [T', C], and for counts a gain for each
+/// channel. `before` zeros precede the signal. Estimates are as in Costs.h.
 std::vector<Plan> overlapSavePlans(Device device, const Problem &problem,
                                    int64_t before);
 

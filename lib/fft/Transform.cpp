@@ -1,212 +1,220 @@
+// A transform takes the first of these ways that suits it: as columns; in one
+// tile; as a convolution in one tile; and otherwise as several kernels, on
+// batches that stay in the cache.
+
 #include "lib/fft/Transform.h"
 
-#include "fft.dspk.h"
-#include "lib/fft/Twiddles.h"
-#include "lib/support/Arrays.h"
-#include "passes.dspk.h"
+#include "dspk/Fft.h"
+#include "lib/fft/Circular.h"
+#include "lib/fft/Spectra.h"
 #include "rows.dspk.h"
+#include "runtime/device/Geometry.h"
 #include "runtime/support/Diagnostics.h"
-
-#include <bit>
+#include "spectra.dspk.h"
 
 namespace dspk::fft::detail {
 namespace {
 
-/// Those of stockham_pass. Large ones come first, since a pass is slow until
-/// those before it have made many interleaved transforms.
-constexpr int64_t kRadices[] = {16, 7, 5, 4, 3, 2};
-
 /// Far beyond any memory, and far from making a count of bytes overflow.
 constexpr int64_t kLongest = int64_t{1} << 48;
+/// Fewer columns than this fill too little of a tile, and are made rows.
+constexpr int64_t kFewestColumns = kWide / 2;
 
-/// None if the length has another factor.
-std::vector<int64_t> factorize(int64_t length) {
-  std::vector<int64_t> radices;
-  for (int64_t radix : kRadices)
-    for (; length % radix == 0; length /= radix)
-      radices.push_back(radix);
-  return length == 1 ? radices : std::vector<int64_t>();
+bool areColumns(const View &array) {
+  return array.shape()[1] >= kFewestColumns && array.strides()[1] == 1;
 }
 
-Array makeRoots(Stream &stream, ElementType type, int64_t count,
-                int64_t length) {
-  Array roots(stream, type, {count});
-  kernels::rootsOfUnity(stream, roots, length);
-  return roots;
+/// Bluestein's chirp, and the spectrum of its conjugate from 1 - length to bins
+/// -
+/// 1. Bin k is chirp[k] times the convolution of x chirp with that conjugate.
+std::shared_ptr<const Tables> findChirp(Device device, ElementType type,
+                                        int64_t length, int64_t bins,
+                                        int64_t padded) {
+  return findTables(
+      device, {"chirp", type, {length, bins, padded}}, [&](Stream &stream) {
+        Array taps(stream, type, {1, 1, padded}), chirp(stream, type, {length});
+        kernels::chirp(stream, chirp, length, length, -1);
+        kernels::chirp(stream, taps.view().reshape({padded}), length, bins, 1);
+        Tables tables;
+        tables.arrays.push_back(std::move(chirp));
+        tables.arrays.push_back(makeResponse(stream, taps, padded));
+        return tables;
+      });
+}
+
+class Transformer {
+public:
+  Transformer(Stream &stream, ElementType type, int64_t length,
+              Direction direction, double scale)
+      : stream(stream), device(stream.device()), type(type), length(length),
+        direction(direction), scale(scale) {}
+
+  void run(const View &x, const View &y) const;
+
+private:
+  void runRows(const View &x, const View &y) const;
+  bool tryChirpTile(const View &x, const View &y) const;
+  void runPaired(const View &x, const View &y) const;
+  void runChirp(const View &x, const View &y) const;
+  void inBatches(const View &x, const View &y, int64_t points,
+                 const RowWork &work) const {
+    forEachBatch(device, x, y, bytesOf(type, 2 * points), work);
+  }
+
+  Stream &stream;
+  Device device;
+  ElementType type;
+  int64_t length;
+  Direction direction;
+  double scale;
+};
+
+void Transformer::run(const View &x, const View &y) const {
+  if (x.type() == type && x.shape() == y.shape() && areColumns(x) &&
+      areColumns(y) && isSmooth(length))
+    return transformColumns(stream, x, y, direction, scale);
+  if (hasDenseRows(x) && hasDenseRows(y) && !isInteger(x.type()) &&
+      !mayOverlap(asFrames(x).signals, y))
+    return runRows(x, y);
+  inBatches(x, y, length, [&](const View &from, const View &to) {
+    InputRows rows(stream, from, sampleType(x, type));
+    writeRows(stream, to,
+              hasDenseRows(to) && !mayOverlap(asFrames(rows).signals, to),
+              [&](const View &bins) { runRows(rows, bins); });
+  });
+}
+
+void Transformer::runRows(const View &x, const View &y) const {
+  bool isReal = !isComplex(x.type());
+  if (auto tiles =
+          SpectrumTiles::choose(device, x.type(), length, x.shape()[1]))
+    return tiles->writeBins(stream, {asFrames(x)}, y, direction, scale);
+  if (!isSmooth(length) && tryChirpTile(x, y))
+    return;
+  inBatches(x, y, length, [&](const View &from, const View &to) {
+    if (isReal && length % 2 == 0)
+      return runPaired(from, to);
+    if (!isSmooth(length))
+      return runChirp(InputRows(stream, from, type), to);
+    InputRows rows(stream, from, type, length);
+    if (auto tiles = SpectrumTiles::choose(device, type, length, to.shape()[1]))
+      return tiles->writeBins(stream, {asFrames(rows)}, to, direction, scale);
+    if (to.shape()[2] == length)
+      return transformInTrips(stream, rows, to, direction, scale);
+    Array all(stream, type, rows.view().shape());
+    transformInTrips(stream, rows, all, direction, scale);
+    arrange(stream, all, to);
+  });
+}
+
+bool Transformer::tryChirpTile(const View &x, const View &y) const {
+  int64_t bins = y.shape()[2], padded = fastLength(length + bins - 1);
+  auto tiles =
+      CircularTiles::choose(device, x.type(), type, padded, x.shape()[1]);
+  if (!tiles)
+    return false;
+  std::shared_ptr chirp = findChirp(device, type, length, bins, padded);
+  tiles->runOnRows(stream, x,
+                   {chirp->arrays[1], chirp->arrays[0], direction, scale}, y);
+  return true;
+}
+
+void Transformer::runPaired(const View &x, const View &y) const {
+  int64_t half = length / 2;
+  Array spectra(stream, type, {x.shape()[0], x.shape()[1], half});
+  transform(stream, PairedRows(stream, x, type, length), spectra, half,
+            Direction::Forward, scale / 2);
+  kernels::splitSpectrum(
+      stream, spectra,
+      findUntanglingRoots(device, type, length, half)->arrays[0], y,
+      signOf(direction));
+}
+
+void Transformer::runChirp(const View &x, const View &y) const {
+  int64_t bins = y.shape()[2], padded = fastLength(length + bins - 1);
+  std::shared_ptr chirp = findChirp(device, type, length, bins, padded);
+  Array rows(stream, type, {x.shape()[0], x.shape()[1], padded});
+  View factors = chirp->arrays[0].view().insertAxis(0, x.shape()[0]);
+  kernels::multiplyRows(stream, x, factors, rows, signOf(direction), 1, 1);
+  kernels::multiplyRows(stream,
+                        convolveRows(stream, rows, chirp->arrays[1], type),
+                        factors, y, 1, signOf(direction), scale);
 }
 
 } // namespace
 
-using dspk::detail::splitAxis;
-
 void checkLength(std::string_view call, int64_t length) {
   if (length < 1 || length > kLongest)
-    dspk::detail::reject("{}: cannot transform {} points", call, length);
+    reject("{}: cannot transform {} points", call, length);
 }
 
-int64_t fastLength(int64_t least) {
-  return static_cast<int64_t>(
-      std::bit_ceil(static_cast<uint64_t>(std::max<int64_t>(least, 2))));
+std::shared_ptr<const Tables> findUntanglingRoots(Device device,
+                                                  ElementType type,
+                                                  int64_t length,
+                                                  int64_t count) {
+  return findTables(device, {"untangling", complexType(type), {length, count}},
+                    [&](Stream &stream) {
+                      Tables tables;
+                      tables.arrays.push_back(
+                          makeRoots(stream, complexType(type), 1, count,
+                                    {2 * length, 2, 0, length / 2}));
+                      return tables;
+                    });
 }
 
-Transform::Transform(Stream &stream, ElementType type, int64_t length)
-    : stream(stream), type(complexType(type)), length(length),
-      radices(factorize(length)) {
+void transform(Stream &stream, const View &x, const View &y, int64_t length,
+               Direction direction, double scale) {
+  if (!y.empty())
+    Transformer(stream, y.type(), length, direction, scale)
+        .run(cutRows(x, length), y);
+}
+
+void transformToReal(Stream &stream, const View &x, const View &y,
+                     double scale) {
   Device device = stream.device();
-  if (fitsScratch(kernels::fftKernel(), device, realType(type), length)) {
-    twiddles = &twiddlesFor(device, realType(type), length);
-  } else if (!radices.empty()) {
-    roots = makeRoots(stream, this->type, length, length);
-  } else {
-    int64_t padded = fastLength(2 * length - 1);
-    longer = std::make_unique<Transform>(stream, type, padded);
-    chirp = Array(stream, this->type, {padded});
-    chirpSpectrum = Array(stream, this->type, {padded});
-    kernels::chirp(stream, chirp, length);
-    longer->run(chirp.view().insertAxis(0), chirpSpectrum.view().insertAxis(0),
-                Direction::Forward, 1 / static_cast<double>(padded));
-  }
-}
-
-void Transform::run(const View &x, const View &y, Direction direction,
-                    double scale) const {
-  double sign = static_cast<int>(direction);
-  bool isReady = x.type() == type && x.shape() == y.shape();
-  if (length == 1 && scale == 1)
-    return pad(stream, x, y);
-  if (twiddles && isReady && hasDenseRows(x) && hasDenseRows(y))
-    return runRows(x, y, sign, scale);
-
-  // Passes take columns as they lie, as so many interleaved transforms.
-  bool inColumns = !radices.empty() && !twiddles && isReady &&
-                   x.strides()[0] == 1 && y.strides()[0] == 1;
-  auto runBatch = [&](const View &from, const View &to) {
-    if (inColumns)
-      return runPasses(from.transpose().insertAxis(0),
-                       to.transpose().insertAxis(0), sign, scale);
-    InputRows input(stream, from, type, length);
-    writeRows(stream, to,
-              [&](const View &rows) { runRows(input, rows, sign, scale); });
+  ElementType type = complexType(y.type());
+  int64_t length = y.shape()[2], half = length / 2;
+  auto chooseTile = [&](const View &rows) {
+    return length % 2 == 0 ? Tile::chooseWidth(device, type, half,
+                                               rows.shape()[1], kRealTripCost)
+                           : std::nullopt;
   };
-  forEachBatch(stream.device(), x, y,
-               bytesOf(type, 2 * (longer ? longer->length : length)), runBatch);
-}
-
-void Transform::runRows(const View &x, const View &y, double sign,
-                        double scale) const {
-  if (twiddles)
-    kernels::fft(stream, x, twiddles->outer, twiddles->inner, y, sign, scale);
-  else if (longer)
-    runBluestein(x, y, sign, scale);
-  else
-    runPasses(x.insertAxis(2), y.insertAxis(2), sign, scale);
-}
-
-/// Along the middle axis of [B, length, S], where B or S is 1.
-void Transform::runPasses(const View &x, const View &y, double sign,
-                          double scale) const {
-  int64_t batch = x.shape()[0], width = x.shape()[2];
-  Array held;
-  View from = x;
-  int64_t done = 1;
-  for (int64_t radix : radices) {
-    int64_t rest = length / done / radix;
-    double inSign = done == 1 ? sign : 1;
-    from = splitAxis(from, 1, rest);
-    if (rest > 1) {
-      Array next(stream, type, {batch, rest, radix, done * width});
-      kernels::stockhamPass(stream, from, roots, next, done, inSign, 1, 1);
-      done *= radix;
-      held = std::move(next);
-      from = held.view().reshape({batch, rest, done * width});
-    } else if (width == 1) {
-      View to = splitAxis(y.select(2, 0), 1, done).insertAxis(1);
-      kernels::stockhamPass(stream, from, roots, to, done, inSign, sign, scale);
-    } else {
-      // The rows of `y` may lie apart, so each `width` of them is a batch.
-      from = splitAxis(from.select(0, 0), 2, width).transpose(0, 2);
-      View to = splitAxis(y.select(0, 0), 0, done).transpose().insertAxis(1);
-      kernels::stockhamPass(stream, from.transpose(1, 2), roots, to, done,
-                            inSign, sign, scale);
+  auto runRows = [&](const View &bins, const View &to) {
+    if (std::optional width = chooseTile(to)) {
+      Tile tile(device, type, half, *width);
+      return kernels::realRows(
+          stream, bins, tile.passes(), tile.spots(), tile.twiddles(),
+          findUntanglingRoots(device, type, length, length)->arrays[0], to,
+          half, *width, tile.room(), scale);
     }
-  }
-}
-
-/// With c the chirp, bin k is c[k] times the convolution of x c with conj(c).
-void Transform::runBluestein(const View &x, const View &y, double sign,
-                             double scale) const {
-  int64_t rows = x.shape()[0];
-  View factors = chirp.view().slice(0, 0, length).insertAxis(0, rows);
-  Dims shape = {rows, longer->length};
-  Array first(stream, type, shape), second(stream, type, shape);
-  kernels::multiplyRows(stream, x, factors, first, sign, 1);
-  longer->run(first, second, Direction::Forward);
-  // The chirp is even, so its conjugate has the conjugate spectrum.
-  kernels::multiplyRows(
-      stream, second, chirpSpectrum.view().insertAxis(0, rows), first, -1, -1);
-  longer->run(first, second, Direction::Inverse, scale);
-  kernels::multiplyRows(stream, second, factors, y, 1, sign);
-}
-
-RealTransform::RealTransform(Stream &stream, ElementType type, int64_t length)
-    : stream(stream), type(complexType(type)), length(length),
-      complexLength(length % 2 == 0 ? length / 2 : length),
-      transform(stream, type, complexLength) {
-  if (length % 2 == 0)
-    roots = makeRoots(stream, this->type, complexLength, length);
-}
-
-int64_t RealTransform::rowBytes() const {
-  return bytesOf(type, 2 * complexLength);
-}
-
-void RealTransform::forward(const View &x, const View &y, double scale) const {
-  forEachBatch(
-      stream.device(), x, y, rowBytes(),
-      [&](const View &from, const View &to) { forwardRows(from, to, scale); });
-}
-
-void RealTransform::inverse(const View &x, const View &y, double scale) const {
-  forEachBatch(
-      stream.device(), x, y, rowBytes(),
-      [&](const View &from, const View &to) { inverseRows(from, to, scale); });
-}
-
-void RealTransform::forwardRows(const View &x, const View &y,
-                                double scale) const {
-  Array spectra(stream, type, {x.shape()[0], complexLength});
-  if (length % 2 != 0) {
-    transform.run(x, spectra, Direction::Forward, scale);
-    return pad(stream, spectra.view().slice(1, 0, y.shape()[1]), y);
-  }
-  Array copy;
-  if (isInteger(x.type()) || x.shape()[1] != length || !isPairable(x)) {
-    copy = Array(stream, realType(type), {x.shape()[0], length});
-    pad(stream, x, copy);
-  }
-  transform.run(asPairs(copy.view().empty() ? x : copy.view()), spectra,
-                Direction::Forward, scale / 2);
-  writeRows(stream, y, [&](const View &rows) {
-    kernels::splitSpectrum(stream, spectra, roots, rows);
-  });
-}
-
-void RealTransform::inverseRows(const View &x, const View &y,
-                                double scale) const {
-  InputRows bins(stream, x, type, length / 2 + 1);
-  Array spectra(stream, type, {x.shape()[0], complexLength});
-  if (length % 2 != 0) {
-    Array analytic(stream, type, y.shape());
-    kernels::analyticSpectrum(stream, bins, spectra);
-    transform.run(spectra, analytic, Direction::Inverse, scale);
-    return pad(stream, realPart(analytic), y);
-  }
-  kernels::joinSpectrum(stream, bins, roots, spectra);
-  if (isPairable(y))
-    return transform.run(spectra, asPairs(y), Direction::Inverse, scale);
-  Array rows(stream, y.type(), y.shape());
-  transform.run(spectra, asPairs(rows), Direction::Inverse, scale);
-  pad(stream, rows, y);
+    Array spectra(
+        stream, type,
+        {to.shape()[0], to.shape()[1], length % 2 == 0 ? half : length});
+    if (length % 2 != 0) {
+      Array analytic(stream, type, to.shape());
+      kernels::analyticSpectrum(stream, bins, spectra);
+      transform(stream, spectra, analytic, length, Direction::Inverse, scale);
+      return arrange(stream, realPart(analytic), to);
+    }
+    kernels::joinSpectrum(
+        stream, bins,
+        findUntanglingRoots(device, type, length, half)->arrays[0], spectra);
+    writeRows(stream, to, isPairable(to), [&](const View &rows) {
+      transform(stream, spectra, asPairs(rows), half, Direction::Inverse,
+                scale);
+    });
+  };
+  View bins = cutRows(x, half + 1);
+  if (y.empty())
+    return;
+  if (hasDenseRows(bins) && hasDenseRows(y) && chooseTile(y))
+    return runRows(bins, y);
+  forEachBatch(device, bins, y, bytesOf(type, 2 * length),
+               [&](const View &from, const View &to) {
+                 writeRows(stream, to, hasDenseRows(to), [&](const View &rows) {
+                   runRows(InputRows(stream, from, type), rows);
+                 });
+               });
 }
 
 } // namespace dspk::fft::detail

@@ -105,12 +105,9 @@ def test_short_signal_shortens_the_window(rng):
 @pytest.mark.parametrize(
     ("name", "options", "error", "message"),
     [
-        ("welch", {"average": "median"}, NotImplementedError, "average"),
-        ("welch", {"detrend": abs}, NotImplementedError, "detrend"),
         ("welch", {"nperseg": 8, "noverlap": 8}, ValueError, "noverlap"),
         ("welch", {"nperseg": 8, "nfft": 4}, ValueError, "transforms of 4"),
         ("welch", {"fs": 0}, ValueError, "fs"),
-        ("stft", {"boundary": "odd"}, NotImplementedError, "boundary"),
         ("stft", {"window": np.ones(8)}, ValueError, "nperseg"),
         ("hilbert", {"N": 0}, ValueError, "0 points"),
     ],

@@ -1,8 +1,8 @@
 // Discrete Fourier transforms of any length, as in scipy.fft.
 //
-// An array is a vector, or a matrix that is transformed along `axis`. It may
-// have any strides. Input and output are of one precision, and do not overlap;
-// a real input may also be I16 or U16, for which a returned array is C64.
+// An array may have any rank and any strides. Input and output are of one
+// precision, and do not overlap; a real input may also be I16 or U16, for which
+// a returned array is C64.
 
 #ifndef DSPK_FFT_H
 #define DSPK_FFT_H
@@ -48,6 +48,39 @@ void irfft(Stream &stream, const View &x, const View &y,
            const FftOptions &options = {});
 [[nodiscard]] Array irfft(Stream &stream, const View &x,
                           const FftOptions &options = {});
+
+struct FftnOptions {
+  /// By default all. A real signal's spectrum is halved along the last of them.
+  std::optional<Dims> axes;
+  /// Of the signal along each of those, as `length` is above.
+  std::optional<Dims> lengths;
+  Norm norm = Norm::Backward;
+};
+
+/// The same four along several axes.
+void fftn(Stream &stream, const View &x, const View &y,
+          const FftnOptions &options = {});
+[[nodiscard]] Array fftn(Stream &stream, const View &x,
+                         const FftnOptions &options = {});
+
+void ifftn(Stream &stream, const View &x, const View &y,
+           const FftnOptions &options = {});
+[[nodiscard]] Array ifftn(Stream &stream, const View &x,
+                          const FftnOptions &options = {});
+
+void rfftn(Stream &stream, const View &x, const View &y,
+           const FftnOptions &options = {});
+[[nodiscard]] Array rfftn(Stream &stream, const View &x,
+                          const FftnOptions &options = {});
+
+void irfftn(Stream &stream, const View &x, const View &y,
+            const FftnOptions &options = {});
+[[nodiscard]] Array irfftn(Stream &stream, const View &x,
+                           const FftnOptions &options = {});
+
+/// A length from `least` on that is among the fastest to transform, as real or
+/// as complex. Unlike nextFastLength, it counts what each factor costs here.
+int64_t fastLength(int64_t least);
 
 } // namespace dspk::fft
 

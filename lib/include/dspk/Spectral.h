@@ -8,6 +8,7 @@
 #define DSPK_SPECTRAL_H
 
 #include "dspk/Buffer.h"
+#include "dspk/Extension.h"
 #include "dspk/Stream.h"
 
 #include <optional>
@@ -31,12 +32,23 @@ struct Framing {
   /// Zeros around the signal.
   int64_t before = 0;
   int64_t after = 0;
+  /// So many of those next to each end are the signal's `extension` instead.
+  int64_t extended = 0;
+  Extension extension = Extension::Zero;
+  /// Windows are kept on the device, and known again by their values. To spare
+  /// comparing a long one, give it a number here that no other window has had.
+  int64_t windowNumber = 0;
 
   /// The whole frames in a signal.
   int64_t countFrames(int64_t samples) const;
   /// The bins in the spectrum of a signal of `type`.
   int64_t countBins(ElementType type) const;
 };
+
+/// The frames themselves, as [channels, frames, samples] or [frames, samples],
+/// neither detrended nor windowed.
+[[nodiscard]] Array cutFrames(Stream &stream, const View &x,
+                              const Framing &framing, size_t axis = 0);
 
 /// The transform of every frame, as [channels, frames, bins], or for a vector
 /// [frames, bins]. Only the window scales it.
@@ -45,6 +57,18 @@ void stft(Stream &stream, const View &x, const Framing &framing, const View &y,
 [[nodiscard]] Array stft(Stream &stream, const View &x, const Framing &framing,
                          size_t axis = 0);
 
+struct IstftOptions {
+  /// Of the signal.
+  size_t axis = 0;
+  double scale = 1;
+};
+
+/// The signal `x` whose windowed frames are nearest to those of `spectra`,
+/// which are as stft() gives them. It is complex if the frames are two-sided,
+/// and may end before they do.
+void istft(Stream &stream, const View &spectra, const Framing &framing,
+           const View &x, const IstftOptions &options = {});
+
 enum class Scaling {
   /// Power for each unit of frequency.
   Density,
@@ -52,11 +76,18 @@ enum class Scaling {
   Spectrum,
 };
 
+enum class Average {
+  Mean,
+  /// Divided by what it is of the mean for Gaussian noise.
+  Median,
+};
+
 struct WelchOptions {
   size_t axis = 0;
   /// Samples in a unit of time.
   double rate = 1;
   Scaling scaling = Scaling::Density;
+  Average average = Average::Mean;
 };
 
 /// The mean power of the frames, with bins in place of time:
@@ -65,6 +96,43 @@ void welch(Stream &stream, const View &x, const Framing &framing,
            const View &power, const WelchOptions &options = {});
 [[nodiscard]] Array welch(Stream &stream, const View &x, const Framing &framing,
                           const WelchOptions &options = {});
+
+/// The same with the whole signal as the one frame, so that `framing.window` is
+/// as long as it: scipy.signal.periodogram.
+[[nodiscard]] Array periodogram(Stream &stream, const View &x, Framing framing,
+                                const WelchOptions &options = {});
+
+/// The same for conj(X) Y, of two signals with the same type and channels:
+/// scipy.signal.csd. The shorter is followed by zeros.
+[[nodiscard]] Array csd(Stream &stream, const View &x, const View &y,
+                        const Framing &framing,
+                        const WelchOptions &options = {});
+
+/// Its squared magnitude over the power of both: scipy.signal.coherence.
+[[nodiscard]] Array coherence(Stream &stream, const View &x, const View &y,
+                              const Framing &framing, size_t axis = 0);
+
+enum class BinValue {
+  Power,
+  /// The root of the power, without that of the negative frequency.
+  Magnitude,
+  /// From -pi to pi.
+  Angle,
+  /// The angle, unwrapped along each frame's bins.
+  Phase,
+};
+
+struct SpectrogramOptions {
+  size_t axis = 0;
+  double rate = 1;
+  Scaling scaling = Scaling::Density;
+  BinValue value = BinValue::Power;
+};
+
+/// A real value of each bin of stft(): scipy.signal.spectrogram.
+[[nodiscard]] Array spectrogram(Stream &stream, const View &x,
+                                const Framing &framing,
+                                const SpectrogramOptions &options = {});
 
 struct HilbertOptions {
   size_t axis = 0;

@@ -1,5 +1,6 @@
 """Between an array with any number of axes and the matrix that kernels take."""
 
+import copy
 import math
 import operator
 
@@ -46,6 +47,12 @@ class Channels:
             return array[:, None]
         moved = array.transpose(self.axis, *self._others)
         return moved.reshape(moved.shape[0], math.prod(self._lengths))
+
+    def like(self, array: Array) -> "Channels":
+        """Those of such another array, in the same order."""
+        other = copy.copy(self)
+        other.matrix = self.flatten(array)
+        return other
 
     def flatten_stack(self, stack: Array) -> Array:
         """The same for each array along the first axis: [N, T', C]."""

@@ -18,6 +18,7 @@ from ._resample import *
 from ._smoothing import *
 from ._spatial import *
 from ._spectral import *
+from ._stft import *
 
 # For help(). Type checkers follow the imports, and cannot read a computed list.
 if not _typing.TYPE_CHECKING:

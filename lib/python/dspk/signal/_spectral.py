@@ -1,101 +1,82 @@
-"""Spectra of frames, and the analytic signal."""
+"""Averages of the spectra of frames, and the analytic signal."""
 
-import math
 import operator
-import warnings
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
-import numpy.typing as npt
 
 from .. import _native
-from .._axes import Channels
-from .._call import ArrayLike, Call, check_choice, float_type, require, to_host
-from ._design import WindowSpec, get_window
+from .._axes import Channels, normalize_axis
+from .._call import ArrayLike, Call, check_choice, complex_type, float_type, real_type
+from .._native import Array
+from ._design import WindowSpec
+from ._framing import Detrend, Floats, Frames, check_rate, frame_type
 
-__all__ = ["hilbert", "stft", "welch"]
+__all__ = ["coherence", "csd", "hilbert", "periodogram", "welch"]
 
-Floats = npt.NDArray[np.float64]
-Detrend = Literal["constant", "linear", False]
-
-
-class _Frames:
-    """A signal on its device, and the framing that SciPy's arguments describe."""
-
-    def __init__(
-        self,
-        x: ArrayLike,
-        window: WindowSpec | ArrayLike,
-        nperseg: int | None,
-        noverlap: int | None,
-        nfft: int | None,
-        detrend: Detrend,
-        return_onesided: bool,
-        axis: int,
-        device: str | None,
-    ) -> None:
-        if callable(detrend):
-            raise NotImplementedError("dspk does not support a function as 'detrend'")
-        self.detrend = _native.Detrend.none
-        if detrend:
-            check_choice("detrend", detrend, ("constant", "linear"))
-            self.detrend = getattr(_native.Detrend, detrend)
-
-        self.call = Call(device, x)
-        (data,) = self.call.arrays
-        # As in SciPy, integers of up to 16 bits are taken in single precision.
-        dtype = np.promote_types(data.dtype, np.float32)
-        self.channels = Channels(self.call.place(data, dtype), axis)
-        self.samples: int = self.channels.matrix.shape[0]
-        self.window = _make_window(window, nperseg, self.samples)
-        width = len(self.window)
-        overlap = width // 2 if noverlap is None else operator.index(noverlap)
-        if overlap >= width:
-            raise ValueError(f"'noverlap' is {overlap}, but must be less than {width}")
-        self.hop = width - overlap
-        self.length = width if nfft is None else operator.index(nfft)
-        self.two_sided = not return_onesided or data.dtype.kind == "c"
-
-    def framing(self, scale: float = 1, before: int = 0, after: int = 0) -> Any:
-        return _native.Framing(
-            (self.window * scale).tolist(),
-            self.hop,
-            self.length,
-            self.detrend,
-            self.two_sided,
-            before,
-            after,
-        )
-
-    def frequencies(self, fs: float) -> npt.NDArray[Any]:
-        bins = np.fft.fftfreq if self.two_sided else np.fft.rfftfreq
-        return bins(self.length, 1 / fs)
+Scaling = Literal["density", "spectrum"]
+Average = Literal["mean", "median"]
+_SCALINGS = dict(_native.Scaling.__members__)
+_AVERAGES = dict(_native.Average.__members__)
 
 
-def _make_window(window: Any, nperseg: int | None, samples: int) -> Floats:
-    if samples == 0:
-        raise ValueError("'x' has no samples")
-    if isinstance(window, str | tuple):
-        width = 256 if nperseg is None else operator.index(nperseg)
-        if width < 1:
-            raise ValueError(f"'nperseg' is {width}, but must be positive")
-        if width > samples:
-            message = (
-                f"'nperseg' is {width}, but 'x' has {samples} samples: using those"
-            )
-            warnings.warn(message, stacklevel=4)
-        return get_window(window, min(width, samples))
-    values = to_host(window)
-    if values.ndim != 1 or values.dtype.kind == "c" or not 0 < len(values) <= samples:
-        raise ValueError(f"'window' must be a real vector of 1 to {samples} values")
-    if nperseg not in (None, len(values)):
-        raise ValueError(f"'nperseg' is {nperseg}, but the window has {len(values)}")
-    return values.astype(np.float64)
+def _options(fs: float, scaling: Scaling, average: Average) -> tuple[Any, ...]:
+    check_choice("scaling", scaling, _SCALINGS)
+    check_choice("average", average, _AVERAGES)
+    return check_rate(fs), _SCALINGS[scaling], _AVERAGES[average]
 
 
-def _check_rate(fs: float) -> None:
-    if not 0 < fs < math.inf:
-        raise ValueError(f"'fs' is {fs}, but must be positive and finite")
+def _broadcast(arrays: list[Array], axis: int) -> list[Array]:
+    """Both with the same channels. Their lengths along `axis` may differ."""
+    x, y = arrays
+    if x.shape == y.shape:
+        return arrays
+    moved = []
+    for array in arrays:
+        along = normalize_axis(axis, array.ndim)
+        others = [each for each in range(array.ndim) if each != along]
+        moved.append(array.transpose(*others, along))
+    outer = np.broadcast_shapes(*(array.shape[:-1] for array in moved))
+    order = list(range(len(outer)))
+    order.insert(normalize_axis(axis, len(outer) + 1), len(outer))
+
+    def spread(array: Array) -> Array:
+        steps = [
+            stride // array.dtype.itemsize if length > 1 else 0
+            for length, stride in zip(array.shape, array.strides, strict=True)
+        ]
+        steps = [0] * (len(order) - array.ndim) + steps
+        return array._strided((*outer, array.shape[-1]), steps, 0).transpose(order)
+
+    return [spread(array) for array in moved]
+
+
+def _average(
+    native: Callable[..., Array],
+    call: Call,
+    axis: int,
+    fs: float,
+    framing: tuple[Any, ...],
+    options: tuple[Any, ...],
+) -> tuple[Floats, Any]:
+    dtype = frame_type(*call.arrays)
+    arrays = [call.place(array, dtype) for array in call.arrays]
+    if len(arrays) == 2:
+        arrays = _broadcast(arrays, axis)
+    if empty := [array for array in arrays if array.size == 0]:
+        kind = complex_type if native is _native.csd else real_type
+        shape = empty[0].shape
+        return np.empty(shape), call.result(call.empty(shape, kind(dtype)))
+
+    channels = Channels(arrays[0], axis)
+    samples = max(array.shape[channels.axis] for array in arrays)
+    frames = Frames(samples, dtype, *framing)
+    matrices = [frames.prepare(call, channels, samples)]
+    if len(arrays) == 2:
+        matrices.append(frames.prepare(call, channels.like(arrays[1]), samples))
+    result = native(call.stream, *matrices, frames.framing(), *options)
+    return frames.frequencies(fs), call.result(channels.restore(result))
 
 
 def welch(
@@ -107,74 +88,87 @@ def welch(
     nfft: int | None = None,
     detrend: Detrend = "constant",
     return_onesided: bool = True,
-    scaling: Literal["density", "spectrum"] = "density",
+    scaling: Scaling = "density",
     axis: int = -1,
-    average: str = "mean",
+    average: Average = "mean",
     *,
     device: str | None = None,
 ) -> tuple[Floats, Any]:
-    """scipy.signal.welch, with average="mean". The frequencies are NumPy's.
+    """scipy.signal.welch: the average power of the frames.
 
-    A signal of no samples is an error.
+    Here and below, the frequencies are NumPy's.
     """
-    require("welch", average=(average, "mean"))
-    check_choice("scaling", scaling, ("density", "spectrum"))
-    _check_rate(fs)
-    frames = _Frames(
-        x, window, nperseg, noverlap, nfft, detrend, return_onesided, axis, device
-    )
-    call, channels = frames.call, frames.channels
-    power = _native.welch(
-        call.stream,
-        channels.matrix,
-        frames.framing(),
-        float(fs),
-        getattr(_native.Scaling, scaling),
-    )
-    return frames.frequencies(fs), call.result(channels.restore(power))
+    framing = window, nperseg, noverlap, nfft, detrend, return_onesided
+    options = _options(fs, scaling, average)
+    return _average(_native.welch, Call(device, x), axis, fs, framing, options)
 
 
-def stft(
+def periodogram(
     x: ArrayLike,
     fs: float = 1.0,
-    window: WindowSpec | ArrayLike = "hann",
-    nperseg: int | None = 256,
-    noverlap: int | None = None,
+    window: WindowSpec | ArrayLike | None = "boxcar",
     nfft: int | None = None,
-    detrend: Detrend = False,
+    detrend: Detrend = "constant",
     return_onesided: bool = True,
-    boundary: Literal["zeros"] | None = "zeros",
-    padded: bool = True,
+    scaling: Scaling = "density",
     axis: int = -1,
-    scaling: Literal["spectrum", "psd"] = "spectrum",
     *,
     device: str | None = None,
-) -> tuple[Floats, Floats, Any]:
-    """scipy.signal.stft, with a `boundary` of "zeros" or None.
+) -> tuple[Floats, Any]:
+    """scipy.signal.periodogram: the power of the whole signal as one frame."""
+    call = Call(device, x)
+    (data,) = call.arrays
+    axis = normalize_axis(axis, data.ndim)
+    if nfft is not None and nfft < data.shape[axis]:
+        call.arrays[0] = data = data[(slice(None),) * axis + (slice(nfft),)]
+    window = "boxcar" if window is None else window
+    framing = window, data.shape[axis], 0, nfft, detrend, return_onesided
+    options = _options(fs, scaling, "mean")
+    return _average(_native.welch, call, axis, fs, framing, options)
 
-    Bins take the place of `axis`, and frames lie along a new last axis. The
-    frequencies and times are NumPy's.
+
+def csd(
+    x: ArrayLike,
+    y: ArrayLike,
+    fs: float = 1.0,
+    window: WindowSpec | ArrayLike = "hann",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    detrend: Detrend = "constant",
+    return_onesided: bool = True,
+    scaling: Scaling = "density",
+    axis: int = -1,
+    average: Average = "mean",
+    *,
+    device: str | None = None,
+) -> tuple[Floats, Any]:
+    """scipy.signal.csd: the average of conj(X) Y over the frames.
+
+    The channels are broadcast, and the shorter signal is followed by zeros.
     """
-    if boundary is not None:
-        require("stft", boundary=(boundary, "zeros"))
-    check_choice("scaling", scaling, ("spectrum", "psd"))
-    _check_rate(fs)
-    frames = _Frames(
-        x, window, nperseg, noverlap, nfft, detrend, return_onesided, axis, device
-    )
-    call, channels, weights = frames.call, frames.channels, frames.window
-    width = len(weights)
-    before = after = 0 if boundary is None else width // 2
-    if padded:
-        after += (width - before - frames.samples - after) % frames.hop % width
-    gain = np.sqrt(fs * weights @ weights) if scaling == "psd" else abs(weights.sum())
+    framing = window, nperseg, noverlap, nfft, detrend, return_onesided
+    options = _options(fs, scaling, average)
+    return _average(_native.csd, Call(device, x, y), axis, fs, framing, options)
 
-    framing = frames.framing(1 / float(gain), before, after)
-    spectra = _native.stft(call.stream, channels.matrix, framing)
-    stack = channels.restore(spectra.transpose(1, 2, 0))
-    times = np.arange(stack.shape[0]) * frames.hop + (0 if boundary else width / 2)
-    result = call.result(stack.transpose(*range(1, stack.ndim), 0))
-    return frames.frequencies(fs), times / fs, result
+
+def coherence(
+    x: ArrayLike,
+    y: ArrayLike,
+    fs: float = 1.0,
+    window: WindowSpec | ArrayLike = "hann",
+    nperseg: int | None = None,
+    noverlap: int | None = None,
+    nfft: int | None = None,
+    detrend: Detrend = "constant",
+    axis: int = -1,
+    *,
+    device: str | None = None,
+) -> tuple[Floats, Any]:
+    """scipy.signal.coherence: |csd|² over the power of both signals."""
+    framing = window, nperseg, noverlap, nfft, detrend, True
+    call = Call(device, x, y)
+    return _average(_native.coherence, call, axis, check_rate(fs), framing, ())
 
 
 def hilbert(
