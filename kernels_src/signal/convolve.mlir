@@ -15,6 +15,10 @@ dspk.kernel @multiply_spectra(%h: in complex[%N], %x: inout complex[%N]) {
   dspk.parallel %x[%n] { %x[%n] *= %h[%n] }
 }
 
+dspk.kernel @conjugate(%x: inout complex[%N]) plain {
+  dspk.parallel %x[%n] = conj(%x[%n])
+}
+
 dspk.kernel @round_to_integers(%x: in f64[%N], %y: out i64[%N]) plain {
   dspk.parallel %y[%n] = i64(round(%x[%n]))
 }

@@ -5,19 +5,33 @@
 
 #include "dspk/Fir.h"
 
+#include <bitset>
+
 namespace dspk::signal::detail {
+
+using AxisSet = std::bitset<kMaxRank>;
 
 /// Along each axis, with K taps and zeros beyond the ends of `x`:
 ///
 ///   y[n] = sum over k of taps[K - 1 - k] * x[n + k - before]
 ///
-/// The arrays have one rank and lie on the stream's device. The sums have the
-/// precision of the taps, which are dense and row-major.
+/// The arrays have one rank. Unless a function says otherwise, they lie on the
+/// stream's device, and the taps are row-major and of the sums' precision.
 struct Convolution {
   View x;
   View taps;
   View y;
   Dims before;
+  /// The axes along which each index of `x` has its own taps.
+  AxisSet paired;
+
+  /// The samples along `axis` that one output weighs.
+  int64_t reach(size_t axis) const {
+    return paired[axis] ? 1 : taps.shape()[axis];
+  }
+
+  /// The shape that `x` needs if the zeros after it also serve as those before.
+  Dims paddedShape() const;
 
   /// The convolution that gives `part` of `y`, which starts at `first`. Its `x`
   /// has only the samples that it needs.
@@ -34,9 +48,23 @@ void copyNumbers(Stream &stream, const View &from, const View &to);
 inline constexpr size_t kMostDirectAxes = 3;
 
 /// Sums directly, on copies of `x` that are each one long row. So it is as fast
-/// for any shape, strides and type. All three arrays may also be I64.
+/// for any shape, strides and type. All three arrays may also be I64. No axis
+/// is paired.
 void convolvePacked(Stream &stream, const Convolution &convolution);
 double estimatePacked(const Convolution &convolution);
+
+/// Multiplies the spectra of overlapping tiles. The taps may have any strides.
+void convolveByTransforms(Stream &stream, const Convolution &convolution);
+double estimateTransforms(const Convolution &convolution);
+
+/// Whether a NaN or an infinity may reach outputs that do not weigh it.
+enum class Spread { Free, Confined };
+
+/// Chooses the way and the precision, for inputs of any type and strides that
+/// may lie on the host.
+void convolveFastest(Stream &stream, std::string_view call,
+                     const Convolution &convolution, FirMethod method,
+                     Spread spread);
 
 /// fir() on [T, C] matrices, where `before` zeros precede the signal. The taps
 /// may lie on the host, and are read there to choose the precision.

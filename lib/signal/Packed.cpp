@@ -82,16 +82,6 @@ private:
   std::vector<int64_t> order;
 };
 
-Dims paddedShape(const Convolution &part) {
-  Dims shape = part.x.shape();
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    int64_t outputs = part.y.shape()[axis], before = part.before[axis];
-    shape[axis] = std::max({shape[axis] + before, outputs,
-                            outputs + part.taps.shape()[axis] - 1 - before});
-  }
-  return shape;
-}
-
 /// From the first of `shape` in the row to its last.
 int64_t spanOf(const Dims &shape, const Dims &strides) {
   int64_t span = 1;
@@ -118,7 +108,7 @@ void convolveRow(Stream &stream, const View &x, const View &taps,
 void convolveTile(Stream &stream, const Convolution &part,
                   const Packing &packing) {
   ElementType type = part.taps.type();
-  Dims shape = paddedShape(part), strides = packing.stridesOf(shape);
+  Dims shape = part.paddedShape(), strides = packing.stridesOf(shape);
   int64_t samples = productOf(shape), outputs = spanOf(part.y.shape(), strides);
   int64_t before = 0, count = part.taps.elementCount();
   for (size_t axis = 0; axis < shape.size(); ++axis)
@@ -137,28 +127,6 @@ void convolveTile(Stream &stream, const Convolution &part,
 
 } // namespace
 
-Convolution Convolution::restrictTo(const Dims &first, const View &part) const {
-  Convolution result = {x, taps, part, before};
-  for (size_t axis = 0; axis < x.rank(); ++axis) {
-    int64_t begin = first[axis] - before[axis], length = x.shape()[axis];
-    int64_t end = begin + part.shape()[axis] + taps.shape()[axis] - 1;
-    result.x = result.x.slice(axis, std::clamp<int64_t>(begin, 0, length),
-                              std::clamp<int64_t>(end, 0, length));
-    result.before[axis] = std::max<int64_t>(-begin, 0);
-  }
-  return result;
-}
-
-void copyNumbers(Stream &stream, const View &from, const View &to) {
-  auto asBits = [](const View &array) {
-    return array.type() == ElementType::I64
-               ? reinterpret(array, ElementType::C64, array.shape(),
-                             array.strides())
-               : array;
-  };
-  arrange(stream, asBits(from), asBits(to));
-}
-
 void convolvePacked(Stream &stream, const Convolution &convolution) {
   Convolution whole = withPartsApart(convolution);
   Packing packing(whole);
@@ -172,7 +140,7 @@ double estimatePacked(const Convolution &convolution) {
   Packing packing(whole);
   View part =
       reinterpret(whole.y, whole.y.type(), packing.tile, whole.y.strides());
-  Dims shape = paddedShape(whole.restrictTo(repeated(part.rank(), 0), part));
+  Dims shape = whole.restrictTo(repeated(part.rank(), 0), part).paddedShape();
   auto outputs =
       static_cast<double>(spanOf(packing.tile, packing.stridesOf(shape)));
   double parts = isComplex(whole.taps.type()) ? 2 : 1;

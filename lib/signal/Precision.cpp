@@ -113,11 +113,11 @@ bool isOffset(Stream &stream, const View &x, double dominance,
   });
 }
 
+} // namespace
+
 ElementType withPrecision(ElementType type, ElementType precision) {
   return isComplex(type) ? complexType(precision) : realType(precision);
 }
-
-} // namespace
 
 double growthOfRounding(int64_t terms) { return 1 + std::sqrt(terms) / 4; }
 

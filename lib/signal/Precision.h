@@ -15,6 +15,9 @@ namespace dspk::signal::detail {
 /// so more would save F64 for longer filters, and could be off by 1e-4.
 inline constexpr int64_t kLongestSingleSum = 2048;
 
+/// Complex if `type` is, and else real, with the precision of `precision`.
+ElementType withPrecision(ElementType type, ElementType precision);
+
 /// About how many times as much a sum of so many terms rounds as one step does.
 double growthOfRounding(int64_t terms);
 

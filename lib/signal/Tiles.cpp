@@ -21,6 +21,14 @@ int64_t productOf(const Dims &shape) {
   return std::reduce(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 
+View broadcast(const View &array, const Dims &shape) {
+  View result = array;
+  for (size_t axis = 0; axis < array.rank(); ++axis)
+    if (array.shape()[axis] == 1)
+      result = result.select(axis, 0).insertAxis(axis, shape[axis]);
+  return result;
+}
+
 Dims chooseTile(const View &array, const Dims &least, int64_t most) {
   Dims tile = array.shape();
   Dims order = dspk::detail::axesByStride(array.strides());

@@ -14,6 +14,9 @@ Dims repeated(size_t rank, int64_t value);
 
 int64_t productOf(const Dims &shape);
 
+/// `array`, repeated along its axes of length 1 so that it has `shape`.
+View broadcast(const View &array, const Dims &shape);
+
 /// A shape that divides `array` evenly into tiles of about `most` elements. The
 /// slowest axes are cut first, but none to less than `least`.
 Dims chooseTile(const View &array, const Dims &least, int64_t most);

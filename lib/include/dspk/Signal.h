@@ -10,6 +10,7 @@
 #ifndef DSPK_SIGNAL_H
 #define DSPK_SIGNAL_H
 
+#include "dspk/Convolve.h"
 #include "dspk/Delay.h"
 #include "dspk/FilterDesign.h"
 #include "dspk/FindPeaks.h"

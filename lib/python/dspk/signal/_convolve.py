@@ -1,110 +1,175 @@
-"""Convolution along one axis, by whichever way is fastest."""
+"""Convolution and correlation of arrays with any number of axes."""
 
-from collections.abc import Sequence
+import numbers
+import operator
+import warnings
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
+import numpy.typing as npt
 
 from .. import _native
-from .._axes import Channels, normalize_axis
+from .._axes import normalize_axis
 from .._call import (
     ArrayLike,
     Call,
     DType,
     check_choice,
     complex_type,
+    convert,
     float_type,
     real_type,
 )
 from .._native import Array
 
-__all__ = ["fftconvolve", "oaconvolve"]
+__all__ = [
+    "convolve",
+    "convolve2d",
+    "correlate",
+    "correlate2d",
+    "correlation_lags",
+    "fftconvolve",
+    "oaconvolve",
+]
 
 Mode = Literal["full", "valid", "same"]
-Axes = int | Sequence[int] | None
+Method = Literal["auto", "direct", "fft"]
+Boundary = Literal["fill", "wrap", "symm"]
+Axes = int | Iterable[int] | None
+
+_MODES = {name: _native.Mode[name] for name in ("full", "valid", "same")}
+_METHODS = dict(_native.FirMethod.__members__)
+_BOUNDARIES = {
+    "fill": _native.Extension.zero,
+    "pad": _native.Extension.zero,
+    "wrap": _native.Extension.wrap,
+    "circular": _native.Extension.wrap,
+    "symm": _native.Extension.symmetric,
+    "symmetric": _native.Extension.symmetric,
+}
+_INT64, _HALF = np.dtype(np.int64), np.dtype(np.float16)
 
 
-def _find_axis(function: str, first: Array, second: Array, axes: Axes) -> int:
-    if first.ndim != second.ndim:
-        raise ValueError(
-            f"'in1' has {first.ndim} axes and 'in2' has {second.ndim}, "
-            "but they must have equally many"
+def _is_half(source: ArrayLike) -> bool:
+    return isinstance(source, np.ndarray | np.generic) and source.dtype == _HALF
+
+
+class _Pair:
+    """The two arrays of a call, and the `dtype` of its result."""
+
+    __slots__ = ("call", "dtype", "first", "second")
+
+    def __init__(self, in1: ArrayLike, in2: ArrayLike, device: str | None) -> None:
+        halves = _is_half(in1), _is_half(in2)
+        self.call = Call(
+            device,
+            np.asarray(in1, np.float32) if halves[0] else in1,
+            np.asarray(in2, np.float32) if halves[1] else in2,
         )
-    if axes is None:
-        axes = range(first.ndim)
-    elif not isinstance(axes, Sequence):
-        axes = [axes]
-    named = [normalize_axis(axis, first.ndim) for axis in axes]
-    if not named or len(set(named)) != len(named):
-        raise ValueError(f"'axes' is {named}, but must name distinct axes")
-    # Convolving with one element is the same as broadcasting it.
-    long = [axis for axis in named if 1 not in (first.shape[axis], second.shape[axis])]
-    if len(long) > 1:
-        raise NotImplementedError(f"dspk's {function} supports only one axis")
-    return long[0] if long else max(named, key=second.shape.__getitem__)
-
-
-def _broadcast(array: Array, other: Array, axis: int) -> Array:
-    """`array`, repeated wherever `other` has more channels."""
-    shape = list(array.shape)
-    strides = [stride // array.dtype.itemsize for stride in array.strides]
-    for each, length in enumerate(other.shape):
-        if each == axis or length in (1, shape[each]):
-            continue
-        if shape[each] != 1:
+        self.first, self.second = first, second = self.call.arrays
+        if first.ndim != second.ndim:
             raise ValueError(
-                f"the shapes {array.shape} and {other.shape} differ along axis {each}"
+                f"'in1' has {first.ndim} axes and 'in2' has {second.ndim}, "
+                "but they must have equally many"
             )
-        shape[each], strides[each] = length, 0
-    return array._strided(shape, strides, 0)
+        self.dtype: DType = np.promote_types(
+            _HALF if halves[0] else first.dtype, _HALF if halves[1] else second.dtype
+        )
+
+    def _place(self, array: Array, is_raw: bool) -> Array:
+        if self.dtype.kind not in "fc":
+            return self.call.place(array, _INT64)
+        precision = np.promote_types(self.dtype, np.float32)
+        dtype = (complex_type if array.dtype.kind == "c" else real_type)(precision)
+        return self.call.place(array, None if is_raw else dtype)
+
+    def run(self, function: Any, *options: Any) -> Array:
+        first = self._place(self.first, self.first.dtype.char in "hH")
+        second = self.second
+        # The library reads taps that are on the host, to choose its precision.
+        is_read = second.device == "cpu" and second.dtype.char in "fF"
+        if not (is_read and self.dtype.char in "fF"):
+            second = self._place(second, False)
+        y: Array = function(self.call.stream, first, second, *options)
+        return y
+
+    def result(self, y: Array) -> Any:
+        if self.dtype == _HALF:
+            return self.call.result(y).astype(_HALF)
+        return self.call.result(y if y.dtype == self.dtype else convert(y, self.dtype))
 
 
-def _crop(second: Array, first: Array, axis: int) -> Array:
-    """The middle of `second`, wherever it would make "same" larger than `first`."""
-    index = [slice(None)] * second.ndim
-    for each, length in enumerate(second.shape):
-        if each != axis and first.shape[each] == 1:
-            index[each] = slice((length - 1) // 2, (length + 1) // 2)
-    return second[tuple(index)]
-
-
-def _like(array: Array, dtype: DType) -> DType:
-    """The type of that precision which is complex only if `array` is."""
-    return complex_type(dtype) if array.dtype.kind == "c" else real_type(dtype)
+def _mode(name: str) -> Any:
+    check_choice("mode", name, _MODES)
+    return _MODES[name]
 
 
 def _convolve(
-    function: str,
     in1: ArrayLike,
     in2: ArrayLike,
+    correlates: bool,
     mode: Mode,
-    axes: Axes,
+    method: Method,
     device: str | None,
 ) -> Any:
-    check_choice("mode", mode, ("full", "valid", "same"))
-    call = Call(device, in1, in2)
-    first, second = call.arrays
-    axis = _find_axis(function, first, second, axes)
-    if mode == "valid" and second.shape[axis] > first.shape[axis]:
-        first, second = second, first
-    dtype = np.promote_types(float_type(first), float_type(second))
-    data = call.place(first, _like(first, dtype))
-    taps = second
-    # The library reads taps that are on the host, to choose its precision.
-    if taps.device != "cpu" or taps.dtype != _like(taps, dtype):
-        taps = call.place(taps, _like(taps, dtype))
-    if taps.size == taps.shape[axis]:
-        channels = Channels(data, axis)
-        taps = taps.reshape(taps.size)
-    else:
-        if mode == "same":
-            taps = _crop(taps, data, axis)
-        channels = Channels(_broadcast(data, taps, axis), axis)
-        taps = channels.flatten(_broadcast(taps, data, axis))
-    y = _native.convolve(
-        call.stream, channels.matrix, taps, getattr(_native.Mode, mode)
-    )
-    return call.result(channels.restore(y))
+    check_choice("method", method, _METHODS)
+    pair = _Pair(in1, in2, device)
+    y = pair.run(_native.convolve_n, correlates, _mode(mode), None, _METHODS[method])
+    # As in SciPy, the first output stands for all. A GPU's is not waited for.
+    if method == "fft" and y.device == "cpu" and not np.isfinite(y.numpy().flat[0]):
+        warnings.warn(
+            "Use of fft convolution spreads a NaN or an infinity far; "
+            "method='direct' keeps it to the outputs that weigh it",
+            RuntimeWarning,
+            stacklevel=3,
+        )
+    return pair.result(y)
+
+
+def convolve(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    mode: Mode = "full",
+    method: Method = "auto",
+    *,
+    device: str | None = None,
+) -> Any:
+    """scipy.signal.convolve.
+
+    The result has the type of the arrays' product. Integers are exact with every
+    `method`, and wrap as NumPy's do.
+    """
+    return _convolve(in1, in2, False, mode, method, device)
+
+
+def correlate(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    mode: Mode = "full",
+    method: Method = "auto",
+    *,
+    device: str | None = None,
+) -> Any:
+    """scipy.signal.correlate: convolve, with `in2` reversed and conjugated."""
+    return _convolve(in1, in2, True, mode, method, device)
+
+
+def correlation_lags(
+    in1_len: int, in2_len: int, mode: Mode = "full"
+) -> npt.NDArray[np.int64]:
+    """scipy.signal.correlation_lags."""
+    lengths = operator.index(in1_len), operator.index(in2_len)
+    return np.arange(*_native.correlation_lags(*lengths, _mode(mode)), dtype=np.int64)
+
+
+def _list_axes(axes: Axes, ndim: int) -> list[int]:
+    if axes is None:
+        return list(range(ndim))
+    listed = list(axes) if isinstance(axes, Iterable) else [axes]
+    if not listed or not all(isinstance(axis, numbers.Integral) for axis in listed):
+        raise ValueError(f"'axes' is {axes!r}, but must be one or more whole numbers")
+    return [normalize_axis(axis, ndim) for axis in listed]
 
 
 def fftconvolve(
@@ -115,12 +180,21 @@ def fftconvolve(
     *,
     device: str | None = None,
 ) -> Any:
-    """scipy.signal.fftconvolve along one axis.
+    """scipy.signal.fftconvolve.
 
     The result has single precision only if both arrays have. Short filters are
     applied directly, where that is faster.
     """
-    return _convolve("fftconvolve", in1, in2, mode, axes, device)
+    pair = _Pair(in1, in2, device)
+    first, second = pair.first, pair.second
+    listed = _list_axes(axes, first.ndim)
+    options = _mode(mode), listed, _METHODS["auto"]
+    if 0 in (first.size, second.size):
+        return pair.call.result(pair.call.empty((0,), np.float64))
+    # Along other axes SciPy only multiplies, which keeps integers.
+    if any(first.shape[axis] > 1 < second.shape[axis] for axis in listed):
+        pair.dtype = np.promote_types(float_type(first), float_type(second))
+    return pair.result(pair.run(_native.convolve_n, False, *options))
 
 
 def oaconvolve(
@@ -132,4 +206,54 @@ def oaconvolve(
     device: str | None = None,
 ) -> Any:
     """The same as fftconvolve, which works in blocks where that is faster."""
-    return _convolve("oaconvolve", in1, in2, mode, axes, device)
+    return fftconvolve(in1, in2, mode, axes, device=device)
+
+
+def _convolve_2d(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    correlates: bool,
+    mode: Mode,
+    boundary: Boundary,
+    fillvalue: ArrayLike,
+    device: str | None,
+) -> Any:
+    check_choice("boundary", boundary, _BOUNDARIES)
+    pair = _Pair(in1, in2, device)
+    fill = np.asarray(fillvalue)
+    if fill.size != 1 or (fill.dtype.kind == "c" and pair.dtype.kind != "c"):
+        raise ValueError(
+            f"'fillvalue' is {fillvalue!r}, but must be one number of {pair.dtype}"
+        )
+    options = (
+        _mode(mode),
+        _BOUNDARIES[boundary],
+        complex(fill.astype(pair.dtype).item()),
+    )
+    return pair.result(pair.run(_native.convolve_2d, correlates, *options))
+
+
+def convolve2d(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    mode: Mode = "full",
+    boundary: Boundary = "fill",
+    fillvalue: ArrayLike = 0,
+    *,
+    device: str | None = None,
+) -> Any:
+    """scipy.signal.convolve2d. A NaN reaches only the outputs that weigh it."""
+    return _convolve_2d(in1, in2, False, mode, boundary, fillvalue, device)
+
+
+def correlate2d(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    mode: Mode = "full",
+    boundary: Boundary = "fill",
+    fillvalue: ArrayLike = 0,
+    *,
+    device: str | None = None,
+) -> Any:
+    """scipy.signal.correlate2d. A NaN reaches only the outputs that weigh it."""
+    return _convolve_2d(in1, in2, True, mode, boundary, fillvalue, device)
