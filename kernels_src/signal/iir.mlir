@@ -1,4 +1,4 @@
-// Cascades of second-order sections, over time that is cut into B blocks of L.
+// Cascades of second-order sections, in blocks as recursion_functions.mlir describes.
 //
 // A section is the transposed form with accumulators in place of delays:
 //
@@ -8,21 +8,17 @@
 // ones differ from 2 and 1 only in their last bits. A row of `k` holds b0, b1, b2, -a1 and -a2, and
 // a state holds s1 and s2 for each section in turn.
 //
-// The filter is linear, so the blocks need not wait for each other. `iir_ends` runs all but the
-// first from rest, `iir_carry` finds from that the state in which each really ends, and
-// `iir_filter` runs the next from there.
-//
 // The arithmetic is in `real`, which may be wider than the samples. So that an offset costs no
 // digits, `removed` times each channel's level is taken off the input, and `restored` times it is
-// added to the output. `levels` may be empty.
+// added to the output.
 //
-// The fast cases fix the count of sections, which keeps them in registers. `backward` is 0 or 1: a
-// view cannot reverse an axis of stride 1 and stay fast.
+// The fast cases fix the count of sections, which keeps them in registers.
+
+dspk.import "recursion_functions.mlir"
 
 // Runs block b of channel c through the sections, and calls `emit` with each time and output.
 dspk.func @run(%x: [%B, %L, %C], %b, %c, %k: [%S, 5], %state, %backward, %tiny, %lowering, %emit) {
-  dspk.loop (%i < %L) {
-    %t = %i + %backward * (%L - 1 - 2 * %i)
+  @each_time(%L, %backward, %state, 2 * %S, %tiny, (%t) -> {
     %in = %x[%b, %t, %c] - %lowering
     dspk.loop (%s < %S) {
       %s1, %s2 = %state[2 * %s], %state[2 * %s + 1]
@@ -32,11 +28,7 @@ dspk.func @run(%x: [%B, %L, %C], %b, %c, %k: [%S, 5], %state, %backward, %tiny, 
       %in = %out
     }
     %emit(%t, %in)
-    // In silence a state would sink to subnormal numbers and stay there, which many CPUs handle a
-    // hundred times slower. So every eighth step rounds away what is small beside `tiny`. That is
-    // often enough, and folds away once unrolled.
-    if (%i mod 8 == 7) { dspk.loop (%n < 2 * %S) { %state[%n] = %state[%n] + %tiny - %tiny } }
-  }
+  })
 }
 
 dspk.func @draw_stable(%k: inout real[%S, 5]) {
@@ -47,7 +39,7 @@ dspk.func @draw_stable(%k: inout real[%S, 5]) {
 }
 
 // The state in which each block ends, if the first starts from `before` and the others from rest.
-dspk.kernel @iir_ends<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: in real[%V],
+dspk.kernel @iir_ends<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: in real[%C],
     %k: in real[%S, 5], %before: in real[2 * %S, %C], %ends: out real[%B, 2 * %S, %C],
     %backward: index = 0, %tiny: real = 0.0, %removed: real = 0.0)
     fast time_major_3(%x: 2, %S = 3, %backward = 0) fast time_major_5(%x: 2, %S = 5, %backward = 0)
@@ -59,14 +51,14 @@ dspk.kernel @iir_ends<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: in
   dspk.parallel (%b < %B, %c < %C) {
     %state = dspk.scratch real[10]
     dspk.loop (%n < 2 * %S) { %state[%n] = %before[%n, %c] where (%b == 0) }
-    @run(%x, %b, %c, %k, %state, %backward, %tiny, %levels[%c] edge zero * %removed, (%t, %v) -> {})
+    @run(%x, %b, %c, %k, %state, %backward, %tiny, %levels[%c] * %removed, (%t, %v) -> {})
     dspk.loop %ends[%b, %n, %c] = %state[%n]
   }
 }
 
 // Filters the first block from `before`, and each other from the row of `ends` of the block before
 // it. `after` is the state that follows the last.
-dspk.kernel @iir_filter<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: in real[%V],
+dspk.kernel @iir_filter<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: in real[%C],
     %k: in real[%S, 5], %before: in real[2 * %S, %C], %ends: in real[%B - 1, 2 * %S, %C],
     %y: out sample[%B, %L, %C], %after: out real[2 * %S, %C], %backward: index = 0,
     %tiny: real = 0.0, %removed: real = 0.0, %restored: real = 0.0)
@@ -83,7 +75,7 @@ dspk.kernel @iir_filter<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: 
     dspk.loop (%n < 2 * %S) {
       %state[%n] = %before[%n, %c] where (%b == 0) + %ends[%b - 1, %n, %c] edge zero
     }
-    %level = %levels[%c] edge zero
+    %level = %levels[%c]
     %raising = %level * %restored
     @run(%x, %b, %c, %k, %state, %backward, %tiny, %level * %removed,
         (%t, %out) -> { %y[%b, %t, %c] = %out + %raising })
@@ -91,27 +83,29 @@ dspk.kernel @iir_filter<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: 
   }
 }
 
-// One level of a scan. If each row of `ends` accounts for the last `span` blocks, and `transition`
-// takes a state through as many, then each row of `longer` accounts for four times as many.
 dspk.kernel @iir_carry(%ends: in real[%B, %N, %C], %transition: in real[%N, %N],
     %longer: out real[%B, %N, %C], %span: index = 1)
     fast sections_3(%N = 6) fast sections_5(%N = 10) {
   dspk.require (%N <= 10)
-  dspk.parallel (%b < %B, %c < %C) {
-    %state = dspk.scratch real[10]
-    dspk.loop (%n < %N) { %state[%n] = %ends[%b - 3 * %span, %n, %c] edge zero }
-    dspk.loop (%hop < 3) unrolled {
-      %next = dspk.scratch real[10]
-      dspk.loop (%n < %N) {
-        %sum = %ends[%b - (2 - %hop) * %span, %n, %c] edge zero
-        dspk.loop (%m < %N) { %sum = fma(%transition[%n, %m], %state[%m], %sum) }
-        %next[%n] = %sum
-      }
-      dspk.loop (%n < %N) { %state[%n] = %next[%n] }
+  @carry(%ends, %transition, %longer, %span, 10)
+}
+
+// Blocks that start from only the last few samples before them miss an earlier NaN or infinity.
+// This fills all that follows a block whose last output shows one.
+dspk.kernel @iir_spread_nan<sample: f32 | real>(%y: inout sample[%B, %L, %C],
+    %after: inout real[%N, %C]) plain {
+  dspk.require (1 <= %L)
+  dspk.parallel (%c < %C) {
+    %sound = 1 + min (%b < %B) (isfinite(%y[%b, %L - 1, %c]) ? %B : %b)
+    if (%sound < %B) {
+      dspk.parallel (%later < %B - %sound, %t < %L) { %y[%sound + %later, %t, %c] = nan }
+      dspk.parallel (%n < %N) { %after[%n, %c] = nan }
     }
-    dspk.loop %longer[%b, %n, %c] = %state[%n]
   }
 }
+
+dspk.example @iir_spread_nan(%y = [[[1, 2]], [[inf, 3]], [[4, 5]]], %after = [[6, 7]])
+    -> (%y = [[[1, 2]], [[inf, 3]], [[nan, 5]]], %after = [[nan, 7]])
 
 // Multiplies each section's J values by its matrix. This turns one form of state into another, or a
 // sample into its steady state.

@@ -1,16 +1,10 @@
-// A plan is a number of lanes, which are blocks of time times channels. One
-// block takes one pass over the signal. More take two, and between them a
-// scan of their states, with a launch for each level.
-
 #include "lib/signal/Cascade.h"
 
-#include "dspk/Plan.h"
 #include "iir.dspk.h"
-#include "lib/signal/Precision.h"
+#include "lib/signal/FastPieces.h"
+#include "lib/signal/Recent.h"
 #include "lib/signal/Rounding.h"
-#include "lib/signal/Samples.h"
 #include "runtime/support/Diagnostics.h"
-#include "runtime/support/PerThread.h"
 
 #include <cmath>
 #include <limits>
@@ -38,39 +32,11 @@ static constexpr double kMostRoundingGain = 512;
 /// A filter that passes less of a constant removes a drift. A higher limit
 /// takes F64 for more filters whose results would have drowned the rounding.
 static constexpr double kLeastLevelGain = 0.1;
-/// The samples that are held as F64 at once. More take fewer launches.
-static constexpr int64_t kWidenedSamples = 1 << 24;
-
-/// Shorter blocks give a short signal more lanes, and more states to carry.
-static constexpr int64_t kShortestBlock = 64;
-/// The factor by which each launch of iir_carry lengthens its span.
-static constexpr int64_t kRadix = 4;
-/// Block lengths that are tried for one that leaves no remainder, which would
-/// take a launch of its own. More stray further from the plan's lanes.
-static constexpr int64_t kLengthsTried = 8;
-/// Transition matrices that a cascade keeps. More serve more lengths of piece
-/// without an upload.
-static constexpr size_t kTransitionsKept = 64;
-
-/// The lanes that the plans give each worker, the untuned choice first. More
-/// hide more latency, and leave more states to carry.
-static constexpr int64_t kCpuLanes[] = {16, 8, 64, 384};
-static constexpr int64_t kGpuLanes[] = {768, 384, 1536, 128};
-
-/// Channels that would leave over half of the widest vector empty make way for
-/// so many blocks of time, at the cost of a second pass.
-static constexpr int64_t kCpuVector = 16;
 
 /// The sections in the next pass, when `left` remain.
 static int64_t nextPass(int64_t left) {
   return left <= kFewSections || left == 2 * kFewSections ? kFewSections
                                                           : kMostSections;
-}
-
-/// States are rounded to the precision of this, which is where subnormal
-/// products begin: far below any signal that the type can hold well.
-static double tinyOf(ElementType type) {
-  return type == ElementType::F32 ? 0x1p-80 : 0x1p-900;
 }
 
 /// Refuses an order that ruins even F64, where another would not.
@@ -91,46 +57,93 @@ static void checkGivenOrder(std::string_view call,
 }
 
 namespace {
+
 struct Design {
-  std::vector<Section> given;
-  Order order = Order::Best;
   std::vector<DeltaSection> sections;
   RoundingGains gains;
 };
+
+/// Some sections that one kernel runs together.
+class Pass final : public Recursion {
+public:
+  Pass(std::span<const DeltaSection> sections, View coefficients)
+      : sections(sections.begin(), sections.end()), coefficients(coefficients),
+        tiny(tinyOf(coefficients.type())) {}
+
+private:
+  std::string_view name() const override { return "iir"; }
+  std::vector<Kernel> kernels() const override {
+    return {kernels::iirFilterKernel(), kernels::iirEndsKernel(),
+            kernels::iirCarryKernel()};
+  }
+
+  void findEnds(Stream &stream, const Blocks &blocks,
+                const View &ends) const override {
+    kernels::iirEnds(stream, blocks.x, blocks.shift.levels, coefficients,
+                     blocks.before, ends, blocks.backward, tiny,
+                     blocks.shift.removed);
+  }
+  void filter(Stream &stream, const Blocks &blocks,
+              const View &ends) const override {
+    kernels::iirFilter(stream, blocks.x, blocks.shift.levels, coefficients,
+                       blocks.before, ends, blocks.y, blocks.after,
+                       blocks.backward, tiny, blocks.shift.removed,
+                       blocks.shift.restored);
+  }
+
+  std::optional<int64_t> findMemory(int64_t limit) const override {
+    return detail::findMemory(sections, limit);
+  }
+  Array uploadTransitions(Stream &stream, Powers powers) const override {
+    std::vector<double> matrices =
+        transitionPowers(sections, powers.length, kRadix, powers.count);
+    for (double &element : matrices)
+      if (std::abs(element) < tiny)
+        element = 0;
+    int64_t order = 2 * std::ssize(sections);
+    Stream uploader = uploaderFor(stream);
+    return uploadReals(uploader, matrices, coefficients.type(),
+                       {powers.count, order, order});
+  }
+
+  std::vector<DeltaSection> sections;
+  View coefficients;
+  double tiny;
+};
+
 } // namespace
 
-/// Each thread keeps its last, since finding one takes as long as a short call.
 static const Design &designOf(std::string_view call,
                               std::span<const Section> given, Order order) {
-  auto &last = dspk::detail::perThread<Design>();
-  if (given.empty() || order != last.order ||
-      !std::ranges::equal(given, last.given)) {
+  return recent(std::pair(std::vector(given.begin(), given.end()), order), [&] {
     std::vector sections = toDeltaForm(call, given, order);
     RoundingGains gains = roundingGains(sections);
     if (order == Order::Given)
       checkGivenOrder(call, given, gains.arithmetic);
-    last = {{given.begin(), given.end()}, order, std::move(sections), gains};
-  }
-  return last;
+    return Design{std::move(sections), gains};
+  });
 }
 
 Cascade::Cascade(std::string_view call, Stream stream,
                  std::span<const Section> given, const Use &use)
-    : call(call), stream(std::move(stream)), given(std::ssize(given)) {
+    : call(call), stream(stream), signals(use.type), given(std::ssize(given)) {
   const Design &design =
       designOf(call, given, use.exchanged ? Order::Given : Order::Best);
   sections = design.sections;
   ElementType type = use.type;
   if (type == ElementType::F32) {
     RoundingGains gains = design.gains;
-    bool removesDrift = use.drifts && std::abs(levelGain()) < kLeastLevelGain;
+    bool blocksDrift = std::abs(levelGain()) < kLeastLevelGain;
+    bool removesDrift = use.drifts && blocksDrift;
     if (gains.arithmetic > kMostRoundingGain || removesDrift ||
         use.exchanged == ElementType::F64)
       type = ElementType::F64;
+    bool handsOver = this->given > kMostSections;
     // With SciPy's states there are no levels, so an offset may be handed over.
-    widensSignals =
-        type == ElementType::F64 && this->given > kMostSections &&
-        (gains.handover > kMostRoundingGain || removesDrift || use.exchanged);
+    if (type == ElementType::F64 && handsOver &&
+        (gains.handover > kMostRoundingGain || removesDrift || use.exchanged))
+      signals = type;
+    mayWiden = blocksDrift && (handsOver ? signals : type) == ElementType::F32;
   }
 
   std::vector<std::array<double, 2>> steady;
@@ -152,7 +165,29 @@ Cascade::Cascade(std::string_view call, Stream stream,
     rows.insert(rows.end(), steady[i].begin(), steady[i].end());
     rows.insert(rows.end(), {up, 0, up, up, down, 0, -down, down});
   }
-  table = uploadReals(this->stream, rows, type, {padded, kColumns});
+  Stream uploader = uploaderFor(stream);
+  table = uploadReals(uploader, rows, type, {padded, kColumns});
+  for (int64_t first = 0, count = 0; first < padded; first += count) {
+    count = nextPass(this->given - first);
+    passes.push_back(std::make_unique<Pass>(
+        std::span(sections).subspan(first, count),
+        table.view().slice(0, first, first + count).slice(1, 0, kSteady)));
+  }
+}
+
+std::shared_ptr<Cascade> Cascade::of(std::string_view call, Stream &stream,
+                                     std::span<const Section> sections,
+                                     const Use &use) {
+  auto make = [&] {
+    return std::make_shared<Cascade>(call, stream, sections, use);
+  };
+  if (!keepsTables(stream))
+    return make();
+  std::shared_ptr cascade = recent(
+      std::tuple(use, call, std::vector(sections.begin(), sections.end())),
+      make);
+  cascade->stream = stream;
+  return cascade;
 }
 
 void Cascade::requireSteadyState() const {
@@ -179,8 +214,6 @@ Cascade::Beginning Cascade::begin(const View &x, Start start, int64_t padding) {
                     start == Start::Steady);
   return beginning;
 }
-
-View Cascade::noLevels() const { return noArray(stream.device(), stateType()); }
 
 Array Cascade::allocateState(int64_t channels) {
   return Array(stream, stateType(), {std::ssize(sections), 2, channels});
@@ -223,199 +256,40 @@ void Cascade::toSciPy(const View &state, const View &zf) {
   kernels::iirMapState(stream, state, splitAxis(map, 1, 2), asRealChannels(zf));
 }
 
-View Cascade::coefficientsOf(const Pass &pass) const {
-  return table.view()
-      .slice(0, pass.first, pass.first + pass.count)
-      .slice(1, 0, kSteady);
-}
-
-/// The matrices for 1, kRadix, kRadix^2 and so on blocks, in one upload.
-View Cascade::transitionsOf(const Pass &pass, int64_t length, int64_t levels) {
-  std::tuple key(pass.first, length, levels);
-  if (auto found = transitions.find(key); found != transitions.end())
-    return found->second;
-  std::vector<double> matrices =
-      transitionPowers(std::span(sections).subspan(pass.first, pass.count),
-                       length, kRadix, levels);
-  for (double &element : matrices)
-    if (std::abs(element) < tinyOf(stateType()))
-      element = 0;
-  return transitions[key] =
-             uploadReals(stream, matrices, stateType(),
-                         {levels, 2 * pass.count, 2 * pass.count});
-}
-
-/// Whether the kernels should step backward through views that run forward.
-static bool isBackward(const View &x) { return x.strides()[0] == -1; }
-
-/// The whole blocks of `signal`, as [B, L, C].
-static View blocksOf(const View &signal, int64_t length, bool backward) {
-  View blocks = splitAxis(signal, 0, length);
-  return backward ? blocks.reverse(1) : blocks;
-}
-
-void Cascade::filterBlocks(const Pass &pass, int64_t length, const View &ends) {
-  bool backward = isBackward(pass.x);
-  kernels::iirFilter(stream, blocksOf(pass.x, length, backward),
-                     pass.shift.levels, coefficientsOf(pass), pass.before, ends,
-                     blocksOf(pass.y, length, backward), pass.after, backward,
-                     tinyOf(stateType()), pass.shift.removed,
-                     pass.shift.restored);
-}
-
-/// The state in which each block but the last ends, and a spare row.
-Array Cascade::findEnds(const Pass &pass, int64_t length) {
-  bool backward = isBackward(pass.x);
-  View blocks = blocksOf(pass.x, length, backward);
-  Dims shape = {blocks.shape()[0], 2 * pass.count, blocks.shape()[2]};
-  int64_t needed = shape[0] - 1, levels = 0;
-  for (int64_t span = 1; span < needed; span *= kRadix)
-    ++levels;
-
-  // The last block is run too, since it fills the same vectors.
-  Array ends(stream, stateType(), shape), longer(stream, stateType(), shape);
-  kernels::iirEnds(stream, blocks, pass.shift.levels, coefficientsOf(pass),
-                   pass.before, ends, backward, tinyOf(stateType()),
-                   pass.shift.removed);
-  // The host finds these while the device is busy.
-  View matrices = levels == 0 ? View() : transitionsOf(pass, length, levels);
-  for (int64_t level = 0, span = 1; level < levels; ++level, span *= kRadix) {
-    kernels::iirCarry(stream, ends, matrices.select(0, level), longer, span);
-    std::swap(ends, longer);
-  }
-  return ends;
-}
-
-void Cascade::runInBlocks(const Pass &pass, int64_t length) {
-  int64_t samples = pass.x.shape()[0], blocks = samples / length;
-  if (blocks < 2)
-    return filterBlocks(pass, samples, pass.before.insertAxis(0, 0));
-
-  Array all = findEnds(pass, length);
-  View ends = all.view().slice(0, 0, blocks - 1);
-  int64_t whole = blocks * length;
-  if (whole == samples)
-    return filterBlocks(pass, length, ends);
-
-  Array between(stream, stateType(), pass.after.shape());
-  Pass most = pass, rest = pass;
-  most.after = rest.before = between;
-  rest.x = pass.x.slice(0, whole, samples);
-  rest.y = pass.y.slice(0, whole, samples);
-  filterBlocks(most, length, ends);
-  runInBlocks(rest, samples - whole);
-}
-
-/// The length of block that gives the signal about so many lanes.
-static int64_t blockLength(const View &x, int64_t lanes) {
-  int64_t samples = x.shape()[0], blocks = ceilDiv(lanes, x.shape()[1]);
-  if (blocks == 1 || samples < 2 * kShortestBlock)
-    return samples;
-  int64_t length = std::max(samples / blocks, kShortestBlock);
-  // An odd number of cache lines keeps the blocks from evicting each other.
-  if (x.device().isCpu())
-    return (length - 16) / 32 * 32 + 16;
-  // A multiple of 8 starts each block on a whole memory transaction.
-  length -= length % 8;
-  for (int64_t tried = 0; tried < kLengthsTried; ++tried)
-    if (samples % (length + 8 * tried) == 0)
-      return length + 8 * tried;
-  return length;
-}
-
-void Cascade::runBest(const Pass &pass) {
-  Device device = stream.device();
-  std::vector<Plan> plans;
-  std::vector<int64_t> lengths;
-  auto offer = [&](int64_t lanes) {
-    int64_t length = blockLength(pass.x, lanes);
-    if (std::ranges::count(lengths, length) != 0)
-      return;
-    lengths.push_back(length);
-    plans.push_back({std::to_string(lanes) + " lanes",
-                     static_cast<double>(lengths.size()),
-                     {kernels::iirFilterKernel(), kernels::iirEndsKernel(),
-                      kernels::iirCarryKernel()},
-                     [&, lanes](Stream &, std::span<const View> arrays) {
-                       runInBlocks({pass.first, pass.count, arrays[0],
-                                    arrays[1], arrays[2], arrays[3],
-                                    pass.shift},
-                                   blockLength(arrays[0], lanes));
-                     }});
-  };
-  if (int64_t channels = pass.x.shape()[1];
-      device.isCpu() && channels < kCpuVector / 2)
-    offer(kCpuVector * channels * countWorkers(device));
-  for (int64_t lanes : device.isCpu() ? std::span<const int64_t>(kCpuLanes)
-                                      : std::span<const int64_t>(kGpuLanes))
-    offer(lanes * countWorkers(device));
-  // A GPU thread would take seconds over a long signal.
-  if (device.isCpu())
-    offer(1);
-  runBestPlan(stream,
-              {isBackward(pass.x) ? "backward iir" : "iir",
-               {{pass.x, Access::In, 0},
-                {pass.y, Access::Out, 0},
-                {pass.before, Access::In},
-                {pass.after, Access::Out}}},
-              plans);
-}
-
-/// `array`, reversed in time if `model` is.
-static View directedLike(const View &model, const View &array) {
-  return model.strides()[0] < 0 ? array.reverse(0) : array;
-}
-
 void Cascade::runPasses(const View &x, const View &y, Array &state,
                         const Shift &shift) {
-  int64_t total = std::ssize(sections);
-  Array next(stream, stateType(), state.view().shape()), input;
-  for (int64_t first = 0, count = 0; first < total; first += count) {
-    count = nextPass(given - first);
+  Array next = allocateState(x.shape()[1]), input;
+  if (shift.levels.empty() && zeros.view().shape()[0] != x.shape()[1]) {
+    Stream uploader = uploaderFor(stream);
+    zeros = dspk::detail::zeros(uploader, stateType(), {x.shape()[1]});
+  }
+  const View &levels = shift.levels.empty() ? zeros.view() : shift.levels;
+  int64_t first = 0;
+  for (const std::unique_ptr<Recursion> &pass : passes) {
+    int64_t count = nextPass(given - first);
     auto rowsOf = [&](const View &all) {
       return all.slice(0, first, first + count)
           .reshape({2 * count, x.shape()[1]});
     };
-    bool isFirst = first == 0, isLast = first + count == total;
+    bool isFirst = first == 0, isLast = pass == passes.back();
     Array output = isLast ? Array() : allocateLike(stream, y, y.type());
-    runBest({first,
-             count,
-             isFirst ? x : directedLike(y, input),
-             isLast ? y : directedLike(y, output),
-             rowsOf(state),
-             rowsOf(next),
-             {shift.levels, isFirst ? shift.removed : 0,
-              isLast ? shift.restored : 0}});
+    pass->run(stream, {isFirst ? x : directedLike(y, input),
+                       isLast ? y : directedLike(y, output),
+                       rowsOf(state),
+                       rowsOf(next),
+                       {levels, isFirst ? shift.removed : 0,
+                        isLast ? shift.restored : 0}});
     input = std::move(output);
+    first += count;
   }
   state = std::move(next);
 }
 
-void Cascade::runWidened(const View &x, const View &y, Array &state,
-                         const Shift &shift) {
-  int64_t samples = x.shape()[0], most = ceilDiv(kWidenedSamples, x.shape()[1]);
-  for (int64_t begin = 0; begin < samples; begin += most) {
-    int64_t end = std::min(begin + most, samples);
-    // Conversions are fast only forward.
-    computeInDouble(stream, directedLike(y, x.slice(0, begin, end)),
-                    directedLike(y, y.slice(0, begin, end)),
-                    [&](const View &from, const View &to) {
-                      runPasses(directedLike(y, from), directedLike(y, to),
-                                state, shift);
-                    });
-  }
-}
-
 void Cascade::run(const View &x, const View &y, Array &state,
                   const Shift &shift) {
-  if (x.empty())
-    return;
-  if (transitions.size() > kTransitionsKept)
-    transitions.clear();
-  if (widensSignals)
-    runWidened(x, y, state, shift);
-  else
-    runPasses(x, y, state, shift);
+  inFastPieces(stream, x, y, signals, [&](const View &from, const View &to) {
+    runPasses(from, to, state, shift);
+  });
 }
 
 } // namespace dspk::signal::detail

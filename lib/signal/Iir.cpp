@@ -1,47 +1,72 @@
-// Causal and zero-phase filtering, as runs of a Cascade.
+// Causal and zero-phase filtering, as runs of a Cascade. Complex sections run
+// as a DirectForm.
 
 #include "dspk/Iir.h"
 
 #include "lib/signal/Cascade.h"
-#include "lib/signal/Channels.h"
+#include "lib/signal/DirectForm.h"
+#include "lib/signal/FastPieces.h"
+#include "lib/signal/FilterArguments.h"
 #include "lib/signal/Precision.h"
-#include "lib/signal/Samples.h"
-#include "runtime/support/Diagnostics.h"
+
+#include <utility>
 
 namespace dspk::signal {
 
 using detail::Cascade;
 using detail::Channels;
-using detail::RealSamples;
+using detail::DirectForm;
+using detail::Ratio;
+using dspk::detail::checkApart;
 using dspk::detail::realType;
 using dspk::detail::reject;
 
-/// Checks that `y` suits the signal, and returns it as [T, C].
-static View outputOf(std::string_view call, const Channels &x, const View &y,
-                     ElementType type) {
-  detail::checkTypes(call, x.matrix(), type, detail::Numbers::RealOrComplex);
-  return x.matrixOf("y", y, {type, x.samples()});
+/// The cascade for the whole signal `x`, which has no states to exchange.
+static std::shared_ptr<Cascade> cascadeFor(std::string_view call,
+                                           Stream &stream,
+                                           std::span<const Section> sections,
+                                           const View &x, ElementType output) {
+  Cascade::Use use = {realType(output)};
+  std::shared_ptr cascade = Cascade::of(call, stream, sections, use);
+  use.drifts = cascade->mindsDrift() && detail::showsDrift(x);
+  return use.drifts ? Cascade::of(call, stream, sections, use) : cascade;
 }
 
-static Array allocate(Stream &stream, const Channels &x) {
-  return x.allocate(stream, {detail::resultType(x.matrix()), x.samples()});
-}
-
-/// Has `work` fill `y` from `x`, as real matrices of one type.
-static void onFloats(Stream &stream, const View &x, const View &y,
-                     const detail::MatrixWork &work) {
-  detail::onRealChannels(stream, x, y, [&](const View &from, const View &to) {
-    work(RealSamples(stream, from, to.type()).view(), to);
-  });
+static std::vector<Ratio> ratiosOf(std::string_view call,
+                                   std::span<const ComplexSection> sections) {
+  if (sections.empty())
+    reject("{}: the filter has no sections", call);
+  std::vector<Ratio> ratios;
+  for (const auto &[b, a] : sections) {
+    Ratio ratio = Ratio::of(call, {b.begin(), b.end()}, {a.begin(), a.end()});
+    std::complex middle = ratio.a[1] / -2.0;
+    std::complex spread = std::sqrt(middle * middle - ratio.a[2]);
+    detail::checkPole(
+        call, ratios.size(),
+        std::max(std::abs(middle + spread), std::abs(middle - spread)));
+    ratios.push_back(std::move(ratio));
+  }
+  return ratios;
 }
 
 namespace {
 
-/// A causal filter's way through one signal.
+/// A cascade's way through one signal, which may come in pieces.
 class Course {
 public:
-  /// Begins with `x`, which is not empty.
-  Course(Cascade &cascade, const View &x, Start start) {
+  explicit Course(Start start) : start(start) {}
+
+  void run(Stream &stream, Cascade &cascade, const View &x, const View &y) {
+    detail::inFastPieces(stream, x, y, cascade.signalType(),
+                         [&](const View &from, const View &to) {
+                           if (state.view().empty())
+                             begin(cascade, from);
+                           cascade.run(from, to, state, shift);
+                         });
+  }
+
+private:
+  void begin(Cascade &cascade, const View &x) {
     // From rest, an output that has yet to rise would drown in the level.
     if (start == Start::Steady || cascade.blocksLevel()) {
       Cascade::Beginning beginning = cascade.begin(x, start);
@@ -50,163 +75,235 @@ public:
       shift = {levels, 1, cascade.levelGain()};
     } else {
       state = cascade.restingState(x.shape()[1]);
-      shift = {cascade.noLevels()};
     }
   }
 
-  void run(Cascade &cascade, const View &x, const View &y) {
-    cascade.run(x, y, state, shift);
-  }
-
-private:
+  Start start;
   Array levels;
-  Cascade::Shift shift;
+  detail::Shift shift;
+  /// Empty until a sample has come.
   Array state;
 };
 
 } // namespace
 
-/// As [sections, 2, C].
-static std::optional<View> checkState(std::string_view name,
-                                      const std::optional<View> &state,
-                                      const Channels &x, ElementType type,
-                                      int64_t sections) {
-  if (!state)
-    return std::nullopt;
-  if (realType(state->type()) == ElementType::F64)
-    type = isComplex(type) ? ElementType::C128 : ElementType::F64;
-  return x.matrixOf(name, *state, {type, 2, sections});
+static auto statesOf(const Channels &x, const View &y,
+                     const SosfiltOptions &options, int64_t sections) {
+  if (options.initialState && options.start == Start::Steady)
+    reject("sosfilt: give either an initial state or a steady start, not both");
+  return detail::statesOf(x, y.type(), options, 2, sections);
 }
 
 void sosfilt(Stream &stream, const View &x, std::span<const Section> sections,
              const View &y, const SosfiltOptions &options) {
   Channels input("sosfilt", "x", x, options.axis);
-  View output = outputOf("sosfilt", input, y, y.type());
+  View output = detail::outputOf("sosfilt", input, y, false);
+  checkApart("sosfilt", x, y);
   std::optional<View> given =
       options.finalState ? options.finalState : options.initialState;
-  Cascade cascade(
-      "sosfilt", stream, sections,
-      {realType(y.type()),
-       given ? std::optional(realType(given->type())) : std::nullopt,
-       !given && detail::showsDrift(input.matrix())});
-  std::optional zi = checkState("initialState", options.initialState, input,
-                                y.type(), std::ssize(sections));
-  std::optional zf = checkState("finalState", options.finalState, input,
-                                y.type(), std::ssize(sections));
-  if (zi && options.start == Start::Steady)
-    reject("sosfilt: give either an initial state or a steady start, not both");
-  if (zf && realType(zf->type()) != cascade.stateType())
+  std::shared_ptr cascade =
+      given ? Cascade::of("sosfilt", stream, sections,
+                          {realType(y.type()), realType(given->type())})
+            : cascadeFor("sosfilt", stream, sections, input.matrix(), y.type());
+  auto [zi, zf] = statesOf(input, y, options, std::ssize(sections));
+  if (zf && realType(zf->type()) != cascade->stateType())
     reject("sosfilt: f32 cannot hold this filter's state, so 'finalState' must "
            "be f64");
-  if (options.start == Start::Steady)
-    cascade.requireSteadyState();
+  bool isSteady = options.start == Start::Steady;
+  if (isSteady)
+    cascade->requireSteadyState();
+  if (!given)
+    return Course(options.start).run(stream, *cascade, input.matrix(), output);
 
-  onFloats(stream, input.matrix(), output,
-           [&](const View &from, const View &to) {
-             if (!given) {
-               if (!from.empty())
-                 Course(cascade, from, options.start).run(cascade, from, to);
-               return;
-             }
-             Array state = zi ? cascade.fromSciPy(*zi)
-                           : options.start == Start::Steady && !from.empty()
-                               ? cascade.steadyState(from.select(0, 0))
-                               : cascade.restingState(from.shape()[1]);
-             cascade.run(from, to, state, {cascade.noLevels()});
-             if (zf)
-               cascade.toSciPy(state, *zf);
-           });
+  int64_t channels = input.count() * (isComplex(y.type()) ? 2 : 1);
+  Array state = zi ? cascade->fromSciPy(*zi) : cascade->restingState(channels);
+  detail::inFastPieces(stream, input.matrix(), output, cascade->signalType(),
+                       [&](const View &from, const View &to) {
+                         if (std::exchange(isSteady, false))
+                           state = cascade->steadyState(from.select(0, 0));
+                         cascade->run(from, to, state);
+                       });
+  if (zf)
+    cascade->toSciPy(state, *zf);
+}
+
+void sosfilt(Stream &stream, const View &x,
+             std::span<const ComplexSection> sections, const View &y,
+             const SosfiltOptions &options) {
+  Channels input("sosfilt", "x", x, options.axis);
+  View output = detail::outputOf("sosfilt", input, y, true);
+  checkApart("sosfilt", x, y);
+  std::shared_ptr filter =
+      DirectForm::of(stream, ratiosOf("sosfilt", sections));
+  auto [zi, zf] = statesOf(input, y, options, std::ssize(sections));
+  Array state =
+      options.start == Start::Steady && !output.empty()
+          ? filter->steadyState("sosfilt", stream, input.matrix(), y.type())
+          : filter->startingState(stream, output, zi);
+  filter->run(stream, input.matrix(), output, state);
+  if (zf)
+    detail::arrange(stream, state, *zf);
 }
 
 Array sosfilt(Stream &stream, const View &x, std::span<const Section> sections,
               const SosfiltOptions &options) {
-  Array y = allocate(stream, Channels("sosfilt", "x", x, options.axis));
+  Array y =
+      detail::allocateOutput(stream, Channels("sosfilt", "x", x, options.axis),
+                             detail::isComplexState(options.initialState));
   sosfilt(stream, x, sections, y, options);
   return y;
 }
 
-static void filterBothWays(Stream &stream, Cascade &cascade, const View &x,
-                           const View &y, Extension extension,
-                           int64_t padding) {
+Array sosfilt(Stream &stream, const View &x,
+              std::span<const ComplexSection> sections,
+              const SosfiltOptions &options) {
+  Array y = detail::allocateOutput(
+      stream, Channels("sosfilt", "x", x, options.axis), true);
+  sosfilt(stream, x, sections, y, options);
+  return y;
+}
+
+static void runBothWays(Stream &stream, Cascade &cascade, const View &x,
+                        const View &y, Extension extension, int64_t padding) {
   // The padding is a signal of its own at each end, which the state runs
   // through. Going back, the one at the start no longer matters. All that lies
   // between the input and the output is about the levels.
-  auto [levels, state] = cascade.begin(x, Start::Steady, padding);
-  Array pads = detail::extend(stream, x, extension,
-                              {-padding, padding, 2, x.shape()[0] + padding},
+  Array copy;
+  View ends = x;
+  if (x.type() != realType(y.type()) || isComplex(y.type())) {
+    copy = detail::joinEnds(stream, x, padding + 1, y.type());
+    ends = detail::asRealChannels(copy);
+  }
+  auto [levels, state] = cascade.begin(ends, Start::Steady, padding);
+  Array pads = detail::extend(stream, ends, extension,
+                              {-padding, padding, 2, ends.shape()[0] + padding},
                               levels.view());
   View head = pads.view().select(0, 0), tail = pads.view().select(0, 1);
-  Array edge(stream, y.type(), head.shape());
-  Array forward = detail::allocateLike(stream, y, y.type());
+  Array edge(stream, ends.type(), head.shape());
+  Array forward = detail::allocateFast(stream, y, y.type());
 
-  View none = cascade.noLevels();
   if (padding)
     state = cascade.steadyState(head.select(0, 0));
-  cascade.run(head, edge, state, {none});
+  cascade.run(head, edge, state);
   cascade.run(x, forward, state, {levels, 1, 0});
-  cascade.run(tail, edge, state, {none});
+  cascade.run(tail, edge, state);
 
   View backEdge = edge.view().reverse(0), back = forward.view().reverse(0);
   double gain = cascade.levelGain();
-  state = cascade.steadyState((padding ? backEdge : back).select(0, 0));
-  cascade.run(backEdge, tail.reverse(0), state, {none});
+  state = cascade.steadyState(padding ? backEdge.select(0, 0)
+                                      : detail::asRealChannels(Array::copyOf(
+                                            stream, back.select(0, 0))));
+  cascade.run(backEdge, tail.reverse(0), state);
   cascade.run(back, y.reverse(0), state, {levels, 0, gain * gain});
+}
+
+static int64_t defaultPadding(const auto &sections) {
+  int64_t zeros = 0, poles = 0;
+  for (const auto &[b, a] : sections) {
+    zeros += b[2] == 0.0 ? 1 : 2;
+    poles += a[2] == 0.0 ? 1 : 2;
+  }
+  return 3 * (std::max(zeros, poles) + 1);
+}
+
+int64_t sosfiltfiltPadding(std::span<const Section> sections) {
+  return defaultPadding(sections);
 }
 
 void sosfiltfilt(Stream &stream, const View &x,
                  std::span<const Section> sections, const View &y,
                  const SosfiltfiltOptions &options) {
   Channels input("sosfiltfilt", "x", x, options.axis);
-  View output = outputOf("sosfiltfilt", input, y, y.type());
-  Cascade cascade("sosfiltfilt", stream, sections,
-                  {.type = realType(y.type()),
-                   .drifts = detail::showsDrift(input.matrix())});
-  cascade.requireSteadyState();
-  int64_t padding = options.padding.value_or(sosfiltfiltPadding(sections));
-  if (padding < 0 || padding >= input.samples())
-    reject("sosfiltfilt: the padding is {} samples, but must be at least 0 and "
-           "less than the signal's {}",
-           padding, input.samples());
-  if (output.empty())
-    return;
+  View output = detail::outputOf("sosfiltfilt", input, y, false);
+  std::shared_ptr cascade =
+      cascadeFor("sosfiltfilt", stream, sections, input.matrix(), y.type());
+  cascade->requireSteadyState();
+  int64_t padding = options.padding.value_or(defaultPadding(sections));
+  detail::checkPadding("sosfiltfilt", input, padding);
+  if (!output.empty())
+    runBothWays(stream, *cascade, input.matrix(), output, options.extension,
+                padding);
+}
 
-  onFloats(
-      stream, input.matrix(), output, [&](const View &from, const View &to) {
-        filterBothWays(stream, cascade, from, to, options.extension, padding);
-      });
+void sosfiltfilt(Stream &stream, const View &x,
+                 std::span<const ComplexSection> sections, const View &y,
+                 const SosfiltfiltOptions &options) {
+  Channels input("sosfiltfilt", "x", x, options.axis);
+  View output = detail::outputOf("sosfiltfilt", input, y, true);
+  std::shared_ptr filter =
+      DirectForm::of(stream, ratiosOf("sosfiltfilt", sections));
+  int64_t padding = options.padding.value_or(defaultPadding(sections));
+  detail::checkPadding("sosfiltfilt", input, padding);
+  filter->runBothWays("sosfiltfilt", stream, input.matrix(), output,
+                      options.extension, padding);
 }
 
 Array sosfiltfilt(Stream &stream, const View &x,
                   std::span<const Section> sections,
                   const SosfiltfiltOptions &options) {
-  Array y = allocate(stream, Channels("sosfiltfilt", "x", x, options.axis));
+  Array y = detail::allocateOutput(
+      stream, Channels("sosfiltfilt", "x", x, options.axis), false);
   sosfiltfilt(stream, x, sections, y, options);
   return y;
 }
 
+Array sosfiltfilt(Stream &stream, const View &x,
+                  std::span<const ComplexSection> sections,
+                  const SosfiltfiltOptions &options) {
+  Array y = detail::allocateOutput(
+      stream, Channels("sosfiltfilt", "x", x, options.axis), true);
+  sosfiltfilt(stream, x, sections, y, options);
+  return y;
+}
+
+std::vector<std::array<std::complex<double>, 2>>
+sosfiltZi(std::span<const ComplexSection> sections) {
+  detail::Complexes values =
+      detail::steadyStates("sosfiltZi", ratiosOf("sosfiltZi", sections));
+  std::vector<std::array<std::complex<double>, 2>> states;
+  for (size_t i = 0; i < values.size(); i += 2)
+    states.push_back({values[i], values[i + 1]});
+  return states;
+}
+
 struct IirFilter::State {
   Stream stream;
-  Cascade cascade;
   ElementType type;
   Start start;
-  /// Absent until a sample has come.
-  std::optional<Course> course;
-  int64_t channels = 0;
+  /// Those of the pieces so far, if a sample has come.
+  std::optional<int64_t> channels;
+
+  /// For real sections.
+  std::unique_ptr<Cascade> cascade;
+  Course course{start};
+  /// For complex ones.
+  std::unique_ptr<DirectForm> direct;
+  Array directState;
 };
 
 IirFilter::IirFilter(Stream stream, std::span<const Section> sections,
-                     ElementType type, Start start, bool mayDrift) {
+                     ElementType type, Start start, bool mayDrift)
+    : state(std::make_unique<State>(State{stream, type, start})) {
   if (isInteger(type))
     reject("IirFilter: the type is {}, but must be f32, f64, c64 or c128",
            toString(type));
-  state = std::make_unique<State>(
-      State{stream,
-            Cascade("IirFilter", stream, sections,
-                    {.type = realType(type),
-                     .drifts = mayDrift && detail::hasFloat64(stream)}),
-            type, start});
+  Cascade::Use use = {realType(type)};
+  use.drifts =
+      mayDrift && use.type == ElementType::F32 && detail::hasFloat64(stream);
+  state->cascade =
+      std::make_unique<Cascade>("IirFilter", stream, sections, use);
   if (start == Start::Steady)
-    state->cascade.requireSteadyState();
+    state->cascade->requireSteadyState();
+}
+
+IirFilter::IirFilter(Stream stream, std::span<const ComplexSection> sections,
+                     ElementType type, Start start)
+    : state(std::make_unique<State>(State{stream, type, start})) {
+  if (!isComplex(type))
+    reject("IirFilter: the type is {}, but must be complex as the sections are",
+           toString(type));
+  state->direct =
+      std::make_unique<DirectForm>(stream, ratiosOf("IirFilter", sections));
 }
 
 IirFilter::IirFilter(IirFilter &&other) noexcept = default;
@@ -214,25 +311,33 @@ IirFilter &IirFilter::operator=(IirFilter &&other) noexcept = default;
 IirFilter::~IirFilter() = default;
 
 void IirFilter::apply(const View &x, const View &y, size_t axis) {
-  auto &[stream, cascade, type, start, course, channels] = *state;
+  auto &[stream, type, start, channels, cascade, course, direct, directState] =
+      *state;
   Channels input("IirFilter", "x", x, axis);
-  View output = outputOf("IirFilter", input, y, type);
-  if (course && channels != input.count())
+  detail::checkTypes("IirFilter", x, type, detail::Numbers::RealOrComplex);
+  View output = input.matrixOf("y", y, {type, input.samples()});
+  if (channels && channels != input.count())
     reject("IirFilter: this piece has {} channels, but the earlier ones had {}",
-           input.count(), channels);
+           input.count(), *channels);
   if (output.empty())
     return;
-  onFloats(stream, input.matrix(), output,
-           [&](const View &from, const View &to) {
-             if (course)
-               return course->run(cascade, from, to);
-             Course first(cascade, from, start);
-             first.run(cascade, from, to);
-             course = std::move(first);
-           });
+  checkApart("IirFilter", x, y);
+  if (cascade) {
+    course.run(stream, *cascade, input.matrix(), output);
+  } else {
+    if (!channels)
+      directState =
+          start == Start::Steady
+              ? direct->steadyState("IirFilter", stream, input.matrix(), type)
+              : direct->startingState(stream, output);
+    direct->run(stream, input.matrix(), output, directState);
+  }
   channels = input.count();
 }
 
-void IirFilter::reset() { state->course.reset(); }
+void IirFilter::reset() {
+  state->channels.reset();
+  state->course = Course(state->start);
+}
 
 } // namespace dspk::signal

@@ -1,6 +1,7 @@
 #include "lib/signal/Sections.h"
 
 #include "dspk/Iir.h"
+#include "lib/signal/Recursion.h"
 #include "lib/signal/Rounding.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -37,6 +38,13 @@ bool DeltaSection::blocksLevel() const {
   return std::abs(b2) <= kRounding * std::abs(b0);
 }
 
+void detail::checkPole(std::string_view call, size_t index, double radius) {
+  if (radius > 1 + kRadiusTolerance)
+    reject("{}: the filter is unstable: section {} has a pole at radius {}, "
+           "outside the unit circle",
+           call, index, radius);
+}
+
 static DeltaSection convert(std::string_view call, const Section &section,
                             size_t index) {
   const auto &[b, a] = section;
@@ -47,11 +55,7 @@ static DeltaSection convert(std::string_view call, const Section &section,
                      (a[0] + a[1] + a[2]) / a[0]};
   if (!std::isfinite(delta.b2) || !std::isfinite(delta.a2))
     reject("{}: section {} holds NaN or infinity", call, index);
-  if (double radius = std::abs(delta.outerPole());
-      radius > 1 + kRadiusTolerance)
-    reject("{}: the filter is unstable: section {} has a pole at radius {}, "
-           "outside the unit circle",
-           call, index, radius);
+  detail::checkPole(call, index, std::abs(delta.outerPole()));
   return delta;
 }
 
@@ -124,9 +128,8 @@ static Matrix raise(const Matrix &matrix, size_t n, int64_t exponent) {
   return exponent % 2 == 0 ? even : multiply(even, matrix);
 }
 
-std::vector<double>
-detail::transitionPowers(std::span<const DeltaSection> sections,
-                         int64_t samples, int64_t radix, int64_t count) {
+/// The matrix that takes the state through one zero.
+static Matrix transitionOf(std::span<const DeltaSection> sections) {
   size_t n = 2 * sections.size();
   Matrix matrix(n * n);
   for (size_t j = 0; j < n; ++j) {
@@ -136,6 +139,32 @@ detail::transitionPowers(std::span<const DeltaSection> sections,
     for (size_t i = 0; i < n; ++i)
       matrix[i * n + j] = state[i];
   }
+  return matrix;
+}
+
+std::optional<int64_t>
+detail::findMemory(std::span<const DeltaSection> sections, int64_t limit) {
+  size_t n = 2 * sections.size();
+  Matrix matrix = raise(transitionOf(sections), n, 16);
+  long double hump = 1;
+  for (int64_t samples = 16; samples <= limit; samples *= 2) {
+    long double size = 0;
+    for (long double element : matrix)
+      size = std::max(size, std::abs(element));
+    // What is left could still grow as much as a state has so far.
+    hump = std::max(hump, size);
+    if (size * hump <= kForgotten)
+      return samples;
+    matrix = raise(matrix, n, 2);
+  }
+  return std::nullopt;
+}
+
+std::vector<double>
+detail::transitionPowers(std::span<const DeltaSection> sections,
+                         int64_t samples, int64_t radix, int64_t count) {
+  size_t n = 2 * sections.size();
+  Matrix matrix = transitionOf(sections);
   std::vector<double> all;
   for (int64_t i = 0; i < count; ++i) {
     matrix = raise(matrix, n, i == 0 ? samples : radix);
@@ -155,15 +184,6 @@ sosfiltZi(std::span<const Section> sections) {
     states[i] = {s1 / delta[i].scale, (s2 - s1) / delta[i].scale};
   }
   return states;
-}
-
-int64_t sosfiltfiltPadding(std::span<const Section> sections) {
-  int64_t zeros = 0, poles = 0;
-  for (const Section &section : sections) {
-    zeros += section.b[2] == 0 ? 1 : 2;
-    poles += section.a[2] == 0 ? 1 : 2;
-  }
-  return 3 * (std::max(zeros, poles) + 1);
 }
 
 int64_t settlingLength(std::span<const Section> sections, double tolerance) {

@@ -6,6 +6,7 @@
 #include "dspk/FilterDesign.h"
 
 #include <complex>
+#include <optional>
 #include <string_view>
 
 namespace dspk::signal::detail {
@@ -31,6 +32,9 @@ struct DeltaSection {
     return y;
   }
 };
+
+/// Refuses the section `index` if a pole at `radius` makes it unstable.
+void checkPole(std::string_view call, size_t index, double radius);
 
 enum class Order {
   /// The one that rounds least.
@@ -58,6 +62,10 @@ steadyState(std::span<const DeltaSection> sections);
 std::vector<double> transitionPowers(std::span<const DeltaSection> sections,
                                      int64_t samples, int64_t radix,
                                      int64_t count);
+
+/// As Recursion::findMemory.
+std::optional<int64_t> findMemory(std::span<const DeltaSection> sections,
+                                  int64_t limit);
 
 } // namespace dspk::signal::detail
 

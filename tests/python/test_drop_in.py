@@ -425,8 +425,6 @@ SOS = scipy.signal.butter(2, 0.2, output="sos")
 @pytest.mark.parametrize(
     ("name", "arguments", "options"),
     [
-        ("lfilter", ([1], [1, 0.5], X), {}),
-        ("lfilter", ([1, 1], [1], X), {"zi": [0]}),
         ("sort", (X,), {"descending": True}),
         ("argsort", (X,), {"descending": True}),
         ("welch", (X,), {"nperseg": 8, "average": "median"}),

@@ -175,9 +175,7 @@ def test_lfilter_matches_scipy_on_any_array(rng):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda x: dspk.signal.lfilter([1], [1, 2], x), NotImplementedError, "sosfilt"),
         (lambda x: dspk.signal.lfilter([1], 0, x), ValueError, "'a'"),
-        (lambda x: dspk.signal.lfilter([1], 1, x, zi=[]), NotImplementedError, "zi"),
         (lambda x: dspk.signal.fir(x, []), ValueError, "at least one tap"),
         (lambda x: dspk.signal.fir(x, [1], "wrap"), ValueError, "'mode'"),
         (lambda x: dspk.signal.fir(x, [1], axis=1), np.exceptions.AxisError, "axis 1"),

@@ -73,6 +73,39 @@ def test_complex_samples(check, device, rng, channels):
     assert relative_error(np.vstack(pieces), scipy.signal.sosfilt(sos, x, 0)) < 1e-5
 
 
+def test_complex_sections(check, device, rng):
+    sos = band_pass(3) * np.tile(np.exp(0.4j * np.arange(3)), 2)
+    x, zi = rng.normal(size=(900, 2)).astype(np.float32), rng.normal(size=(3, 2, 2))
+
+    def both(signal, x, zi):
+        return *signal.sosfilt(sos, x, 0, zi), signal.sosfiltfilt(sos, x, 0)
+
+    check(
+        lambda x, zi: both(dspk.signal, x, zi),
+        both(scipy.signal, x.astype(float), zi),
+        x,
+        zi,
+        tolerance=1e-6,
+        dtype=(np.complex64, np.complex128, np.complex64),
+        layouts=BOTH,
+    )
+    steady = scipy.signal.sosfilt_zi(sos)
+    assert relative_error(dspk.signal.sosfilt_zi(sos), steady) < 1e-12
+    stream = dspk.signal.IirFilter(sos, 0, steady=True, device=device)
+    expected, _ = scipy.signal.sosfilt(sos, x, 0, steady[..., None] * x[0])
+    assert relative_error(np.vstack([stream(x[:99]), stream(x[99:])]), expected) < 1e-6
+
+
+@pytest.mark.parametrize("dtype", [np.int16, np.float32, np.complex64])
+@pytest.mark.parametrize("channels", [1, 3])
+def test_narrow_signals_go_in_pieces(device, rng, dtype, channels):
+    sos, x = band_pass(7), (rng.normal(size=(150_001, channels)) * 99).astype(dtype)
+    for name in ("sosfilt", "sosfiltfilt"):
+        ours = getattr(dspk.signal, name)(sos, x, 0, dtype=np.float32, device=device)
+        theirs = getattr(scipy.signal, name)(sos, x * np.float64(1), 0)
+        assert relative_error(ours, theirs) < 1e-5
+
+
 def test_long_signal_carries_state_through_levels(check, rng):
     # This filter remembers the start of the signal at its end.
     sos = scipy.signal.butter(2, 2e-5, output="sos")
@@ -146,8 +179,9 @@ def test_gain_below_the_range_of_float32(device, rng):
     assert relative_error(run(device, dspk.signal.sosfilt, sos, x), expected) < 1e-4
 
 
-def test_nan_reaches_every_later_sample_of_its_channel(check, rng):
-    sos, x = band_pass(3), rng.normal(size=(2, 1500)).astype(np.float32)
+@pytest.mark.parametrize("samples", [1500, 40_000])
+def test_nan_reaches_every_later_sample_of_its_channel(check, rng, samples):
+    sos, x = band_pass(3), rng.normal(size=(2, samples)).astype(np.float32)
     x[1, 200] = np.nan
     expected = scipy.signal.sosfilt(sos, x.astype(np.float64))
     call = lambda x: dspk.signal.sosfilt(sos, x)  # noqa: E731
@@ -209,6 +243,7 @@ def test_bad_filters_and_arguments():
     for call, message in [
         (lambda: dspk.signal.sosfilt([1, 0, 0, 1, -2.1, 1.1], x), "unstable.*1.1"),
         (lambda: dspk.signal.sosfilt([1, 0, 0, 1, 0, 1.01], x), "unstable"),
+        (lambda: dspk.signal.sosfilt([1, 0, 0, 1, 1.1j, 0], x), "unstable.*1.1"),
         (lambda: dspk.signal.sosfilt([1, 0, 0, 0, 1, 0], x), r"a\[0\] = 0"),
         (lambda: dspk.signal.sosfilt([1, np.nan, 0, 1, 0, 0], x), "NaN"),
         (lambda: dspk.signal.sosfilt(np.ones((0, 6)), x), "no sections"),

@@ -13,10 +13,18 @@
 #include "dspk/FilterDesign.h"
 #include "dspk/Stream.h"
 
+#include <complex>
 #include <memory>
 #include <optional>
 
 namespace dspk::signal {
+
+/// A filter with these gives complex outputs. They run one at a time, in double
+/// precision.
+struct ComplexSection {
+  std::array<std::complex<double>, 3> b;
+  std::array<std::complex<double>, 3> a;
+};
 
 /// What a filter has seen before its first sample.
 enum class Start {
@@ -45,6 +53,12 @@ void sosfilt(Stream &stream, const View &x, std::span<const Section> sections,
 [[nodiscard]] Array sosfilt(Stream &stream, const View &x,
                             std::span<const Section> sections,
                             const SosfiltOptions &options = {});
+void sosfilt(Stream &stream, const View &x,
+             std::span<const ComplexSection> sections, const View &y,
+             const SosfiltOptions &options = {});
+[[nodiscard]] Array sosfilt(Stream &stream, const View &x,
+                            std::span<const ComplexSection> sections,
+                            const SosfiltOptions &options = {});
 
 struct SosfiltfiltOptions {
   size_t axis = 0;
@@ -62,12 +76,20 @@ void sosfiltfilt(Stream &stream, const View &x,
 [[nodiscard]] Array sosfiltfilt(Stream &stream, const View &x,
                                 std::span<const Section> sections,
                                 const SosfiltfiltOptions &options = {});
+void sosfiltfilt(Stream &stream, const View &x,
+                 std::span<const ComplexSection> sections, const View &y,
+                 const SosfiltfiltOptions &options = {});
+[[nodiscard]] Array sosfiltfilt(Stream &stream, const View &x,
+                                std::span<const ComplexSection> sections,
+                                const SosfiltfiltOptions &options = {});
 
 /// SciPy's default padding: three times the filter's order plus one.
 int64_t sosfiltfiltPadding(std::span<const Section> sections);
 
 /// Each section's state, in SciPy's form, after an input of 1 for ever.
 std::vector<std::array<double, 2>> sosfiltZi(std::span<const Section> sections);
+std::vector<std::array<std::complex<double>, 2>>
+sosfiltZi(std::span<const ComplexSection> sections);
 
 /// The samples after which the impulse response has only `tolerance` of its
 /// absolute sum left: the margin that filtering a part of a signal needs.
@@ -81,6 +103,8 @@ public:
   /// removes a drift keeps its state in F64, unless the caller rules one out.
   IirFilter(Stream stream, std::span<const Section> sections, ElementType type,
             Start start = Start::Rest, bool mayDrift = true);
+  IirFilter(Stream stream, std::span<const ComplexSection> sections,
+            ElementType type, Start start = Start::Rest);
   IirFilter(IirFilter &&other) noexcept;
   IirFilter &operator=(IirFilter &&other) noexcept;
   ~IirFilter();

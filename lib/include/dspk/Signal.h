@@ -17,6 +17,7 @@
 #include "dspk/Fir.h"
 #include "dspk/FourierResample.h"
 #include "dspk/Iir.h"
+#include "dspk/Lfilter.h"
 #include "dspk/Moving.h"
 #include "dspk/Peaks.h"
 #include "dspk/Resample.h"

@@ -1,32 +1,25 @@
 """Cascades of second-order sections."""
 
-import operator
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from .. import _native
-from .._call import ArrayLike, check_choice, to_host
-from .._exchange import wrap
-from ._samples import Samples
+from .._call import ArrayLike, require_real, to_host
+from .._exchange import from_numpy
+from .._native import Array
+from ._recursive import Padding, filtered_samples, pad_arguments, place_state
 
 __all__ = ["IirFilter", "settling_length", "sosfilt", "sosfilt_zi", "sosfiltfilt"]
 
-_EXTENSIONS = {
-    "odd": _native.Extension.odd,
-    "even": _native.Extension.even,
-    "constant": _native.Extension.edge,
-}
 
-
-def _rows(sos: ArrayLike) -> Any:
+def _sections(sos: ArrayLike) -> Array:
+    """A copy in double precision, on the host."""
     rows = np.atleast_2d(to_host(sos))
-    if rows.dtype.kind == "c":
-        raise NotImplementedError("dspk supports only real sections")
     if rows.ndim != 2 or rows.shape[1] != 6:
         raise ValueError(f"'sos' has shape {rows.shape}, but must have (sections, 6)")
-    return rows.tolist()
+    return from_numpy(rows.astype(complex if rows.dtype.kind == "c" else float))
 
 
 def sosfilt(
@@ -40,20 +33,12 @@ def sosfilt(
 ) -> Any:
     """scipy.signal.sosfilt. With `zi`, it also returns the final state.
 
-    float32 data stays float32, but the final state is always float64. Integers give
+    float32 data stays float32, but the final state has double precision. Integers give
     float64 unless `dtype` says otherwise. An unstable filter is refused. To filter
     a signal in pieces, IirFilter is faster than `zi`.
     """
-    rows = _rows(sos)
-    samples = Samples(
-        "sosfilt",
-        x,
-        axis,
-        dtype,
-        device,
-        takes_complex=True,
-        gives_complex=zi is not None and wrap(zi)[0].dtype.kind == "c",
-    )
+    rows = _sections(sos)
+    samples = filtered_samples("sosfilt", x, axis, dtype, device, rows, zi)
     call, y = samples.call, samples.empty(len(samples))
     if zi is None:
         _native.sosfilt(call.stream, samples.matrix, rows, y, None, None)
@@ -61,7 +46,7 @@ def sosfilt(
 
     shape = [len(rows), *samples.shape]
     shape[1 + samples.channels.axis] = 2
-    given = call.place(zi, np.promote_types(samples.dtype, np.float64))
+    given = place_state(samples, zi)
     if given.shape != tuple(shape):
         raise ValueError(f"'zi' has shape {given.shape}, but must have {tuple(shape)}")
     initial = samples.channels.flatten_stack(given)
@@ -70,16 +55,16 @@ def sosfilt(
     return samples.result(y), call.result(samples.channels.restore(final))
 
 
-def sosfilt_zi(sos: ArrayLike) -> npt.NDArray[np.float64]:
+def sosfilt_zi(sos: ArrayLike) -> npt.NDArray[Any]:
     """scipy.signal.sosfilt_zi: the state after an input of 1 for ever."""
-    return np.array(_native.sosfilt_zi(_rows(sos)))
+    return np.array(_native.sosfilt_zi(_sections(sos)))
 
 
 def sosfiltfilt(
     sos: ArrayLike,
     x: ArrayLike,
     axis: int = -1,
-    padtype: Literal["odd", "even", "constant"] | None = "odd",
+    padtype: Padding = "odd",
     padlen: int | None = None,
     *,
     dtype: npt.DTypeLike | None = None,
@@ -89,19 +74,10 @@ def sosfiltfilt(
 
     Types are as for sosfilt.
     """
-    if padtype is None:
-        padtype, padlen = "odd", 0
-    check_choice("padtype", padtype, _EXTENSIONS)
-    samples = Samples("sosfiltfilt", x, axis, dtype, device, takes_complex=True)
+    rows, padding = _sections(sos), pad_arguments(padtype, padlen)
+    samples = filtered_samples("sosfiltfilt", x, axis, dtype, device, rows)
     y = samples.empty(len(samples))
-    _native.sosfiltfilt(
-        samples.call.stream,
-        samples.matrix,
-        _rows(sos),
-        y,
-        _EXTENSIONS[padtype],
-        None if padlen is None else operator.index(padlen),
-    )
+    _native.sosfiltfilt(samples.call.stream, samples.matrix, rows, y, *padding)
     return samples.result(y)
 
 
@@ -111,7 +87,9 @@ def settling_length(sos: ArrayLike, tolerance: float = 1e-6) -> int:
     The response is measured by its absolute sum. This is the margin that
     filtering a part of a signal needs.
     """
-    return int(_native.settling_length(_rows(sos), float(tolerance)))
+    rows = _sections(sos)
+    require_real("settling_length", rows)
+    return int(_native.settling_length(rows, float(tolerance)))
 
 
 class IirFilter:
@@ -130,7 +108,7 @@ class IirFilter:
         dtype: npt.DTypeLike | None = None,
         device: str | None = None,
     ) -> None:
-        self._rows, self._steady = _rows(sos), bool(steady)
+        self._rows, self._steady = _sections(sos), bool(steady)
         self._options = axis, dtype, device
         self.reset()
 
@@ -139,7 +117,7 @@ class IirFilter:
         self._filter: Any = None
 
     def __call__(self, x: ArrayLike) -> Any:
-        samples = Samples("IirFilter", x, *self._options, takes_complex=True)
+        samples = filtered_samples("IirFilter", x, *self._options, self._rows)
         stream, order = samples.call.stream, samples.channels.order
         if self._filter is None:
             self._filter = _native.IirFilter(
