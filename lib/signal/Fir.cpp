@@ -228,7 +228,7 @@ void filter(Stream &stream, const View &x, const View &taps, const View &y,
     problem.operands.push_back({factors.emplace(stream, *gain, y.type())});
 
   std::vector<Plan> plans;
-  if (method != FirMethod::Direct && !isComplex(y.type()))
+  if (method != FirMethod::Direct)
     plans = fft::detail::overlapSavePlans(stream.device(), problem, before);
   bool isAccurate = realType(y.type()) == ElementType::F64 ||
                     taps.shape()[0] <= kLongestSingleSum;
@@ -239,21 +239,46 @@ void filter(Stream &stream, const View &x, const View &taps, const View &y,
   runPromisingPlan(stream, problem, std::move(plans));
 }
 
+/// A direct filter whose sums are too long for F32, as several shorter ones.
+void filterInParts(Stream &stream, const View &x, const View &taps,
+                   const View &y, int64_t before,
+                   const std::optional<View> &gain) {
+  WithPrecision placed(stream, taps, y.type());
+  Array share = allocateLike(stream, y, y.type());
+  int64_t count = taps.shape()[0],
+          length = ceilDiv(count, ceilDiv(count, kLongestSingleSum));
+  for (int64_t begin = 0; begin < count; begin += length) {
+    int64_t end = std::min(begin + length, count);
+    View weights = placed.view().slice(0, begin, end);
+    Convolution part =
+        Convolution{x, weights.insertAxis(1), y, {before - (count - end), 0}}
+            .restrictTo({0, 0}, y);
+    filter(stream, part.x, weights, begin == 0 ? y : share.view(),
+           part.before[0], FirMethod::Direct, gain);
+    if (begin > 0)
+      addTo(stream, share, y);
+  }
+}
+
+/// Whether one sum in the precision of `y` would have too many terms.
+bool isTooLong(const View &x, int64_t taps, const View &y) {
+  return realType(y.type()) == ElementType::F32 &&
+         std::min(taps, x.shape()[0]) > kLongestSingleSum;
+}
+
 /// `taps` has a row for each filter.
 bool needsDouble(Stream &stream, const View &x, const View &taps, const View &y,
                  int64_t before, FirMethod method) {
   if (realType(y.type()) != ElementType::F32)
     return false;
   int64_t count = taps.shape()[1];
-  bool isLong = std::min(count, x.shape()[0]) > kLongestSingleSum;
-  bool mayBeDirect =
-      method == FirMethod::Direct || (method == FirMethod::Auto && !isLong);
+  bool mayBeDirect = method == FirMethod::Direct ||
+                     (method == FirMethod::Auto && !isTooLong(x, count, y));
   // The shorter of the two lies wholly inside the longer.
   int64_t overhang = std::max<int64_t>(count - x.shape()[0], 0);
   bool isValid =
       before == overhang && countZerosAfter(x, count, y, before) == overhang;
-  return (isLong && mayBeDirect) ||
-         convolutionCancels(stream, x, taps, isValid ? Mode::Valid : Mode::Full,
+  return convolutionCancels(stream, x, taps, isValid ? Mode::Valid : Mode::Full,
                             mayBeDirect);
 }
 
@@ -289,6 +314,8 @@ void detail::filterChannels(Stream &stream, const View &x, const View &taps,
   };
   if (needsDouble(stream, x, taps.insertAxis(0), y, before, method))
     computeInDouble(stream, x, y, run);
+  else if (method == FirMethod::Direct && isTooLong(x, taps.shape()[0], y))
+    filterInParts(stream, x, taps, y, before, gain);
   else
     run(x, y);
 }
@@ -344,6 +371,7 @@ void firBank(Stream &stream, const View &x, const View &taps, const View &y,
            estimatePacked({from, one, first, {before, 0}});
   };
   if (suitsDirect(from, taps, output) && isFastTogether() &&
+      !isTooLong(from, count, y) &&
       !needsDouble(stream, from, taps, output, before, FirMethod::Direct))
     return kernels::firBank(stream, asRealChannels(from),
                             WithPrecision(stream, taps, y.type()),

@@ -4,7 +4,6 @@
 #include "lib/signal/Convolution.h"
 
 #include "convolve.dspk.h"
-#include "dspk/Bins.h"
 #include "dspk/Fft.h"
 #include "lib/signal/Costs.h"
 #include "lib/signal/Samples.h"
@@ -28,37 +27,6 @@ constexpr int64_t kLeastTileInTaps = 4;
 /// What one transform costs for a real number: for each halving of its size,
 /// and for each axis. And its launches for each axis.
 constexpr double kHalvingCost = 5, kAxisCost = 30, kAxisLaunches = 4;
-
-using Pass = void (*)(Stream &, const View &, const View &,
-                      const fft::FftOptions &);
-struct Along {
-  Dims axes, lengths;
-};
-
-/// A transform along several axes, of which the last takes `Last`.
-template <Pass Last, Pass Other, bool IsInverse>
-void alongAxes(Stream &stream, View x, const View &y, const Along &along) {
-  Array storage;
-  size_t count = along.axes.size();
-  for (size_t step = 0; step < count; ++step) {
-    size_t i = IsInverse ? step : count - 1 - step;
-    Dims shape = x.shape();
-    shape[along.axes[i]] = y.shape()[along.axes[i]];
-    Array next = step + 1 == count
-                     ? Array()
-                     : Array(stream, complexType(y.type()), shape);
-    View to = step + 1 == count ? y : next.view();
-    dspk::detail::forEachRowBatch(
-        stream, x, to, along.axes[i],
-        {x.type(), x.shape()[along.axes[i]], 64 * along.lengths[i]},
-        [&](const View &from, const View &rows) {
-          (i + 1 == count ? Last : Other)(stream, from, rows,
-                                          {1, along.lengths[i]});
-        });
-    x = to;
-    storage = std::move(next);
-  }
-}
 
 class Transforms {
 public:
@@ -95,8 +63,8 @@ Transforms::Transforms(const Convolution &whole)
     if (reach == 1)
       continue;
     bool spans = tile[axis] == whole.y.shape()[axis];
-    int64_t length = fft::nextFastLength(spans ? std::max(padded[axis], reach)
-                                               : tile[axis] + reach - 1);
+    int64_t length = fft::fastLength(spans ? std::max(padded[axis], reach)
+                                           : tile[axis] + reach - 1);
     if (!spans)
       tile[axis] = length - reach + 1;
     axes.push_back(axis);
@@ -123,11 +91,9 @@ Array Transforms::transform(Stream &stream, const View &array) const {
   if (axes.empty())
     arrange(stream, from, spectrum);
   else if (isComplex(type))
-    alongAxes<fft::fft, fft::fft, false>(stream, from, spectrum,
-                                         {axes, lengths});
+    fft::fftn(stream, from, spectrum, {axes, lengths});
   else
-    alongAxes<fft::rfft, fft::fft, false>(stream, from, spectrum,
-                                          {axes, lengths});
+    fft::rfftn(stream, from, spectrum, {axes, lengths});
   return spectrum;
 }
 
@@ -159,11 +125,9 @@ void Transforms::run(Stream &stream) const {
     Array sums = dspk::detail::allocateLike(stream, whole.y, type,
                                             shapeOf(part.x, false));
     if (isComplex(type))
-      alongAxes<fft::ifft, fft::ifft, true>(stream, spectrum, sums,
-                                            {axes, lengths});
+      fft::ifftn(stream, spectrum, sums, {axes, lengths});
     else
-      alongAxes<fft::irfft, fft::ifft, true>(stream, spectrum, sums,
-                                             {axes, lengths});
+      fft::irfftn(stream, spectrum, sums, {axes, lengths});
     View kept = sums;
     for (int64_t axis : axes) {
       int64_t skipped = part.reach(axis) - 1 - part.before[axis];

@@ -188,6 +188,9 @@ def test_any_rank_mode_and_axes(rng):
             with pytest.raises(ValueError):
                 ours(a, b, mode, last, device="cpu")
             continue
+        if name == "fftconvolve" and a.size * b.size > 1:
+            # SciPy keeps integers wherever it has no axis to transform.
+            dtype = np.result_type(*(c if c.dtype.kind != "i" else "d" for c in (a, b)))
         y = ours(a, b, mode, last, device="cpu")
         expected = theirs(widened(a), widened(b), mode, last)
         if dtype.kind == "i":

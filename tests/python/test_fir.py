@@ -84,6 +84,15 @@ def test_nan_stays_in_its_windows(check, rng, dtype, count):
     )
 
 
+@pytest.mark.parametrize("mode", ["full", "valid", "same", "causal"])
+@pytest.mark.parametrize(("samples", "count"), [(9001, 7001), (2500, 9001)])
+def test_long_direct_filters_are_summed_in_parts(device, rng, samples, count, mode):
+    x, taps = rng.random((2, samples), np.float32) + 1, np.full(count, 0.1)
+    y = dspk.signal.fir(x, taps, mode, device=device)
+    assert y.dtype == np.float32
+    assert relative_error(y, convolved(x, taps, mode, 1)) < 2e-5
+
+
 def test_gains_with_complex_taps(device, rng):
     x, taps, gain = noise(rng, (3, 90), "h"), noise(rng, [7], "F"), rng.random(3)
     y = dspk.signal.fir(x, taps, gain=gain, device=device)

@@ -188,6 +188,24 @@ def test_decimate(device, rng, ftype, zero_phase):
         assert ours.dtype == np.float32 and relative_error(ours, theirs) < 1e-5
 
 
+@pytest.mark.parametrize("zero_phase", [True, False])
+@pytest.mark.parametrize(
+    "ftype",
+    [
+        "iir",
+        "fir",
+        scipy.signal.dlti([0.2, 0.5j, 0.3], 2),
+        scipy.signal.dlti(*scipy.signal.butter(3, 0.3, output="zpk")),
+        scipy.signal.dlti([-1], [0.3 + 0.4j], 1),
+    ],
+)
+def test_decimate_complex_samples_by_any_system(device, rng, ftype, zero_phase):
+    x = noise(rng, (201, 3), "F")
+    ours = dspk.signal.decimate(x, 3, None, ftype, 0, zero_phase, device=device)
+    theirs = scipy.signal.decimate(widened(x), 3, None, ftype, 0, zero_phase)
+    assert ours.dtype == np.complex64 and relative_error(ours, theirs) < 1e-5
+
+
 def test_bad_arguments():
     x = np.ones(40)
     for call, message in [

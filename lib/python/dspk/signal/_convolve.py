@@ -191,8 +191,8 @@ def fftconvolve(
     options = _mode(mode), listed, _METHODS["auto"]
     if 0 in (first.size, second.size):
         return pair.call.result(pair.call.empty((0,), np.float64))
-    # Along other axes SciPy only multiplies, which keeps integers.
-    if any(first.shape[axis] > 1 < second.shape[axis] for axis in listed):
+    # The product of two single numbers keeps its type, as in SciPy.
+    if first.size > 1 or second.size > 1:
         pair.dtype = np.promote_types(float_type(first), float_type(second))
     return pair.result(pair.run(_native.convolve_n, False, *options))
 
