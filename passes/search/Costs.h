@@ -41,6 +41,8 @@ constexpr double kGlobalAccessWork = 4;
 constexpr double kSpareRegisters = 24;
 constexpr double kRegisterFile = 65536, kSharedBytes = 200'000,
                  kMaxResident = 2048, kMaxBlocks = 32;
+/// A multiprocessor is handed blocks no faster than one in so many cycles.
+constexpr double kBlockCycles = 150;
 /// Instructions that a thread spends finding its place.
 constexpr double kSetUpWork = 60;
 } // namespace gpu

@@ -15,8 +15,8 @@ namespace dspk::compiler {
 /// What a step of a peeled rest costs, in rounds of the unrolled loop.
 static constexpr double kRestRounds = 4;
 /// The loop counts between which the formulas for the runtime are fitted.
-static constexpr double kShortCount = 16, kTypicalCount = 64, kLongCount = 1024,
-                        kLongTeam = 8192;
+static constexpr double kShortCount = 16, kLongCount = 1024, kManyRounds = 32;
+static constexpr int64_t kTypicalCount = 64;
 /// What its guards make of the time of an edge tile.
 static constexpr double kGuarding = 1.5;
 /// With fewer threads than this, a multiprocessor waits for memory in
@@ -391,9 +391,9 @@ Estimate Model::finishGpu(const Counts &lane, double registers) {
   double resident = std::floor(std::min(
       {gpu::kRegisterFile / (registers * lanes), gpu::kMaxBlocks,
        gpu::kSharedBytes / (stagedBytes + 1), gpu::kMaxResident / lanes}));
-  double cycles = overlap({warps * work / gpu::kIssuePerCycle,
-                           warps * (lane.slots + copied), memoryCycles,
-                           latency / std::max(resident, 1.0)});
+  double cycles = overlap(
+      {warps * work / gpu::kIssuePerCycle, warps * (lane.slots + copied),
+       memoryCycles, latency / std::max(resident, 1.0), gpu::kBlockCycles});
   // Padding makes panels a little larger than their boxes.
   return {cycles, latency,
           resident >= 1 && largestPanel <= lanes * kMaxCopiesPerThread &&
@@ -508,22 +508,60 @@ double estimateLaunch(const Structure &structure, const Schedule &schedule,
                   machine.isGpu ? block.latencyCycles : 0);
 }
 
-std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
-                                                 const Schedule &schedule,
-                                                 const Machine &machine,
-                                                 double scale) {
-  // Each cost is taken as linear in each loop's count.
+static int64_t toInteger(double cycles) {
+  // A deep nest of loops would pass 64 bits.
+  return static_cast<int64_t>(std::ceil(std::clamp(cycles, -0x1p40, 0x1p40)));
+}
+
+/// The cost of teams is that of one round of each axis, and of each further
+/// round for every round of the axes around it.
+static CycleFormulas fitRounds(const Structure &structure,
+                               const Schedule &schedule, const Machine &machine,
+                               double scale) {
+  std::vector<double> extents;
+  for (const Structure::Axis &axis : structure.axes)
+    extents.push_back(static_cast<double>(axis.extent.getConstant().value_or(
+        schedule.get(axis.name).getBlockSize())));
+  Estimate base = estimateBlock(structure, schedule, machine, extents);
+  CycleFormulas formulas = {toInteger(base.blockCycles * scale),
+                            toInteger(base.latencyCycles * scale)};
+  std::vector<IndexExpr> entries(structure.axes.size(), 1);
+  for (auto [i, axis] : llvm::enumerate(structure.axes)) {
+    if (axis.isParallel)
+      continue;
+    IndexExpr around =
+        axis.parent == Structure::kTop ? 1 : entries[axis.parent];
+    entries[i] = around;
+    if (axis.extent.getConstant())
+      continue;
+    IndexExpr rounds =
+        ceilDiv(max(axis.extent, 1), schedule.get(axis.name).getBlockSize());
+    entries[i] = around * rounds;
+    double one = std::exchange(extents[i], extents[i] * (kManyRounds + 1));
+    Estimate longer = estimateBlock(structure, schedule, machine, extents);
+    extents[i] = one;
+    auto grow = [&](double gain) {
+      return floorDiv(around * (rounds - 1) *
+                          toInteger(gain * scale / kManyRounds * kSlopeSteps),
+                      kSlopeSteps);
+    };
+    formulas.first += grow(longer.blockCycles - base.blockCycles);
+    formulas.second += grow(longer.latencyCycles - base.latencyCycles);
+  }
+  return formulas;
+}
+
+/// The cost of tiles is taken as linear in each loop's count.
+static CycleFormulas fitCounts(const Structure &structure,
+                               const Schedule &schedule, const Machine &machine,
+                               double scale) {
   std::vector<double> extents;
   for (const Structure::Axis &axis : structure.axes)
     extents.push_back(axis.extent.getConstant()
                           ? static_cast<double>(axis.extent.getOffset())
                           : kShortCount);
   Estimate base = estimateBlock(structure, schedule, machine, extents);
-  auto round = [&](double cycles) {
-    // A deep nest of loops would pass 64 bits.
-    return static_cast<int64_t>(
-        std::ceil(std::clamp(cycles * scale, -0x1p40, 0x1p40)));
-  };
+  auto round = [&](double cycles) { return toInteger(cycles * scale); };
   IndexExpr cycles = round(base.blockCycles),
             latency = round(base.latencyCycles);
   for (auto [axis, extent] : llvm::zip(structure.axes, extents)) {
@@ -531,42 +569,41 @@ std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
       continue;
     int64_t limit = schedule.get(axis.name).limit;
     extent = limit != 0 ? std::max(static_cast<double>(limit), 2 * kShortCount)
-             : dealsOut(structure, schedule) ? kLongTeam
-                                             : kLongCount;
+                        : kLongCount;
     Estimate longer = estimateBlock(structure, schedule, machine, extents);
     double gap = std::exchange(extent, kShortCount) - kShortCount;
-    // A round takes as long however few of its workers have an iteration.
-    int64_t workers = schedule.get(axis.name).getBlockSize();
-    auto covered = static_cast<int64_t>(
-                       std::ceil(kShortCount / static_cast<double>(workers))) *
-                   workers;
-    gap += kShortCount -
-           static_cast<double>(std::min<int64_t>(covered, kLongCount / 2));
-    IndexExpr beyond =
-        ceilDiv(max(axis.extent, static_cast<int64_t>(kShortCount) / 2),
-                workers) *
-            workers -
-        covered;
+    IndexExpr beyond = max(axis.extent, static_cast<int64_t>(kShortCount) / 2) -
+                       static_cast<int64_t>(kShortCount);
     auto grow = [&](double gain) {
       return floorDiv(beyond * round(gain / gap * kSlopeSteps), kSlopeSteps);
     };
     cycles += grow(longer.blockCycles - base.blockCycles);
     latency += grow(longer.latencyCycles - base.latencyCycles);
   }
+  return {cycles, latency};
+}
+
+CycleFormulas getCycleFormulas(const Structure &structure,
+                               const Schedule &schedule, const Machine &machine,
+                               double scale) {
+  auto [cycles, latency] =
+      (dealsOut(structure, schedule) ? fitRounds : fitCounts)(
+          structure, schedule, machine, scale);
   cycles = max(cycles, 1) * getRowEndHandicap(structure, schedule, machine);
   if (machine.isGpu)
     return {cycles, max(latency, 1)};
 
-  for (auto [axis, extent] : llvm::zip(structure.axes, extents))
-    if (!axis.extent.getConstant())
-      extent = kTypicalCount;
+  std::vector<double> extents;
+  for (const Structure::Axis &axis : structure.axes)
+    extents.push_back(
+        static_cast<double>(axis.extent.getConstant().value_or(kTypicalCount)));
   double edgeCost = getEdgeCost(
       structure, schedule, machine, extents,
       estimateBlock(structure, schedule, machine, extents).blockCycles);
   IndexExpr share = getBlockShare(
       structure, schedule, machine,
       [&](size_t i) { return structure.axes[i].extent; }, edgeCost);
-  int64_t start = round(cpu::kBlockCycles);
+  int64_t start = toInteger(cpu::kBlockCycles * scale);
   return {floorDiv(max(cycles - start, 1) * share, kWhole) + start, 1};
 }
 

@@ -28,11 +28,12 @@ Estimate estimateBlock(const Structure &structure, const Schedule &schedule,
 double estimateLaunch(const Structure &structure, const Schedule &schedule,
                       const Machine &machine, ArrayRef<double> extents);
 
+using CycleFormulas = std::pair<IndexExpr, IndexExpr>;
+
 /// A block's cycles and its latency, as functions of the kernel's sizes.
-std::pair<IndexExpr, IndexExpr> getCycleFormulas(const Structure &structure,
-                                                 const Schedule &schedule,
-                                                 const Machine &machine,
-                                                 double scale);
+CycleFormulas getCycleFormulas(const Structure &structure,
+                               const Schedule &schedule, const Machine &machine,
+                               double scale);
 
 /// A GPU block's `cycles`, raised where the fast memory that a launch gives
 /// each leaves room for too few of them.

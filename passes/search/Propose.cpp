@@ -206,37 +206,29 @@ static std::vector<double> imagine(const Structure &structure, double points,
   return extents;
 }
 
-/// A launch in which the axes that only count rows have one iteration, as for a
-/// single signal. Nothing if there are no such axes, or no others.
-static std::optional<std::vector<double>>
-imagineOneRow(const Structure &structure, double points, double count) {
-  auto countsRows = [&](size_t i) {
-    return !structure.axes[i].extent.getConstant() &&
-           llvm::all_of(
-               structure.accesses, [&](const Structure::Access &access) {
-                 // A tile along it shares what an inner loop loads.
-                 if (!access.uses(i))
-                   return access.loop == Structure::kTop ||
-                          llvm::none_of(
-                              llvm::seq(structure.parallelAxes),
-                              [&](size_t j) { return access.uses(j); });
-                 return std::abs(access.getUnitStep(i)) == Structure::kFar &&
-                        (access.loop == Structure::kTop ||
-                         !access.slides(i, access.loop));
-               });
-  };
+/// Whether a parallel axis only counts rows, as the channels of a channel-major
+/// signal do. People often have just one.
+static bool countsRows(const Structure &structure, size_t axis) {
+  return !structure.axes[axis].extent.getConstant() &&
+         llvm::all_of(structure.accesses, [&](const Structure::Access &access) {
+           // A tile along it would share what an inner loop loads.
+           if (!access.uses(axis))
+             return access.loop == Structure::kTop ||
+                    llvm::none_of(llvm::seq(structure.parallelAxes),
+                                  [&](size_t i) { return access.uses(i); });
+           return std::abs(access.getUnitStep(axis)) == Structure::kFar &&
+                  (access.loop == Structure::kTop ||
+                   !access.slides(axis, access.loop));
+         });
+}
+
+/// `structure` with one iteration of each such axis, but for the last `spared`.
+static Structure withOneRow(const Structure &structure, size_t spared) {
   Structure single = structure;
-  size_t open = 0, rows = 0;
-  for (size_t i = 0; i < structure.parallelAxes; ++i) {
-    if (countsRows(i)) {
-      single.axes[i].extent = 1;
-      ++rows;
-    }
-    open += !single.axes[i].extent.getConstant();
-  }
-  if (rows == 0 || open == 0)
-    return std::nullopt;
-  return imagine(single, points, count, structure.axes.size(), 0);
+  for (size_t axis = structure.parallelAxes; axis-- > 0;)
+    if (countsRows(structure, axis) && (spared == 0 || spared-- == 0))
+      single.axes[axis].extent = 1;
+  return single;
 }
 
 /// Launches whose teams and reductions count `count`. In each, one
@@ -281,8 +273,12 @@ static std::vector<Problem> imagineProblems(const Structure &structure,
          ++axis)
       problem.launches.push_back(
           imagine(structure, points, count, axis, kMediumAxis));
-    if (std::optional row = imagineOneRow(structure, points, count))
-      problem.launches.push_back(*row);
+    if (auto rows =
+            llvm::count_if(llvm::seq(structure.parallelAxes),
+                           [&](size_t i) { return countsRows(structure, i); });
+        rows > 0 && std::cmp_less(rows, structure.parallelAxes))
+      problem.launches.push_back(imagine(withOneRow(structure, 0), points,
+                                         count, structure.axes.size(), 0));
     return problem;
   };
   std::vector<Problem> problems = {anyShape(kLargeProblem, kLongCount),
@@ -293,8 +289,8 @@ static std::vector<Problem> imagineProblems(const Structure &structure,
           return access.loop != Structure::kTop &&
                  access.slides(axis, access.loop);
         }))
-      problems.push_back({{imagine(structure, kLargeProblem, kTypicalCount,
-                                   axis, kNarrowAxis)}});
+      problems.push_back({{imagine(withOneRow(structure, 1), kLargeProblem,
+                                   kTypicalCount, axis, kNarrowAxis)}});
   problems.push_back(anyShape(kSmallProblem, kLongCount));
   problems.push_back(anyShape(kLargeProblem, kShortCount));
 

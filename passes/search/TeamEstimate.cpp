@@ -303,7 +303,7 @@ Estimate TeamModel::run() {
   double cycles =
       overlap({warps * work / gpu::kIssuePerCycle, warps * thread.slots,
                (bytes + spilled) / gpu::kBytesPerCycle,
-               latency / std::max(resident, 1.0)}) *
+               latency / std::max(resident, 1.0), gpu::kBlockCycles}) *
       bulk;
   return {cycles, latency,
           teamSize > 1

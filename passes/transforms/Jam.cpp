@@ -189,14 +189,30 @@ static bool isTile(Operation *op) {
   return level && level.getValue() == Level::Registers;
 }
 
+static void unmarkStores(Operation *root) {
+  root->walk([](StoreOp store) { store->removeDiscardableAttr(kTileMark); });
+}
+
+/// The copies of a tile's stores are no longer those of one round.
+static void unrollAroundTiles(LoopOp loop) {
+  if (loop.getUnroll() > 1)
+    unmarkStores(loop);
+  unrollLoop(loop);
+}
+
 LogicalResult jam(KernelOp kernel, const Recipe &recipe) {
+  int64_t tiles = 0;
   for (Operation *tile :
        llvm::filter_to_vector(collect<Operation *>(kernel), isTile)) {
     // Unrolled first, a point takes all its steps before the next point, so
     // only the few loads that neighbours share are live at once.
     for (LoopOp loop : collect<LoopOp>(tile))
       if (!loop.getRoll() && slides(loop, tile))
-        unrollLoop(loop);
+        unrollAroundTiles(loop);
+    Attribute mark = Builder(tile).getI64IntegerAttr(tiles++);
+    for (StoreOp store : tile->getRegion(0).getOps<StoreOp>())
+      if (!store->getDiscardableAttr(kTileMark))
+        store->setDiscardableAttr(kTileMark, mark);
     Jammer(tile, recipe).run();
   }
   for (CombinerOp combiner : collect<CombinerOp>(kernel))
@@ -206,13 +222,18 @@ LogicalResult jam(KernelOp kernel, const Recipe &recipe) {
     if (loop.getRoll())
       rollWindow(loop);
   simplify(kernel);
-  for (LoopOp loop : collect<LoopOp>(kernel))
-    unrollLoop(loop);
+  llvm::for_each(collect<LoopOp>(kernel), unrollAroundTiles);
+  auto regroup = recipe.machine.isGpu ? batchLoads : transposeSquares;
+  // A square's guards are alike only until some of them are proved.
+  if (!recipe.machine.isGpu) {
+    simplify(kernel);
+    kernel.walk([&](Block *block) { regroup(*block); });
+  }
   // Only now: copies whose guards differed would not have rolled.
   pruneConditions(kernel);
   simplify(kernel);
-  auto regroup = recipe.machine.isGpu ? batchLoads : transposeSquares;
   kernel.walk([&](Block *block) { regroup(*block); });
+  unmarkStores(kernel);
   return success();
 }
 

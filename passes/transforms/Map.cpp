@@ -65,6 +65,31 @@ static int64_t mapToThreads(ParallelOp blocks, const Machine &machine) {
   return threads;
 }
 
+/// Makes loops of a CPU's lanes, each of which ends where the rest would only
+/// find that they have no work.
+static void mapToLoops(ParallelOp phase) {
+  Operation *first = &phase.getBody()->front();
+  auto test = dyn_cast<TestOp>(first);
+  auto branch = dyn_cast_if_present<scf::IfOp>(first->getNextNode());
+  size_t depth = phase.getIndices().size();
+  bool isAllTested = test && branch && branch.getCondition() == test &&
+                     branch.getElseRegion().empty() &&
+                     branch->getNextNode()->hasTrait<OpTrait::IsTerminator>();
+  serialize(phase);
+  auto loop = first->getParentOfType<LoopOp>();
+  for (; isAllTested && depth > 0;
+       --depth, loop = loop->getParentOfType<LoopOp>()) {
+    Atom lane(loop.getIndex());
+    for (const IndexExpr &condition : test.getConditions()) {
+      int64_t step = -condition.getFactor(lane);
+      if (IndexExpr spare = condition + IndexExpr(lane) * step;
+          step > 0 && !variesIn(spare, loop))
+        setFormulas(loop,
+                    {{min(loop.getCount(), floorDiv(spare, step) + 1)}, {}});
+    }
+  }
+}
+
 /// Gives the block's scratch places in fast memory, or on a GPU, where each
 /// lane has a part to itself, in the threads.
 static LogicalResult placeScratch(ParallelOp blocks, ArrayRef<ScratchOp> all,
@@ -141,7 +166,7 @@ LogicalResult map(KernelOp kernel, const Recipe &recipe) {
   if (recipe.machine.isGpu)
     threads = mapToThreads(blocks, recipe.machine);
   else
-    llvm::for_each(collectLevel(blocks, Level::Lanes), serialize);
+    llvm::for_each(collectLevel(blocks, Level::Lanes), mapToLoops);
   if (failed(placeScratch(blocks, scratch, recipe)))
     return failure();
 

@@ -12,9 +12,13 @@ static bool conflicts(Operation *access, Operation *other) {
   if (getAccessedArray(access) != getAccessedArray(other) ||
       (isa<LoadOp>(access) && isa<LoadOp>(other)))
     return false;
+  // Different lanes of one tile are independent iterations.
+  Attribute tile = access->getDiscardableAttr(kTileMark);
+  bool lanesAreApart = tile && tile == other->getDiscardableAttr(kTileMark);
   for (auto [a, b] :
        llvm::zip(getFormulas(access).indices, getFormulas(other).indices))
-    if ((a - b).getConstant().value_or(0) != 0 && !variesByLane(a))
+    if ((a - b).getConstant().value_or(0) != 0 &&
+        (lanesAreApart || !variesByLane(a)))
       return false;
   return true;
 }

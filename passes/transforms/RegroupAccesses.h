@@ -7,6 +7,9 @@
 
 namespace dspk::compiler {
 
+/// Has the same value on the stores of one round of one tile.
+inline constexpr StringLiteral kTileMark = "of_tile";
+
 /// Moves each load of a kernel's array up past the ops that it does not depend
 /// on, so that a GPU thread has many in flight.
 void batchLoads(Block &block);
