@@ -8,11 +8,8 @@ dspk.import "tile_passes.mlir"
 dspk.func @one_frame(%sample, %chirp, %sign) = @stretch(%sample(0), 1, %sign) * %chirp
 dspk.func @one_real_frame(%sample, %chirp, %sign) = %sample(0) * %chirp
 dspk.func @two_frames(%sample, %chirp, %sign) = complex(%sample(0), %sample(1))
-dspk.func @put_one(%put, %z, %chirp, %sign) { %put(0, @stretch(conj(%z) * %chirp, 1, %sign)) }
-dspk.func @put_two(%put, %z, %chirp, %sign) {
-  %put(0, re(%z))
-  %put(1, -im(%z))
-}
+dspk.func @only_result(%z, %part, %chirp, %sign) = @stretch(conj(%z) * %chirp, 1, %sign)
+dspk.func @either_result(%z, %part, %chirp, %sign) = %part == 0 ? re(%z) : -im(%z)
 
 // Frame f has W samples from first + f hop on, and then zeros. Its spectrum is multiplied by the
 // channel's `response`, and of the result, K samples from `skip` on go to f K in `y`. Complex results
@@ -37,6 +34,7 @@ dspk.kernel @circular<sample, result, together, get, put>(%x: in sample[%B, %T],
       %sample = (%part) -> %x[%b, %first + %frame(%v, %part) * %hop + %n] edge zero where (%n < %W)
       %tile[@sample_place(%tile, %V, %spots, %n) + %v] = get(%sample, %chirpAt(%n), %sign)
     }
+    // Counts that are not constant keep these loops from being written out twice.
     dspk.loop (%half < 2 * min(%N, 1)) {
       @run_passes(%tile, %N, %V, %passes, %half * (%P floordiv 2), %P floordiv 2, %spots, %twiddles)
       if (%half == 0) {
@@ -46,15 +44,17 @@ dspk.kernel @circular<sample, result, together, get, put>(%x: in sample[%B, %T],
         }
       }
     }
-    dspk.parallel (%k < %K, %u < %V) {
-      put((%part, %value) -> { %y[%b, %frame(%u, %part) * %K + %k] edge drop = %value },
-          %tile[@inside(%tile, %V, @low(%spots[%skip + %k] edge clamp)) + %u], %chirpAt(%k), %sign)
+    dspk.loop (%part < together * min(%N, 1)) {
+      dspk.parallel (%k < %K, %u < %V) {
+        %z = %tile[@inside(%tile, %V, @low(%spots[%skip + %k] edge clamp)) + %u]
+        %y[%b, %frame(%u, %part) * %K + %k] edge drop = put(%z, %part, %chirpAt(%k), %sign)
+      }
     }
   }
 }
 dspk.kernel @circular_complex =
-    @circular<sample = complex, result = complex, together = 1, get = @one_frame, put = @put_one>
+    @circular<sample = complex, result = complex, together = 1, get = @one_frame, put = @only_result>
 dspk.kernel @circular_mixed =
-    @circular<sample = real, result = complex, together = 1, get = @one_real_frame, put = @put_one>
+    @circular<sample = real, result = complex, together = 1, get = @one_real_frame, put = @only_result>
 dspk.kernel @circular_real =
-    @circular<sample = real, result = real, together = 2, get = @two_frames, put = @put_two>
+    @circular<sample = real, result = real, together = 2, get = @two_frames, put = @either_result>

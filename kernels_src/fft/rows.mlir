@@ -34,19 +34,20 @@ dspk.func @real_bins(%z: [%B, %C, %H], %b, %c, %k, %root) {
   dspk.yield %k == 0 ? re(%low) : %low, %k == 0 ? re(%high) : %high
 }
 
-// `y` has H + 1 bins, or all 2 H. `sign` multiplies their imaginary parts.
+// `sign` multiplies the imaginary parts of `y`.
 dspk.kernel @split_spectrum(%z: in complex[%B, %C, %H], %roots: in complex[1, %H],
-    %y: out complex[%B, %C, %K], %sign: real) {
-  dspk.inputs (%K == %H + 1 + (%H - 1) * (%B mod 2))
-  dspk.parallel (%b < %B, %c < %C, %k < %H floordiv 2 + 1) where (%k < %H) {
+    %y: out complex[%B, %C, %H + 1], %sign: real) {
+  dspk.require (1 <= %H)
+  dspk.parallel (%b < %B, %c < %C, %k < %H floordiv 2 + 1) {
     %low, %high = @real_bins(%z, %b, %c, %k, %roots[0, %k])
-    %put = (%at, %bin, %differs) -> {
-      %y[%b, %c, %at] edge drop where (%differs >= 0) = @stretch(%bin, 1, %sign)
-      %y[%b, %c, 2 * %H - %at] edge drop where (%differs >= 0, %at < %H) = @stretch(%bin, 1, -%sign)
-    }
-    %put(%k, %low, 0)
-    %put(%H - %k, %high, %H - 2 * %k - 1)
+    %y[%b, %c, %k] = @stretch(%low, 1, %sign)
+    %y[%b, %c, %H - %k] where (2 * %k < %H) = @stretch(%high, 1, %sign)
   }
+}
+
+// The negative frequencies of a real signal, from the positive ones.
+dspk.kernel @mirror_bins(%x: in complex[%B, %C, %K], %y: out complex[%B, %C, %K]) {
+  dspk.parallel %y[%b, %c, %k] = conj(%x[%b, %c, %K - 1 - %k])
 }
 
 // The way back. Missing bins are zero, and the first and last count as real.
@@ -61,7 +62,8 @@ dspk.kernel @join_spectrum(%x: in complex[%B, %C, %T], %roots: in complex[1, %H]
 // Both, with a product by the spectrum of real taps between them.
 dspk.kernel @multiply_pairs(%z: in complex[%B, %C, %H], %h: in complex[%B, %H + 1],
     %roots: in complex[1, %H], %y: out complex[%B, %C, %H]) {
-  dspk.parallel (%b < %B, %c < %C, %k < %H floordiv 2 + 1) where (%k < %H) {
+  dspk.require (1 <= %H)
+  dspk.parallel (%b < %B, %c < %C, %k < %H floordiv 2 + 1) {
     %root = %roots[0, %k]
     %low, %high = @real_bins(%z, %b, %c, %k, %root)
     %u, %v = %low * %h[%b, %k] * 0.5, %high * %h[%b, %H - %k] * 0.5

@@ -37,7 +37,7 @@ dspk.func @pass(%R, %butterfly, %s, %N, %V, %pitch, %first, %spots, %apart, %twi
 dspk.func @run_passes(%s, %N, %V, %passes, %begin, %count, %spots, %twiddles) {
   dspk.loop (%p < %count) {
     %field = (%i) -> %passes[%begin + %p, %i]
-    %radix, %pitch, %first, %apart = %field(0), %field(1), index(%field(2)), %field(3)
+    %radix, %pitch, %first, %apart = %field(0), @low(%field(1)), index(%field(2)), @low(%field(3))
     %offer = (%R, %butterfly) -> {
       if (%radix == %R) { @pass(%R, %butterfly, %s, %N, %V, %pitch, %first, %spots, %apart, %twiddles) }
     }
@@ -49,6 +49,7 @@ dspk.func @run_passes(%s, %N, %V, %passes, %begin, %count, %spots, %twiddles) {
     %offer(5, @odd_butterfly)
     %offer(7, @odd_butterfly)
     %offer(11, @odd_butterfly)
+    %offer(13, @odd_butterfly)
   }
 }
 

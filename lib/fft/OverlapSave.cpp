@@ -38,7 +38,7 @@ constexpr int64_t kFewestBlocksPerPart = 4;
 
 /// What a complex point costs for each doubling of its transform: in a tile,
 /// and in three passes. And what each part of the filter adds to the latter.
-constexpr double kTileStage = 5, kPassesStage = 5, kPartCost = 20;
+constexpr double kTileStage = 7, kPassesStage = 5.5, kPartCost = 20;
 /// The kernels that convolveRows() launches, each of which copies its points.
 constexpr double kTripLaunches = 7;
 
@@ -241,7 +241,11 @@ double estimate(const Job &job, const Choice &choice) {
     transforms = static_cast<double>(
         2 * ceilDiv(job.outputs(), job.hopOf(length) * together * lanes) *
         lanes);
-    each = kTileStage * stages + kCopyCost;
+    // A tile that fills the fast memory has no other at work beside it.
+    double share = static_cast<double>(
+                       bytesOf(complexType(job.y.type()), length * lanes)) /
+                   static_cast<double>(device.info().fastMemoryBytes);
+    each = (kTileStage * stages + kCopyCost) * (1 + share);
   } else {
     int64_t frames =
         method == Method::Whole ? 1 : ceilDiv(job.outputs(), job.hopOf(length));

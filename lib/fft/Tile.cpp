@@ -17,7 +17,7 @@ namespace {
 
 using namespace dspk::detail;
 
-constexpr int64_t kOddRadices[] = {3, 5, 7, 11};
+constexpr int64_t kOddRadices[] = {3, 5, 7, 11, 13};
 constexpr int kBitsOfLargestRadix = 4;
 /// A place has 16 bits.
 constexpr int64_t kMostRoom = 1 << 16;
@@ -26,7 +26,7 @@ constexpr int64_t kMostRoom = 1 << 16;
 constexpr int64_t kModestTileBytes = 48 << 10;
 /// Threads share a single transform from this length on. Shorter ones leave too
 /// many of them without a butterfly.
-constexpr int64_t kShortestForThreads = 400;
+constexpr int64_t kShortestForThreads = 300;
 /// A shorter transform cannot be cut into trips that fill their tiles.
 constexpr int64_t kShortestInTrips = 128;
 

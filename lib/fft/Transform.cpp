@@ -1,12 +1,13 @@
-// A transform takes the first of these ways that suits it: as columns; in one
-// tile; as a convolution in one tile; and otherwise as several kernels, on
-// batches that stay in the cache.
+// A transform takes the first of these ways that suits it: as columns; in three
+// fixed passes; in one tile; as a convolution in one tile; and otherwise as
+// several kernels, on batches that stay in the cache.
 
 #include "lib/fft/Transform.h"
 
 #include "dspk/Fft.h"
 #include "lib/fft/Circular.h"
 #include "lib/fft/Spectra.h"
+#include "lib/fft/ThreePasses.h"
 #include "rows.dspk.h"
 #include "runtime/device/Geometry.h"
 #include "runtime/support/Diagnostics.h"
@@ -19,6 +20,9 @@ namespace {
 constexpr int64_t kLongest = int64_t{1} << 48;
 /// Fewer columns than this fill too little of a tile, and are made rows.
 constexpr int64_t kFewestColumns = kWide / 2;
+/// So are those that would need several trips, in tiles that have so many times
+/// as much room as they fill.
+constexpr double kMostWasteInTrips = 1.35;
 
 bool areColumns(const View &array) {
   return array.shape()[1] >= kFewestColumns && array.strides()[1] == 1;
@@ -52,6 +56,7 @@ public:
   void run(const View &x, const View &y) const;
 
 private:
+  bool suitsColumns(int64_t count) const;
   void runRows(const View &x, const View &y) const;
   bool tryChirpTile(const View &x, const View &y) const;
   void runPaired(const View &x, const View &y) const;
@@ -69,9 +74,16 @@ private:
   double scale;
 };
 
+bool Transformer::suitsColumns(int64_t count) const {
+  bool fillsTiles = static_cast<double>(ceilDiv(count, kWide) * kWide) <=
+                    kMostWasteInTrips * static_cast<double>(count);
+  return isSmooth(length) &&
+         (fillsTiles || Tile::fits(device, type, length, kWide));
+}
+
 void Transformer::run(const View &x, const View &y) const {
   if (x.type() == type && x.shape() == y.shape() && areColumns(x) &&
-      areColumns(y) && isSmooth(length))
+      areColumns(y) && suitsColumns(x.shape()[1]))
     return transformColumns(stream, x, y, direction, scale);
   if (hasDenseRows(x) && hasDenseRows(y) && !isInteger(x.type()) &&
       !mayOverlap(asFrames(x).signals, y))
@@ -86,6 +98,8 @@ void Transformer::run(const View &x, const View &y) const {
 
 void Transformer::runRows(const View &x, const View &y) const {
   bool isReal = !isComplex(x.type());
+  if (tryThreePasses(stream, x, y, length, direction, scale))
+    return;
   if (auto tiles =
           SpectrumTiles::choose(device, x.type(), length, x.shape()[1]))
     return tiles->writeBins(stream, {asFrames(x)}, y, direction, scale);
@@ -126,8 +140,11 @@ void Transformer::runPaired(const View &x, const View &y) const {
             Direction::Forward, scale / 2);
   kernels::splitSpectrum(
       stream, spectra,
-      findUntanglingRoots(device, type, length, half)->arrays[0], y,
-      signOf(direction));
+      findUntanglingRoots(device, type, length, half)->arrays[0],
+      cutRows(y, half + 1), signOf(direction));
+  if (y.shape()[2] > half + 1)
+    kernels::mirrorBins(stream, y.slice(2, 1, half),
+                        y.slice(2, half + 1, length));
 }
 
 void Transformer::runChirp(const View &x, const View &y) const {

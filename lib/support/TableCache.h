@@ -14,7 +14,7 @@ namespace dspk::detail {
 
 /// All that some tables depend on, beside their device.
 struct TableKey {
-  /// A literal.
+  /// Text that lasts for ever.
   std::string_view kind;
   ElementType type;
   std::array<int64_t, 3> sizes{};

@@ -154,7 +154,7 @@ class Frames:
         )
 
     def prepare(self, call: Call, channels: Channels, samples: int) -> Array:
-        """The signal's matrix; or its frames end to end, if a function detrends them."""
+        """The signal's matrix; or if a function detrends, its frames end to end."""
         if not self._function:
             return channels.matrix
         after = self.after + samples - channels.matrix.shape[0]
