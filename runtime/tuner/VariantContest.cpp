@@ -7,6 +7,7 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace dspk::detail {
 
@@ -17,6 +18,10 @@ static constexpr int64_t kMostShrinkage = 4;
 /// A shorter size is halved first if that distorts the sample this much less.
 /// Nearer 1 follows the compiler's estimates, rough as they are, more closely.
 static constexpr double kDistortionMargin = 1.05;
+
+/// Sizes up to this may be those of a table of indices, or of what it indexes.
+/// More protect longer tables, and leave samples larger.
+static constexpr int64_t kLargestTable = 1 << 16;
 
 /// A launch of fewer cycles by the compiler's model is brief. More spares more
 /// launches their timing, and leaves more time out of the accounts.
@@ -112,6 +117,25 @@ std::optional<Sizes> VariantContest::shrink(const Sizes &sizes) const {
     return most / least;
   };
 
+  // An array of indices is right only for the sizes that it was made for. Cut
+  // short, it may leave scratch unwritten, and sound variants would then
+  // differ.
+  bool takesIndices = std::ranges::any_of(operands, [](const Operand &operand) {
+    ElementType type = operand.array.type();
+    return operand.access == Access::In &&
+           (type == ElementType::I32 || type == ElementType::I64);
+  });
+  auto mayIndex = [&](size_t size) {
+    const schema::Expr &blocks =
+        *call.kernel.compiled[fits[references.front()].variant]->blocks();
+    return takesIndices && *levels.front()[size] <= kLargestTable &&
+           std::ranges::none_of(
+               *blocks.postfix(), [&](const schema::Token *token) {
+                 return token->opcode() == schema::Opcode::Size &&
+                        std::cmp_equal(token->value(), size);
+               });
+  };
+
   // Among equals, the longest size says least about which schedule wins.
   std::vector<size_t> order(sizes.size());
   std::iota(order.begin(), order.end(), 0);
@@ -119,7 +143,7 @@ std::optional<Sizes> VariantContest::shrink(const Sizes &sizes) const {
                     [&](size_t i) { return std::pair(*sizes[i], i); });
   std::optional<Sizes> best;
   for (size_t i : order) {
-    if (call.kernel.signature.sizes[i].kind != SizeKind::Shape)
+    if (call.kernel.signature.sizes[i].kind != SizeKind::Shape || mayIndex(i))
       continue;
     Sizes smaller = sizes;
     smaller[i] = halve(*sizes[i]);
