@@ -97,6 +97,19 @@ bool Structure::canSpread(size_t axis) const {
   return axes[axis].isFold;
 }
 
+bool Structure::repeatsEarlier(size_t index) const {
+  const Access &access = accesses[index];
+  bool isDense = llvm::any_of(llvm::seq(parallelAxes), [&](size_t i) {
+    return std::abs(access.getUnitStep(i)) == 1;
+  });
+  return isDense && !access.isStore &&
+         llvm::any_of(
+             ArrayRef(accesses).take_front(index), [&](const Access &other) {
+               return !other.isStore && other.array == access.array &&
+                      other.loop == access.loop && other.steps == access.steps;
+             });
+}
+
 /// Whether the iterations of `parallel` could part ways before a team, a
 /// reduction or anything else that may need a barrier.
 static bool divergesAroundPhase(ParallelOp parallel) {

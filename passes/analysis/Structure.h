@@ -74,6 +74,10 @@ struct Structure {
   /// reduction outside all teams.
   bool canSpread(size_t axis) const;
 
+  /// Whether an earlier one of `accesses` moves alike along the rows of the
+  /// same array, as a stencil's do, and so has already fetched its memory.
+  bool repeatsEarlier(size_t access) const;
+
   /// The parallel axes, then those of loops and teams with outer ones first.
   std::vector<Axis> axes;
   size_t parallelAxes = 0;

@@ -415,8 +415,9 @@ Estimate Model::run() {
     if (loop != Structure::kTop || machine.isGpu)
       registers = std::max(registers, countRegisters(loop));
   }
-  llvm::for_each(structure.accesses,
-                 [&](const Access &access) { addMemory(access); });
+  for (auto [i, access] : llvm::enumerate(structure.accesses))
+    if (!structure.repeatsEarlier(i))
+      addMemory(access);
   stagedBytes += prefetched * static_cast<double>(structure.scalarBytes);
   if (machine.isGpu)
     registers = (registers * width + prefetched / lanes) *

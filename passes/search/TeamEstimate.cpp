@@ -239,7 +239,9 @@ Cost TeamModel::countLoop(size_t loop, Context context) {
 /// What one iteration of the kernel's `parallel` moves.
 double TeamModel::countBytes() const {
   double bytes = 0;
-  for (const Access &access : structure.accesses) {
+  for (auto [i, access] : llvm::enumerate(structure.accesses)) {
+    if (structure.repeatsEarlier(i))
+      continue;
     double elements = 1;
     for (int loop = access.loop; loop != kTop;
          loop = structure.axes[loop].parent)
