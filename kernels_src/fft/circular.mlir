@@ -12,8 +12,9 @@ dspk.func @only_result(%z, %part, %chirp, %sign) = @stretch(conj(%z) * %chirp, 1
 dspk.func @either_result(%z, %part, %chirp, %sign) = %part == 0 ? re(%z) : -im(%z)
 
 // Frame f has W samples from first + f hop on, and then zeros. Its spectrum is multiplied by the
-// channel's `response`, and of the result, K samples from `skip` on go to f K in `y`. Complex results
-// and their samples are also multiplied by any `chirp`, and have their imaginary parts by `sign`.
+// channel's `response` and by `scale`, and K samples of the result from `skip` on go to f K in `y`.
+// Complex results and their samples are also multiplied by any `chirp`, and their imaginary parts
+// by `sign`.
 //
 // The second half of `passes` takes the bins from where the first leaves them.
 dspk.kernel @circular<sample, result, together, get, put>(%x: in sample[%B, %T],
@@ -21,7 +22,7 @@ dspk.kernel @circular<sample, result, together, get, put>(%x: in sample[%B, %T],
     %spots: in i32[%Q], %twiddles: in complex[%Z], %y: out result[%B, %L], %V: index, %room: index,
     %W: index, %first: index, %hop: index, %K: index, %skip: index, %sign: real, %scale: real)
     fast single(%V = 1) fast wide(%V = 16) {
-  @require_tile(%room, %N, %V, %passes, %spots, %twiddles)
+  @require_tile(%room, %N, %V, %spots, %twiddles)
   dspk.require (1 <= %K, 0 <= %skip, %skip + %K <= %N)
   dspk.inputs (%N <= 11, %room == %N * %V, %P <= 4, -9 <= %first) {
     @draw_tile(%N, %V, %passes, %spots)
@@ -52,9 +53,9 @@ dspk.kernel @circular<sample, result, together, get, put>(%x: in sample[%B, %T],
     }
   }
 }
-dspk.kernel @circular_complex =
-    @circular<sample = complex, result = complex, together = 1, get = @one_frame, put = @only_result>
-dspk.kernel @circular_mixed =
-    @circular<sample = real, result = complex, together = 1, get = @one_real_frame, put = @only_result>
-dspk.kernel @circular_real =
-    @circular<sample = real, result = real, together = 2, get = @two_frames, put = @either_result>
+dspk.kernel @circular_complex = @circular<sample = complex, result = complex, together = 1,
+    get = @one_frame, put = @only_result>
+dspk.kernel @circular_mixed = @circular<sample = real, result = complex, together = 1,
+    get = @one_real_frame, put = @only_result>
+dspk.kernel @circular_real = @circular<sample = real, result = real, together = 2,
+    get = @two_frames, put = @either_result>

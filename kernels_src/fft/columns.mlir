@@ -7,10 +7,10 @@ dspk.import "tile_passes.mlir"
 // parts that are read or written.
 dspk.kernel @transform_columns(%x: in complex[%B, %M, %S, %N, %C], %passes: in i32[%P, 4],
     %spots: in i32[%Q], %twiddles: in complex[%Z], %coarse: in complex[%O, %N, %C ceildiv %V, 1],
-    %fine: in complex[%N * min(%O, 1), %V], %y: out complex[%B, %M, %S, %N, %C], %room: index, %inSign: real,
-    %outSign: real, %scale: real)
+    %fine: in complex[%N * min(%O, 1), %V], %y: out complex[%B, %M, %S, %N, %C],
+    %room: index, %inSign: real, %outSign: real, %scale: real)
     fast columns(%V = 16) fast turning(%V = 16, %y: 3) {
-  @require_tile(%room, %N, %V, %passes, %spots, %twiddles)
+  @require_tile(%room, %N, %V, %spots, %twiddles)
   dspk.inputs (%N <= 11, %room == %N * %V, %P <= 2, %O == %S * (%Z mod 2)) {
     @draw_tile(%N, %V, %passes, %spots)
   }

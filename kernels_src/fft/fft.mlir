@@ -1,5 +1,5 @@
-// Fourier transforms of rows of the commonest lengths. With their radices fixed, they need no tables
-// of places, and cross their scratch twice less than a tile does.
+// Fourier transforms of rows of the commonest lengths. With their radices fixed, they need no
+// tables of places, and cross their scratch twice less than a tile does.
 
 dspk.import "three_passes.mlir"
 
@@ -26,7 +26,8 @@ dspk.kernel @real_fft(%x: in complex[%R, %A * %B * %C], %outer: in real[2, %A, %
   dspk.parallel (%r < %R) {
     %H, %signedScale = %A * %B * %C, %scale * %sign
     %z = dspk.scratch real[2, 1, %H]
-    @transform(%outer, %inner, (%v, %m) -> { dspk.loop %v[%a] unrolled = %x[%r, %a * %B * %C + %m] },
+    @transform(%outer, %inner,
+        (%v, %m) -> { dspk.loop %v[%a] unrolled = %x[%r, %a * %B * %C + %m] },
         (%k, %bin) -> { @put(%z, 0, %k, %bin) })
     dspk.parallel (%i < %H floordiv 2) {
       %u, %v, %root = @get(%z, 0, %i + 1), @get(%z, 0, %H - 1 - %i), %roots[0, %i + 1]

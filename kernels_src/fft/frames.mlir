@@ -5,8 +5,8 @@ dspk.import "frame_functions.mlir"
 // The line that fits frame f, which has W samples from first + f hop on: a rough mean, what that
 // lacks, and the slope against 2 n - W + 1 if `fitsSlope` is 1. Sums of differences from the rough
 // mean round less.
-dspk.kernel @fit_trends<sample: real | complex>(%x: in sample[%B, %T], %trends: out sample[%B, 3, %F],
-    %first: index, %hop: index, %W: index, %fitsSlope: index) {
+dspk.kernel @fit_trends<sample: real | complex>(%x: in sample[%B, %T],
+    %trends: out sample[%B, 3, %F], %first: index, %hop: index, %W: index, %fitsSlope: index) {
   dspk.require (1 <= %W)
   dspk.inputs (%fitsSlope <= 1)
   dspk.parallel (%b < %B, %f < %F) {
@@ -22,7 +22,8 @@ dspk.kernel @fit_trends<sample: real | complex>(%x: in sample[%B, %T], %trends: 
 
 // Frames without their trends, times the window, and then zeros. Both of those may be empty.
 dspk.kernel @cut_frames<sample: real | complex>(%x: in sample[%B, %T], %window: in real[%U],
-    %trends: in sample[%B, 3, %D], %y: out sample[%B, %F, %N], %first: index, %hop: index, %W: index) {
+    %trends: in sample[%B, 3, %D], %y: out sample[%B, %F, %N], %first: index, %hop: index,
+    %W: index) {
   dspk.parallel %y[%b, %f, %n] = %n < %W ? @detrended(%x[%b, %first + %f * %hop + %n] edge zero,
       %trends, %b, %f, %n, %W) * (%window[%n] edge zero + real(%U == 0)) : 0
 }
@@ -88,8 +89,8 @@ dspk.kernel @cross_spectrum(%sums: in real[%B, 4, %K], %density: out complex[%D,
 }
 
 // The windowed frames that hold sample first + t, over the squares of their windows there.
-dspk.kernel @overlap_add<sample: real | complex>(%frames: in sample[%B, %F, %N], %window: in real[%W],
-    %y: out sample[%B, %T], %first: index, %hop: index, %scale: real) {
+dspk.kernel @overlap_add<sample: real | complex>(%frames: in sample[%B, %F, %N],
+    %window: in real[%W], %y: out sample[%B, %T], %first: index, %hop: index, %scale: real) {
   dspk.require (1 <= %hop, 0 <= %first)
   dspk.inputs (%W <= %N)
   dspk.parallel (%b < %B, %j < (%first + %T) ceildiv %hop, %i < %hop) {

@@ -22,8 +22,10 @@ dspk.kernel @chirp(%y: out complex[%L], %N: index, %K: index, %sign: real) plain
 // of the product.
 dspk.kernel @multiply_rows(%x: in complex[%B, %C, %T], %h: in complex[%B, %K],
     %y: out complex[%B, %C, %N], %inSign: real, %outSign: real, %scale: real) {
-  dspk.parallel %y[%b, %c, %n] = @stretch(
-      @stretch(%x[%b, %c, %n] edge zero, 1, %inSign) * %h[%b, %n] edge zero, %scale, %scale * %outSign)
+  dspk.parallel %y[%b, %c, %n] {
+    %product = @stretch(%x[%b, %c, %n] edge zero, 1, %inSign) * %h[%b, %n] edge zero
+    %y[%b, %c, %n] = @stretch(%product, %scale, %scale * %outSign)
+  }
 }
 
 // Bins k and H - k of the real rows whose pairs have the spectrum `z`, times two.

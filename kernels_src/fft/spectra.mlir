@@ -18,19 +18,20 @@ dspk.func @real_bin(%at, %k, %N, %roots) {
 // `trends` is taken off them, as in frames.mlir, and they are multiplied by it. `sign` is 1 for the
 // forward transform, and -1 for the inverse.
 //
-// One of three outputs is not empty: the bins, their power, or the sums of the power of `runs`
-// frames each. In `power`, bins 1 to `mirrored` also stand for their negatives.
+// One of three outputs is not empty: the bins, their power, or the sums of the power of `summed`
+// frames, `runs` in each. In `power`, bins 1 to `mirrored` also stand for their negatives.
 dspk.kernel @spectra<sample, point, bin>(%x: in sample[%B, %T], %window: in real[%U],
     %trends: in sample[%B, 3, %D], %passes: in i32[%P, 4], %spots: in i32[%Q],
     %twiddles: in complex[%Z], %roots: in complex[1, %H], %bins: out complex[%B, %F1, %K],
     %power: out real[%B, %F2, %K], %sums: out real[%G, %B, %K, %V], %N: index, %room: index,
-    %F: index, %W: index, %first: index, %hop: index, %runs: index, %mirrored: index, %sign: real,
+    %summed: index, %W: index, %first: index, %hop: index, %runs: index, %mirrored: index, %sign: real,
     %scale: real) fast single(%V = 1) fast wide(%V = 16) {
-  @require_tile(%room, %N, %V, %passes, %spots, %twiddles)
+  @require_tile(%room, %N, %V, %spots, %twiddles)
   dspk.require (1 <= %runs)
-  dspk.inputs (%N <= 11, %room == %N * %V, %P <= 2, %K <= %N, %F1 == %F * (%Z mod 3 mod 2),
-      %F2 == %F * (%Z mod 3 floordiv 2), %G == (%F - %F1 - %F2) ceildiv (%V * %runs), %runs <= 2,
+  dspk.inputs (%N <= 11, %room == %N * %V, %P <= 2, %K <= %N, %F1 * %F2 == 0,
+      %summed * (%F1 + %F2) == 0, %G == %summed ceildiv (%V * %runs), %runs <= 2,
       %U == %W * (%Q mod 2), -9 <= %first) { @draw_tile(%N, %V, %passes, %spots) }
+  %F = %F1 + %F2 + %summed
   dspk.parallel (%b < %B, %g < %F ceildiv (%V * %runs)) {
     %tile, %signedScale = dspk.scratch complex[%room], %scale * %sign
     dspk.loop (%run < %runs) {
@@ -38,8 +39,9 @@ dspk.kernel @spectra<sample, point, bin>(%x: in sample[%B, %T], %window: in real
       %fill = (%prepare) -> {
         dspk.parallel (%n < %N, %v < %V) {
           %f = %frame + %v
-          %tile[@sample_place(%tile, %V, %spots, %n) + %v] = point((%i) -> %prepare(
-              %x[%b, %first + %f * %hop + %i] edge zero where (%i < %W, %f < %F), %i, %f), %n, %sign)
+          %raw = (%i) -> %x[%b, %first + %f * %hop + %i] edge zero where (%i < %W, %f < %F)
+          %tile[@sample_place(%tile, %V, %spots, %n) + %v] =
+              point((%i) -> %prepare(%raw(%i), %i, %f), %n, %sign)
         }
       }
       if (%U > 0) {
@@ -67,14 +69,15 @@ dspk.kernel @spectra<sample, point, bin>(%x: in sample[%B, %T], %window: in real
     }
   }
 }
-dspk.kernel @complex_spectra = @spectra<sample = complex, point = @complex_point, bin = @complex_bin>
+dspk.kernel @complex_spectra =
+    @spectra<sample = complex, point = @complex_point, bin = @complex_bin>
 dspk.kernel @real_spectra = @spectra<sample = real, point = @real_point, bin = @real_bin>
 
 // The way back to 2 N real samples. Missing bins are zero, and the first and last count as real.
 dspk.kernel @real_rows(%x: in complex[%B, %F, %K], %passes: in i32[%P, 4], %spots: in i32[%Q],
-    %twiddles: in complex[%Z], %roots: in complex[1, 2 * %N], %y: out real[%B, %F, 2 * %N], %N: index,
-    %V: index, %room: index, %scale: real) fast single(%V = 1) fast wide(%V = 16) {
-  @require_tile(%room, %N, %V, %passes, %spots, %twiddles)
+    %twiddles: in complex[%Z], %roots: in complex[1, 2 * %N], %y: out real[%B, %F, 2 * %N],
+    %N: index, %V: index, %room: index, %scale: real) fast single(%V = 1) fast wide(%V = 16) {
+  @require_tile(%room, %N, %V, %spots, %twiddles)
   dspk.inputs (%N <= 11, %room == %N * %V, %P <= 2) { @draw_tile(%N, %V, %passes, %spots) }
   dspk.parallel (%b < %B, %t < %F ceildiv %V) {
     %tile = dspk.scratch complex[%room]

@@ -39,7 +39,9 @@ dspk.func @run_passes(%s, %N, %V, %passes, %begin, %count, %spots, %twiddles) {
     %field = (%i) -> %passes[%begin + %p, %i]
     %radix, %pitch, %first, %apart = %field(0), @low(%field(1)), index(%field(2)), @low(%field(3))
     %offer = (%R, %butterfly) -> {
-      if (%radix == %R) { @pass(%R, %butterfly, %s, %N, %V, %pitch, %first, %spots, %apart, %twiddles) }
+      if (%radix == %R) {
+        @pass(%R, %butterfly, %s, %N, %V, %pitch, %first, %spots, %apart, %twiddles)
+      }
     }
     %offer(2, @butterfly)
     %offer(4, @butterfly)
@@ -53,14 +55,16 @@ dspk.func @run_passes(%s, %N, %V, %passes, %begin, %count, %spots, %twiddles) {
   }
 }
 
-dspk.func @require_tile(%room, %N, %V, %passes, %spots, %twiddles) {
-  dspk.require (1 <= %V <= %room, %room <= 65536, 1 <= %N < size(%spots, 0), 1 <= size(%twiddles, 0))
+dspk.func @require_tile(%room, %N, %V, %spots, %twiddles) {
+  dspk.require (1 <= %V <= %room, %room <= 65536)
+  dspk.require (1 <= %N < size(%spots, 0), 1 <= size(%twiddles, 0))
 }
 
 // Tables that hold one butterfly in each pass.
 dspk.func @draw_tile(%N, %V, %passes: [%P, 4], %spots: [%Q]) {
   dspk.loop (%p < %P) {
-    %passes[%p, 0], %passes[%p, 1], %passes[%p, 2], %passes[%p, 3] = i32(%N), i32(%V), 0, i32(%p mod 2)
+    %passes[%p, 0], %passes[%p, 1] = i32(%N), i32(%V)
+    %passes[%p, 2], %passes[%p, 3] = 0, i32(%p mod 2)
   }
   dspk.loop %spots[%q] = i32(%q mod %N * %V) * 0x10001
 }

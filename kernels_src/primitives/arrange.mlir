@@ -2,9 +2,9 @@
 //
 // A layout names an axis of stride 1. An array that has none names its last, of one element.
 
-dspk.func @copy(%x, %y) { dspk.parallel (%b < size(%y, 0), %r < size(%y, 1), %c < size(%y, 2)) {
-  %y[%b, %r, %c, 0] = %x[%b, %r, %c, 0] edge zero
-} }
+dspk.func @copy(%x, %y: [%B, %R, %C, 1]) {
+  dspk.parallel (%b < %B, %r < %R, %c < %C) { %y[%b, %r, %c, 0] = %x[%b, %r, %c, 0] edge zero }
+}
 
 dspk.kernel @arrange<sample: real | complex>(%x: in sample[%I, %J, %K, 1],
     %y: out sample[%B, %R, %C, 1]) fast rows(%x: 2, %y: 2) fast transposing(%x: 1, %y: 2)

@@ -14,7 +14,7 @@ static constexpr int64_t kLongestRun = 256;
 static constexpr int64_t kPointsPerLane = 16;
 
 struct SpectrumTiles::Launch {
-  int64_t count, bins;
+  int64_t bins, summed = 0;
   std::optional<View> spectra, power, sums;
   int64_t runs = 1, mirrored = 0;
   double sign = 1, scale = 1;
@@ -67,7 +67,7 @@ void SpectrumTiles::run(Stream &stream, const WindowedFrames &input,
       orAbsent(device, launch.spectra, complex, {batch, 0, launch.bins}),
       orAbsent(device, launch.power, real, {batch, 0, launch.bins}),
       orAbsent(device, launch.sums, real, {0, batch, launch.bins, width}),
-      points, tile.room(), launch.count, samples, first, hop, launch.runs,
+      points, tile.room(), launch.summed, samples, first, hop, launch.runs,
       launch.mirrored, launch.sign, launch.scale);
 }
 
@@ -75,8 +75,7 @@ void SpectrumTiles::writeBins(Stream &stream, const WindowedFrames &input,
                               const View &bins, Direction direction,
                               double scale) const {
   run(stream, input,
-      {.count = bins.shape()[1],
-       .bins = bins.shape()[2],
+      {.bins = bins.shape()[2],
        .spectra = bins,
        .sign = signOf(direction),
        .scale = scale * factor()});
@@ -86,8 +85,7 @@ void SpectrumTiles::writePower(Stream &stream, const WindowedFrames &input,
                                const View &power, int64_t mirrored,
                                double scale) const {
   run(stream, input,
-      {.count = power.shape()[1],
-       .bins = power.shape()[2],
+      {.bins = power.shape()[2],
        .power = power,
        .mirrored = mirrored,
        .scale = scale * factor() * factor()});
@@ -106,7 +104,7 @@ std::pair<Array, double> SpectrumTiles::sumPower(Stream &stream,
   Array sums(stream, realType(type),
              {ceilDiv(tiles, runs), batch, bins, width});
   run(stream, input,
-      {.count = count, .bins = bins, .sums = sums.view(), .runs = runs});
+      {.bins = bins, .summed = count, .sums = sums.view(), .runs = runs});
   return {std::move(sums), factor() * factor()};
 }
 

@@ -29,6 +29,77 @@ def test_powers_of_two(check, rng, length):
     x = noise(rng, (3, length), np.float32)
     check_transform(check, "fft", x)
     check_transform(check, "ifft", x)
+    check_transform(check, "rfft", noise(rng, (3, 2 * length), np.float32, False))
+
+
+@pytest.mark.parametrize("real", [np.float32, np.float64])
+@pytest.mark.parametrize("rows", [1, 17, 32])
+@pytest.mark.parametrize("length", [8, 2 * 7 * 11, 13 * 16, 3 * 5 * 49, 2 * 1009])
+def test_every_radix_in_either_tile(check, rng, real, rows, length):
+    z, x = noise(rng, (rows, length), real), noise(rng, (rows, length), real, False)
+    check_transform(check, "ifft", z)
+    check_transform(check, "irfft", z, n=length)
+    for name in ("fft", "ifft", "rfft"):
+        check_transform(check, name, x)
+
+
+@pytest.mark.subgroups
+def test_tiles_and_trips(check, rng):
+    check_transform(check, "fft", noise(rng, (19, 48), np.float32))
+    check_transform(check, "fft", noise(rng, (1, 6000), np.float32))
+
+
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
+@pytest.mark.parametrize("length", [44_100, 3**9, 40_009, 2 * 20_011])
+def test_longer_than_a_tile(check, rng, name, length):
+    x = noise(rng, (2, length), np.float32, name == "irfft")
+    check_transform(check, name, x, n=length)
+
+
+@pytest.mark.parametrize("shape", [(60, 9), (6000, 32), (2, 100, 17)])
+def test_columns(check, rng, shape):
+    check_transform(check, "ifft", noise(rng, shape, np.float32), axis=-2)
+
+
+def test_three_trips(rng, device):
+    x = noise(rng, 1 << 24, np.float32)
+    expected = scipy.fft.fft(x.astype(complex))
+    error = np.abs(dspk.fft.fft(x, device=device) - expected).max()
+    assert error <= 1e-6 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("kind", ["fft", "ifft", "rfft", "irfft"])
+@pytest.mark.parametrize(
+    ("suffix", "options"),
+    [
+        ("2", {}),
+        ("n", {"norm": "ortho"}),
+        ("n", {"s": (5, 20), "axes": (3, 0)}),
+        ("n", {"s": (-1, 7, 4)}),
+    ],
+)
+def test_several_axes(check, rng, kind, suffix, options):
+    x = noise(rng, (6, 3, 10, 9), np.float32, kind != "rfft")
+    check_transform(check, kind + suffix, x, ("dense", "strided"), **options)
+
+
+def test_rows_in_the_gaps_of_the_input(rng):
+    """The kernels see rows as all the memory between them."""
+    x = noise(rng, (20, 100), np.float64)[::-2, 3:63]
+    np.testing.assert_allclose(dspk.fft.fft(x), scipy.fft.fft(x), atol=1e-12)
+
+
+def test_more_lengths_than_are_kept(rng):
+    for length in range(1, 700):
+        x = noise(rng, length, np.float64)
+        np.testing.assert_allclose(dspk.fft.fft(x), scipy.fft.fft(x), atol=1e-11)
+
+
+@pytest.mark.parametrize("workers", [1, 2, -1])
+def test_workers_change_no_result_and_no_limit(rng, workers):
+    x, limit = noise(rng, (64, 600), np.float32), dspk.thread_limit()
+    assert np.array_equal(dspk.fft.fft(x, workers=workers), dspk.fft.fft(x))
+    assert dspk.thread_limit() == limit
 
 
 @pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
@@ -111,6 +182,10 @@ def test_no_rows_or_no_samples(device):
         ("irfft", np.ones(1), {}, ValueError, "0 points"),
         ("fft", np.ones(4), {"norm": "unit"}, ValueError, "norm"),
         ("fft", np.ones(4), {"axis": 1}, IndexError, "axis"),
+        ("fft", np.ones(4), {"workers": 0}, ValueError, "workers"),
+        ("fftn", np.ones((4, 4)), {"axes": (0, -2)}, ValueError, "twice"),
+        ("fftn", np.ones((4, 4)), {"s": (2,), "axes": (0, 1)}, ValueError, "lengths"),
+        ("rfftn", np.ones(4), {"axes": ()}, ValueError, "no axis"),
         ("rfft", np.ones(4, complex), {}, TypeError, "real"),
     ],
 )

@@ -37,6 +37,25 @@ def pack():
     return dspk.compile(SOURCE, types="f32")
 
 
+def test_packed_arrays_keep_what_is_not_written():
+    smooth = dspk.compile(
+        """
+        dspk.kernel @smooth(%x: in real[%T], %h: in real[%K], %y: inout real[%T]) {
+          dspk.parallel (%t < %T - %K + 1) {
+            %y[%t] += sum (%k < %K) %h[%k] * %x[%t + %k]
+          }
+        }
+        """,
+        types="f32",
+    ).smooth
+    x, h = np.arange(60_000, dtype=np.float32) % 7, np.ones(64, np.float32)
+    y = np.ones(40_000, np.float32)
+    smooth(x[::-3], h, y[::2], device="cpu")
+    expected = np.ones(40_000)
+    expected[: 2 * (20_000 - 63) : 2] += np.correlate(x[::-3], h)
+    assert_array_equal(y, expected)
+
+
 def test_a_kernel_makes_its_outputs_and_updates_in_place(pack, device):
     total = np.ones(14, np.float32)[::2]
     assert_array_equal(pack.step(X, total, lag=2, by=3, device=device), 3 * X[2:])

@@ -48,7 +48,7 @@ FRAMINGS = [
 ]
 
 
-@pytest.mark.parametrize("name", ["welch", "stft"])
+@pytest.mark.parametrize("name", ["welch", "stft", "spectrogram"])
 @pytest.mark.parametrize("options", FRAMINGS)
 def test_framings(check, rng, name, options):
     x = make_signal(rng, (3, 2001), np.float32)
@@ -73,7 +73,7 @@ def test_types(check, rng, name, dtype):
     )
 
 
-@pytest.mark.parametrize("boundary", ["zeros", None])
+@pytest.mark.parametrize("boundary", ["zeros", "even", "odd", "constant", None])
 @pytest.mark.parametrize("padded", [True, False])
 def test_stft_ends(check, rng, boundary, padded):
     x = make_signal(rng, (2, 500), np.float32)
@@ -88,6 +88,121 @@ def test_many_batches(rng, name, shape):
     expected = getattr(scipy.signal, name)(wide(x))[-1]
     result = getattr(dspk.signal, name)(x, device="cpu")[-1]
     assert np.abs(result - expected).max() <= 3e-6 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+@pytest.mark.parametrize("width", [1000, 4099, 20_000])
+def test_long_frames(check, rng, dtype, width):
+    x = make_signal(rng, (2, 41_000), dtype)
+    onesided = dtype is np.float32
+    check_like_scipy(check, "welch", x, nperseg=width, return_onesided=onesided)
+
+
+@pytest.mark.parametrize("frames", [1, 4, 35])
+def test_median_of_the_frames(check, rng, frames):
+    x = make_signal(rng, (3, 32 * (frames + 1)), np.float32)
+    check_like_scipy(check, "welch", x, nperseg=64, average="median")
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"nfft": 100}, {"nfft": 999, "window": "hann"}]
+)
+def test_periodogram(check, rng, options):
+    check_like_scipy(
+        check, "periodogram", make_signal(rng, (19, 500), np.float32), **options
+    )
+
+
+@pytest.mark.parametrize("mode", ["complex", "magnitude", "angle", "phase"])
+def test_spectrogram_modes(check, rng, mode):
+    # The bins of a real signal lie on the cut between -pi and pi.
+    x = make_signal(rng, (2, 900), np.complex128)
+    options = {"nperseg": 50, "detrend": False, "return_onesided": False}
+    check_like_scipy(check, "spectrogram", x, mode=mode, **options)
+
+
+def test_a_function_detrends(rng, device):
+    x = make_signal(rng, (2, 400, 3), np.float64)
+    options = {"nperseg": 40, "detrend": lambda frames: frames - frames[..., :1]}
+    expected = scipy.signal.stft(np.moveaxis(x, 1, -1), **options)[2]
+    result = dspk.signal.stft(x, axis=1, device=device, **options)[2]
+    np.testing.assert_allclose(result, np.moveaxis(expected, 2, 1), atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("csd", {}), ("csd", {"average": "median"}), ("coherence", {})],
+)
+@pytest.mark.parametrize("other", [(3, 3000), (1, 2500), (3000,)])
+def test_two_signals(check, rng, name, options, other):
+    x, y = make_signal(rng, (3, 3000), np.float32), make_signal(rng, other, np.float32)
+    padded = np.pad(np.broadcast_to(y, (3, other[-1])), [(0, 0), (0, 3000 - other[-1])])
+    expected = getattr(scipy.signal, name)(
+        wide(x), wide(padded), nperseg=64, **options
+    )[1]
+    check(
+        lambda x, y: getattr(dspk.signal, name)(x, y, nperseg=64, **options)[1],
+        expected,
+        x,
+        y,
+        tolerance=1e-5,
+        layouts=("dense", "transposed"),
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"nperseg": 61, "noverlap": 50, "nfft": 80, "scaling": "psd", "fs": 8.0}],
+)
+def test_istft_restores_the_signal(check, rng, dtype, options):
+    x = make_signal(rng, (2, 2000), dtype)
+    onesided = dtype is np.float32
+    spectra = scipy.signal.stft(x, return_onesided=onesided, **options)[2]
+    check(
+        lambda z: dspk.signal.istft(z, input_onesided=onesided, **options)[1][:, :2000],
+        wide(x),
+        spectra,
+        tolerance=2e-6 if onesided else 1e-12,
+        dtype=dtype,
+    )
+
+
+def test_istft_in_pieces_and_along_other_axes(rng):
+    spectra = scipy.signal.stft(make_signal(rng, (3, 300_000), np.float64))[2].T
+    axes = {"time_axis": 0, "freq_axis": 1}
+    ours, theirs = (
+        dspk.signal.istft(spectra, **axes),
+        scipy.signal.istft(spectra, **axes),
+    )
+    np.testing.assert_allclose(ours[1], theirs[1], atol=1e-11)
+    np.testing.assert_allclose(ours[0], np.arange(len(theirs[1])))
+
+
+def test_istft_warns_of_uncovered_samples():
+    with pytest.warns(UserWarning, match="NOLA"):
+        dspk.signal.istft(np.ones((5, 9), complex), noverlap=0)
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
+def test_a_bad_sample_stays_in_its_frames(check, rng, bad):
+    x = make_signal(rng, (2, 4000), np.float32)
+    expected = scipy.signal.stft(wide(x), nperseg=64)[2][..., 4:]
+    x[:, 40] = bad
+    check(
+        lambda x: dspk.signal.stft(x, nperseg=64)[2][..., 4:],
+        expected,
+        x,
+        tolerance=2e-6,
+    )
+
+
+def test_an_edited_window_is_read_again(rng):
+    x, window = rng.standard_normal(300), np.ones(16)
+    dspk.signal.welch(x, window=window)
+    window[:8] = 0.5
+    expected = scipy.signal.welch(x, window=window)[1]
+    np.testing.assert_allclose(dspk.signal.welch(x, window=window)[1], expected)
 
 
 def test_welch_beside_a_large_offset(check, rng):
@@ -109,6 +224,10 @@ def test_short_signal_shortens_the_window(rng):
         ("welch", {"nperseg": 8, "nfft": 4}, ValueError, "transforms of 4"),
         ("welch", {"fs": 0}, ValueError, "fs"),
         ("stft", {"window": np.ones(8)}, ValueError, "nperseg"),
+        ("welch", {"average": "mode"}, ValueError, "average"),
+        ("stft", {"boundary": "wrap"}, ValueError, "boundary"),
+        ("spectrogram", {"mode": "power"}, ValueError, "mode"),
+        ("istft", {}, ValueError, "bins and frames"),
         ("hilbert", {"N": 0}, ValueError, "0 points"),
     ],
 )
@@ -117,9 +236,10 @@ def test_refusals(name, options, error, message):
         getattr(dspk.signal, name)(np.ones(300), **options)
 
 
-@pytest.mark.parametrize("length", [None, 1, 2, 61, 512])
-def test_hilbert(check, rng, length):
-    x = make_signal(rng, (3, 420), np.float32)
+@pytest.mark.parametrize("rows", [3, 17])
+@pytest.mark.parametrize("length", [None, 1, 2, 61, 512, 40_000, 30_011])
+def test_hilbert(check, rng, rows, length):
+    x = make_signal(rng, (rows, 420), np.float32)
     check(
         lambda x: dspk.signal.hilbert(x, length),
         scipy.signal.hilbert(wide(x), length),
