@@ -93,8 +93,3 @@ dspk.kernel @direct_mix<number: f64 | complex<f64>>(%matrix: in number[%R, %J],
     %to[%r, %c] = %to[%r, %c] where (%adds > 0) + sum (%j < %J) %matrix[%r, %j] * %from[%j, %c]
   }
 }
-
-// Adds a state to the first outputs of a filter without feedback.
-dspk.kernel @direct_add_state(%state: in f64[%N, %C], %y: inout f64[%N, %C]) plain {
-  dspk.parallel %y[%n, %c] += %state[%n, %c]
-}

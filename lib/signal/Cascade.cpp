@@ -241,9 +241,7 @@ Array Cascade::steadyState(const View &samples) {
 Array Cascade::fromSciPy(const View &zi) {
   if (!isComplex(zi.type()) || isInterleaved(zi))
     return mapState(asRealChannels(zi), kFromSciPy);
-  Array dense(stream, zi.type(), zi.shape());
-  arrange(stream, zi, dense);
-  return fromSciPy(dense);
+  return fromSciPy(denseCopy(stream, zi, zi.type()));
 }
 
 void Cascade::toSciPy(const View &state, const View &zf) {

@@ -20,11 +20,16 @@ constexpr int64_t kMostCarriedOrder = 64;
 
 ElementType widened(ElementType type) { return isComplex(type) ? C128 : F64; }
 
+bool hasFixedOrder(const Ratio &ratio, ElementType number) {
+  return number == F64 && ratio.order() == kFixedOrder;
+}
+
+/// One ratio, as the kernels of direct_form.mlir run it.
 class Stage final : public Recursion {
 public:
   Stage(Stream &stream, Ratio given, ElementType number)
       : ratio(std::move(given)), number(number),
-        isFixed(number == F64 && ratio.order() == kFixedOrder) {
+        isFixed(hasFixedOrder(ratio, number)) {
     Complexes rows = {ratio.b[0], {tinyOf(F64), tinyOf(F64)}};
     for (int64_t n = 1; n <= ratio.order(); ++n)
       rows.insert(rows.end(), {ratio.b[n], -ratio.a[n]});
@@ -148,8 +153,7 @@ Array DirectForm::steadyState(std::string_view call, Stream &stream,
     steady = uploadNumbers(stream, steadyStates(call, ratios), number,
                            {count * order, 1});
   int64_t channels = x.shape()[1];
-  Array first(stream, widened(output), {1, channels});
-  arrange(stream, x.slice(0, 0, 1), first);
+  Array first = denseCopy(stream, x.slice(0, 0, 1), widened(output));
   Array state(stream, widened(output), {count, order, channels});
   mix(stream, steady, first, state.view().reshape({count * order, channels}),
       /*adds=*/false);
@@ -180,7 +184,7 @@ void DirectForm::run(Stream &stream, const View &x, const View &y,
     return;
   if (stages.empty())
     return runTaps(stream, x, ratios[0], y, state.view().select(0, 0));
-  bool isFixed = number == F64 && ratios[0].order() == kFixedOrder;
+  bool isFixed = hasFixedOrder(ratios[0], number);
   inFastPieces(
       stream, x, y, isFixed && stages.size() == 1 ? realType(y.type()) : number,
       [&](const View &from, const View &to) {

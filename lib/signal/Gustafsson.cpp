@@ -92,9 +92,7 @@ void filterByGustafsson(Stream &stream, const View &x, const Ratio &ratio,
   ElementType number = ratio.isComplex() ? C128 : F64;
   auto correct = [&](int64_t first, int64_t column, int64_t columns) {
     auto densePart = [&](const View &signal) {
-      Array part(stream, wide, {length, y.shape()[1]});
-      arrange(stream, signal.slice(0, first, first + length), part);
-      return part;
+      return denseCopy(stream, signal.slice(0, first, first + length), wide);
     };
     Array own = densePart(result);
     Matrix inverse =

@@ -169,8 +169,9 @@ static void runBothWays(Stream &stream, Cascade &cascade, const View &x,
   // through. Going back, the one at the start no longer matters. All that lies
   // between the input and the output is about the levels.
   Array copy;
+  // The levels and the padding come from these, as real channels.
   View ends = x;
-  if (x.type() != realType(y.type()) || isComplex(y.type())) {
+  if (x.type() != y.type() || isComplex(y.type())) {
     copy = detail::joinEnds(stream, x, padding + 1, y.type());
     ends = detail::asRealChannels(copy);
   }
@@ -184,16 +185,17 @@ static void runBothWays(Stream &stream, Cascade &cascade, const View &x,
 
   if (padding)
     state = cascade.steadyState(head.select(0, 0));
-  cascade.run(head, edge, state);
+  cascade.run(head, edge, state, {levels});
   cascade.run(x, forward, state, {levels, 1, 0});
-  cascade.run(tail, edge, state);
+  cascade.run(tail, edge, state, {levels});
 
   View backEdge = edge.view().reverse(0), back = forward.view().reverse(0);
   double gain = cascade.levelGain();
-  state = cascade.steadyState(padding ? backEdge.select(0, 0)
-                                      : detail::asRealChannels(Array::copyOf(
-                                            stream, back.select(0, 0))));
-  cascade.run(backEdge, tail.reverse(0), state);
+  if (!padding)
+    copy = detail::denseCopy(stream, back.slice(0, 0, 1), y.type());
+  state = cascade.steadyState(
+      (padding ? backEdge : detail::asRealChannels(copy)).select(0, 0));
+  cascade.run(backEdge, tail.reverse(0), state, {levels});
   cascade.run(back, y.reverse(0), state, {levels, 0, gain * gain});
 }
 

@@ -35,7 +35,7 @@ static constexpr size_t kTransitionsKept = 64;
 
 /// The steps of a recursion that take about as long as a launch with its
 /// arrays. More leave longer signals in one block.
-static constexpr int64_t kStepsPerLaunch = 150;
+static constexpr int64_t kStepsPerLaunch = 350;
 /// Offering plans takes microseconds, which a signal of fewer elements notices.
 static constexpr int64_t kFewestTuned = 1 << 16;
 /// The shares of its resident threads that the plans give each worker, the

@@ -1,8 +1,6 @@
 #include "lib/signal/Taps.h"
 
-#include "direct_form.dspk.h"
 #include "lib/signal/FastPieces.h"
-#include "lib/signal/Precision.h"
 
 namespace dspk::signal::detail {
 
@@ -10,16 +8,10 @@ using dspk::detail::realPart;
 
 void applyTaps(Stream &stream, const View &x, const View &taps, const View &y,
                Mode mode) {
-  if (!isComplex(taps.type()))
-    return onRealChannels(stream, x, y, [&](const View &from, const View &to) {
-      // Integers give the type of the taps.
-      bool isTaken = to.type() == taps.type() && isInteger(from.type());
-      RealSamples samples(stream, from, isTaken ? from.type() : to.type());
-      fir(stream, samples.view(), taps, to, {.mode = mode});
-    });
-  RealSamples samples(stream, x, ElementType::C128);
-  WithPrecision wide(stream, taps, ElementType::C128);
-  arrange(stream, convolve(stream, samples.view(), wide, {.mode = mode}), y);
+  // The output may be wider or narrower than the samples and taps would give.
+  bool isTaken = weightedType(x, taps) == y.type();
+  RealSamples samples(stream, x, isTaken ? x.type() : y.type());
+  fir(stream, samples.view(), taps, y, {.mode = mode});
 }
 
 View tapsOf(const Ratio &ratio) {
@@ -45,8 +37,7 @@ void runTaps(Stream &stream, const View &x, const Ratio &ratio, const View &y,
   Array storage(stream, state.type(), {length + order, x.shape()[1]});
   const View &outputs = storage;
   applyTaps(stream, ends, taps, outputs, Mode::Full);
-  kernels::directAddState(stream, asRealChannels(state),
-                          asRealChannels(outputs.slice(0, 0, order)));
+  addTo(stream, state, outputs.slice(0, 0, order));
   arrange(stream, outputs, y.slice(0, 0, head));
   stream.copy(outputs.slice(0, length, length + order), state);
 }

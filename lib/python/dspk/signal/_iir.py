@@ -7,7 +7,7 @@ import numpy.typing as npt
 
 from .. import _native
 from .._call import ArrayLike, require_real, to_host
-from .._exchange import from_numpy
+from .._exchange import from_numpy, wrap
 from .._native import Array
 from ._recursive import Padding, filtered_samples, pad_arguments, place_state
 
@@ -37,16 +37,16 @@ def sosfilt(
     float64 unless `dtype` says otherwise. An unstable filter is refused. To filter
     a signal in pieces, IirFilter is faster than `zi`.
     """
-    rows = _sections(sos)
-    samples = filtered_samples("sosfilt", x, axis, dtype, device, rows, zi)
+    rows, given = _sections(sos), None if zi is None else wrap(zi)[0]
+    samples = filtered_samples("sosfilt", x, axis, dtype, device, rows, given)
     call, y = samples.call, samples.empty(len(samples))
-    if zi is None:
+    if given is None:
         _native.sosfilt(call.stream, samples.matrix, rows, y, None, None)
         return samples.result(y)
 
     shape = [len(rows), *samples.shape]
     shape[1 + samples.channels.axis] = 2
-    given = place_state(samples, zi)
+    given = place_state(samples, given)
     if given.shape != tuple(shape):
         raise ValueError(f"'zi' has shape {given.shape}, but must have {tuple(shape)}")
     initial = samples.channels.flatten_stack(given)

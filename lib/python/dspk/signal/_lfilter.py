@@ -7,7 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from .. import _native
-from .._call import ArrayLike, check_choice, convert, float_type, to_host
+from .._call import ArrayLike, check_choice, convert, to_host
 from .._devices import HOST
 from .._exchange import wrap
 from .._native import Array
@@ -65,18 +65,20 @@ def lfilter(
     otherwise. The final state has double precision, unless no argument has.
     """
     above, below = _polynomial(b), _polynomial(a)
-    samples = filtered_samples("lfilter", x, axis, dtype, device, above, below, zi)
+    given = None if zi is None else wrap(zi)[0]
+    samples = filtered_samples("lfilter", x, axis, dtype, device, above, below, given)
     call, y = samples.call, samples.empty(len(samples))
     above, below = _beside(samples, above), _beside(samples, below)
-    if zi is None:
+    if given is None:
         _native.lfilter(call.stream, samples.matrix, above, below, y, None, None)
         return samples.result(y)
 
-    given = wrap(zi)[0]
     order = max(above.size, below.size) - 1
     initial = _expand_state(samples, place_state(samples, given), order)
-    types = (samples.dtype, above.dtype, below.dtype, float_type(given))
-    final = call.empty(initial.shape, np.result_type(*types))
+    is_single = given.dtype.char in "fF" and all(
+        each.dtype.char in "fF" for each in (y, above, below)
+    )
+    final = call.empty(initial.shape, y.dtype if is_single else initial.dtype)
     _native.lfilter(call.stream, samples.matrix, above, below, y, initial, final)
     return samples.result(y), call.result(samples.channels.restore(final))
 

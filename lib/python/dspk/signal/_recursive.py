@@ -8,12 +8,12 @@ import numpy.typing as npt
 
 from .. import _native
 from .._call import ArrayLike, check_choice
-from .._exchange import wrap
 from .._native import Array
 from ._samples import Samples
 
 Padding: TypeAlias = Literal["odd", "even", "constant"] | None
 
+_DOUBLE = {"f": np.dtype(np.float64), "c": np.dtype(np.complex128)}
 _EXTENSIONS = {
     "odd": _native.Extension.odd,
     "even": _native.Extension.even,
@@ -36,12 +36,12 @@ def filtered_samples(
     axis: int,
     dtype: npt.DTypeLike | None,
     device: str | None,
-    *others: ArrayLike | None,
+    *others: Array | None,
 ) -> Samples:
     """Their result is complex if the coefficients or the state in `others` are."""
     gives_complex = False
     for other in others:
-        if other is not None and wrap(other)[0].dtype.kind == "c":
+        if other is not None and other.dtype.kind == "c":
             gives_complex = True
     return Samples(
         function,
@@ -54,6 +54,6 @@ def filtered_samples(
     )
 
 
-def place_state(samples: Samples, zi: ArrayLike) -> Array:
+def place_state(samples: Samples, zi: Array) -> Array:
     """On the signal's device, and with double precision."""
-    return samples.call.place(zi, np.promote_types(samples.dtype, np.float64))
+    return samples.call.place(zi, _DOUBLE[samples.dtype.kind])
