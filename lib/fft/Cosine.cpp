@@ -23,10 +23,8 @@ constexpr int64_t kLongestRow = INT32_MAX;
 /// Rows up to this length are multiplied by the transform's matrix. That takes
 /// more arithmetic the longer they are, but fills vectors and takes one pass.
 constexpr int64_t kLongestProduct = 48;
-/// The matrix is worth finding for this many times as many rows as it has.
-constexpr int64_t kRowsPerBasisRow = 4;
 /// Fewer columns leave so many lanes idle that transposing them pays.
-constexpr int64_t kFewestColumns = 16;
+constexpr int64_t kFewestColumns = 8;
 /// The arrays of a row's size that a batch holds, with its input and output.
 constexpr int64_t kRowCopies = 4;
 
@@ -78,15 +76,19 @@ CosineForm formOf(const Kind &kind, int64_t length,
   return form;
 }
 
-/// The transforms of the identity's rows.
-Array basisOf(Stream &stream, const CosineRows &rows, ElementType type,
-              int64_t length) {
+/// The transforms of the identity's rows, and the transpose of that.
+Tables makeBasis(Stream &stream, const CosineForm &form, ElementType type) {
+  int64_t length = form.length;
   std::vector<double> identity(length * length);
   for (int64_t i = 0; i < length; ++i)
     identity[i * length + i] = 1;
-  Array basis = uploadReals(stream, identity, type, {length, length});
-  rows.run(basis, basis);
-  return basis;
+  Tables made;
+  made.arrays.push_back(uploadReals(stream, identity, type, {length, length}));
+  made.arrays.emplace_back(stream, type, Dims{length, length});
+  const View &basis = made.arrays[0];
+  CosineRows(stream, type, form).run(basis, basis);
+  arrange(stream, basis.transpose(), made.arrays[1]);
+  return made;
 }
 
 /// c = a b, where `c` may be one of the two.
@@ -100,27 +102,28 @@ void multiply(Stream &stream, const View &a, const View &b, const View &c) {
 /// For real arrays, which may be the same.
 void runAxis(Stream &stream, const CosineForm &form, const View &x,
              const View &y, size_t axis) {
-  CosineRows rows(stream, y.type(), form);
   int64_t length = form.length, count = y.elementCount() / length;
   RowForm input = {y.type(), length, kRowCopies * bytesOf(y.type(), length)};
-  if (length > kLongestProduct || count < kRowsPerBasisRow * length)
+  if (length > kLongestProduct) {
+    CosineRows rows(stream, y.type(), form);
     return forEachRowBatch(
         stream, x, y, axis, input,
         [&](const View &from, const View &to) { rows.run(from, to); });
+  }
 
-  Array basis = basisOf(stream, rows, y.type(), length);
+  std::shared_ptr basis =
+      findTables(stream.device(), form.key("cosine basis", y.type()),
+                 [&](Stream &on) { return makeBasis(on, form, y.type()); });
   if (int64_t columns = y.strides()[axis];
       columns >= kFewestColumns && length > 1 && x.type() == y.type() &&
       x.shape() == y.shape() && x.isContiguous() && y.isContiguous()) {
     Dims shape = {count / columns, length, columns};
-    // The product is fastest with dense rows.
-    Array matrix(stream, y.type(), {length, length});
-    arrange(stream, basis.view().transpose(), matrix);
-    return multiply(stream, matrix, x.reshape(shape), y.reshape(shape));
+    return multiply(stream, basis->arrays[1], x.reshape(shape),
+                    y.reshape(shape));
   }
   forEachRowBatch(stream, x, y, axis, input,
                   [&](const View &from, const View &to) {
-                    multiply(stream, from, basis, to);
+                    multiply(stream, from, basis->arrays[0], to);
                   });
 }
 

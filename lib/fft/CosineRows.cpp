@@ -10,6 +10,7 @@
 
 namespace dspk::fft::detail {
 
+using dspk::detail::Tables;
 using std::numbers::pi, std::numbers::sqrt2;
 
 static void unzip(Stream &stream, const View &x, const View &y, double even,
@@ -20,12 +21,19 @@ static void unzip(Stream &stream, const View &x, const View &y, double even,
 }
 
 CosineRows::CosineRows(Stream &stream, ElementType real, const CosineForm &form)
-    : CosineForm(form), stream(stream) {
+    : CosineForm(form), stream(stream),
+      tables(dspk::detail::findTables(
+          stream.device(), key("cosine turns", real),
+          [&](Stream &on) { return makeTurns(on, real); })),
+      turns(tables->arrays[0]) {}
+
+Tables CosineRows::makeTurns(Stream &on, ElementType real) const {
+  Tables made;
   auto tabulate = [&](int64_t bins, double phase, double step, double gain,
                       double endWeight = 1) {
-    turns = Array(stream, dspk::detail::complexType(real), {bins});
-    kernels::cosineTurns(stream, turns, type == 1 ? bins - 1 : 0, phase, step,
-                         gain, orthogonalize ? gain * endWeight : gain);
+    made.arrays.emplace_back(on, dspk::detail::complexType(real), Dims{bins});
+    kernels::cosineTurns(on, made.arrays[0], type == 1 ? bins - 1 : 0, phase,
+                         step, gain, orthogonalize ? gain * endWeight : gain);
   };
   // The angle by which half a sample turns the first bin.
   double step = pi / static_cast<double>(2 * length);
@@ -41,12 +49,12 @@ CosineRows::CosineRows(Stream &stream, ElementType real, const CosineForm &form)
   else // These apply twice, and then also undo the quarter turn of a swap.
     tabulate(half, ((sine ? 0 : pi) - step) / 4, -2 * step,
              std::sqrt(2 * scale));
+  return made;
 }
 
 Array CosineRows::pairUp(const View &x, int64_t first, int64_t last,
                          int64_t stride, bool swap) const {
-  const View &factors = turns;
-  Array bins(stream, factors.type(), {x.shape()[0], factors.shape()[0]});
+  Array bins(stream, turns.type(), {x.shape()[0], turns.shape()[0]});
   kernels::coefficientsToBins(stream, x, turns, bins, first, last, stride,
                               swap);
   return bins;

@@ -3,8 +3,7 @@
 #ifndef DSPK_LIB_FFT_COSINE_ROWS_H
 #define DSPK_LIB_FFT_COSINE_ROWS_H
 
-#include "dspk/Buffer.h"
-#include "dspk/Stream.h"
+#include "lib/support/TableCache.h"
 
 namespace dspk::fft::detail {
 
@@ -22,6 +21,11 @@ struct CosineForm {
   int64_t period() const {
     return 2 * (type != 1 ? length : sine ? length + 1 : length - 1);
   }
+
+  /// For tables that depend on all of this. It must not outlive the form.
+  dspk::detail::TableKey key(std::string_view kind, ElementType real) const {
+    return {kind, real, {type, length, 2 * sine + orthogonalize}, {&scale, 1}};
+  }
 };
 
 /// One transform, prepared for many batches of rows.
@@ -34,6 +38,7 @@ public:
   void run(const View &x, const View &y) const;
 
 private:
+  dspk::detail::Tables makeTurns(Stream &on, ElementType real) const;
   void runFirst(const View &x, const View &y) const;
 
   Array pairUp(const View &x, int64_t first, int64_t last, int64_t stride,
@@ -42,8 +47,9 @@ private:
   Array samplesOf(const View &bins, int64_t count) const;
 
   Stream &stream;
+  std::shared_ptr<const dspk::detail::Tables> tables;
   /// A factor for each bin of the Fourier transform. They include the scale.
-  Array turns;
+  View turns;
 };
 
 } // namespace dspk::fft::detail

@@ -55,7 +55,7 @@ def test_lengths_and_norms(rng, name, type):
 @pytest.mark.parametrize(
     ("name", "shape", "dtype", "options"),
     [
-        ("dct", (70, 5), np.float32, {"axis": 0, "n": 90}),
+        ("dct", (70, 5), np.float32, {"axis": 0, "n": 90, "workers": 1}),
         ("idst", (3, 80, 4), np.complex64, {"axis": 1, "n": 67, "type": 4}),
         ("idct", (100,), np.complex128, {"type": 1}),
         ("dst", (2, 77), np.int16, {}),
@@ -113,6 +113,7 @@ def test_complex_samples_are_orthogonalized_too(rng):
         ("dst", {"n": 0}, "length is 0"),
         ("idct", {"axis": 2}, "axis 2"),
         ("idst", {"norm": "none"}, "'norm'"),
+        ("idst", {"workers": 0}, "'workers'"),
         ("dctn", {"axes": (0, -2)}, "twice"),
         ("dctn", {"axes": (0, 1), "s": 3}, "1 lengths"),
         ("dstn", {"s": 2.5}, "integer"),

@@ -2,74 +2,49 @@
 
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .. import _native
 from .._axes import normalize_axis
-from .._call import ArrayLike, Call, check_choice, float_type
-from ._transforms import Norm
+from .._call import ArrayLike, Call, float_type
+from ._arguments import Integers, Norm, Workers, pair_up, parse_norm
 
 __all__ = ["dct", "dctn", "dst", "dstn", "idct", "idctn", "idst", "idstn"]
 
-Integers = int | Sequence[int] | None
-# Each axis to transform, with its length if that is given.
-Pairs = list[tuple[int, int | None]]
-_NORMS = dict(_native.Norm.__members__)
 
-
-def _integers(name: str, values: Any) -> list[int]:
-    try:
-        return [operator.index(value) for value in np.atleast_1d(values)]
-    except TypeError as error:
-        raise ValueError(f"'{name}' must be an integer or a list of them") from error
-
-
-def _pair_up(s: Integers, axes: Integers, ndim: int) -> Pairs:
-    lengths = None if s is None else _integers("s", s)
-    count = ndim if lengths is None else len(lengths)
-    named = range(-count, 0) if axes is None else _integers("axes", axes)
-    if lengths is None:
-        return [(axis, None) for axis in named]
-    if len(named) != len(lengths):
-        raise ValueError(f"'s' has {len(lengths)} lengths, for {len(named)} axes")
-    return [(a, None if n == -1 else n) for a, n in zip(named, lengths, strict=True)]
+def _one(axis: int, n: int | None, ndim: int) -> list[tuple[int, int | None]]:
+    return [(normalize_axis(axis, ndim), None if n is None else operator.index(n))]
 
 
 def _transform(
     native: Callable[..., _native.Array],
     x: ArrayLike,
     type: int,
-    pairs_for: Callable[[int], Pairs],
+    pairs_for: Callable[[int], list[tuple[int, int | None]]],
     norm: Norm,
     workers: int | None,
     orthogonalize: bool | None,
     device: str | None,
 ) -> Any:
-    if workers not in (None, -1):
-        raise NotImplementedError(
-            "dspk's transforms support only workers=None or -1; see set_thread_limit"
-        )
-    name = "backward" if norm is None else norm
-    check_choice("norm", name, _NORMS)
     if isinstance(x, np.ndarray) and x.dtype.char == "e":
         x = x.astype(np.float32)
     call = Call(device, x)
     (data,) = call.arrays
-    y = native(
+    arguments = (
         call.stream,
         call.place(data, float_type(data)),
         operator.index(type),
-        [
-            (normalize_axis(axis, data.ndim), None if n is None else operator.index(n))
-            for axis, n in pairs_for(data.ndim)
-        ],
-        _NORMS[name],
+        pairs_for(data.ndim),
+        parse_norm(norm),
         None if orthogonalize is None else bool(orthogonalize),
     )
-    return call.result(y)
+    if workers is None:
+        return call.result(native(*arguments))
+    with Workers(workers):
+        return call.result(native(*arguments))
 
 
 def dct(
@@ -85,16 +60,8 @@ def dct(
     device: str | None = None,
 ) -> Any:
     """The cosine transform along `axis` of `x`, cut or padded to `n` samples."""
-    return _transform(
-        _native.dct,
-        x,
-        type,
-        lambda _: [(axis, n)],
-        norm,
-        workers,
-        orthogonalize,
-        device,
-    )
+    pairs = functools.partial(_one, axis, n)
+    return _transform(_native.dct, x, type, pairs, norm, workers, orthogonalize, device)
 
 
 def idct(
@@ -110,15 +77,9 @@ def idct(
     device: str | None = None,
 ) -> Any:
     """The inverse of dct with the same type, norm and orthogonalize."""
+    pairs = functools.partial(_one, axis, n)
     return _transform(
-        _native.idct,
-        x,
-        type,
-        lambda _: [(axis, n)],
-        norm,
-        workers,
-        orthogonalize,
-        device,
+        _native.idct, x, type, pairs, norm, workers, orthogonalize, device
     )
 
 
@@ -135,16 +96,8 @@ def dst(
     device: str | None = None,
 ) -> Any:
     """The sine transform along `axis` of `x`, cut or padded to `n` samples."""
-    return _transform(
-        _native.dst,
-        x,
-        type,
-        lambda _: [(axis, n)],
-        norm,
-        workers,
-        orthogonalize,
-        device,
-    )
+    pairs = functools.partial(_one, axis, n)
+    return _transform(_native.dst, x, type, pairs, norm, workers, orthogonalize, device)
 
 
 def idst(
@@ -160,15 +113,9 @@ def idst(
     device: str | None = None,
 ) -> Any:
     """The inverse of dst with the same type, norm and orthogonalize."""
+    pairs = functools.partial(_one, axis, n)
     return _transform(
-        _native.idst,
-        x,
-        type,
-        lambda _: [(axis, n)],
-        norm,
-        workers,
-        orthogonalize,
-        device,
+        _native.idst, x, type, pairs, norm, workers, orthogonalize, device
     )
 
 
@@ -185,7 +132,7 @@ def dctn(
     device: str | None = None,
 ) -> Any:
     """dct along each of `axes`, which are by default the last len(s), or all."""
-    pairs = functools.partial(_pair_up, s, axes)
+    pairs = functools.partial(pair_up, s, axes)
     return _transform(_native.dct, x, type, pairs, norm, workers, orthogonalize, device)
 
 
@@ -202,7 +149,7 @@ def idctn(
     device: str | None = None,
 ) -> Any:
     """idct along each of `axes`, which are by default the last len(s), or all."""
-    pairs = functools.partial(_pair_up, s, axes)
+    pairs = functools.partial(pair_up, s, axes)
     return _transform(
         _native.idct, x, type, pairs, norm, workers, orthogonalize, device
     )
@@ -221,7 +168,7 @@ def dstn(
     device: str | None = None,
 ) -> Any:
     """dst along each of `axes`, which are by default the last len(s), or all."""
-    pairs = functools.partial(_pair_up, s, axes)
+    pairs = functools.partial(pair_up, s, axes)
     return _transform(_native.dst, x, type, pairs, norm, workers, orthogonalize, device)
 
 
@@ -238,7 +185,7 @@ def idstn(
     device: str | None = None,
 ) -> Any:
     """idst along each of `axes`, which are by default the last len(s), or all."""
-    pairs = functools.partial(_pair_up, s, axes)
+    pairs = functools.partial(pair_up, s, axes)
     return _transform(
         _native.idst, x, type, pairs, norm, workers, orthogonalize, device
     )
