@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import scipy.ndimage
+import scipy.signal
 
 from row import Array, Peer, torch
 
@@ -13,6 +14,10 @@ from ..case import Arguments, Case, generates
 from ..draw import REALS, TYPES, Draw
 from ..libraries import Library, both, by_torch, floats, mirrored, own, spelled_out
 from ..operand import COUNTS, Operand, given
+
+# The longest signals on which CuPy is a peer. It thins peaks one by one from the host,
+# and one of its threads walks all the way to a peak's base.
+CUPY_THINNED, CUPY_WALKED = 10**4, 10**7
 
 
 def _level(draw: Draw, x: Operand, least_share: float, most_share: float) -> float:
@@ -214,16 +219,23 @@ def find_peaks(draw: Draw, name: str) -> Case:
     # SciPy takes equal peaks in no stated order, and only float64 has none.
     if x.dtype == np.float64 and draw.chance(0.7):
         options["distance"] = draw.between(2, 1000)
-    # CuPy thins peaks one by one from the host, and one thread walks to a peak's base.
-    most = (
-        10**4 if "distance" in options else 10**7 if "prominence" in options else x.size
-    )
+    most = CUPY_WALKED if "prominence" in options else x.size
+    if "distance" in options:
+        most = CUPY_THINNED
     return mirrored(
         name,
         Arguments(x, **options),
         pick=lambda result: result[0],
         in_cupy=x.size <= most,
     )
+
+
+@generates("reductions", "signal.peak_prominences", "signal.peak_widths")
+def peak_shapes(draw: Draw, name: str) -> Case:
+    x = replace(draw.signal(REALS, ndims=[1]), axis=None)
+    height = _level(draw, x, 1e-2, 0.5)
+    peaks = scipy.signal.find_peaks(x.layout.view_of(x.store()), height)[0]
+    return mirrored(name, Arguments(x, given(peaks)), in_cupy=x.size <= CUPY_WALKED)
 
 
 @generates("reductions", "signal.cut_clips")

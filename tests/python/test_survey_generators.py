@@ -1,0 +1,71 @@
+"""Every public call has a generator in the survey, whose tiny cases come out right."""
+
+import inspect
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+sys.path.append(str(Path(__file__).parents[2] / "bench"))
+
+import dspk
+from survey.answer import Answer
+from survey.case import draw_case, is_offered
+from survey.draw import LEAST_ELEMENTS, CaseId
+from survey.families import GENERATORS
+
+CASES = 4
+
+# The public calls that compute nothing on data, by the reason.
+WITHOUT_DATA = {
+    "makes or holds arrays": "Array asarray empty zeros",
+    "concerns devices and settings": """
+        DeviceInfo Event devices set_thread_limit set_tuning_mode synchronize
+        thread_limit trim_memory tuning_mode""",
+    "handles an author's own kernels": "Kernel Pack compile load",
+    "reads files": "Probe Recording open read_probe",
+    "designs a filter or a window, on the host": """
+        signal.bessel signal.butter signal.cheby1 signal.firwin signal.get_window
+        signal.iirnotch signal.savgol_coeffs""",
+    "takes only a filter's coefficients": """
+        signal.lfilter_zi signal.settling_length signal.sosfilt_zi""",
+    "takes only sizes": """
+        fft.fftfreq fft.next_fast_len fft.prev_fast_len fft.rfftfreq
+        signal.correlation_lags""",
+    "takes only the channels' positions": "linalg.nearest_channels",
+}
+
+
+def public_calls():
+    """Exceptions, and the tuples that hold results, are no calls."""
+    for module in (dspk, dspk.signal, dspk.fft, dspk.linalg, dspk.cluster):
+        for name in module.__all__:
+            member = getattr(module, name)
+            is_record = inspect.isclass(member) and issubclass(
+                member, Exception | tuple
+            )
+            if callable(member) and not is_record:
+                yield f"{module.__name__}.{name}".removeprefix("dspk.")
+
+
+def test_every_public_call_has_a_generator():
+    exempt = {name for names in WITHOUT_DATA.values() for name in names.split()}
+    assert not exempt & GENERATORS.keys()
+    assert set(public_calls()) - GENERATORS.keys() == exempt
+
+
+@pytest.mark.filterwarnings("ignore::dspk.cluster.ConvergenceWarning")
+@pytest.mark.parametrize("call", GENERATORS)
+def test_tiny_cases_agree_with_the_reference(call):
+    if not is_offered(call):
+        pytest.skip(f"the package has no {call}")
+    for index in range(CASES):
+        name = CaseId(call, 0, index, 2 * LEAST_ELEMENTS)
+        case = draw_case(name)
+        inputs = [operand.view_on("cpu", operand.store()) for operand in case.inputs]
+        answer = Answer(case, inputs)
+        results = answer.fetch(case.call(*inputs), np.asarray)
+        assert answer.error(results) <= answer.tolerance(results), (
+            f"{name}: {case.text}"
+        )
