@@ -14,10 +14,12 @@ namespace {
 
 using dspk::detail::ceilDiv;
 
-// The parts of the memory, as divisors. Margins that are held spare a survey.
+// The parts of the memory, as divisors. Margins that are held spare a survey,
+// but once there are surveys, each holds those of the earlier stages again.
 // Longer segments need fewer states, but lengthen the shortest run. The more
 // states are kept, the more ranges that are read out of order find theirs.
 constexpr int64_t kMarginsPart = 2;
+constexpr int64_t kMarginsPartBesideSurveys = 16;
 constexpr int64_t kSegmentPart = 16;
 constexpr int64_t kStatesPart = 8;
 
@@ -262,7 +264,12 @@ void boundMemory(std::span<Step> steps, std::span<const int64_t> lengths,
     return std::pair(bytesHeld(index), index);
   });
   std::vector<bool> isHeld(steps.size());
-  double room = static_cast<double>(memory) / kMarginsPart;
+  double all = std::transform_reduce(order.begin(), order.end(), 0.0,
+                                     std::plus(), bytesHeld);
+  auto room = static_cast<double>(memory);
+  if (all <= room / kMarginsPart)
+    return;
+  room /= kMarginsPartBesideSurveys;
   for (size_t index : order)
     isHeld[index] = (room -= bytesHeld(index)) >= 0;
 

@@ -59,6 +59,17 @@ def test_array(x, case, chunks):
         assert relative_error(result.compute(), expected) < TOLERANCE
 
 
+@pytest.mark.parametrize("scheduler", ["threads", "processes"])
+def test_an_overlap_too_long_to_hand_over(x, monkeypatch, scheduler):
+    monkeypatch.setattr(dspk.dask, "_MOST_OVERLAP_BYTES", 1000)
+    data = da.from_array(x, ((3000, 1, 0, 40, 5960), 4)) + 1j
+    result = dspk.dask.apply(BAND, dspk.Recording(data, RATE, gains=2), chunks=2500)
+    assert data.name not in result.dask.layers
+    expected = signal.sosfiltfilt(SOS, 2 * (x + 1j), 0)
+    computed = result.compute(scheduler=scheduler, num_workers=2)
+    assert relative_error(computed, expected) < 1e-11
+
+
 def test_sources(x, tmp_path):
     np.save(tmp_path / "x.npy", x)
     expected = signal.sosfiltfilt(SOS, x.astype(np.float64), 0)

@@ -187,21 +187,27 @@ import dask.array, dspk.dask
 data = dask.array.from_array(Source(), (30_000, -1), name=False)
 second = dspk.dask.apply(pipeline, data, rate=30000)[:30_000].compute(scheduler="sync")
 """
+BY_SPIKEINTERFACE = """
+import dspk.spikeinterface, spikeinterface.core as si
+parts = [si.NumpyRecording([period], 30000)] * 60
+clean = dspk.spikeinterface.preprocess(si.concatenate_recordings(parts), pipeline)
+second = clean.get_traces(end_frame=30_000)
+"""
 
 
 @needs_a_memory_cap
 @pytest.mark.parametrize(
-    ("edge", "dtype", "read"),
+    ("edge", "dtype", "read", "package"),
     [
-        (0.1, "float32", DIRECTLY),
-        (0.01, "float64", DIRECTLY),
-        (0.1, "float32", BY_DASK),
+        (0.1, "float32", DIRECTLY, "dspk"),
+        (0.01, "float64", DIRECTLY, "dspk"),
+        (0.1, "float32", BY_DASK, "distributed"),
+        (0.1, "float32", BY_SPIKEINTERFACE, "spikeinterface"),
     ],
-    ids=["float32", "float64", "dask"],
+    ids=["float32", "float64", "dask", "spikeinterface"],
 )
-def test_memory_is_bounded(edge, dtype, read):
-    if read == BY_DASK:
-        pytest.importorskip("distributed")
+def test_memory_is_bounded(edge, dtype, read, package):
+    pytest.importorskip(package)
     code = LONG.format(edge=edge, dtype=dtype, read=read)
     kilobytes = int(subprocess.check_output([sys.executable, "-c", code]))
     assert kilobytes < 450_000
