@@ -18,6 +18,11 @@ using signal::detail::Moments;
 using signal::detail::Ranges;
 using signal::detail::Source;
 
+/// Gaps are sought in the windows and as far to each side as the earlier stages
+/// ring, but in at most so many values of the input. Each takes half a byte;
+/// more would avoid the ringing of farther gaps.
+constexpr int64_t kMostScreened = 1 << 29;
+
 /// F64 [C, 2], without copying.
 View positionsOf(const io::RecordingInfo &info) {
   static_assert(sizeof(io::Position) == 2 * sizeof(double));
@@ -211,10 +216,13 @@ Matrix fitWhitening(const Whiten &stage, const Pipeline &earlier,
                 "");
 
   Tap recorded(unprocessed(earlier), input, conveyor, options);
-  Ranges live =
-      sampleAroundGaps(stream, recorded.source(),
-                       {info.samples, stage.windows, stage.windowSamples,
-                        tap.reach() - recorded.reach()});
+  int64_t spare = kMostScreened / columnsOf(recorded.info()) / stage.windows -
+                  stage.windowSamples;
+  int64_t ringing =
+      std::min(tap.reach() - recorded.reach(), std::max<int64_t>(spare / 2, 0));
+  Ranges live = sampleAroundGaps(
+      stream, recorded.source(),
+      {info.samples, stage.windows, stage.windowSamples, ringing});
   // Most signals have no bursts, and are summed while those are sought.
   linalg::CovarianceAccumulator sums = tap.startSums();
   Ranges ranges = removeBursts(stream, tap.source(&sums), live);
