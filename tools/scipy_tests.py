@@ -12,6 +12,7 @@ test of oaconvolve at 10 000 pairs of lengths, which would hide every failure.
 import argparse
 import dataclasses
 import functools
+import linecache
 import re
 import sys
 from collections import Counter, defaultdict
@@ -157,11 +158,14 @@ class Substitution:
         assert self.running
         self.running.skipped |= report.skipped
         if report.failed and call.excinfo:
-            message = str(call.excinfo.value).strip()
-            self.running.error = f"{call.excinfo.typename}: {message}"
+            source = ""
             for frame in call.excinfo.traceback:
                 if Path(frame.path).name.startswith("test_"):
                     self.running.place = f"line {frame.lineno + 1}"
+                    source = linecache.getline(str(frame.path), frame.lineno + 1)
+            # A plain assertion has no message but its source.
+            message = str(call.excinfo.value).strip() or source.strip()
+            self.running.error = f"{call.excinfo.typename}: {message}"
         return report
 
     def counted(self) -> list[Outcome]:
