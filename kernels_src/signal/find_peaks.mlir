@@ -138,22 +138,24 @@ dspk.kernel @bound_blocks(%highs: in real[%B, 16], %lows: in real[%B, 16],
 // It gives where it stops, the least sample passed, and where the first block with that begins.
 dspk.func @walk(%x: [%T], %bounds, %start, %step, %most, %pass) {
   %at, %left, %least, %leastAt = %start, %most, real(inf), %start
-  %shift, %climbs = i32(0), true
-  dspk.loop (%move < 512) while (%shift >= 0) {
-    %span, %high = index(i32(i32(1) << %shift)), %x[%at] edge zero
-    %low = %high
-    if (%shift > 0) {
-      %block = index(i64(%T) >> %shift) + index(i64(%at) >> %shift)
-      %high, %low = %bounds[0, %block] edge zero, %bounds[1, %block] edge zero
+  %shift, %climbs = 0, true
+  dspk.loop (%level < 34) while (%shift >= 0) {
+    %span, %block = index(i64(1) << %shift), index(i64(%at) >> %shift)
+    // It climbs where a block of the next level begins. Most walks end before the first time.
+    %wanted = %climbs ? (%step > 0 ? -%block : %block + 1) mod 16 + (%shift == 0 ? 16 : 0) : 16
+    %count, %passed, %lowest, %goesOn = min(%wanted, index(i64(%left) >> %shift)), 0, -1, true
+    %first = index(i64(%T) >> %shift) + %block
+    dspk.loop (%i < %count) while (%goesOn) {
+      %high, %low = %shift == 0 ? (%x[%at + %step * %i], %x[%at + %step * %i])
+          : (%bounds[0, %first + %step * %i], %bounds[1, %first + %step * %i])
+      %goesOn = %pass(%high, %low)
+      %least, %lowest = %goesOn and %low < %least ? (%low, %i) : (%least, %lowest)
+      %passed += %goesOn
     }
-    if (%span <= %left and %pass(%high, %low)) {
-      %least, %leastAt = %low < %least ? (%low, %at) : (%least, %leastAt)
-      %at, %left = %at + %step * %span, %left - %span
-      %isAligned = (i64(%at + (%step < 0)) >> %shift & 15) == 0
-      %shift += %climbs and %isAligned and %shift < 28 ? i32(4) : i32(0)
-    } else {
-      %shift, %climbs = %shift - 4, false
-    }
+    %leastAt = %lowest < 0 ? %leastAt : %at + %step * %lowest * %span
+    %at, %left = %at + %step * %passed * %span, %left - %passed * %span
+    %climbs = %climbs and %passed == %wanted and %left >= 16 * %span
+    %shift += %climbs ? 4 : %passed == %wanted and %left > 0 ? 0 : -4
   }
   dspk.yield %at, %least, %leastAt
 }

@@ -158,6 +158,17 @@ dspk.kernel @phases<term, fold, finish, parts>(%x: in real[%B, %N],
   }
 }
 
+// Takes complex numbers to real ones: to their squared magnitudes before a fold, or after one to
+// the sums of their parts' variances.
+dspk.kernel @add_parts(%z: in complex[%R, %N], %y: out real[%R, %N], %alters: index,
+    %roots: index, %scale: real = 1.0) {
+  dspk.inputs (%alters == 1)
+  dspk.parallel %y[%r, %n] {
+    %total = %alters > 0 ? norm(%z[%r, %n]) : re(%z[%r, %n]) + im(%z[%r, %n])
+    @put_total((%p, %v) -> { %y[%r, %n] = %v }, %total, 0, 1, 1, %scale, %roots)
+  }
+}
+
 dspk.kernel @moving_sum_direct = @direct<term = @summand, fold = add, finish = @put_total>
 dspk.kernel @moving_sum_columns = @columns<term = @summand, fold = add, finish = @put_total>
 dspk.kernel @moving_sum_phases =

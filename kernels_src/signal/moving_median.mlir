@@ -5,20 +5,21 @@ dspk.import "../primitives/order_functions.mlir"
 
 dspk.func @halfway(%lower, %upper, %count) = %count mod 2 == 1 ? %lower : (%lower + %upper) * 0.5
 
-// A window has W rows, and in each the samples at `offsets` from its column. A block of L outputs
-// keeps it sorted. A step takes the oldest sample out and puts the newest in, in one pass without
-// branches. NaN is sorted as infinity, and counted.
-dspk.kernel @median_by_insertion(%x: in real[%T, %N], %offsets: in i32[%H],
+// A window has W rows, and in each the sample of its column and those at `offsets` from that. A
+// block of L outputs keeps it sorted. A step takes the oldest sample out and puts the newest in, in
+// one pass without branches. NaN is sorted as infinity, and counted.
+dspk.kernel @median_by_insertion(%x: in real[%T, %N], %offsets: in i32[%O],
     %y: out real[%T - %W + 1, %C], %W: index, %L: index) {
-  dspk.require (1 <= %W, 1 <= %L, 1 <= %H)
-  dspk.inputs (%H <= 3, %C + 4 <= %N) { dspk.draw %offsets from 0 to 4 }
+  dspk.require (1 <= %W, 1 <= %L)
+  dspk.inputs (%O <= 2, %C + 4 <= %N) { dspk.draw %offsets from 0 to 4 }
   dspk.parallel (%b < (%T - %W + 1) ceildiv %L, %c < %C) {
+    %H = %O + 1
     %first, %count, %nans = %b * %L, %W * %H, bits(0)
     %sorted = dspk.scratch real[%W * %H + 1]
     dspk.loop %sorted[%n] = inf
     dspk.loop (%i < min(%L + %W - 1, %T - %first)) {
       dspk.loop (%h < %H) {
-        %column = %c + index(%offsets[%h])
+        %column = %c + index(%offsets[%h - 1] edge zero)
         %entering = %x[%first + %i, %column]
         %leaving = %i >= %W ? %x[%first + %i - %W, %column] : inf
         %nans += bits(isnan(%entering)) - bits(isnan(%leaving))
@@ -39,7 +40,7 @@ dspk.kernel @median_by_insertion(%x: in real[%T, %N], %offsets: in i32[%H],
     }
   }
 }
-dspk.example @median_by_insertion(%x = [[5], [1], [4], [9]], %offsets = [0], %W = 3, %L = 2)
+dspk.example @median_by_insertion(%x = [[5], [1], [4], [9]], %offsets = [], %W = 3, %L = 2)
     -> (%y = [[4], [4]])
 
 // Sorts the keys of a row and their positions, by 11 bits at a time. Both have two halves, and this

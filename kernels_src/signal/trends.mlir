@@ -44,7 +44,7 @@ dspk.kernel @trend_lines(%x: in real[%T, %C], %breaks: in i64[%B], %sums: in f64
 
 dspk.kernel @subtract_trends(%x: in real[%T, %C], %breaks: in i64[%B],
     %lines: in f64[2, %B + 1, %C], %y: out real[%T, %C], %K: index, %H: index)
-    fast time_major(%x: 1, %y: 1) fast channel_major(%x: 0, %y: 0) {
+    fast time_major(%x: 1, %y: 1) fast channel_major(%x: 0, %y: 0, %H = 1) {
   dspk.require (1 <= %K, 1 <= %H)
   dspk.inputs (%B < %T) { @draw_breaks(%breaks, %T) }
   dspk.parallel (%g < %B + 1, %k < %K, %group < %C ceildiv %H) {

@@ -67,7 +67,8 @@ void filter(Stream &stream, View x, Dims sizes, View y) {
     detail::findMedians(stream, rows, sizes[0], medians);
   else
     detail::findBoxMedians(
-        stream, rows, sizes[0], dspk::detail::upload(stream, offsets),
+        stream, rows, sizes[0],
+        Array::copyOf(stream, View::of(std::span(offsets).subspan(1))),
         medians.view().slice(1, 0, strides[0] - offsets.back()));
   detail::arrange(stream, reinterpret(medians, y.type(), y.shape(), strides),
                   y);

@@ -53,7 +53,7 @@ Fold foldOf(Statistic statistic, int64_t window, int64_t ddof) {
 void sumSquaredMagnitudes(Stream &stream, Fold fold, const View &z,
                           int64_t window, const View &y) {
   Array squares = detail::allocateLike(stream, z, y.type());
-  kernels::movingPowerDirect(stream, z, squares, 1, 1.0);
+  detail::addParts(stream, {.alters = true}, z, squares);
   fold.alters = false;
   detail::foldWindows(stream, fold, squares, window, y);
 }
@@ -64,15 +64,7 @@ void addVariances(Stream &stream, const Fold &fold, const View &z,
   Array parts = detail::allocateLike(stream, y, z.type());
   detail::foldWindows(stream, {.kind = fold.kind, .scale = fold.scale}, z,
                       window, parts);
-  Array planes(stream, y.type(), {2, y.elementCount()});
-  bool byChannel = detail::isColumnMajor(y);
-  View pairs = byChannel ? parts.view().transpose() : parts.view();
-  View sums = byChannel ? y.transpose() : y;
-  detail::arrange(stream,
-                  dspk::detail::asParts(pairs.reshape({y.elementCount()})),
-                  planes.view().transpose());
-  detail::foldFirstAxis(stream, {.roots = fold.roots},
-                        detail::splitAxis(planes, 1, sums.shape()[1]), sums);
+  detail::addParts(stream, {.roots = fold.roots}, parts, y);
 }
 
 void sumPower(Stream &stream, const View &z, int64_t window, double scale,
@@ -94,7 +86,7 @@ void sumPower(Stream &stream, const View &z, int64_t window, double scale,
       byChannel || z.shape()[1] < kFewestPowerColumns)
     plans[0] = {"squared",
                 byChannel ? kPowerBreakEven : 0,
-                {direct},
+                {},
                 [&](Stream &on, std::span<const View> arrays) {
                   sumSquaredMagnitudes(on, {.scale = scale}, arrays[0], window,
                                        arrays[1]);

@@ -178,10 +178,10 @@ void foldPhases(Stream &stream, const Fold &fold, const View &x, int64_t window,
   View samples = flatten(x);
   Middles middles(stream, fold, splitAxis(samples, 1, row).insertAxis(0),
                   chunks, ceilDiv(y.shape()[1], kPhases * chunks.length));
+  height -= height % chunks.length;
   launch(stream, kernelsOf(fold).phases, fold, samples, middles.view(),
          flatten(y), Argument("C", channels), Argument("W", window),
-         Argument("H", height - height % chunks.length),
-         Argument("L", inChunks ? chunks.length : 0),
+         Argument("H", height), Argument("L", inChunks ? chunks.length : 0),
          Argument("M", chunks.middle));
 }
 
@@ -246,10 +246,14 @@ void foldWindows(Stream &stream, const Fold &fold, const View &x,
   arrange(stream, results, y);
 }
 
-void foldFirstAxis(Stream &stream, const Fold &fold, const View &x,
-                   const View &y) {
-  launch(stream, kernelsOf(fold).direct, fold, x.insertAxis(1).insertAxis(0),
-         y.insertAxis(0).insertAxis(0));
+void addParts(Stream &stream, const Fold &fold, const View &z, const View &y) {
+  bool byChannel = isColumnMajor(y);
+  View from = byChannel ? z.transpose() : z, to = byChannel ? y.transpose() : y;
+  if (from.isContiguous() && to.isContiguous()) {
+    from = from.reshape({1, y.elementCount()});
+    to = to.reshape({1, y.elementCount()});
+  }
+  launch(stream, kernels::addPartsKernel(), fold, from, to);
 }
 
 } // namespace dspk::signal::detail

@@ -25,10 +25,8 @@ struct Fold {
 void foldWindows(Stream &stream, const Fold &fold, const View &x,
                  int64_t window, const View &y);
 
-/// Folds the first axis of a real [K, R, N] into [R, N]. It is fast if the last
-/// axis has stride 1 in both.
-void foldFirstAxis(Stream &stream, const Fold &fold, const View &x,
-                   const View &y);
+/// Sums the two parts of each number in a complex matrix, as `fold` says.
+void addParts(Stream &stream, const Fold &fold, const View &z, const View &y);
 
 } // namespace dspk::signal::detail
 

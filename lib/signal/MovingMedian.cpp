@@ -122,7 +122,7 @@ int64_t countRankBits(int64_t samples) {
 }
 
 void insert(Stream &stream, const View &x, int64_t window, const View &y) {
-  Array offsets = dspk::detail::zeros(stream, ElementType::I32, {1});
+  View offsets = noArray(stream.device(), ElementType::I32);
   if (x.type() == y.type() && x.strides()[1] == 1 && y.strides()[1] == 1 &&
       y.shape()[1] >= kFewestColumns)
     return findBoxMedians(stream, x, window, offsets, y);

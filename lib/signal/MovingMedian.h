@@ -12,8 +12,8 @@ namespace dspk::signal::detail {
 /// into that of `y`. That is real, and not empty.
 void findMedians(Stream &stream, const View &x, int64_t window, const View &y);
 
-/// Of each box of `window` rows, and of the columns that lie at the I32
-/// `offsets` from the output's. Both matrices are row-major, and of one type.
+/// Of each box of `window` rows, and of the output's column and those at the
+/// I32 `offsets` from it. Both matrices are row-major, and of one type.
 void findBoxMedians(Stream &stream, const View &x, int64_t window,
                     const View &offsets, const View &y);
 
