@@ -49,13 +49,20 @@ dspk.func @window(%at, %W, %term, %fold, %alters) {
   dspk.yield (reduce %fold (%k < %W) %term((%p) -> %at(%p, %k), %centre, 1, %alters)), %centre
 }
 
-// Calls `emit` with the index, total and centre of up to L windows, in three steps each, and gives
-// those of the window that follows the L. A window is a suffix of the first L elements, a core that
-// all share, and a prefix of what follows that. `middle` stands for the first M of the core.
+// Longer windows take three steps each. Those of a chunk of L are a suffix of its L elements, a
+// core that all share, and a prefix of what follows that. The first M of the core are its middle,
+// which was folded before. This gives the total of the rest of the core, and the centre.
+dspk.func @core(%at, %middleMean, %W, %L, %M, %term, %fold, %alters) {
+  %centre = %M > 0 ? %middleMean : @centre((%p, %e) -> %at(%p, %L + %e), min(%W, 16 * (%W - %L)))
+  %rest = reduce %fold (%j < %W - %L - %M) %term((%p) -> %at(%p, %L + %M + %j), %centre, 1, %alters)
+  dspk.yield %rest, %centre
+}
+
+// Calls `emit` with the index, total and centre of up to L windows in turn, and gives those of the
+// window that follows the L.
 dspk.func @chunk(%at, %middle, %W, %L, %M, %count, %term, %fold, %alters, %emit) {
-  %centre = %M > 0 ? %middle(0) : @centre((%p, %e) -> %at(%p, %L + %e), min(%W, 16 * (%W - %L)))
+  %total, %centre = @core(%at, %middle(0), %W, %L, %M, %term, %fold, %alters)
   %termAt = (%t) -> %term((%p) -> %at(%p, %t), %centre, 1, %alters)
-  %total = reduce %fold (%j < %W - %L - %M) %termAt(%L + %M + %j)
   %total = %M > 0 ? %fold(%total, %term(%middle, %centre, real(%M), 0)) : %total
   %suffixes, %suffix = dspk.scratch typeof(%total)[128], identity(%fold, typeof(%total))
   dspk.loop (%i < min(%L, 128)) {
@@ -97,6 +104,29 @@ dspk.kernel @columns<term, fold, finish>(%x: in real[%P, %T, %C], %middles: in r
     %total, %centre = @chunk((%p, %t) -> %x[%p, %first + %t, %c] edge zero,
         (%p) -> %middles[%p, %chunk, %c] edge zero, %W, %L, %M, %T - %W + 1 - %first, term, fold,
         %alters, %emit)
+  }
+}
+
+// In chunks of L windows along each row, by scans. A middle comes in 16 equal pieces.
+dspk.kernel @rows<term, fold, finish>(%x: in real[%B, %T], %middles: in real[%S, %B, %J, 16],
+    %y: out real[%B, %T - %W + 1], %W: index, %L: index, %M: index, %alters: index, %roots: index,
+    %scale: real = 1.0) {
+  dspk.require (1 <= %L <= 512, 0 <= %M < %W - %L)
+  dspk.inputs (%S == 1, %roots == 0, %alters <= 1, %M <= 1)
+  dspk.parallel (%b < %B, %chunk < (%T - %W + 1) ceildiv %L) {
+    %first = %chunk * %L
+    %at = (%p, %t) -> %p == 0 ? %x[%b, %first + %t] edge zero : 0
+    %core, %centre =
+        @core(%at, %middles[0, %b, %chunk, 0] edge zero, %W, %L, %M, term, fold, %alters)
+    %core = fold(%core, reduce fold (%piece < min(%M, 16))
+        term((%p) -> %middles[%p, %b, %chunk, %piece] edge zero, %centre, %M / 16, 0))
+    %termAt = (%t) -> term((%p) -> %at(%p, %t), %centre, 1, %alters)
+    %suffixes = dspk.scratch typeof(%core)[512]
+    dspk.parallel (%i < min(%L, 512)) { %suffixes[%L - 1 - %i] = scan(fold, %termAt(%L - 1 - %i)) }
+    dspk.parallel (%i < min(%L, %T - %W + 1 - %first, 512)) {
+      %total = fold(fold(%suffixes[%i], %core), exclusive_scan(fold, %termAt(%W + %i)))
+      finish((%p, %v) -> { %y[%b, %first + %i] = %v }, %total, %centre, 1 / %W, 1, %scale, %roots)
+    }
   }
 }
 
@@ -171,9 +201,11 @@ dspk.kernel @add_parts(%z: in complex[%R, %N], %y: out real[%R, %N], %alters: in
 
 dspk.kernel @moving_sum_direct = @direct<term = @summand, fold = add, finish = @put_total>
 dspk.kernel @moving_sum_columns = @columns<term = @summand, fold = add, finish = @put_total>
+dspk.kernel @moving_sum_rows = @rows<term = @summand, fold = add, finish = @put_total>
 dspk.kernel @moving_sum_phases =
     @phases<term = @summand, fold = add, finish = @put_total, parts = 1>
 
+// Scans are slow to keep NaN, so rows take their maxima by phases.
 dspk.kernel @moving_max_direct = @direct<term = @rival, fold = @greater, finish = @put_total>
 dspk.kernel @moving_max_columns = @columns<term = @rival, fold = @greater, finish = @put_total>
 dspk.kernel @moving_max_phases =
@@ -181,5 +213,6 @@ dspk.kernel @moving_max_phases =
 
 dspk.kernel @moving_var_direct = @direct<term = @moments, fold = add, finish = @put_variance>
 dspk.kernel @moving_var_columns = @columns<term = @moments, fold = add, finish = @put_variance>
+dspk.kernel @moving_var_rows = @rows<term = @moments, fold = add, finish = @put_variance>
 dspk.kernel @moving_var_phases =
     @phases<term = @moments, fold = add, finish = @put_variance, parts = 3>

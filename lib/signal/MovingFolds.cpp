@@ -20,6 +20,7 @@ using dspk::detail::reinterpret;
 constexpr int64_t kPhases = 16;
 constexpr int64_t kTileRoom = 3024;
 constexpr int64_t kLongestChunk = 128;
+constexpr int64_t kLongestScan = 512;
 constexpr int64_t kCentreShare = 16;
 
 /// Shorter chunks keep less for each thread, and leave more totals to fold.
@@ -32,6 +33,9 @@ constexpr int64_t kMostPlainChunks = 3;
 constexpr int64_t kMostPhasedChannels = 3;
 /// The window that takes as long in chunks as it does directly.
 constexpr int64_t kBreakEven = 8;
+/// A single channel is scanned if a window fills so many vectors. Scans keep
+/// memory busier than phases do, and cost more for each chunk.
+constexpr int64_t kFewestScannedVectors = 20;
 /// The tuner may try the direct plan on windows up to this.
 constexpr int64_t kLongestDirectWindow = 48;
 
@@ -39,7 +43,9 @@ constexpr int64_t kLongestDirectWindow = 48;
 struct Kernels {
   /// For the tuner, whose choice of plan holds for one name.
   const char *name;
-  Kernel direct, columns, phases;
+  Kernel direct, columns;
+  std::optional<Kernel> rows;
+  Kernel phases;
   int64_t parts;
 };
 
@@ -47,11 +53,11 @@ const Kernels &kernelsOf(const Fold &fold) {
   using namespace kernels;
   static const Kernels kAll[] = {
       {"movingSum", movingSumDirectKernel(), movingSumColumnsKernel(),
-       movingSumPhasesKernel(), 1},
+       movingSumRowsKernel(), movingSumPhasesKernel(), 1},
       {"movingMax", movingMaxDirectKernel(), movingMaxColumnsKernel(),
-       movingMaxPhasesKernel(), 1},
+       std::nullopt, movingMaxPhasesKernel(), 1},
       {"movingVar", movingVarDirectKernel(), movingVarColumnsKernel(),
-       movingVarPhasesKernel(), 3}};
+       movingVarRowsKernel(), movingVarPhasesKernel(), 3}};
   return kAll[static_cast<size_t>(fold.kind)];
 }
 
@@ -166,6 +172,18 @@ void foldColumns(Stream &stream, const Fold &fold, const View &x,
          Argument("M", chunks.middle));
 }
 
+/// Both are [B, T, 1]. The middles are those of the phases.
+void foldRows(Stream &stream, const Kernel &rows, const Fold &fold,
+              const View &x, int64_t window, const View &y) {
+  Chunks chunks = cutWindow(x, window / kPhases, kLongestScan / kPhases);
+  View samples = flatten(x);
+  Middles middles(stream, fold, splitAxis(samples, 1, kPhases).insertAxis(0),
+                  chunks, ceilDiv(y.shape()[1], kPhases * chunks.length));
+  launch(stream, rows, fold, samples, middles.view(), flatten(y),
+         Argument("W", window), Argument("L", kPhases * chunks.length),
+         Argument("M", kPhases * chunks.middle));
+}
+
 /// Both are [B, T, C], with dense rows.
 void foldPhases(Stream &stream, const Fold &fold, const View &x, int64_t window,
                 const View &y) {
@@ -197,9 +215,15 @@ void foldBatch(Stream &stream, const Fold &fold, const View &x, int64_t window,
   };
   if (window < (phased ? kPhases : 2))
     return directly(stream, {{x, y}});
-  if (window > kLongestDirectWindow)
-    return inChunks(stream, {{x, y}});
   const Kernels &kernels = kernelsOf(fold);
+  if (window > kLongestDirectWindow) {
+    int64_t vectorBytes =
+        bytesOf(ElementType::F32, x.device().info().vectorLanes);
+    if (kernels.rows && x.shape()[2] == 1 &&
+        bytesOf(x.type(), window) >= kFewestScannedVectors * vectorBytes)
+      return foldRows(stream, *kernels.rows, fold, x, window, y);
+    return inChunks(stream, {{x, y}});
+  }
   Plan plans[] = {
       {"chunked",
        kBreakEven,

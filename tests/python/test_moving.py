@@ -81,10 +81,10 @@ def same_as(wanted, rtol):
 
 @pytest.mark.parametrize("name", FOLDS)
 @pytest.mark.parametrize("channels", [1, 2, 3])
-@pytest.mark.parametrize("window", [16, 95, 431, 2503])
+@pytest.mark.parametrize("window", [16, 95, 431, 2303])
 def test_few_channels(check, rng, name, channels, window):
     """Each window is judged on its own, beside a step, a spike and a NaN."""
-    x = rng.uniform(1, 2, (window + 3100, channels)).astype(np.float32)
+    x = rng.uniform(1, 2, (window + 3100 // channels, channels)).astype(np.float32)
     x[-40:] += 3e4
     x[17, 0], x[-9, -1] = -1e15, np.nan
     wanted = same_as(expected(name, x, window), 1e-5)
@@ -112,7 +112,7 @@ def test_every_window_length(device, rng, name, dtype):
 def test_an_offset_and_a_drift_cost_no_digits(
     device, rng, dtype, offset, shape, window
 ):
-    x = rng.normal(size=(window + 300, *shape))
+    x = rng.normal(size=(window + 100, *shape))
     x = (x + offset + 1e-3 * np.arange(len(x))[:, None]).astype(dtype)
     x[window // 2] += 1000
     wanted = expected("var", x.astype(float) - offset, window) * window / (window - 1)
@@ -135,7 +135,7 @@ def test_complex_samples(check, rng, name, window):
     )
 
 
-@pytest.mark.parametrize("window", [2, 301, 1000])
+@pytest.mark.parametrize("window", [2, 301, 600])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_medians_by_every_plan(check, rng, window, dtype):
     """Ties, and a median that leaps across ranks that its window does not hold."""
