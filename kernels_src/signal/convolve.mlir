@@ -11,6 +11,11 @@ dspk.kernel @convolve_reals = @flat<sample = real>
 dspk.kernel @convolve_complex = @flat<sample = complex>
 dspk.kernel @convolve_integers = @flat<sample = i64>
 
+// With one axis and a step of 1, neighbouring outputs share their loads.
+dspk.kernel @convolve_row(%x: in real[%T], %h: in real[%K], %y: out real[%N], %before: index) {
+  dspk.parallel %y[%t] = sum (%k < %K) %h[%K - 1 - %k] * %x[%t + %k - %before] edge zero
+}
+
 dspk.kernel @multiply_spectra(%h: in complex[%N], %x: inout complex[%N]) {
   dspk.parallel %x[%n] { %x[%n] *= %h[%n] }
 }

@@ -32,6 +32,9 @@ constexpr double kLargestExactNorms = 0x1p46;
 /// launches that the wait is worth.
 constexpr double kInspectionCost = 100, kInspectionLaunches = 20;
 
+/// No transform beats a direct sum of so few taps, so none is estimated.
+constexpr int64_t kFewTaps = 16;
+
 /// So many rows are probed for an offset that the taps cancel.
 constexpr int64_t kProbedRows = 16;
 
@@ -342,6 +345,9 @@ void convolveFastest(Stream &stream, std::string_view call,
   whole.x = x.view();
   whole = whole.restrictTo(repeated(whole.y.rank(), 0), whole.y);
   bool mayBeDirect = canSumDirectly(whole), isExact = isInteger(whole.y.type());
+  if (method == FirMethod::Auto && mayBeDirect &&
+      whole.taps.elementCount() <= kFewTaps)
+    method = FirMethod::Direct;
   if (method != FirMethod::Direct && (isExact || spread == Spread::Confined)) {
     bool isWorthIt = !mayBeDirect || repaysInspection(whole);
     if (isExact && isWorthIt && isSmall(stream, whole))

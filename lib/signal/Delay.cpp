@@ -2,11 +2,12 @@
 
 #include "delay.dspk.h"
 #include "lib/signal/Channels.h"
+#include "lib/signal/Convolution.h"
+#include "lib/signal/Costs.h"
 #include "lib/signal/Samples.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 namespace dspk::signal {
@@ -24,26 +25,37 @@ constexpr double kBeta = 10;
 /// Bounds the delays and the reach, and so the table of taps.
 constexpr int64_t kFarthest = 1 << 14;
 
-/// The windowed sinc, at `place` samples from its middle.
-double interpolate(double place, double reach) {
-  if (place == std::round(place) || std::abs(place) >= reach)
-    return place == 0 ? 1 : 0;
-  // The window is the Bessel function I0, whose series has only positive terms.
-  double quarter = kBeta * kBeta * (1 - place * place / (reach * reach)) / 4;
-  double window = 0, term = 1;
-  for (int k = 1; window + term > window; ++k) {
-    window += term;
-    term *= quarter / (k * k);
-  }
-  double angle = std::numbers::pi * place;
-  return window * std::sin(angle) / angle;
-}
+/// The terms of the window's series that F64 can show.
+constexpr int kWindowTerms = 26;
 
-/// The first tap lies at `place`.
+/// Up to so many long channels are filtered one by one, as each then fills the
+/// vectors. More would take more launches, and pass over the signal more often.
+constexpr int64_t kMostChannelsApart = 8;
+
+/// The windowed sinc, whose first tap lies `place` samples from its middle.
 void designTaps(std::span<double> taps, double place, int64_t reach) {
+  auto placeOf = [&](size_t k) { return static_cast<double>(k) + place; };
+  double fraction = place - std::round(place),
+         width = static_cast<double>(reach);
+  // The window is the Bessel function I0, whose series has only positive terms.
+  std::vector<double> quarters(taps.size());
   for (size_t k = 0; k < taps.size(); ++k)
-    taps[k] =
-        interpolate(static_cast<double>(k) + place, static_cast<double>(reach));
+    quarters[k] =
+        kBeta * kBeta * (1 - placeOf(k) * placeOf(k) / (width * width)) / 4;
+  std::ranges::fill(taps, 1);
+  for (int term = kWindowTerms; term > 0; --term) {
+    double scale = 1.0 / (term * term);
+    for (size_t k = 0; k < taps.size(); ++k)
+      taps[k] = 1 + taps[k] * quarters[k] * scale;
+  }
+  // The sine only changes its sign from tap to tap, and the gain takes its
+  // size.
+  for (size_t k = 0; k < taps.size(); ++k) {
+    double at = placeOf(k), sign = k % 2 == 0 ? 1 : -1;
+    taps[k] *= std::abs(at) >= width ? 0
+               : std::abs(at) < 0.25 ? sign
+                                     : sign * fraction / at;
+  }
   // So that a constant passes unchanged.
   double gain = std::accumulate(taps.begin(), taps.end(), 0.0);
   for (double &tap : taps)
@@ -106,6 +118,24 @@ void FractionalDelay::apply(const View &x, const View &y, size_t axis,
            input.samples());
 
   detail::RealSamples samples(stream, input.matrix(), type);
+  const View &rows = channelMajor;
+  double products = static_cast<double>(output.shape()[0] * rows.shape()[1]);
+  if (count <= kMostChannelsApart &&
+      products > detail::costOfLaunch(stream.device())) {
+    for (int64_t c = 0; c < count; ++c) {
+      View taps = rows.select(0, c * rows.shape()[0] / count).reverse(0),
+           to = output.slice(1, c, c + 1);
+      detail::Convolution one =
+          detail::Convolution{samples.view().slice(1, c, c + 1),
+                              taps.insertAxis(1),
+                              to,
+                              {earlier, 0}}
+              .restrictTo({first, 0}, to);
+      detail::filterChannels(stream, one.x, taps, to, one.before[0],
+                             FirMethod::Direct);
+    }
+    return;
+  }
   detail::onRealChannels(
       stream, samples.view(), output, [&](const View &from, const View &to) {
         View taps = from.strides()[0] == 1 ? channelMajor.view().transpose()

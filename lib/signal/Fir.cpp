@@ -27,6 +27,11 @@ constexpr double kEdgeVectors = 100, kEdgeFilters = 4;
 /// The same for a channel that has no other to share its tile with.
 constexpr double kLoneChannel = 8;
 
+/// With vectors, the bank's kernel is tuned for F32 and so many filters at
+/// once, and takes about so many times as long for any others.
+constexpr int64_t kBankTile = 6;
+constexpr double kPartialBank = 4;
+
 /// Interleaved channels are slower once the samples under the taps take more
 /// than this, and so leave the nearest cache.
 constexpr int64_t kNearestCacheBytes = 32 << 10;
@@ -126,6 +131,9 @@ Plan directPlan(const View &x, const View &taps, const View &y,
     View from = asRealChannels(arrays[0]), to = asRealChannels(arrays[2]);
     const View &weights = arrays[1];
     int64_t after = countZerosAfter(from, weights.shape()[0], to, before);
+    if (!isInteger(from.type()) && to.shape()[1] == 1)
+      return kernels::convolveRow(stream, from.select(1, 0), weights,
+                                  to.select(1, 0), before);
     if (!isInteger(from.type()))
       return kernels::fir(stream, from, weights, to, before, after);
     bool hasGain = arrays.size() > 3;
@@ -136,7 +144,8 @@ Plan directPlan(const View &x, const View &taps, const View &y,
   };
   return {"direct",
           estimateDirect(x, taps.shape()[0], y),
-          {kernels::firKernel(), kernels::firScaledKernel()},
+          {kernels::firKernel(), kernels::firScaledKernel(),
+           kernels::convolveRowKernel()},
           run};
 }
 
@@ -170,7 +179,7 @@ Plan packedPlan(const View &x, const View &taps, const View &y,
   };
   return {"packed",
           estimatePacked({x, taps.insertAxis(1), y, {before, 0}}),
-          {kernels::firKernel(), kernels::convolveRealsKernel(),
+          {kernels::convolveRowKernel(), kernels::convolveRealsKernel(),
            kernels::convolveComplexKernel()},
           run};
 }
@@ -192,7 +201,7 @@ Plan splitPlan(const View &taps, const View &y, int64_t before) {
   return {"split",
           countNumbers(y) * (countNumbers(taps) + 6 * kShuffleCost) +
               8 * costOfLaunch(y.device()),
-          {kernels::firKernel()},
+          {kernels::firKernel(), kernels::convolveRowKernel()},
           run};
 }
 
@@ -250,13 +259,22 @@ void filterInParts(Stream &stream, const View &x, const View &taps,
   for (int64_t begin = 0; begin < count; begin += length) {
     int64_t end = std::min(begin + length, count);
     View weights = placed.view().slice(0, begin, end);
+    int64_t zeros = before - (count - end), outputs = y.shape()[0];
+    // Later parts leave out the outputs for which they meet only zeros.
+    int64_t first =
+        begin == 0 ? 0 : std::clamp<int64_t>(zeros - length, 0, outputs);
+    int64_t last =
+        begin == 0 ? outputs : std::clamp(zeros + x.shape()[0], first, outputs);
+    if (first == last)
+      continue;
+    View to = (begin == 0 ? y : share.view()).slice(0, first, last);
     Convolution part =
-        Convolution{x, weights.insertAxis(1), y, {before - (count - end), 0}}
-            .restrictTo({0, 0}, y);
-    filter(stream, part.x, weights, begin == 0 ? y : share.view(),
-           part.before[0], FirMethod::Direct, gain);
+        Convolution{x, weights.insertAxis(1), y, {zeros, 0}}.restrictTo(
+            {first, 0}, to);
+    filter(stream, part.x, weights, to, part.before[0], FirMethod::Direct,
+           gain);
     if (begin > 0)
-      addTo(stream, share, y);
+      addTo(stream, to, y.slice(0, first, last));
   }
 }
 
@@ -363,12 +381,16 @@ void firBank(Stream &stream, const View &x, const View &taps, const View &y,
   View first = output.select(0, 0);
   int64_t count = taps.shape()[1];
   int64_t before = countZerosBefore(input.samples(), count, options.mode);
-  // One launch for all filters wins, unless its layout is far slower.
   auto isFastTogether = [&] {
     View one =
         dspk::detail::reinterpret(taps, realType(y.type()), {count, 1}, {});
-    return estimateDirect(from, count, first) <
-           estimatePacked({from, one, first, {before, 0}});
+    double direct = estimateDirect(from, count, first);
+    double apart = std::min(direct + costOfLaunch(stream.device()),
+                            estimatePacked({from, one, first, {before, 0}}));
+    bool fillsTiles = stream.device().info().vectorLanes == 1 ||
+                      (taps.shape()[0] % kBankTile == 0 &&
+                       realType(y.type()) == ElementType::F32);
+    return direct * (fillsTiles ? 1 : kPartialBank) < apart;
   };
   if (suitsDirect(from, taps, output) && isFastTogether() &&
       !isTooLong(from, count, y) &&

@@ -5,7 +5,6 @@
 #include "lib/signal/Convolution.h"
 
 #include "convolve.dspk.h"
-#include "fir.dspk.h"
 #include "lib/signal/Costs.h"
 #include "lib/signal/Samples.h"
 #include "lib/signal/Tiles.h"
@@ -90,8 +89,8 @@ int64_t spanOf(const Dims &shape, const Dims &strides) {
   return span;
 }
 
-void convolveRow(Stream &stream, const View &x, const View &taps,
-                 const Dims &strides, const View &y, int64_t before) {
+void convolveFlat(Stream &stream, const View &x, const View &taps,
+                  const Dims &strides, const View &y, int64_t before) {
   Dims shape = repeated(kMostDirectAxes, 1), steps = shape;
   size_t next = kMostDirectAxes;
   for (size_t axis = taps.rank(); axis-- > 0;)
@@ -117,11 +116,9 @@ void convolveTile(Stream &stream, const Convolution &part,
   Array from(stream, type, {samples}), to(stream, type, {outputs});
   copyNumbers(stream, part.x, reinterpret(from, type, shape, strides));
   if (packing.slides)
-    kernels::fir(stream, from.view().insertAxis(1), part.taps.reshape({count}),
-                 to.view().insertAxis(1), before,
-                 outputs + count - 1 - before - samples);
+    kernels::convolveRow(stream, from, part.taps.reshape({count}), to, before);
   else
-    convolveRow(stream, from, part.taps, strides, to, before);
+    convolveFlat(stream, from, part.taps, strides, to, before);
   copyNumbers(stream, reinterpret(to, type, part.y.shape(), strides), part.y);
 }
 

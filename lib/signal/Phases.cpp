@@ -46,9 +46,10 @@ Phases::Phases(Stream &stream, const Polyphase &filter,
       rows(dealTaps(filter, taps)),
       placedRows(uploadReals(stream, rows, dspk::detail::realType(type),
                              {filter.up, phaseLength(filter)})),
-      hasLongRun(findLongRun(rows)),
-      mayCancel(
-          someRowCancels(View::of(rows).reshape(placedRows.view().shape()))),
+      hasLongRun(isSingle() && phaseLength(filter) > kLongestSingleSum &&
+                 findLongRun(rows)),
+      mayCancel(isSingle() && someRowCancels(View::of(rows).reshape(
+                                  placedRows.view().shape()))),
       bands(this->filter, rows, placedRows.view().type()) {}
 
 void Phases::prepare(Stream &stream) {
@@ -57,11 +58,10 @@ void Phases::prepare(Stream &stream) {
 }
 
 bool Phases::needsDouble(Stream &stream, const View &x) const {
-  const View &placed = placedRows;
-  return placed.type() == ElementType::F32 &&
-         (hasLongRun ||
-          (mayCancel &&
-           cancelsOffset(stream, x, View::of(rows).reshape(placed.shape()))));
+  return hasLongRun ||
+         (mayCancel &&
+          cancelsOffset(stream, x,
+                        View::of(rows).reshape(placedRows.view().shape())));
 }
 
 void Phases::applyDirectly(Stream &stream, const View &x, const View &y,

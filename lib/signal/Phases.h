@@ -90,6 +90,7 @@ public:
   void apply(Stream &stream, const View &x, const View &y, Position first);
 
 private:
+  bool isSingle() const { return placedRows.view().type() == ElementType::F32; }
   void applyDirectly(Stream &stream, const View &x, const View &y,
                      Position first) const;
   void applySliding(Stream &stream, const View &x, const View &y,

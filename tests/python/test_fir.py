@@ -112,12 +112,12 @@ def test_complex_bank(check, rng, types):
     )
 
 
-def test_complex_delay_is_that_of_the_parts(check, rng):
-    x, delays = noise(rng, (3, 200), "F"), [0.25, -1.5, -1.5]
-    real, imaginary = (
-        dspk.signal.fractional_delay(widened(part), delays, device="cpu")
-        for part in (x.real, x.imag)
-    )
+@pytest.mark.parametrize("samples", [200, 9001])
+def test_complex_delay_is_that_of_the_parts(check, rng, samples):
+    x, delays = noise(rng, (3, samples), "F"), [0.25, -1.5, -1.5]
+    # So many channels are filtered together, and three long ones apart.
+    parts = np.stack([x.real, x.imag, x.real]).astype(float)
+    real, imaginary, _ = dspk.signal.fractional_delay(parts, [delays] * 3, device="cpu")
     check(
         lambda x: dspk.signal.fractional_delay(x, delays),
         real + 1j * imaginary,

@@ -48,11 +48,12 @@ _BOUNDARIES = {
     "symm": _native.Extension.symmetric,
     "symmetric": _native.Extension.symmetric,
 }
+_NUMPY_TYPES = np.ndarray, np.generic
 _INT64, _HALF = np.dtype(np.int64), np.dtype(np.float16)
 
 
 def _is_half(source: ArrayLike) -> bool:
-    return isinstance(source, np.ndarray | np.generic) and source.dtype == _HALF
+    return isinstance(source, _NUMPY_TYPES) and source.dtype.char == "e"
 
 
 class _Pair:
@@ -80,6 +81,8 @@ class _Pair:
     def _place(self, array: Array, is_raw: bool) -> Array:
         if self.dtype.kind not in "fc":
             return self.call.place(array, _INT64)
+        if array.dtype == self.dtype:
+            return self.call.place(array)
         precision = np.promote_types(self.dtype, np.float32)
         dtype = (complex_type if array.dtype.kind == "c" else real_type)(precision)
         return self.call.place(array, None if is_raw else dtype)
@@ -95,7 +98,7 @@ class _Pair:
         return y
 
     def result(self, y: Array) -> Any:
-        if self.dtype == _HALF:
+        if self.dtype.char == "e":
             return self.call.result(y).astype(_HALF)
         return self.call.result(y if y.dtype == self.dtype else convert(y, self.dtype))
 
