@@ -114,9 +114,9 @@ double Bands::estimate(const View &x, const View &y) const {
   if (isOneRow(from, to))
     return products + setUp;
   Dims tile = tileOf(to);
-  double waste =
-      static_cast<double>(tile[0] + period + span * filter.up / filter.down) /
-      static_cast<double>(std::min(tile[0], to.shape()[0]));
+  int64_t padded = tile[0] + period + span * filter.up / filter.down;
+  double waste = static_cast<double>(padded) /
+                 static_cast<double>(std::min(tile[0], to.shape()[0]));
   double copies = (countNumbers(x) + countNumbers(y)) *
                   (from.strides()[0] == 1 ? kCopyCost : kShuffleCost);
   return products * waste + copies + setUp + 2 * costOfLaunch(y.device());

@@ -14,8 +14,6 @@ inline constexpr double kProductsPerSecond = 1e11;
 
 /// A product whose sample is loaded for it alone.
 inline constexpr double kUnsharedProduct = 2;
-/// One in an array that has no dense axis, which the runtime may pack.
-inline constexpr double kStridedProduct = 10;
 
 /// A kernel with its vectors across the channels is slow in the last of them,
 /// which cost about as much as so many more vectors.

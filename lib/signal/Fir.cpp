@@ -26,6 +26,8 @@ using dspk::detail::reject;
 constexpr double kEdgeVectors = 100, kEdgeFilters = 4;
 /// The same for a channel that has no other to share its tile with.
 constexpr double kLoneChannel = 8;
+/// The cost of a product without a dense axis, where the runtime must pack.
+constexpr double kStridedProduct = 10;
 
 /// With vectors, the bank's kernel is tuned for F32 and so many filters at
 /// once, and takes about so many times as long for any others.

@@ -95,6 +95,14 @@ void Phases::apply(Stream &stream, const View &x, const View &y,
                    Position first) {
   if (y.empty())
     return;
+  if (x.shape()[0] > 1 && x.strides()[0] != 1 &&
+      (x.shape()[1] == 1 || x.strides()[1] != 1)) {
+    // The kernels are fast only along a dense axis.
+    Array dense = allocateLike(
+        stream, x, isComplex(x.type()) ? y.type() : placedRows.view().type());
+    arrange(stream, x, dense);
+    return apply(stream, dense, y, first);
+  }
   auto onReals = [=, this](auto method) {
     return [=, this](Stream &on, std::span<const View> arrays) {
       onRealChannels(on, RealSamples(on, arrays[0], arrays[1].type()).view(),
@@ -109,13 +117,13 @@ void Phases::apply(Stream &stream, const View &x, const View &y,
                                          : 0;
   double lanes = stream.device().info().vectorLanes;
   auto taps = static_cast<double>(phaseLength(filter));
-  double direct = kStridedProduct * taps, sliding = direct;
+  double direct = 0, sliding = 0;
   View from = isInterleaved(x) ? asRealChannels(x) : x;
   if (from.strides()[0] == 1) {
     direct = kProductAlongTaps * taps + kLaneSum * lanes;
     // Vectors along the outputs would have to gather their inputs.
     sliding = lanes > 1 ? 2 * direct : taps;
-  } else if (from.strides()[1] == 1 && from.shape()[1] > 1) {
+  } else {
     sliding = taps * slowdownAcross(from);
     direct = kUnsharedProduct * sliding;
   }

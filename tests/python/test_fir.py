@@ -102,7 +102,7 @@ def test_gains_with_complex_taps(device, rng):
 
 @pytest.mark.parametrize("types", ["Ff", "fF"])
 def test_complex_bank(check, rng, types):
-    x, taps = noise(rng, (90, 21), types[0]), noise(rng, (3, 11), types[1])
+    x, taps = noise(rng, (90, 21), types[0]), noise(rng, (6, 11), types[1])
     check(
         lambda x: dspk.signal.fir_bank(x, taps, axis=0),
         np.stack([convolved(x, row, "full", 0) for row in taps]),
@@ -143,7 +143,7 @@ def test_fir_scales_raw_samples(check, rng):
 
 
 def test_fir_bank(check, rng):
-    x, taps = rng.normal(size=(7, 90)).astype(np.float32), rng.normal(size=(3, 11))
+    x, taps = rng.normal(size=(7, 90)).astype(np.float32), rng.normal(size=(6, 11))
     check(
         lambda x: dspk.signal.fir_bank(x, taps, "valid"),
         np.stack([convolved(x, row, "valid", -1) for row in taps]),

@@ -251,9 +251,10 @@ def decimate(
     q, n = operator.index(q), None if n is None else operator.index(n)
     if isinstance(x, np.ndarray) and x.dtype == np.float16:
         x = x.astype(np.float64)
-    if hasattr(ftype, "to_tf") and getattr(ftype, "dt", True) is not None:
-        system = ftype.to_tf()
-        return _decimate_by_system(x, q, system, axis, zero_phase, dtype, device)
+    # A continuous system has no time step.
+    to_tf = getattr(ftype, "to_tf", None)
+    if to_tf and getattr(ftype, "dt", True) is not None:
+        return _decimate_by_system(x, q, to_tf(), axis, zero_phase, dtype, device)
     check_choice("ftype", ftype, ("iir", "fir"))
     samples = _samples(x, axis, dtype, device)
     y = samples.empty(-(-len(samples) // max(q, 1)))
