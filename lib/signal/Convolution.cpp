@@ -30,7 +30,7 @@ constexpr double kLargestExactNorms = 0x1p46;
 
 /// What it costs to look at each number before it is transformed, and the
 /// launches that the wait is worth.
-constexpr double kInspectionCost = 100, kInspectionLaunches = 20;
+constexpr double kInspectionCost = 50, kInspectionLaunches = 8;
 
 /// No transform beats a direct sum of so few taps, so none is estimated.
 constexpr int64_t kFewTaps = 16;

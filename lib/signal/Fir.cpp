@@ -245,6 +245,9 @@ void filter(Stream &stream, const View &x, const View &taps, const View &y,
                     taps.shape()[0] <= kLongestSingleSum;
   if (plans.empty() || (method == FirMethod::Auto && isAccurate)) {
     std::vector direct = directPlans(x, weights, y, before, gain.has_value());
+    // The transforms' estimates count that F64 fills vectors twice as soon.
+    for (Plan &plan : direct)
+      plan.estimate *= realType(y.type()) == ElementType::F64 ? 2 : 1;
     plans.insert(plans.begin(), direct.begin(), direct.end());
   }
   runPromisingPlan(stream, problem, std::move(plans));

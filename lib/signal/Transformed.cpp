@@ -26,7 +26,7 @@ constexpr int64_t kLeastTileInTaps = 4;
 
 /// What one transform costs for a real number: for each halving of its size,
 /// and for each axis. And its launches for each axis.
-constexpr double kHalvingCost = 5, kAxisCost = 30, kAxisLaunches = 4;
+constexpr double kHalvingCost = 3, kAxisCost = 25, kAxisLaunches = 2;
 
 class Transforms {
 public:
