@@ -78,8 +78,8 @@ void sumPower(Stream &stream, const View &z, int64_t window, double scale,
               on, {arrays[0], arrays[1], {"W", window}, {"scale", scale}});
         }};
   };
-  Kernel direct = kernels::movingPowerDirectKernel(),
-         chunked = kernels::movingPowerChunkedKernel();
+  const Kernel &direct = kernels::movingPowerDirectKernel();
+  const Kernel &chunked = kernels::movingPowerChunkedKernel();
   Plan plans[] = {planOf("chunked", kPowerBreakEven, chunked),
                   planOf("direct", static_cast<double>(window), direct)};
   if (bool byChannel = detail::isColumnMajor(z);

@@ -96,8 +96,8 @@ int64_t lanesFor(const View &y) {
 /// The moves that each lane makes. A window is half full while it is filled.
 double countMoves(const View &y, int64_t window, Segments segments) {
   auto rounds = ceilDiv(segments.count * y.shape()[1], lanesFor(y));
-  return static_cast<double>(rounds * window) *
-         static_cast<double>(segments.length + window / 2);
+  int64_t steps = segments.length + window / 2;
+  return static_cast<double>(rounds * window) * static_cast<double>(steps);
 }
 
 /// More segments fill more lanes, and each must first fill its window.
