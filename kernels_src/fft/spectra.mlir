@@ -24,8 +24,8 @@ dspk.kernel @spectra<sample, point, bin>(%x: in sample[%B, %T], %window: in real
     %trends: in sample[%B, 3, %D], %passes: in i32[%P, 4], %spots: in i32[%Q],
     %twiddles: in complex[%Z], %roots: in complex[1, %H], %bins: out complex[%B, %F1, %K],
     %power: out real[%B, %F2, %K], %sums: out real[%G, %B, %K, %V], %N: index, %room: index,
-    %summed: index, %W: index, %first: index, %hop: index, %runs: index, %mirrored: index, %sign: real,
-    %scale: real) fast single(%V = 1) fast wide(%V = 16) {
+    %summed: index, %W: index, %first: index, %hop: index, %runs: index, %mirrored: index,
+    %sign: real, %scale: real) fast single(%V = 1) fast wide(%V = 16) {
   @require_tile(%room, %N, %V, %spots, %twiddles)
   dspk.require (1 <= %runs)
   dspk.inputs (%N <= 11, %room == %N * %V, %P <= 2, %K <= %N, %F1 * %F2 == 0,

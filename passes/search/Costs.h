@@ -28,6 +28,12 @@ constexpr double kBytesPerCycle = 8;
 /// needs a few lines to follow it.
 constexpr double kRunStartBytes = 384;
 constexpr double kBlockCycles = 200;
+/// Instructions with which a lane finds its place and tests its tile, and those
+/// that it spends on the address of each access.
+constexpr double kSetUpWork = 8, kAddressWork = 3;
+/// What stays in the first cache beside the data, and the load slots of a
+/// vector that does not.
+constexpr double kNearBytes = 16 << 10, kFarSlots = 3;
 } // namespace cpu
 
 namespace gpu {

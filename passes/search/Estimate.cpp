@@ -272,9 +272,15 @@ Counts Model::countLoop(int loop) const {
   if (!isTop) {
     counts.accesses += rounds * (kLoopWork + (rolled ? points / 2 : 0));
     // Between chunks, a CPU keeps carried values in memory.
-    if (!machine.isGpu && axes[loop].chunk != 0)
-      counts.slots += 3 * static_cast<double>(structure.axes[loop].carried) *
-                      points * (getChunks(loop) + 1);
+    if (!machine.isGpu && axes[loop].chunk != 0) {
+      double kept = static_cast<double>(
+                        std::max<int64_t>(structure.axes[loop].carried, 1)) *
+                    points;
+      double bytes =
+          kept * lanes * width * static_cast<double>(structure.scalarBytes);
+      counts.slots += (bytes > cpu::kNearBytes ? cpu::kFarSlots : 1) * 3 *
+                      kept * (getChunks(loop) + 1);
+    }
   }
   counts.chain = machine.isGpu ? rounds * (waitsForMemory ? gpu::kMemoryLatency
                                                           : gpu::kSharedLatency)
@@ -367,7 +373,11 @@ void Model::addMemory(const Access &access) {
 Estimate Model::finishCpu(const Counts &lane) {
   double arithmetic = lane.arithmetic / cpu::kArithmeticPerCycle,
          loads = lane.slots / cpu::kLoadsPerCycle;
-  double issue = (lane.arithmetic + lane.accesses) / cpu::kIssuePerCycle;
+  double setUp =
+      cpu::kSetUpWork +
+      cpu::kAddressWork * static_cast<double>(structure.accesses.size());
+  double issue =
+      (setUp + lane.arithmetic + lane.accesses) / cpu::kIssuePerCycle;
   double compute = lanes * overlap({std::max(arithmetic, lane.chain),
                                     std::max(loads, issue)});
   double cycles = cpu::kBlockCycles + compute + memoryCycles +

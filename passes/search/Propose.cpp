@@ -82,10 +82,19 @@ public:
               function_ref<bool(const Schedule &)> allowed);
 
 private:
+  /// The schedules that tile the kernel's own axes, or those that deal out its
+  /// teams and reductions. A kernel may have both kinds.
+  struct Part {
+    std::unique_ptr<ScheduleSpace> space;
+    std::vector<ScheduleSpace::Point> sampled;
+  };
+  void addPart(std::unique_ptr<ScheduleSpace> space, size_t samples);
+  void rankPart(const Part &part, const Problem &problem, size_t starts,
+                function_ref<bool(const Schedule &)> allowed, Ranked &ranked);
+
   const Structure &structure;
   const Machine &machine;
-  std::unique_ptr<ScheduleSpace> space;
-  std::vector<ScheduleSpace::Point> sampled;
+  std::vector<Part> parts;
 };
 } // namespace
 
@@ -93,9 +102,13 @@ Search::Search(const Structure &structure, const Machine &machine,
                size_t samples)
     : structure(structure), machine(machine) {
   if (TeamSpace::suits(structure))
-    space = std::make_unique<TeamSpace>(structure, machine);
-  else
-    space = std::make_unique<TileSpace>(structure, machine);
+    addPart(std::make_unique<TeamSpace>(structure, machine), samples);
+  if (!structure.hasTeams)
+    addPart(std::make_unique<TileSpace>(structure, machine), samples);
+}
+
+void Search::addPart(std::unique_ptr<ScheduleSpace> added, size_t samples) {
+  auto &[space, sampled] = parts.emplace_back(Part{std::move(added)});
   std::mt19937 random; // NOLINT: builds must be reproducible.
   for (size_t draws = samples * kDrawsPerSample;
        draws > 0 && sampled.size() < samples; --draws) {
@@ -123,6 +136,17 @@ static double getCycles(const Structure &structure, const Schedule &schedule,
 
 Search::Ranked Search::rank(const Problem &problem, size_t starts,
                             function_ref<bool(const Schedule &)> allowed) {
+  Ranked ranked;
+  for (const Part &part : parts)
+    rankPart(part, problem, starts, allowed, ranked);
+  llvm::stable_sort(ranked, llvm::less_first());
+  return ranked;
+}
+
+void Search::rankPart(const Part &part, const Problem &problem, size_t starts,
+                      function_ref<bool(const Schedule &)> allowed,
+                      Ranked &ranked) {
+  const ScheduleSpace *space = part.space.get();
   std::map<ScheduleSpace::Point, double> costs;
   auto getCost = [&](const ScheduleSpace::Point &point) {
     auto [entry, isNew] = costs.try_emplace(point, INFINITY);
@@ -133,7 +157,7 @@ Search::Ranked Search::rank(const Problem &problem, size_t starts,
     return entry->second;
   };
   std::vector<std::pair<double, ScheduleSpace::Point>> best;
-  for (const ScheduleSpace::Point &point : sampled)
+  for (const ScheduleSpace::Point &point : part.sampled)
     best.emplace_back(getCost(point), point);
   llvm::sort(best);
   best.resize(std::min(best.size(), starts));
@@ -165,12 +189,9 @@ Search::Ranked Search::rank(const Problem &problem, size_t starts,
   if (!best.empty() && structure.hasTeams)
     descend(*llvm::min_element(best), kChoicesTogether);
 
-  Ranked ranked;
   for (const auto &[point, cost] : costs)
     if (std::isfinite(cost))
       ranked.emplace_back(cost, space->get(point).value_or(Schedule()));
-  llvm::stable_sort(ranked, llvm::less_first());
-  return ranked;
 }
 
 /// Whether the variant of `schedule` takes every launch in its layout.
@@ -392,6 +413,11 @@ static constexpr std::pair<Likeness, double> kRepeatPenalties[] = {
 /// none. Fewer leave more trials to a device whose subgroups are as guessed.
 static constexpr size_t kAnySubgroupEvery = 3;
 
+/// One schedule in this many comes from anywhere in the better half of those
+/// seen. More often finds more of what the model misses, and less of its near
+/// misses.
+static constexpr size_t kGuessEvery = 4;
+
 /// The same text for schedules that are alike.
 static std::string describe(Schedule schedule, Likeness likeness,
                             bool keepsLanes) {
@@ -430,6 +456,12 @@ std::vector<Schedule> searchSchedules(const Structure &structure,
                                           dealsOut(structure, schedule))]++;
     llvm::stable_sort(ranked, llvm::less_first());
   }
+  // Some trials go to schedules that the model thinks little of, as it may be
+  // wrong.
+  size_t guesses = count / kGuessEvery;
+  for (size_t i = 1; i <= guesses && ranked.size() > 2 * count; ++i)
+    std::swap(ranked[i * kGuessEvery - 1],
+              ranked[count + (ranked.size() / 2 - count) * i / guesses]);
   std::vector<Schedule> found;
   for (auto &[cost, schedule] : ranked) {
     if (machine.subgroupsDiffer && found.size() % kAnySubgroupEvery == 1)

@@ -349,13 +349,12 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
           return transfer(offset, width,
                           arithmetic.test(formulas.conditions, width), stored);
         };
-        if (isLoad || machine.hasScatter)
-          return masked();
-        // Before AVX-512, a store costs as much with every lane off.
+        // With every lane off, it costs as much before AVX-512, and far more if
+        // its address is not mapped.
         return createIf(builder, loc,
                         arithmetic.testLanes(IndexArithmetic::Lanes::Some,
                                              formulas.conditions, width),
-                        {}, masked);
+                        getZeros(width), masked);
       });
 }
 
