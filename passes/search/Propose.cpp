@@ -294,11 +294,12 @@ static std::vector<Problem> imagineProblems(const Structure &structure,
          ++axis)
       problem.launches.push_back(
           imagine(structure, points, count, axis, kMediumAxis));
-    if (auto rows =
-            llvm::count_if(llvm::seq(structure.parallelAxes),
-                           [&](size_t i) { return countsRows(structure, i); });
-        rows > 0 && std::cmp_less(rows, structure.parallelAxes))
-      problem.launches.push_back(imagine(withOneRow(structure, 0), points,
+    size_t rows =
+        llvm::count_if(llvm::seq(structure.parallelAxes),
+                       [&](size_t i) { return countsRows(structure, i); });
+    // Where no axis is dense, the last is still the long one.
+    if (size_t spared = rows == structure.parallelAxes; rows > spared)
+      problem.launches.push_back(imagine(withOneRow(structure, spared), points,
                                          count, structure.axes.size(), 0));
     return problem;
   };
