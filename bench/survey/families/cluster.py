@@ -271,6 +271,5 @@ def graph_clustering(draw: Draw, name: str) -> Case:
         call=lambda x: cluster.GraphClustering(random_state=0).fit(x).labels_,
         judge=judge,
         peers=[],
-        # The method has no exact answer, and may join a few stray points to any blob.
-        tolerance=0.1,
+        tolerance=0.01,
     )
