@@ -6,6 +6,7 @@
 #include "passes/search/Costs.h"
 #include "passes/search/RowEnds.h"
 #include "passes/search/TeamEstimate.h"
+#include "passes/transforms/NarrowEdges.h"
 #include "passes/transforms/Panel.h"
 
 #include <numeric>
@@ -160,6 +161,11 @@ double Model::getCpuSlots(const Access &access) const {
                    access.slides(*vectorAxis, access.loop)
                ? 1.5
                : 1;
+  // Whole vectors, and a shuffle.
+  if (int64_t step = access.getUnitStep(*vectorAxis);
+      step == -1 ||
+      alternatesCheaply(machine, access.type, step, !access.isStore))
+    return (1.5 * static_cast<double>(std::abs(step)) + 1) * parts;
   if (access.getUnitStep(*vectorAxis) != 1)
     return (isSquare(access) ? cpu::kTransposeSlots
                              : cpu::kGatherSlots * width) *

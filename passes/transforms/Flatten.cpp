@@ -38,6 +38,8 @@ private:
   Values lower(Formulas formulas, int64_t lanes, const Values &stored);
   Values lowerVector(const Formulas &formulas, const Values &stored);
   Values lowerBackward(const Formulas &formulas, const Values &stored);
+  Values transferAlternate(const Formulas &formulas, int64_t step,
+                           const Values &stored);
   std::string whyApart(const Offset &offset) const;
   void remark(const Twine &how, const Twine &why) const;
   Values transfer(const Offset &offset, int64_t lanes, Value mask,
@@ -300,6 +302,29 @@ Values AccessLowering::lowerBackward(const Formulas &formulas,
   return reverse(lowerVector(forward, reverse(stored)));
 }
 
+/// Every other element: the run that holds them under a mask, and a shuffle.
+Values AccessLowering::transferAlternate(const Formulas &formulas, int64_t step,
+                                         const Values &stored) {
+  int64_t span = 2 * width, lowest = std::min<int64_t>(step * (width - 1), 0);
+  // Each lane's place in the run, and each place's lane, or `width` for none.
+  SmallVector<int64_t> places, lanes(span, width);
+  for (int64_t lane = 0; lane < width; ++lane) {
+    places.push_back(lane * step - lowest);
+    lanes[places.back()] = lane;
+  }
+  auto shuffle = [&](const Values &values, ArrayRef<int64_t> order) {
+    return llvm::map_to_vector(values, [&](Value value) -> Value {
+      Value zeros = createConstant(builder, loc, value.getType(), 0);
+      return vector::ShuffleOp::create(builder, loc, value, zeros, order);
+    });
+  };
+  Value mask =
+      shuffle({arithmetic.test(formulas.conditions, width)}, lanes).front();
+  Offset offset = getOffset(formulas.indices);
+  offset.known = offset.known.replace(Atom::lane(), 0) + lowest;
+  return shuffle(transfer(offset, span, mask, shuffle(stored, lanes)), places);
+}
+
 /// Every condition left differs between the lanes.
 Values AccessLowering::lowerVector(const Formulas &formulas,
                                    const Values &stored) {
@@ -312,15 +337,16 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
   if (isLoad && !machine.isGpu && llvm::none_of(formulas.indices, variesByLane))
     return readForAllLanes(formulas);
   Offset offset = getOffset(formulas.indices);
-  if (!machine.isGpu && offset.known.getFactor(Atom::lane()) == -1 &&
-      !formulas.contains(isVector))
+  int64_t step = offset.known.getFactor(Atom::lane());
+  offset.known = offset.known - IndexExpr(Atom::lane()) * step;
+  bool isLinear = !variesByLane(offset.known) &&
+                  llvm::none_of(offset.strided,
+                                [](auto &s) { return variesByLane(s.first); });
+  if (isLinear && !machine.isGpu && step == -1 && !formulas.contains(isVector))
     return lowerBackward(formulas, stored);
-  offset.known = offset.known - Atom::lane();
-  bool contiguous =
-      !variesByLane(offset.known) && llvm::none_of(offset.strided, [](auto &s) {
-        return variesByLane(s.first);
-      });
-  if (!contiguous) {
+  if (isLinear && alternatesCheaply(machine, type, step, isLoad))
+    return transferAlternate(formulas, step, stored);
+  if (!isLinear || step != 1) {
     remark(isLoad ? "gathered" : "scattered",
            whyApart(getOffset(formulas.indices)));
     return machine.isGpu || (isUnpredictable(formulas) && !machine.hasScatter)

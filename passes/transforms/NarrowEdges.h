@@ -28,6 +28,15 @@ inline bool buffersRowEnds(const Machine &machine) {
 /// into a few whole moves.
 void splitNarrowEdges(KernelOp kernel, const Machine &machine);
 
+/// Whether a vector whose elements lie `step` apart is moved as a masked run of
+/// twice its length, and not element by element.
+inline bool alternatesCheaply(const Machine &machine, ArrayType type,
+                              int64_t step, bool isLoad) {
+  return !machine.isGpu && std::abs(step) == 2 && !type.getComplex() &&
+         type.getElementBytes() >= kWordBytes &&
+         (machine.hasScatter || (isLoad && machine.vectorBytes > 16));
+}
+
 } // namespace dspk::compiler
 
 #endif // DSPK_PASSES_TRANSFORMS_NARROWEDGES_H

@@ -184,6 +184,13 @@ def to_host(source: ArrayLike, dtype: npt.DTypeLike | None = None) -> npt.NDArra
     return np.asarray(source, dtype)
 
 
+def without_half(source: ArrayLike, dtype: npt.DTypeLike = np.float32) -> ArrayLike:
+    """For the calls in which SciPy takes float16, of which dspk has no arrays."""
+    if isinstance(source, np.ndarray) and source.dtype.char == "e":
+        return source.astype(dtype)
+    return source
+
+
 _FLOAT_TYPES = {char: np.dtype(char) for char in "fdFD"}
 
 

@@ -5,11 +5,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from .. import _native
 from .._axes import normalize_axis
-from .._call import ArrayLike, Call, float_type
+from .._call import ArrayLike, Call, float_type, without_half
 from ._arguments import Integers, Norm, Workers, pair_up, parse_norm
 
 __all__ = ["dct", "dctn", "dst", "dstn", "idct", "idctn", "idst", "idstn"]
@@ -29,9 +27,7 @@ def _transform(
     orthogonalize: bool | None,
     device: str | None,
 ) -> Any:
-    if isinstance(x, np.ndarray) and x.dtype.char == "e":
-        x = x.astype(np.float32)
-    call = Call(device, x)
+    call = Call(device, without_half(x))
     (data,) = call.arrays
     arguments = (
         call.stream,

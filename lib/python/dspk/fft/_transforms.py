@@ -6,10 +6,9 @@ from typing import Any
 
 from .. import _native
 from .._axes import normalize_axis
-from .._call import ArrayLike, Call, complex_type, float_type, require
+from .._call import ArrayLike, Call, complex_type, float_type, require, without_half
 from .._native import Array
-from ._arguments import Integers, Workers, pair_up, parse_norm
-from ._arguments import Norm as Norm
+from ._arguments import Integers, Norm, Workers, pair_up, parse_norm
 
 __all__ = [
     "fft",
@@ -84,7 +83,9 @@ def fft(
     device: str | None = None,
 ) -> Any:
     """The transform along `axis` of `x`, cut or padded with zeros to `n` samples."""
-    return _along_one(_native.fft, Call(device, x), n, axis, norm, workers, plan)
+    return _along_one(
+        _native.fft, Call(device, without_half(x)), n, axis, norm, workers, plan
+    )
 
 
 def ifft(
@@ -99,7 +100,9 @@ def ifft(
     device: str | None = None,
 ) -> Any:
     """The inverse of fft."""
-    return _along_one(_native.ifft, Call(device, x), n, axis, norm, workers, plan)
+    return _along_one(
+        _native.ifft, Call(device, without_half(x)), n, axis, norm, workers, plan
+    )
 
 
 def rfft(
@@ -114,7 +117,9 @@ def rfft(
     device: str | None = None,
 ) -> Any:
     """The first n // 2 + 1 bins of the transform of a real signal."""
-    return _along_one(_native.rfft, Call(device, x), n, axis, norm, workers, plan)
+    return _along_one(
+        _native.rfft, Call(device, without_half(x)), n, axis, norm, workers, plan
+    )
 
 
 def irfft(
@@ -129,7 +134,9 @@ def irfft(
     device: str | None = None,
 ) -> Any:
     """The inverse of rfft. Without `n`, K bins give 2 (K - 1) samples."""
-    return _along_one(_native.irfft, Call(device, x), n, axis, norm, workers, plan)
+    return _along_one(
+        _native.irfft, Call(device, without_half(x)), n, axis, norm, workers, plan
+    )
 
 
 def fftn(
@@ -144,7 +151,9 @@ def fftn(
     device: str | None = None,
 ) -> Any:
     """fft along each of `axes`, with the lengths `s`."""
-    return _along_several(_native.fft, Call(device, x), s, axes, norm, workers, plan)
+    return _along_several(
+        _native.fft, Call(device, without_half(x)), s, axes, norm, workers, plan
+    )
 
 
 def ifftn(
@@ -159,7 +168,9 @@ def ifftn(
     device: str | None = None,
 ) -> Any:
     """The inverse of fftn."""
-    return _along_several(_native.ifft, Call(device, x), s, axes, norm, workers, plan)
+    return _along_several(
+        _native.ifft, Call(device, without_half(x)), s, axes, norm, workers, plan
+    )
 
 
 def rfftn(
@@ -174,7 +185,9 @@ def rfftn(
     device: str | None = None,
 ) -> Any:
     """rfft along the last of `axes`, and fft along the others."""
-    return _along_several(_native.rfft, Call(device, x), s, axes, norm, workers, plan)
+    return _along_several(
+        _native.rfft, Call(device, without_half(x)), s, axes, norm, workers, plan
+    )
 
 
 def irfftn(
@@ -189,7 +202,9 @@ def irfftn(
     device: str | None = None,
 ) -> Any:
     """The inverse of rfftn."""
-    return _along_several(_native.irfft, Call(device, x), s, axes, norm, workers, plan)
+    return _along_several(
+        _native.irfft, Call(device, without_half(x)), s, axes, norm, workers, plan
+    )
 
 
 def fft2(
@@ -204,7 +219,9 @@ def fft2(
     device: str | None = None,
 ) -> Any:
     """fftn, by default along the last two axes."""
-    return _along_several(_native.fft, Call(device, x), s, axes, norm, workers, plan)
+    return _along_several(
+        _native.fft, Call(device, without_half(x)), s, axes, norm, workers, plan
+    )
 
 
 def ifft2(
@@ -219,7 +236,9 @@ def ifft2(
     device: str | None = None,
 ) -> Any:
     """ifftn, by default along the last two axes."""
-    return _along_several(_native.ifft, Call(device, x), s, axes, norm, workers, plan)
+    return _along_several(
+        _native.ifft, Call(device, without_half(x)), s, axes, norm, workers, plan
+    )
 
 
 def rfft2(
@@ -234,7 +253,9 @@ def rfft2(
     device: str | None = None,
 ) -> Any:
     """rfftn, by default along the last two axes."""
-    return _along_several(_native.rfft, Call(device, x), s, axes, norm, workers, plan)
+    return _along_several(
+        _native.rfft, Call(device, without_half(x)), s, axes, norm, workers, plan
+    )
 
 
 def irfft2(
@@ -249,4 +270,6 @@ def irfft2(
     device: str | None = None,
 ) -> Any:
     """irfftn, by default along the last two axes."""
-    return _along_several(_native.irfft, Call(device, x), s, axes, norm, workers, plan)
+    return _along_several(
+        _native.irfft, Call(device, without_half(x)), s, axes, norm, workers, plan
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _native
 from .._axes import normalize_axis
-from .._call import ArrayLike, Call, check_choice, float_type, to_host
+from .._call import ArrayLike, Call, check_choice, float_type, to_host, without_half
 from .._exchange import wrap
 from ._design import Floats, WindowSpec, get_window
 
@@ -41,9 +41,7 @@ def resample(
     returned too, as a NumPy array.
     """
     check_choice("domain", domain, ("time", "freq"))
-    if isinstance(x, np.ndarray) and x.dtype.char == "e":
-        x = x.astype(np.float32)
-    call = Call(device, x)
+    call = Call(device, without_half(x))
     (data,) = call.arrays
     axis = normalize_axis(axis, data.ndim)
     count = data.shape[axis]

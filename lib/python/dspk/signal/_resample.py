@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from .. import _native
-from .._call import ArrayLike, check_choice, to_host
+from .._call import ArrayLike, check_choice, to_host, without_half
 from .._exchange import from_numpy
 from . import _lfilter
 from ._design import WindowSpec, parse_window
@@ -249,8 +249,7 @@ def decimate(
     `num` and `den`. Its order then takes the place of `n`.
     """
     q, n = operator.index(q), None if n is None else operator.index(n)
-    if isinstance(x, np.ndarray) and x.dtype == np.float16:
-        x = x.astype(np.float64)
+    x = without_half(x, np.float64)
     # A continuous system has no time step.
     to_tf = getattr(ftype, "to_tf", None)
     if to_tf and getattr(ftype, "dt", True) is not None:

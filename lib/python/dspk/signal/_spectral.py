@@ -145,10 +145,13 @@ def csd(
 ) -> tuple[Floats, Any]:
     """scipy.signal.csd: the average of conj(X) Y over the frames.
 
-    The channels are broadcast, and the shorter signal is followed by zeros.
+    The channels are broadcast, and the shorter signal is followed by zeros. If both
+    are one array, the result is real.
     """
     framing = window, nperseg, noverlap, nfft, detrend, return_onesided
     options = _options(fs, scaling, average)
+    if y is x:
+        return _average(_native.welch, Call(device, x), axis, fs, framing, options)
     return _average(_native.csd, Call(device, x, y), axis, fs, framing, options)
 
 
