@@ -110,11 +110,6 @@ static const Subject kSubject([](nb::module_ &module) {
          [](Stream &stream, const View &x, std::optional<int64_t> length) {
            return signal::hilbert(stream, x, {.length = length});
          });
-  define(
-      module, "convolve",
-      [](Stream &stream, const View &x, const View &taps, signal::Mode mode) {
-        return signal::convolve(stream, x, taps, {.mode = mode});
-      });
   define(module, "fractional_delay",
          [](Stream &stream, const View &x, const std::vector<double> &delays,
             const View &y, int64_t reach) {
