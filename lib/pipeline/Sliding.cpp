@@ -257,6 +257,9 @@ Step stepFor(const Moving &stage, io::RecordingInfo &info) {
     reject("its window is {} samples, but must be from 1 to {}", stage.window,
            kMaxWindow);
   using enum signal::Statistic;
+  if (stage.statistic == Sum || stage.statistic == Var ||
+      stage.statistic == Std)
+    reject("its statistic must be the mean, rms, min, max or median");
   ElementType input = info.type;
   bool ofMagnitudes = isComplex(input) && stage.statistic != Mean;
   if (ofMagnitudes && stage.statistic != Rms)
