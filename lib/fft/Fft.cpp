@@ -1,6 +1,7 @@
 #include "dspk/Fft.h"
 
 #include "lib/fft/Transform.h"
+#include "rows.dspk.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <bit>
@@ -26,6 +27,26 @@ constexpr Kind kIfft = {"ifft", Domain::Either, Direction::Inverse};
 constexpr Kind kRfft = {"rfft", Domain::Real, Direction::Forward};
 constexpr Kind kIrfft = {"irfft", Domain::Complex, Direction::Inverse};
 
+/// Over several axes, only half of a real array's spectrum is computed if it
+/// takes as long to write as so many launches. Mirroring the rest takes a few.
+constexpr double kLaunchesWorthMirroring = 4;
+
+/// Fills `to` with the conjugates of `from`, at the negated frequency along
+/// each of `axes`. Along the last they hold only the bins that face each other.
+void mirror(Stream &stream, const View &from, const View &to,
+            std::span<const int64_t> axes) {
+  int64_t axis = axes.front(), length = to.shape()[axis];
+  if (to.empty())
+    return;
+  if (axes.size() == 1)
+    return alongAxis(stream, from, to, axis, [&](const View &x, const View &y) {
+      kernels::mirrorBins(stream, x, y);
+    });
+  mirror(stream, from.slice(axis, 0, 1), to.slice(axis, 0, 1), axes.subspan(1));
+  mirror(stream, from.slice(axis, 1, length).reverse(axis),
+         to.slice(axis, 1, length), axes.subspan(1));
+}
+
 /// One call, with its options checked and completed.
 class Call {
 public:
@@ -44,19 +65,21 @@ private:
   ElementType resultType(ElementType precision) const {
     return kind.readsHalf() ? realType(precision) : complexType(precision);
   }
-  double scale() const;
+  double scale(Norm norm) const;
+  bool isWorthMirroring(const View &y) const;
+  /// Along the last axis, `y` may hold only the first half of the bins.
+  void runAxes(Stream &stream, const View &y) const;
 
   const Kind &kind;
   const View &x;
-  Norm norm;
   Dims axes, lengths;
+  double factor = 1;
   /// Of the result.
   Dims shape;
 };
 
 Call::Call(const Kind &kind, const View &x, const FftnOptions &options)
-    : kind(kind), x(x), norm(options.norm), axes(options.axes.value_or(Dims())),
-      shape(x.shape()) {
+    : kind(kind), x(x), axes(options.axes.value_or(Dims())), shape(x.shape()) {
   for (size_t axis = 0; !options.axes && axis < x.rank(); ++axis)
     axes.push_back(static_cast<int64_t>(axis));
   if (axes.empty())
@@ -77,9 +100,23 @@ Call::Call(const Kind &kind, const View &x, const FftnOptions &options)
     lengths.push_back(length);
     shape[axes[i]] = isLast && kind.writesHalf() ? length / 2 + 1 : length;
   }
+  factor = scale(options.norm);
+  if (kind.input != Domain::Either)
+    return;
+  // Any axis may come first, and the densest is the fastest to halve.
+  size_t densest =
+      std::ranges::min_element(axes, {},
+                               [&](int64_t axis) {
+                                 return shape[axis] > 1
+                                            ? std::abs(x.strides()[axis])
+                                            : INT64_MAX;
+                               }) -
+      axes.begin();
+  std::swap(axes[densest], axes[axes.size() - 1]);
+  std::swap(lengths[densest], lengths[axes.size() - 1]);
 }
 
-double Call::scale() const {
+double Call::scale(Norm norm) const {
   double whole = 1;
   for (int64_t length : lengths)
     whole /= static_cast<double>(length);
@@ -94,14 +131,32 @@ double Call::scale() const {
   reject("{}: {} is not a norm", kind.name, static_cast<int>(norm));
 }
 
+bool Call::isWorthMirroring(const View &y) const {
+  const DeviceInfo &info = y.device().info();
+  return kind.input == Domain::Either && !isComplex(x.type()) &&
+         axes.size() > 1 &&
+         static_cast<double>(bytesOf(y.type(), y.elementCount())) >
+             kLaunchesWorthMirroring * info.launchSeconds *
+                 info.unitBytesPerSecond *
+                 static_cast<double>(countWorkers(y.device()));
+}
+
 void Call::run(Stream &stream, const View &y) const {
-  double factor = scale();
   checkArray(kind.name, "y", y, resultType(y.type()), shape);
   checkInput(kind.name, x, kind.input, y.type());
   checkApart(kind.name, x, y);
   if (y.empty())
     return;
+  if (!isWorthMirroring(y))
+    return runAxes(stream, y);
+  int64_t axis = axes[axes.size() - 1], length = lengths[axes.size() - 1],
+          kept = length / 2 + 1;
+  runAxes(stream, y.slice(axis, 0, kept));
+  mirror(stream, y.slice(axis, 1, length - kept + 1),
+         y.slice(axis, kept, length), axes);
+}
 
+void Call::runAxes(Stream &stream, const View &y) const {
   // What will be cut off is not transformed first.
   View from = x;
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -116,7 +171,7 @@ void Call::run(Stream &stream, const View &y) const {
     size_t i = kind.readsHalf() ? step : axes.size() - 1 - step;
     bool isLast = step + 1 == axes.size();
     Dims partly = from.shape();
-    partly[axes[i]] = shape[axes[i]];
+    partly[axes[i]] = y.shape()[axes[i]];
     Array next = isLast
                      ? Array()
                      : allocateLike(stream, y, complexType(y.type()), partly);

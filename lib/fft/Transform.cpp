@@ -28,9 +28,9 @@ bool areColumns(const View &array) {
   return array.shape()[1] >= kFewestColumns && array.strides()[1] == 1;
 }
 
-/// Bluestein's chirp, and the spectrum of its conjugate from 1 - length to bins
-/// -
-/// 1. Bin k is chirp[k] times the convolution of x chirp with that conjugate.
+/// Bluestein's chirp, and the spectrum of its conjugate between -length and
+/// `bins`. Bin k is chirp[k] times the convolution of x chirp with that
+/// conjugate.
 std::shared_ptr<const Tables> findChirp(Device device, ElementType type,
                                         int64_t length, int64_t bins,
                                         int64_t padded) {

@@ -3,6 +3,7 @@ import pytest
 import scipy.fft
 
 import dspk
+from checking import relative_error
 
 TOLERANCES = {np.float32: 1e-6, np.float64: 1e-14}
 
@@ -192,3 +193,23 @@ def test_no_rows_or_no_samples(device):
 def test_refusals(name, x, options, error, message):
     with pytest.raises(error, match=message):
         getattr(dspk.fft, name)(x, **options)
+
+
+@pytest.mark.parametrize("name", ["fftn", "ifftn"])
+@pytest.mark.parametrize(
+    ("shape", "order", "options"),
+    [
+        ((2050, 3001), "C", {}),
+        ((3001, 2050), "F", {"s": (3000, 2100), "axes": (0, 1)}),
+        ((183, 190, 181), "C", {"norm": "ortho"}),
+        ((2, 1500, 2001), "C", {"axes": (1, 0)}),
+    ],
+)
+def test_half_of_a_large_real_arrays_spectrum_is_mirrored(
+    device, rng, name, shape, order, options
+):
+    x = np.asarray(rng.standard_normal(shape, np.float32), order=order)
+    y = getattr(dspk.fft, name)(x, **options, device=device)
+    assert (
+        relative_error(y, getattr(scipy.fft, name)(x.astype(float), **options)) < 2e-6
+    )
