@@ -12,6 +12,11 @@ dspk.kernel @arrange<sample: real | complex>(%x: in sample[%I, %J, %K, 1],
   @copy(%x, %y)
 }
 
+dspk.kernel @arrange_counts(%x: in u16[%I, %J, %K, 1], %y: out u16[%B, %R, %C, 1])
+    fast rows(%x: 2, %y: 2) fast transposing(%x: 1, %y: 2) fast gathering(%x: 3, %y: 2) {
+  @copy(%x, %y)
+}
+
 dspk.kernel @arrange_as_real<source: i16 | u16 | i32 | f32 | f64>(%x: in source[%I, %J, %K, 1],
     %y: out real[%B, %R, %C, 1]) fast rows(%x: 2, %y: 2) fast gathering(%x: 3, %y: 2) {
   @copy(%x, %y)

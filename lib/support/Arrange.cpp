@@ -83,13 +83,15 @@ void launch(Stream &stream, const View &from, const View &to,
     return;
   }
   auto viewOf = [&](const View &array, auto length, auto stride) {
-    return reinterpret(array, array.type(),
+    return reinterpret(array,
+                       isInteger(to.type()) ? ElementType::U16 : array.type(),
                        {axes[2].*length, axes[1].*length, axes[0].*length, 1},
                        {axes[2].*stride, axes[1].*stride, axes[0].*stride, 1});
   };
-  (from.type() == to.type() ? kernels::arrange
-   : isComplex(to.type())   ? kernels::arrangeAsComplex
-                            : kernels::arrangeAsReal)(
+  (isInteger(to.type())       ? kernels::arrangeCounts
+   : from.type() == to.type() ? kernels::arrange
+   : isComplex(to.type())     ? kernels::arrangeAsComplex
+                              : kernels::arrangeAsReal)(
       stream, viewOf(from, &Axis::fromLength, &Axis::fromStride),
       viewOf(to, &Axis::length, &Axis::stride));
 }

@@ -13,7 +13,7 @@ namespace dspk::detail {
 /// each axis, `from` is cut short or followed by zeros.
 ///
 /// `to` is real or complex. `from` may have another precision, or be I16, U16
-/// or I32, but is complex only if `to` is.
+/// or I32, but is complex only if `to` is. Or else both have one 16-bit type.
 void arrange(Stream &stream, const View &from, const View &to);
 
 /// Dense strides with which `axis` varies fastest, and the others as they do in
