@@ -373,6 +373,13 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
   for (Structure::Axis &axis : usual.axes)
     hasNarrowRows |= std::exchange(axis.narrowBytes, 0) != 0;
   serveAll(usual);
+  // A reduction that is worth dealing out may also be too short for that.
+  if (most > 0 && !structure.hasTeams && TeamSpace::suits(structure)) {
+    Search search(usual, machine, kSamples);
+    serve(search,
+          imagineTeams(structure, kLargeProblem / kShortCount, kShortCount),
+          kWorthAVariant, isUnconditional);
+  }
   // Unless the kernel bounds its scratch, some launches cannot hold it.
   if (!proposed.empty() && proposed.front().hold && !structure.boundsHeld) {
     proposed.push_back(proposed.front());
