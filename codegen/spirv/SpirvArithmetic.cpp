@@ -42,9 +42,15 @@ private:
     return getLowWord(
         builder.apply<ShiftRightLogicalOp>(value, builder.constant(type, 32)));
   }
+  Value joinWords(Value low, Value high) {
+    return builder.bitcast(builder.make<CompositeConstructOp>(
+                               VectorType::get(2, low.getType()), {low, high}),
+                           type);
+  }
 
   template <typename OpT>
   Value addOrSubtract();
+  Value mask();
   Value countInWord(Operation *op, Value word, int64_t bits);
   Value countBits(Operation *op);
   Value translateOnBooleans(Operation *op);
@@ -68,7 +74,6 @@ template <typename OpT>
 Value LaneTranslator::addOrSubtract() {
   if (!type.isInteger(64))
     return as<OpT>();
-  Type word = builder.getI32Type();
   Value left = getLowWord(operands[0]), right = getLowWord(operands[1]),
         lower = builder.apply<OpT>(left, right);
   Value carry = getLowWord(
@@ -76,9 +81,20 @@ Value LaneTranslator::addOrSubtract() {
   Value leftHigh = getHighWord(operands[0]);
   Value upper = builder.apply<OpT>(
       builder.apply<OpT>(leftHigh, getHighWord(operands[1])), carry);
-  return builder.bitcast(builder.make<CompositeConstructOp>(
-                             VectorType::get(2, word), {lower, upper}),
-                         type);
+  return joinWords(lower, upper);
+}
+
+/// The same driver takes the lowest bit of a loop's 64-bit counter to be set.
+Value LaneTranslator::mask() {
+  if (!type.isInteger(64))
+    return as<BitwiseAndOp>();
+  SmallVector<Value, 2> low, high;
+  for (Value operand : operands) {
+    low.push_back(getLowWord(operand));
+    high.push_back(getHighWord(operand));
+  }
+  Value lower = builder.apply<BitwiseAndOp>(low[0], low[1]);
+  return joinWords(lower, builder.apply<BitwiseAndOp>(high[0], high[1]));
 }
 
 /// What the bit count `op` gives for a number of `bits`, extended with zeros.
@@ -285,7 +301,7 @@ Value LaneTranslator::translate(Operation *op) {
       .Case([&](arith::DivUIOp) { return as<UDivOp>(); })
       .Case([&](arith::RemSIOp) { return takeRemainder(); })
       .Case([&](arith::RemUIOp) { return as<UModOp>(); })
-      .Case([&](arith::AndIOp) { return as<BitwiseAndOp>(); })
+      .Case([&](arith::AndIOp) { return mask(); })
       .Case([&](arith::OrIOp) { return as<BitwiseOrOp>(); })
       .Case([&](arith::XOrIOp) { return as<BitwiseXorOp>(); })
       .Case([&](arith::ShLIOp) { return as<ShiftLeftLogicalOp>(); })

@@ -67,6 +67,29 @@ def test_empty_scratch_holds_nothing_and_absurd_scratch_is_refused(scratch, devi
             scratch.corner(x, K=side, device=device)
 
 
+ALTERNATE = """
+dspk.kernel @alternate(%x: in i32[%R, %S], %y: out i32[%R, %S], %D: index) plain {
+  dspk.parallel (%r < %R) {
+    %halves = dspk.scratch i32[2, %S]
+    dspk.loop (%t < %S) { %halves[0, %t] = %x[%r, %t] }
+    dspk.loop (%d < %D, %t < %S) {
+      %halves[1 - %d mod 2, %S - 1 - %t] = %halves[%d mod 2, %t] + 1
+    }
+    dspk.loop (%t < %S) { %y[%r, %t] = %halves[%D mod 2, %t] }
+  }
+}
+"""
+
+
+def test_a_loops_parity_picks_a_half_of_scratch(device, rng):
+    """NVIDIA's Vulkan driver gets it wrong from 64-bit operations."""
+    kernel = dspk.compile(ALTERNATE).alternate
+    x = rng.integers(1000, size=(3, 5), dtype=np.int32)
+    for rounds in range(6):
+        expected = x[:, :: (-1) ** rounds] + rounds
+        assert_array_equal(kernel(x, D=rounds, device=device), expected)
+
+
 def updating(kernel, device, *starts):
     """Makes a call that gives `kernel` fresh `inout` arrays, and returns them."""
 
