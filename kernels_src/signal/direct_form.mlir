@@ -81,8 +81,8 @@ dspk.kernel @any_direct_filter<number: f64 | complex<f64>>(%x: in number[%B, %L,
   @filter(%x, %k, %before, %ends, %y, %after, %backward)
 }
 
-dspk.kernel @any_direct_carry<number: f64 | complex<f64>>(%ends: in number[%B, %N, %C],
-    %transition: in number[%N, %N], %longer: out number[%B, %N, %C], %span: index = 1) plain {
+dspk.kernel @any_direct_carry<number: f64 | complex<f64>>(%ends: in number[%N, %I],
+    %transition: in number[%N, %N], %longer: out number[%N, %I], %span: index = 1) plain {
   @carry(%ends, %transition, %longer, %span, %N)
 }
 

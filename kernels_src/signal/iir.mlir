@@ -83,8 +83,8 @@ dspk.kernel @iir_filter<sample: f32 | real>(%x: in sample[%B, %L, %C], %levels: 
   }
 }
 
-dspk.kernel @iir_carry(%ends: in real[%B, %N, %C], %transition: in real[%N, %N],
-    %longer: out real[%B, %N, %C], %span: index = 1)
+dspk.kernel @iir_carry(%ends: in real[%N, %I], %transition: in real[%N, %N],
+    %longer: out real[%N, %I], %span: index = 1)
     fast sections_3(%N = 6) fast sections_5(%N = 10) {
   dspk.require (%N <= 10)
   @carry(%ends, %transition, %longer, %span, 10)

@@ -17,21 +17,22 @@ dspk.func @each_time(%L, %backward, %state, %N, %tiny, %step) {
   }
 }
 
-// One level of a scan. If each row of `ends` accounts for the last `span` blocks, and `transition`
-// takes a state through as many, then each row of `longer` accounts for four times as many.
-dspk.func @carry(%ends: [%B, %N, %C], %transition, %longer, %span, %capacity) {
-  dspk.parallel (%b < %B, %c < %C) {
+// One level of a scan. The columns of `ends` are the channels of one block after another. If each
+// accounts for the blocks of the last `span` columns, and `transition` takes a state through as
+// many, then each column of `longer` accounts for four times as many.
+dspk.func @carry(%ends: [%N, %I], %transition, %longer, %span, %capacity) {
+  dspk.parallel (%i < %I) {
     %state = dspk.scratch typeof(%ends)[%capacity]
-    dspk.loop (%n < %N) { %state[%n] = %ends[%b - 3 * %span, %n, %c] edge zero }
+    dspk.loop (%n < %N) { %state[%n] = %ends[%n, %i - 3 * %span] edge zero }
     dspk.loop (%hop < 3) unrolled {
       %next = dspk.scratch typeof(%ends)[%capacity]
       dspk.loop (%n < %N) {
-        %sum = %ends[%b - (2 - %hop) * %span, %n, %c] edge zero
+        %sum = %ends[%n, %i - (2 - %hop) * %span] edge zero
         dspk.loop (%m < %N) { %sum += %transition[%n, %m] * %state[%m] }
         %next[%n] = %sum
       }
       dspk.loop (%n < %N) { %state[%n] = %next[%n] }
     }
-    dspk.loop %longer[%b, %n, %c] = %state[%n]
+    dspk.loop %longer[%n, %i] = %state[%n]
   }
 }

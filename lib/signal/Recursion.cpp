@@ -34,8 +34,9 @@ static constexpr int64_t kMostForgetting = 1024;
 static constexpr size_t kTransitionsKept = 64;
 
 /// The steps of a recursion that take about as long as a launch with its
-/// arrays. More leave longer signals in one block.
-static constexpr int64_t kStepsPerLaunch = 350;
+/// arrays, and those of a thread that needs others to hide its latency. More
+/// leave longer signals in one block.
+static constexpr int64_t kStepsPerLaunch = 350, kSlowStepsPerLaunch = 80;
 /// Offering plans takes microseconds, which a signal of fewer elements notices.
 static constexpr int64_t kFewestTuned = 1 << 16;
 /// The shares of its resident threads that the plans give each worker, the
@@ -123,9 +124,14 @@ Array Recursion::scanEnds(Stream &stream, const Blocks &blocks, Powers powers) {
     return ends;
   // The host finds these while the device is busy.
   View matrices = transitions(stream, powers);
-  for (int64_t level = 0, span = 1; level < powers.count;
+  const Dims shape = ends.view().shape();
+  auto asColumns = [&](const View &states) {
+    return states.transpose().reshape({shape[1], shape[0] * shape[2]});
+  };
+  for (int64_t level = 0, span = shape[2]; level < powers.count;
        ++level, span *= kRadix) {
-    carry(stream, ends, matrices.select(0, level), longer, span);
+    carry(stream, asColumns(ends), matrices.select(0, level), asColumns(longer),
+          span);
     std::swap(ends, longer);
   }
   return ends;
@@ -158,8 +164,11 @@ Recursion::Blocks::Blocks(const Job &job, Cut cut)
 }
 
 Array Recursion::Blocks::allocateEnds(Stream &stream) const {
-  return Array(stream, before.type(),
-               {x.shape()[0], before.shape()[0], x.shape()[2]});
+  // The scan takes blocks and channels as one axis, so that few channels do not
+  // leave its lanes idle.
+  int64_t count = x.shape()[0], channels = x.shape()[2];
+  return Array(stream, before.type(), {count, before.shape()[0], channels},
+               {channels, count * channels, 1});
 }
 
 void Recursion::runCut(Stream &stream, const Job &job, Cut cut) {
@@ -196,13 +205,16 @@ void Recursion::runCut(Stream &stream, const Job &job, Cut cut) {
 Recursion::Cut Recursion::chooseCut(const Job &job) {
   int64_t samples = job.x.shape()[0], channels = job.x.shape()[1];
   Cut whole = {1, samples};
-  if (samples < 4 * kStepsPerLaunch)
+  Device device = job.x.device();
+  int64_t stepsPerLaunch = device.info().residentThreads == 1
+                               ? kStepsPerLaunch
+                               : kSlowStepsPerLaunch;
+  if (samples < 4 * stepsPerLaunch)
     return whole;
   Cut cut = Cut::of(job.x, countBlocks(job.x, kThreadShares[0]));
   if (cut.count < 2)
     return whole;
 
-  Device device = job.x.device();
   int64_t lanes = std::max<int64_t>(device.info().vectorLanes * 4 /
                                         bytesOf(realType(job.before.type()), 1),
                                     1);
@@ -214,7 +226,7 @@ Recursion::Cut Recursion::chooseCut(const Job &job) {
   int64_t launches = 2 + (memory ? 1 : countLevels(cut.count, kRadix));
   int64_t steps =
       ceilDiv(vectors, threads) * (cut.length + memory.value_or(cut.length)) +
-      launches * kStepsPerLaunch;
+      launches * stepsPerLaunch;
   return steps < ceilDiv(across, threads) * cut.count * cut.length ? cut
                                                                    : whole;
 }
