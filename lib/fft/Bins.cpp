@@ -16,10 +16,9 @@ using namespace dspk::detail;
 constexpr int64_t kLargestTarget = UINT64_MAX / 11;
 
 void move(Stream &stream, const View &x, const View &y) {
-  if ((x.isContiguous() && y.isContiguous()) ||
-      sizeOf(x.type()) < sizeof(float))
+  if ((x.isContiguous() && y.isContiguous()) || sizeOf(x.type()) == 1)
     return stream.copy(x, y);
-  if (!isInteger(x.type()))
+  if (!isInteger(x.type()) || sizeOf(x.type()) < sizeof(float))
     return arrange(stream, x, y);
   // The kernels keep the bits of floats, so integers can pass as those.
   ElementType type =

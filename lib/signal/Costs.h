@@ -19,6 +19,9 @@ inline constexpr double kUnsharedProduct = 2;
 /// which cost about as much as so many more vectors.
 inline constexpr double kLastChannels = 4;
 
+/// The outputs among which a thread of a direct kernel shares its loads.
+inline constexpr double kOutputsPerThread = 8;
+
 /// Reading a real number and writing it: in order, or among others that lie
 /// between.
 inline constexpr double kCopyCost = 25, kShuffleCost = 60;
@@ -32,6 +35,12 @@ inline constexpr double kHopelessRatio = 8;
 
 inline double costOfLaunch(Device device) {
   return (device.info().launchSeconds + kHostSeconds) * kProductsPerSecond *
+         static_cast<double>(dspk::detail::countWorkers(device));
+}
+
+/// Fewer outputs than this leave some of a device idle, and take no less time.
+inline double countBusyOutputs(Device device) {
+  return kOutputsPerThread * device.info().residentThreads *
          static_cast<double>(dspk::detail::countWorkers(device));
 }
 

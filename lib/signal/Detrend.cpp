@@ -3,6 +3,7 @@
 
 #include "dspk/Smoothing.h"
 
+#include "dspk/Reduce.h"
 #include "lib/signal/Channels.h"
 #include "lib/signal/Samples.h"
 #include "runtime/support/Diagnostics.h"
@@ -22,8 +23,10 @@ constexpr int64_t kTaskSamples = 8192;
 /// The rows of a piece whose channels lie side by side, at least. Fewer stay in
 /// cache as one vector after another runs down them, and leave more to join.
 constexpr int64_t kShortestPiece = 64;
-/// One thread joins a segment's pieces.
+/// More pieces keep more units busy, and take more memory for their sums.
 constexpr int64_t kMostPieces = 4096;
+/// One thread joins up to so many. More save a launch, but are added in turn.
+constexpr int64_t kFewPieces = 64;
 
 /// The breakpoints that lie inside the signal, in order and each once.
 std::vector<int64_t> sortBreakpoints(std::vector<int64_t> breaks,
@@ -46,10 +49,20 @@ void subtractTrends(Stream &stream, const View &x, const View &breaks,
   int64_t abreast = detail::isColumnMajor(x) ? 1 : channels;
   int64_t rows = abreast == 1 ? kTaskSamples : kShortestPiece;
   int64_t pieces = std::min(ceilDiv(length, rows), kMostPieces);
-  Array sums(stream, ElementType::F64, {2, segments, pieces, channels});
+  Array sums(stream, ElementType::F64, {pieces, 2 * segments * channels});
+  auto bySegment = [&](const View &matrix) {
+    return matrix
+        .reshape({matrix.elementCount() / (2 * segments * channels), 2,
+                  segments, channels})
+        .transpose(0, 1)
+        .transpose(1, 2);
+  };
   Array lines(stream, ElementType::F64, {2, segments, channels});
-  kernels::trendSums(stream, x, breaks, sums);
-  kernels::trendLines(stream, x, breaks, sums, lines, trend == Trend::Linear);
+  kernels::trendSums(stream, x, breaks, bySegment(sums));
+  if (pieces > kFewPieces)
+    sums = primitives::reduce(stream, primitives::Reduction::Sum, sums);
+  kernels::trendLines(stream, x, breaks, bySegment(sums), lines,
+                      trend == Trend::Linear);
   int64_t tasks = std::min(ceilDiv(length * abreast, kTaskSamples), length);
   kernels::subtractTrends(stream, x, breaks, lines, y, tasks, abreast);
 }

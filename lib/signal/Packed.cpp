@@ -141,7 +141,8 @@ double estimatePacked(const Convolution &convolution) {
   auto outputs =
       static_cast<double>(spanOf(packing.tile, packing.stridesOf(shape)));
   double parts = isComplex(whole.taps.type()) ? 2 : 1;
-  double products = outputs * parts * countNumbers(whole.taps) *
+  double products = std::max(outputs, countBusyOutputs(part.device())) * parts *
+                    countNumbers(whole.taps) *
                     (packing.slides ? 1 : kUnsharedProduct);
   double copies =
       (static_cast<double>(productOf(shape)) * parts + countNumbers(part)) *

@@ -100,7 +100,7 @@ bool isOffset(Stream &stream, const View &x, double dominance,
   Array copy;
   if (!x.device().isCpu()) {
     copy = Array(Device::cpu().defaultStream(), x.type(), probes.shape());
-    stream.copy(Array::copyOf(stream, probes), copy);
+    stream.copy(denseCopy(stream, probes, x.type()), copy);
     stream.synchronize();
     probes = copy;
   }

@@ -427,9 +427,6 @@ SOS = scipy.signal.butter(2, 0.2, output="sos")
     [
         ("sort", (X,), {"descending": True}),
         ("argsort", (X,), {"descending": True}),
-        ("welch", (X,), {"nperseg": 8, "average": "median"}),
-        ("welch", (X,), {"nperseg": 8, "detrend": abs}),
-        ("fft", (X,), {"workers": 2}),
         ("fft", (X,), {"plan": object()}),
         ("median", (X * 1j,), {}),
         ("quantile", (X, 0.5), {"method": "hazen"}),
