@@ -11,7 +11,7 @@ sys.path.append(str(Path(__file__).parents[2] / "bench"))
 
 import dspk
 from survey.answer import Answer
-from survey.case import draw_case, is_offered
+from survey.case import draw_case
 from survey.draw import LEAST_ELEMENTS, CaseId
 from survey.families import GENERATORS
 
@@ -58,8 +58,6 @@ def test_every_public_call_has_a_generator():
 @pytest.mark.filterwarnings("ignore::dspk.cluster.ConvergenceWarning")
 @pytest.mark.parametrize("call", GENERATORS)
 def test_tiny_cases_agree_with_the_reference(call):
-    if not is_offered(call):
-        pytest.skip(f"the package has no {call}")
     for index in range(CASES):
         name = CaseId(call, 0, index, 2 * LEAST_ELEMENTS)
         case = draw_case(name)

@@ -15,16 +15,13 @@ from ..operand import Operand
 
 pyfftw: Any = Lazy("pyfftw.interfaces")
 
-# The inputs of each transform. Those that make real signals take half a spectrum.
+# The inputs of each transform. That of irfft is half a spectrum.
 _FOURIER = {
     "fft": TYPES,
     "ifft": COMPLEXES,
     "rfft": REALS,
     "irfft": COMPLEXES,
-    "hfft": COMPLEXES,
-    "ihfft": REALS,
 }
-_FROM_HALF = ("irfft", "hfft")
 _COSINES = ("dct", "idct", "dst", "idst")
 
 
@@ -37,12 +34,6 @@ def _peers(function: str, x: Operand, options: dict[str, Any]) -> list[Peer]:
 
     def by_torch_fft(samples: Any) -> list[Any]:
         transform = getattr(torch.fft, function)
-        if function == "ihfft":
-            # It would only note that the result is to be conjugated.
-            return [
-                lambda a, **named: transform(floats(a), **named).resolve_conj(),
-                samples,
-            ]
         if x.dtype.kind != "i" or "shift" in function:
             return [transform, samples]
         return [lambda counts, **named: transform(floats(counts), **named), samples]
@@ -52,7 +43,7 @@ def _peers(function: str, x: Operand, options: dict[str, Any]) -> list[Peer]:
 
     renamed = {"dim" if k in ("axis", "axes") else k: v for k, v in options.items()}
     peers = []
-    if "shift" not in function and not function.endswith(("hfft2", "hfftn")):
+    if "shift" not in function:
         peers.append(Peer("numpy", "pyfftw", call, by_fftw))
         if hasattr(np.fft, function):
             by_numpy = functools.partial(getattr(np.fft, function), **options)
@@ -75,7 +66,7 @@ def _case(name: str, x: Operand, channels: Sequence[int], **options: Any) -> Cas
 def fourier(draw: Draw, name: str) -> Case:
     function = name.removeprefix("fft.")
     x = draw.signal(_FOURIER[function], least=8)
-    if function in _FROM_HALF:
+    if function == "irfft":
         half = x.resized(x.time, x.length // 2 + 1)
         return _case(name, half, x.channels, n=x.length, axis=x.time)
     if draw.chance(0.15):
@@ -103,7 +94,7 @@ def _draw_grid(
 def fourier_of_grid(draw: Draw, name: str) -> Case:
     function = name.removeprefix("fft.")[:-1]
     x, axes, channels = _draw_grid(draw, name, _FOURIER[function])
-    if function not in _FROM_HALF:
+    if function != "irfft":
         return _case(name, x, channels, axes=axes)
     half = x.resized(axes[-1], x.shape[axes[-1]] // 2 + 1)
     return _case(name, half, channels, s=tuple(x.shape[a] for a in axes), axes=axes)
