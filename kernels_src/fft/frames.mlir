@@ -2,30 +2,24 @@
 
 dspk.import "frame_functions.mlir"
 
-// The line that fits frame f, which has W samples from first + f hop on: a rough mean, what that
-// lacks, and the slope against 2 n - W + 1 if `fitsSlope` is 1. Sums of differences from the rough
-// mean round less.
-dspk.kernel @fit_trends<sample: real | complex>(%x: in sample[%B, %T],
-    %trends: out sample[%B, 3, %F], %first: index, %hop: index, %W: index, %fitsSlope: index) {
+// The mean of frame f, which has W samples from first + f hop on: a rough one, and what that lacks.
+// Sums of differences from the rough mean round less.
+dspk.kernel @find_levels<sample: real | complex>(%x: in sample[%B, %T],
+    %levels: out sample[%B, 2, %F], %first: index, %hop: index, %W: index) {
   dspk.require (1 <= %W)
-  dspk.inputs (%fitsSlope <= 1)
   dspk.parallel (%b < %B, %f < %F) {
     %sample, %count = (%n) -> %x[%b, %first + %f * %hop + %n] edge zero, real(%W)
     %pivot = (sum (%n < %W) %sample(%n)) / %count
-    %mean = (sum (%n < %W) (%sample(%n) - %pivot)) / %count
-    %moment = sum (%n < %W * %fitsSlope) (%sample(%n) - %pivot - %mean) * real(i32(2 * %n - %W + 1))
-    // The squares of the places add up to (W W - 1) W / 3.
-    %slope = %moment / max((%count ** 3 - %count) / 3, 1)
-    %trends[%b, 0, %f], %trends[%b, 1, %f], %trends[%b, 2, %f] = %pivot, %mean, %slope
+    %levels[%b, 0, %f], %levels[%b, 1, %f] = %pivot, (sum (%n < %W) (%sample(%n) - %pivot)) / %count
   }
 }
 
-// Frames without their trends, times the window, and then zeros. Both of those may be empty.
+// Frames without their levels, times the window, and then zeros. Both of those may be empty.
 dspk.kernel @cut_frames<sample: real | complex>(%x: in sample[%B, %T], %window: in real[%U],
-    %trends: in sample[%B, 3, %D], %y: out sample[%B, %F, %N], %first: index, %hop: index,
+    %levels: in sample[%B, 2, %D], %y: out sample[%B, %F, %N], %first: index, %hop: index,
     %W: index) {
-  dspk.parallel %y[%b, %f, %n] = %n < %W ? @detrended(%x[%b, %first + %f * %hop + %n] edge zero,
-      %trends, %b, %f, %n, %W) * (%window[%n] edge zero + real(%U == 0)) : 0
+  dspk.parallel %y[%b, %f, %n] = %n < %W ? @centred(%x[%b, %first + %f * %hop + %n] edge zero,
+      %levels, %b, %f) * (%window[%n] edge zero + real(%U == 0)) : 0
 }
 
 // Bins 1 to `mirrored` also stand for their negatives.

@@ -15,13 +15,13 @@ dspk.func @real_bin(%at, %k, %N, %roots) {
 }
 
 // Frame f has W samples from first + f hop on, and then zeros. If there is a `window`, the line in
-// `trends` is taken off them, as in frames.mlir, and they are multiplied by it. `sign` is 1 for the
+// `levels` is taken off them, as in frames.mlir, and they are multiplied by it. `sign` is 1 for the
 // forward transform, and -1 for the inverse.
 //
 // One of three outputs is not empty: the bins, their power, or the sums of the power of `summed`
 // frames, `runs` in each. In `power`, bins 1 to `mirrored` also stand for their negatives.
 dspk.kernel @spectra<sample, point, bin>(%x: in sample[%B, %T], %window: in real[%U],
-    %trends: in sample[%B, 3, %D], %passes: in i32[%P, 4], %spots: in i32[%Q],
+    %levels: in sample[%B, 2, %D], %passes: in i32[%P, 4], %spots: in i32[%Q],
     %twiddles: in complex[%Z], %roots: in complex[1, %H], %bins: out complex[%B, %F1, %K],
     %power: out real[%B, %F2, %K], %sums: out real[%G, %B, %K, %V], %N: index, %room: index,
     %summed: index, %W: index, %first: index, %hop: index, %runs: index, %mirrored: index,
@@ -45,7 +45,7 @@ dspk.kernel @spectra<sample, point, bin>(%x: in sample[%B, %T], %window: in real
         }
       }
       if (%U > 0) {
-        %fill((%z, %i, %f) -> @detrended(%z, %trends, %b, %f, %i, %W) * %window[%i] edge zero)
+        %fill((%z, %i, %f) -> @centred(%z, %levels, %b, %f) * %window[%i] edge zero)
       } else {
         %fill((%z, %i, %f) -> %z)
       }

@@ -18,9 +18,9 @@ using signal::Framing;
 
 /// Keeps the sums of lengths from overflowing.
 static constexpr int64_t kFarthest = int64_t{1} << 48;
-/// One team fits the trend of a frame up to this long. Longer ones would round
+/// One team finds the mean of a frame up to this long. Longer ones would round
 /// too much, and be too few to fill a GPU.
-static constexpr int64_t kLongestFit = 1 << 14;
+static constexpr int64_t kLongestLevelled = 1 << 14;
 /// The last kernel adds up so many partial sums itself. More save a launch, but
 /// are added one after another.
 static constexpr int64_t kFewSums = 64;
@@ -44,6 +44,13 @@ static void checkFraming(const Framing &framing) {
            framing.extended, framing.before, framing.after);
   if (framing.detrend < Detrend::None || framing.detrend > Detrend::Linear)
     reject("{} is not a way to detrend", static_cast<int>(framing.detrend));
+}
+
+/// Whether a frame's trend can be taken off as it is loaded. What a line leaves
+/// of a drift is too small for that, so detrend() finds it in double precision.
+static bool detrendsOnLoad(const Framing &framing) {
+  return framing.detrend == Detrend::Constant &&
+         std::ssize(framing.window) <= kLongestLevelled;
 }
 
 int64_t Framing::countFrames(int64_t samples) const {
@@ -111,12 +118,12 @@ Framer::Framer(Stream &stream, const View &x, const Framing &framing,
   }
 
   int64_t length = lengthOf(framing);
-  if (framing.detrend == Detrend::None ||
-      std::ssize(framing.window) <= kLongestFit)
-    tiles = SpectrumTiles::choose(stream.device(), type, length,
-                                  std::max<int64_t>(count, 1));
-  frameBytes = bytesOf(type, tiles ? std::max(length, framing.hop)
-                                   : std::max(3 * length, framing.hop));
+  tiles = SpectrumTiles::choose(stream.device(), type, length,
+                                std::max<int64_t>(count, 1));
+  bool readsInPlace =
+      tiles && (framing.detrend == Detrend::None || detrendsOnLoad(framing));
+  frameBytes = bytesOf(type, readsInPlace ? std::max(length, framing.hop)
+                                          : std::max(3 * length, framing.hop));
   int64_t unit = tiles ? kWide : 1;
   int64_t most = std::max<int64_t>(workspaceBytes(stream.device()) /
                                        frameBytes / fewestRows(signals) / unit,
@@ -165,12 +172,11 @@ Framer::Input Framer::read(const Batch &batch) const {
   if (framing.detrend == Detrend::None)
     return input;
 
-  bool isLinear = framing.detrend == Detrend::Linear;
-  if (width <= kLongestFit) {
-    input.trends = Array(stream, type, {batch.channels, 3, batch.frames});
-    kernels::fitTrends(stream, frames.signals, input.trends, frames.first,
-                       frames.hop, width, isLinear);
-    input.frames.trends = input.trends;
+  if (detrendsOnLoad(framing)) {
+    input.trends = Array(stream, type, {batch.channels, 2, batch.frames});
+    kernels::findLevels(stream, frames.signals, input.trends, frames.first,
+                        frames.hop, width);
+    input.frames.levels = input.trends;
     return input;
   }
   Array cut;
@@ -182,9 +188,10 @@ Framer::Input Framer::read(const Batch &batch) const {
     rows = cut.view().reshape(shape);
   }
   input.trends = Array(stream, type, shape);
-  signal::detrend(
-      stream, rows, input.trends,
-      {1, isLinear ? signal::Trend::Linear : signal::Trend::Constant});
+  signal::detrend(stream, rows, input.trends,
+                  {1, framing.detrend == Detrend::Linear
+                          ? signal::Trend::Linear
+                          : signal::Trend::Constant});
   frames = {input.trends.view().reshape({batch.channels, batch.frames * width}),
             0, width, width};
   return input;

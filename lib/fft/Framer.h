@@ -66,6 +66,7 @@ private:
   /// A batch's frames, and the arrays that hold them.
   struct Input {
     InputRows samples;
+    /// The levels of the frames, or the frames without their trends.
     Array trends;
     WindowedFrames frames;
   };

@@ -30,7 +30,7 @@ void cutFrames(Stream &stream, const WindowedFrames &input, const View &y) {
   kernels::cutFrames(
       stream, signals,
       orAbsent(y.device(), input.window, realType(y.type()), {0}),
-      orAbsent(y.device(), input.trends, y.type(), {y.shape()[0], 3, 0}), y,
+      orAbsent(y.device(), input.levels, y.type(), {y.shape()[0], 2, 0}), y,
       first, hop, width);
 }
 
@@ -61,7 +61,7 @@ void SpectrumTiles::run(Stream &stream, const WindowedFrames &input,
           : findUntanglingRoots(device, type, 2 * points, 2 * points);
   (isComplex(type) ? kernels::complexSpectra : kernels::realSpectra)(
       stream, signals, orAbsent(device, input.window, real, {0}),
-      orAbsent(device, input.trends, type, {batch, 3, 0}), tile.passes(),
+      orAbsent(device, input.levels, type, {batch, 2, 0}), tile.passes(),
       tile.spots(), tile.twiddles(),
       roots ? roots->arrays[0].view() : absent(device, complex, {1, 0}),
       orAbsent(device, launch.spectra, complex, {batch, 0, launch.bins}),

@@ -16,8 +16,8 @@ inline constexpr double kComplexTripCost = 1.5, kRealTripCost = 2.1;
 struct WindowedFrames {
   Frames frames;
   std::optional<View> window;
-  /// [B, 3, F], from fit_trends. Only with a window.
-  std::optional<View> trends;
+  /// [B, 2, F], from find_levels. Only with a window.
+  std::optional<View> levels;
 };
 
 /// Copies them to `y` [B, F, length], for when no tile suits them.

@@ -8,7 +8,6 @@
 #include "frames.dspk.h"
 #include "lib/fft/Framer.h"
 #include "lib/signal/Channels.h"
-#include "lib/signal/Precision.h"
 #include "runtime/support/Diagnostics.h"
 
 namespace dspk::signal {
@@ -53,13 +52,6 @@ Array combine(Stream &stream, Array terms, Average average) {
   return average == Average::Mean
              ? primitives::reduce(stream, primitives::Reduction::Sum, matrix)
              : primitives::median(stream, matrix);
-}
-
-/// A line through a drift leaves a remainder that single precision cannot
-/// resolve.
-bool needsDouble(const View &x, const Framing &framing) {
-  return realType(x.type()) == ElementType::F32 &&
-         framing.detrend == Detrend::Linear && detail::showsDrift(x);
 }
 
 /// On matrices [T, C] and [bins, C].
@@ -151,6 +143,25 @@ void averageProducts(std::string_view call, Stream &stream, const View &x,
                          first.countMirrored(), scale);
 }
 
+/// Only the cross spectrum pads the shorter signal, as in SciPy. Each one's
+/// power is that of its own frames.
+void findUnevenCoherence(Stream &stream, const View &x, const View &y,
+                         const Framing &framing, const View &result) {
+  ElementType real = result.type();
+  int64_t bins = result.shape()[0], channels = result.shape()[1];
+  Array cross(stream, complexType(real), result.shape()),
+      sums(stream, real, {channels, 4, bins});
+  auto term = [&](int64_t i) { return sums.view().select(1, i).transpose(); };
+  averageProducts("coherence", stream, x, y, framing, cross, {});
+  arrange(stream, realPart(cross), term(0));
+  arrange(stream, imaginaryPart(cross), term(1));
+  averagePower(stream, x, framing, term(2), {});
+  averagePower(stream, y, framing, term(3), {});
+  kernels::crossSpectrum(stream, sums,
+                         absent(stream.device(), complexType(real), {0, bins}),
+                         result.transpose(), 0, 1);
+}
+
 Array compare(std::string_view call, Stream &stream, const View &x,
               const View &y, const Framing &framing,
               const WelchOptions &options, ElementType type) {
@@ -166,16 +177,12 @@ Array compare(std::string_view call, Stream &stream, const View &x,
   Channels::Result form = {type, framing.countBins(x.type())};
   Array result = first.allocate(stream, form);
   View output = first.matrixOf("result", result, form);
-  auto run = [&](const View &from, const View &to) {
-    averageProducts(call, stream, from,
-                    detail::WithPrecision(stream, second.matrix(), to.type()),
-                    framing, to, options);
-  };
-  if (needsDouble(first.matrix(), framing) ||
-      needsDouble(second.matrix(), framing))
-    detail::computeInDouble(stream, first.matrix(), output, run);
+  if (!isComplex(type) && first.samples() != second.samples())
+    findUnevenCoherence(stream, first.matrix(), second.matrix(), framing,
+                        output);
   else
-    run(first.matrix(), output);
+    averageProducts(call, stream, first.matrix(), second.matrix(), framing,
+                    output, options);
   return result;
 }
 
@@ -189,13 +196,7 @@ void welch(Stream &stream, const View &x, const Framing &framing,
       input.matrixOf("power", power, {type, framing.countBins(x.type())});
   checkInput("welch", x, Domain::Either, type);
   checkApart("welch", x, power);
-  auto run = [&](const View &from, const View &to) {
-    averagePower(stream, from, framing, to, options);
-  };
-  if (type == ElementType::F32 && needsDouble(input.matrix(), framing))
-    detail::computeInDouble(stream, input.matrix(), output, run);
-  else
-    run(input.matrix(), output);
+  averagePower(stream, input.matrix(), framing, output, options);
 }
 
 Array welch(Stream &stream, const View &x, const Framing &framing,

@@ -106,3 +106,8 @@ def test_a_nan_stays_between_its_breakpoints(device):
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call(np.ones(9))
+
+
+def test_a_complex_constant_is_refused():
+    with pytest.raises(TypeError, match="must be real"):
+        signal.savgol_filter(np.ones(9, complex), 5, 1, cval=np.complex128(1j))

@@ -136,9 +136,9 @@ def test_a_function_detrends(rng, device):
 @pytest.mark.parametrize("other", [(3, 3000), (1, 2500), (3000,)])
 def test_two_signals(check, rng, name, options, other):
     x, y = make_signal(rng, (3, 3000), np.float32), make_signal(rng, other, np.float32)
-    padded = np.pad(np.broadcast_to(y, (3, other[-1])), [(0, 0), (0, 3000 - other[-1])])
+    repeated = np.broadcast_to(y, (3, other[-1]))
     expected = getattr(scipy.signal, name)(
-        wide(x), wide(padded), nperseg=64, **options
+        wide(x), wide(repeated), nperseg=64, **options
     )[1]
     check(
         lambda x, y: getattr(dspk.signal, name)(x, y, nperseg=64, **options)[1],
@@ -281,3 +281,30 @@ def test_whole_delays_of_counts_are_exact(check, rng):
 def test_bad_delays(delays):
     with pytest.raises(ValueError, match="delay"):
         dspk.signal.fractional_delay(np.ones((3, 10)), delays)
+
+
+@pytest.mark.parametrize("lengths", [(1024, 2048), (1060, 1010)])
+def test_coherence_of_unequal_lengths_takes_each_signals_own_power(check, rng, lengths):
+    x, y = (rng.normal(size=(2, length)) for length in lengths)
+    wanted = scipy.signal.coherence(x, y, nperseg=64)[1]
+    check(
+        lambda x, y: dspk.signal.coherence(x, y, nperseg=64)[1],
+        wanted,
+        x,
+        y,
+        tolerance=1e-12,
+    )
+    with pytest.raises(NotImplementedError, match="equal lengths"):
+        dspk.signal.coherence(x, y, detrend=abs)
+
+
+@pytest.mark.parametrize("name", ["spectrogram", "welch"])
+@pytest.mark.parametrize(
+    ("samples", "nperseg", "slope"), [(200, 16, 1e4), (20_000, 4096, 100)]
+)
+def test_a_steep_drift_costs_no_digits(device, rng, name, samples, nperseg, slope):
+    x = (rng.normal(size=samples) + slope * np.arange(samples)).astype(np.float32)
+    options = {"nperseg": nperseg, "detrend": "linear"}
+    wanted = getattr(scipy.signal, name)(x.astype(float), **options)[-1]
+    result = getattr(dspk.signal, name)(x, **options, device=device)[-1]
+    np.testing.assert_allclose(result, wanted, atol=1e-5 * wanted.max())

@@ -71,6 +71,8 @@ def savgol_filter(
     taken from the polynomials of the first and the last window.
     """
     check_choice("mode", mode, _EXTENSIONS)
+    if np.iscomplexobj(cval):
+        raise TypeError(f"'cval' is {cval}, but must be real")
     fit = _fit(window_length, polyorder, deriv, delta)
     samples = Samples("savgol_filter", x, axis, dtype, device, takes_complex=True)
     y = samples.empty(len(samples))

@@ -171,6 +171,10 @@ def coherence(
     """scipy.signal.coherence: |csd|² over the power of both signals."""
     framing = window, nperseg, noverlap, nfft, detrend, True
     call = Call(device, x, y)
+    if callable(detrend) and len({array.shape[axis] for array in call.arrays}) > 1:
+        raise NotImplementedError(
+            "dspk's coherence takes a function as 'detrend' only for equal lengths"
+        )
     return _average(_native.coherence, call, axis, check_rate(fs), framing, ())
 
 
