@@ -12,6 +12,7 @@ import dspk
         ((101,), None, np.float32),
         ((6, 35), None, np.complex128),
         ((3, 4, 1, 9), (0, -1, 0), np.float64),
+        ((19, 35), None, np.int16),
         ((5, 7), 1, np.int32),
         ((5, 7), 0, np.int64),
         ((5, 7), None, np.uint8),
