@@ -1,0 +1,15 @@
+// The cost model for schedules in which each lane computes its tile alone.
+
+#ifndef DSPK_PASSES_SEARCH_TILEESTIMATE_H
+#define DSPK_PASSES_SEARCH_TILEESTIMATE_H
+
+#include "passes/search/Estimate.h"
+
+namespace dspk::compiler {
+
+Estimate estimateTiles(const Structure &structure, const Schedule &schedule,
+                       const Machine &machine, ArrayRef<double> extents);
+
+} // namespace dspk::compiler
+
+#endif // DSPK_PASSES_SEARCH_TILEESTIMATE_H
