@@ -47,14 +47,17 @@ dspk.kernel @unwrap_angles(%angles: in real[%B, %F, %K], %y: out real[%B, %F, %K
   }
 }
 
-// Over each group of `runs` frames: the parts of conj(p) q, and then the power of each.
-dspk.kernel @sum_products(%p: in complex[%B, %F, %K], %q: in complex[%B, %F, %K],
-    %sums: out real[%F ceildiv %runs, %B, 4, %K], %runs: index) {
+// Over each group of `runs` frames: the parts of conj(p) q, and then the power of each. The sums
+// may be wider than the bins, whose squares then neither overflow nor vanish.
+dspk.kernel @sum_products<total: real | f64>(%p: in complex[%B, %F, %K], %q: in complex[%B, %F, %K],
+    %sums: out total[%F ceildiv %runs, %B, 4, %K], %runs: index) {
   dspk.require (1 <= %runs)
   dspk.parallel (%g < %F ceildiv %runs, %b < %B, %k < %K) {
     %sums[%g, %b, 0, %k], %sums[%g, %b, 1, %k], %sums[%g, %b, 2, %k], %sums[%g, %b, 3, %k] =
         sum (%i < %runs) {
-      %u, %v = %p[%b, %g * %runs + %i, %k] edge zero, %q[%b, %g * %runs + %i, %k] edge zero
+      %widened = (%z) -> complex(total(re(%z)), total(im(%z)))
+      %u = %widened(%p[%b, %g * %runs + %i, %k] edge zero)
+      %v = %widened(%q[%b, %g * %runs + %i, %k] edge zero)
       %re, %im = conj(%u) * %v
       dspk.yield %re, %im, norm(%u), norm(%v)
     }
@@ -71,14 +74,18 @@ dspk.kernel @total_power(%sums: in real[%G, %B, %K, %V], %y: out real[%B, %K], %
   }
 }
 
-// From such sums of products, whichever output is not empty.
-dspk.kernel @cross_spectrum(%sums: in real[%B, 4, %K], %density: out complex[%D, %K],
-    %coherence: out real[%B - %D, %K], %mirrored: index, %scale: real) plain {
+// From such sums of products, whichever output is not empty. A power that has overflowed leaves the
+// coherence unknown.
+dspk.kernel @cross_spectrum<total: real | f64>(%sums: in total[%B, 4, %K],
+    %density: out complex[%D, %K], %coherence: out real[%B - %D, %K], %mirrored: index,
+    %scale: total) plain {
   dspk.inputs (%D == %B * (%K mod 2)) { dspk.draw %sums from 1 to 2 }
   dspk.parallel (%b < %B, %k < %K) {
-    %z = complex(%sums[%b, 0, %k], %sums[%b, 1, %k])
-    %density[%b, %k] edge drop = %z * @folded(%scale, %k, %mirrored)
-    %coherence[%b, %k] edge drop = abs(%z) / %sums[%b, 2, %k] * (abs(%z) / %sums[%b, 3, %k])
+    %z, %weight = complex(%sums[%b, 0, %k], %sums[%b, 1, %k]), @folded(%scale, %k, %mirrored)
+    %share = (%power) -> isfinite(%power) ? abs(%z) / %power : nan
+    %density[%b, %k] edge drop = complex(real(re(%z) * %weight), real(im(%z) * %weight))
+    %coherence[%b, %k] edge drop =
+        real(%share(%sums[%b, 2, %k]) * %share(%sums[%b, 3, %k]) * %scale)
   }
 }
 

@@ -50,6 +50,8 @@ public:
   void forEach(const std::function<void(const Batch &)> &work) const;
 
   const FrameWindow &window() const { return taper; }
+  int64_t countChannels() const { return signals.shape()[0]; }
+  int64_t countFrames() const { return count; }
   int64_t countBins() const { return bins; }
   /// The bins from 1 on that also stand for their negatives.
   int64_t countMirrored() const { return lengthOf(framing) - bins; }

@@ -8,6 +8,7 @@
 #include "frames.dspk.h"
 #include "lib/fft/Framer.h"
 #include "lib/signal/Channels.h"
+#include "lib/signal/Precision.h"
 #include "runtime/support/Diagnostics.h"
 
 namespace dspk::signal {
@@ -91,25 +92,15 @@ void averagePower(Stream &stream, const View &x, const Framing &framing,
           rows);
 }
 
-/// Fills `result` [bins, C] with the cross spectrum if it is complex, and else
-/// with the coherence.
-void averageProducts(std::string_view call, Stream &stream, const View &x,
-                     const View &y, const Framing &framing, const View &result,
-                     const WelchOptions &options) {
-  ElementType real = realType(result.type());
-  int64_t frames = countFrames(
-      call, framing, std::max(x.shape()[0], y.shape()[0]), options.average);
-  Framer first(stream, x, framing, real, frames),
-      second(stream, y, framing, real, frames);
-  double scale =
-      first.window().scaleOfPower(call, options.rate, options.scaling) /
-      excessOf(options.average, frames);
-  if (result.empty())
-    return;
-  bool isMean = options.average == Average::Mean;
-  int64_t channels = x.shape()[1], bins = first.countBins();
-  Array terms(stream, real,
-              {isMean ? first.countBatches() : frames, channels, 4, bins});
+/// The sums or medians [C, 4, bins] of what kernels::sumProducts finds for each
+/// frame. `second` has as many frames as `first`.
+Array combineProducts(Stream &stream, const Framer &first, const Framer &second,
+                      Average average, ElementType type) {
+  bool isMean = average == Average::Mean;
+  int64_t channels = first.countChannels(), bins = first.countBins();
+  Array terms(
+      stream, type,
+      {isMean ? first.countBatches() : first.countFrames(), channels, 4, bins});
   first.forEach([&](const Framer::Batch &batch) {
     View own =
         terms.view().slice(1, batch.channel, batch.channel + batch.channels);
@@ -122,7 +113,7 @@ void averageProducts(std::string_view call, Stream &stream, const View &x,
       return kernels::sumProducts(stream, p, q,
                                   own.slice(0, batch.number, batch.number + 1),
                                   batch.frames);
-    Array sums(stream, real,
+    Array sums(stream, type,
                {ceilDiv(batch.frames, kProductRun), batch.channels, 4, bins});
     kernels::sumProducts(stream, p, q, sums, kProductRun);
     View matrix = sums.view().reshape(
@@ -131,35 +122,54 @@ void averageProducts(std::string_view call, Stream &stream, const View &x,
         stream, primitives::Reduction::Sum, matrix,
         own.select(0, batch.number).reshape({matrix.shape()[1]}));
   });
+  return combine(stream, std::move(terms), average);
+}
+
+/// Fills `result` [bins, C] with the cross spectrum if it is complex, and else
+/// with the coherence.
+void averageProducts(std::string_view call, Stream &stream, const View &x,
+                     const View &y, const Framing &framing, const View &result,
+                     const WelchOptions &options) {
+  ElementType real = realType(result.type());
   bool isCross = isComplex(result.type());
+  auto framerOf = [&](const View &signal, int64_t samples) {
+    return Framer(stream, signal, framing, real,
+                  countFrames(call, framing, samples, options.average));
+  };
+  auto [fewest, most] = std::minmax({x.shape()[0], y.shape()[0]});
+  Framer first = framerOf(x, most), second = framerOf(y, most);
+  double scale =
+      first.window().scaleOfPower(call, options.rate, options.scaling) /
+      excessOf(options.average, first.countFrames());
+  if (result.empty())
+    return;
+  // A coherence lies between 0 and 1 even where the powers do not fit a float.
+  ElementType total =
+      !isCross && detail::hasFloat64(stream) ? ElementType::F64 : real;
+  Array combined =
+      combineProducts(stream, first, second, options.average, total);
+  int64_t bins = first.countBins();
+  View sums = combined.view().reshape({first.countChannels(), 4, bins});
   View rows = result.transpose(),
        none = absent(stream.device(), isCross ? real : complexType(real),
                      {0, bins});
-  kernels::crossSpectrum(stream,
-                         combine(stream, std::move(terms), options.average)
-                             .view()
-                             .reshape({channels, 4, bins}),
-                         isCross ? rows : none, isCross ? none : rows,
-                         first.countMirrored(), scale);
-}
+  if (isCross)
+    return kernels::crossSpectrum(stream, sums, rows, none,
+                                  first.countMirrored(), scale);
 
-/// Only the cross spectrum pads the shorter signal, as in SciPy. Each one's
-/// power is that of its own frames.
-void findUnevenCoherence(Stream &stream, const View &x, const View &y,
-                         const Framing &framing, const View &result) {
-  ElementType real = result.type();
-  int64_t bins = result.shape()[0], channels = result.shape()[1];
-  Array cross(stream, complexType(real), result.shape()),
-      sums(stream, real, {channels, 4, bins});
-  auto term = [&](int64_t i) { return sums.view().select(1, i).transpose(); };
-  averageProducts("coherence", stream, x, y, framing, cross, {});
-  arrange(stream, realPart(cross), term(0));
-  arrange(stream, imaginaryPart(cross), term(1));
-  averagePower(stream, x, framing, term(2), {});
-  averagePower(stream, y, framing, term(3), {});
-  kernels::crossSpectrum(stream, sums,
-                         absent(stream.device(), complexType(real), {0, bins}),
-                         result.transpose(), 0, 1);
+  // Only the cross spectrum pads the shorter signal, as in SciPy. Its power is
+  // that of its own frames.
+  double ownShare = 1;
+  if (fewest < most) {
+    bool isFirst = x.shape()[0] == fewest;
+    Framer shorter = framerOf(isFirst ? x : y, fewest);
+    Array own = combineProducts(stream, shorter, shorter, Average::Mean, total);
+    arrange(stream, own.view().reshape(sums.shape()).select(1, 2),
+            sums.select(1, isFirst ? 2 : 3));
+    ownShare = static_cast<double>(shorter.countFrames()) /
+               static_cast<double>(first.countFrames());
+  }
+  kernels::crossSpectrum(stream, sums, none, rows, 0, ownShare);
 }
 
 Array compare(std::string_view call, Stream &stream, const View &x,
@@ -176,13 +186,8 @@ Array compare(std::string_view call, Stream &stream, const View &x,
            toString(x.shape()));
   Channels::Result form = {type, framing.countBins(x.type())};
   Array result = first.allocate(stream, form);
-  View output = first.matrixOf("result", result, form);
-  if (!isComplex(type) && first.samples() != second.samples())
-    findUnevenCoherence(stream, first.matrix(), second.matrix(), framing,
-                        output);
-  else
-    averageProducts(call, stream, first.matrix(), second.matrix(), framing,
-                    output, options);
+  averageProducts(call, stream, first.matrix(), second.matrix(), framing,
+                  first.matrixOf("result", result, form), options);
   return result;
 }
 

@@ -308,3 +308,22 @@ def test_a_steep_drift_costs_no_digits(device, rng, name, samples, nperseg, slop
     wanted = getattr(scipy.signal, name)(x.astype(float), **options)[-1]
     result = getattr(dspk.signal, name)(x, **options, device=device)[-1]
     np.testing.assert_allclose(result, wanted, atol=1e-5 * wanted.max())
+
+
+@pytest.mark.parametrize("length", [3000, 2500])
+def test_coherence_holds_where_powers_do_not_fit_a_float(check, rng, length):
+    x = rng.normal(size=(5, 3000))
+    y = (x + rng.normal(size=x.shape))[:, :length]
+    wanted = scipy.signal.coherence(x, y, nperseg=64)[1]
+    check(
+        lambda x, y: dspk.signal.coherence(x, y, nperseg=64)[1],
+        wanted,
+        (x * np.array([[3e17, 1e-23, 1e30, 1e-30, 1]]).T).astype(np.float32),
+        (y * np.array([[1e16, 1, 1e30, 1e30, 1]]).T).astype(np.float32),
+        tolerance=1e-5,
+    )
+
+
+def test_coherence_is_nan_where_even_a_double_overflows(device, rng):
+    x = rng.normal(size=3000)
+    assert np.isnan(dspk.signal.coherence(x * 1e160, x, device=device)[1]).all()
