@@ -4,6 +4,7 @@
 
 #include "dspk/Iir.h"
 #include "lib/pipeline/TwoPasses.h"
+#include "lib/signal/Recent.h"
 
 #include <cmath>
 
@@ -50,9 +51,11 @@ int64_t marginFor(const Sections &sections, double tolerance) {
        toDeltaForm("pipeline", sections, Order::Given))
     radius = std::max(radius, std::abs(section.outerPole()));
   double horizon = (std::log(tolerance) - kExtraDecay) / std::log(radius);
-  return radius < 1 && horizon > kLongestFollowed
-             ? static_cast<int64_t>(horizon)
-             : signal::settlingLength(sections, tolerance);
+  if (radius < 1 && horizon > kLongestFollowed)
+    return static_cast<int64_t>(horizon);
+  // Each run asks again, and following the response can take longer than it.
+  return recent(std::pair(sections, tolerance),
+                [&] { return signal::settlingLength(sections, tolerance); });
 }
 
 /// Emits nothing for the margin after the samples that it has seen. The forward
