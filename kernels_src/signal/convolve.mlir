@@ -16,6 +16,21 @@ dspk.kernel @convolve_row(%x: in real[%T], %h: in real[%K], %y: out real[%N], %b
   dspk.parallel %y[%t] = sum (%k < %K) %h[%K - 1 - %k] * %x[%t + %k - %before] edge zero
 }
 
+// Sums again each output that is NaN, without the zeros beyond the samples: those spread a tap that
+// is not finite. The sum is in parts, which round less.
+dspk.kernel @confine_taps<sample: real | complex>(%x: in sample[%T], %h: in sample[%K],
+    %y: inout sample[%N], %before: index) plain {
+  dspk.parallel %y[%t] {
+    %term = (%k) -> (%h[%K - 1 - %k] edge zero where (0 <= %t + %k - %before < %T) *
+        %x[%t + %k - %before] edge zero where (%k < %K))
+    if (isnan(norm(%y[%t]))) {
+      %y[%t] = sum (%part < %K ceildiv 512) sum (%i < 512) %term(512 * %part + %i)
+    }
+  }
+}
+dspk.example @confine_taps(%x = [1, 2], %h = [3, 4, inf], %y = [nan, nan, 7], %before = 2) ->
+    (%y = [3, 10, 7])
+
 dspk.kernel @multiply_spectra(%h: in complex[%N], %x: inout complex[%N]) {
   dspk.parallel %x[%n] { %x[%n] *= %h[%n] }
 }

@@ -9,7 +9,8 @@
 #include "lib/signal/Precision.h"
 #include "lib/signal/Samples.h"
 #include "lib/signal/Tiles.h"
-#include "lib/support/RowBatches.h"
+#include "lib/support/Arrange.h"
+#include "lib/support/Arrays.h"
 #include "runtime/device/Geometry.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -335,6 +336,22 @@ void copyNumbers(Stream &stream, const View &from, const View &to) {
                : array;
   };
   arrange(stream, asBits(from), asBits(to));
+}
+
+void confineTaps(Stream &stream, const Convolution &convolution) {
+  const View &y = convolution.y;
+  int64_t count = y.shape()[0], head = std::min(convolution.before[0], count);
+  int64_t tail = std::clamp(convolution.before[0] + convolution.x.shape()[0] -
+                                convolution.reach(0) + 1,
+                            head, count);
+  for (auto [begin, end] : {std::pair(int64_t{0}, head), {tail, count}}) {
+    if (begin == end)
+      continue;
+    Convolution part = convolution.restrictTo({begin}, y.slice(0, begin, end));
+    kernels::confineTaps(stream, Placed(stream, part.x, y.type()).view(),
+                         Placed(stream, part.taps, y.type()).view(), part.y,
+                         part.before[0]);
+  }
 }
 
 void convolveFastest(Stream &stream, std::string_view call,

@@ -66,6 +66,10 @@ void convolveFastest(Stream &stream, std::string_view call,
                      const Convolution &convolution, FirMethod method,
                      Spread spread);
 
+/// Mends the ends of a direct convolution of vectors, where a NaN or an
+/// infinity among the taps has weighed the zeros beyond `x`.
+void confineTaps(Stream &stream, const Convolution &convolution);
+
 /// fir() on [T, C] matrices, where `before` zeros precede the signal. The taps
 /// may lie on the host, and are read there to choose the precision.
 void filterChannels(Stream &stream, const View &x, const View &taps,

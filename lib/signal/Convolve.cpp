@@ -5,7 +5,8 @@
 #include "convolve.dspk.h"
 #include "lib/signal/Convolution.h"
 #include "lib/signal/Samples.h"
-#include "lib/support/RowBatches.h"
+#include "lib/support/Arrange.h"
+#include "lib/support/Arrays.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <utility>
@@ -247,6 +248,8 @@ void Request::run(Stream &stream, const View &y) const {
         whole.x.insertAxis(0), whole.taps.insertAxis(0), y.insertAxis(0), {0}};
   convolveFastest(stream, call, whole, method,
                   image ? Spread::Confined : Spread::Free);
+  if (method == FirMethod::Direct && y.rank() == 1 && !isInteger(type))
+    confineTaps(stream, whole);
 }
 
 Array Request::run(Stream &stream) const {

@@ -287,3 +287,27 @@ def test_correlation_lags(mode):
 def test_bad_calls_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call(np.ones((2, 3)))
+
+
+@pytest.mark.parametrize("name", ["convolve", "correlate"])
+@pytest.mark.parametrize("mode", ["full", "same"])
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+@pytest.mark.parametrize(("samples", "taps"), [(90, 31), (700, 700), (40, 45)])
+def test_a_direct_sum_confines_a_nan_of_either_vector(
+    check, rng, name, mode, dtype, samples, taps
+):
+    a, b = noise(rng, (samples,), dtype), noise(rng, (taps,), dtype)
+    a[-2] = b[taps - 3] = np.nan
+    if name == "correlate":
+        b = b[::-1].copy()
+    wanted = getattr(np, name)(widened(a), widened(b), "full")
+    if mode == "same":
+        wanted = wanted[(taps - 1) // 2 :][:samples]
+    assert np.isfinite(wanted).any()
+    check(
+        lambda a, b: getattr(dspk.signal, name)(a, b, mode, "direct"),
+        wanted,
+        a,
+        b,
+        tolerance=1e-5 if dtype == np.float32 else 1e-12,
+    )
