@@ -27,6 +27,9 @@ constexpr int64_t kShortestPiece = 64;
 constexpr int64_t kMostPieces = 4096;
 /// One thread joins up to so many. More save a launch, but are added in turn.
 constexpr int64_t kFewPieces = 64;
+/// Channels that lie side by side are copied apart if so many of their rows fit
+/// a vector. Fewer leave fewer lanes idle, and copy more signals twice.
+constexpr int64_t kRowsInVector = 4;
 
 /// The breakpoints that lie inside the signal, in order and each once.
 std::vector<int64_t> sortBreakpoints(std::vector<int64_t> breaks,
@@ -45,6 +48,15 @@ std::vector<int64_t> sortBreakpoints(std::vector<int64_t> breaks,
 void subtractTrends(Stream &stream, const View &x, const View &breaks,
                     Trend trend, const View &y) {
   int64_t segments = breaks.shape()[0] + 1, channels = x.shape()[1];
+  if (!detail::isColumnMajor(x) &&
+      kRowsInVector * channels <= stream.device().info().vectorLanes) {
+    Dims strides = columnMajorStrides(x.shape());
+    Array from(stream, x.type(), x.shape(), strides),
+        to(stream, x.type(), x.shape(), strides);
+    detail::arrange(stream, x, from);
+    subtractTrends(stream, from, breaks, trend, to);
+    return detail::arrange(stream, to, y);
+  }
   int64_t length = ceilDiv(x.shape()[0], segments);
   int64_t abreast = detail::isColumnMajor(x) ? 1 : channels;
   int64_t rows = abreast == 1 ? kTaskSamples : kShortestPiece;
