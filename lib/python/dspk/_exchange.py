@@ -5,6 +5,7 @@ it is ordered as their own operations are, and needs no events. Any other
 producer is told through DLPack to make the device's own stream wait.
 """
 
+import math
 import operator
 import sys
 from collections.abc import Callable
@@ -75,7 +76,7 @@ def from_numpy(array: NDArray[Any], written: bool = False) -> Array:
     if dtype.char not in "?bBhHiIlLqQfdFD":
         raise TypeError(f"dspk has no arrays of {dtype}; convert the data first")
     # NumPy aligns a complex number only to its parts.
-    split = dtype.kind == "c" and any(s % dtype.itemsize for s in array.strides)
+    split = dtype.kind == "c" and math.gcd(*array.strides) % dtype.itemsize
     if split or not (dtype.isnative and flags.aligned):
         _check_written(written, "byte-swapped or unaligned")
         return from_numpy(array.astype(dtype.newbyteorder("=")))

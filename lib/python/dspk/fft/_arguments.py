@@ -24,7 +24,8 @@ def parse_norm(norm: Norm) -> Any:
 
 def _integers(name: str, values: Any) -> list[int]:
     try:
-        return [operator.index(value) for value in np.atleast_1d(values)]
+        listed = values if isinstance(values, tuple | list) else np.atleast_1d(values)
+        return [operator.index(value) for value in listed]
     except TypeError as error:
         raise ValueError(f"'{name}' must be an integer or a list of them") from error
 
