@@ -2,7 +2,6 @@
 
 #include "lib/support/Arrange.h"
 #include "lib/support/Arrays.h"
-#include "lib/support/RowBatches.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <bit>

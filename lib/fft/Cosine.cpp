@@ -2,9 +2,7 @@
 
 #include "dspk/Matmul.h"
 #include "lib/fft/CosineRows.h"
-#include "lib/support/Arrange.h"
-#include "lib/support/Arrays.h"
-#include "lib/support/RowBatches.h"
+#include "lib/fft/Rows.h"
 #include "lib/support/Transfers.h"
 #include "runtime/device/Geometry.h"
 #include "runtime/support/Diagnostics.h"
@@ -15,8 +13,7 @@
 namespace dspk::fft {
 namespace {
 
-using namespace dspk::detail;
-using detail::CosineForm, detail::CosineRows;
+using namespace detail;
 
 /// The kernels count bins in 32 bits.
 constexpr int64_t kLongestRow = INT32_MAX;
@@ -106,7 +103,7 @@ void runAxis(Stream &stream, const CosineForm &form, const View &x,
   RowForm input = {y.type(), length, kRowCopies * bytesOf(y.type(), length)};
   if (length > kLongestProduct) {
     CosineRows rows(stream, y.type(), form);
-    return forEachRowBatch(
+    return forEachMatrix(
         stream, x, y, axis, input,
         [&](const View &from, const View &to) { rows.run(from, to); });
   }
@@ -121,21 +118,17 @@ void runAxis(Stream &stream, const CosineForm &form, const View &x,
     return multiply(stream, basis->arrays[1], x.reshape(shape),
                     y.reshape(shape));
   }
-  forEachRowBatch(stream, x, y, axis, input,
-                  [&](const View &from, const View &to) {
-                    multiply(stream, from, basis->arrays[0], to);
-                  });
-}
-
-ElementType resultType(const View &x, ElementType precision) {
-  return isComplex(x.type()) ? complexType(precision) : realType(precision);
+  forEachMatrix(stream, x, y, axis, input,
+                [&](const View &from, const View &to) {
+                  multiply(stream, from, basis->arrays[0], to);
+                });
 }
 
 void run(const Kind &kind, Stream &stream, const View &x, const View &y,
          const CosineOptions &options) {
   Dims shape = shapeOf(kind, x, options);
-  checkArray(kind.name, "y", y, resultType(x, y.type()), shape);
-  checkSamples(kind.name, x, y.type());
+  checkArray(kind.name, "y", y, sampleType(x, y.type()), shape);
+  checkInput(kind.name, x, Domain::Either, y.type());
   checkApart(kind.name, x, y);
   if (y.empty())
     return;
@@ -156,7 +149,7 @@ void run(const Kind &kind, Stream &stream, const View &x, const View &y,
 
 Array run(const Kind &kind, Stream &stream, const View &x,
           const CosineOptions &options) {
-  Array y = allocateLike(stream, x, resultType(x, x.type()),
+  Array y = allocateLike(stream, x, sampleType(x, x.type()),
                          shapeOf(kind, x, options));
   run(kind, stream, x, y, options);
   return y;

@@ -124,6 +124,45 @@ void forEachBatch(Device device, const View &x, const View &y, int64_t rowBytes,
                });
 }
 
+/// The same memory with its first two axes as one, if the rows are dense and
+/// evenly spaced.
+static std::optional<View> asMatrix(const View &rows) {
+  int64_t outer = rows.shape()[0], inner = rows.shape()[1];
+  if (!hasDenseRows(rows) || (outer > 1 && inner > 1 &&
+                              rows.strides()[0] != inner * rows.strides()[1]))
+    return std::nullopt;
+  return reinterpret(rows, rows.type(), {outer * inner, lengthOfRows(rows)},
+                     {rows.strides()[inner > 1 ? 1 : 0], 1});
+}
+
+void forEachMatrix(Stream &stream, const View &x, const View &y,
+                   const RowForm &form, const RowWork &work) {
+  auto runBatch = [&](const View &from, const View &to) {
+    int64_t count = to.shape()[0] * to.shape()[1];
+    Array copy;
+    std::optional<View> input, output = asMatrix(to);
+    if (from.type() == form.type && lengthOfRows(from) >= form.length)
+      input = asMatrix(cutRows(from, form.length));
+    if (!input) {
+      copy = Array(stream, form.type,
+                   {from.shape()[0], from.shape()[1], form.length});
+      arrange(stream, from, copy);
+      input = copy.view().reshape({count, form.length});
+    }
+    writeRows(stream, to, output.has_value(), [&](const View &rows) {
+      work(*input, output ? *output : rows.reshape({count, lengthOfRows(to)}));
+    });
+  };
+  forEachBatch(stream.device(), x, y, form.bytes, runBatch);
+}
+
+void forEachMatrix(Stream &stream, const View &x, const View &y, size_t axis,
+                   const RowForm &form, const RowWork &work) {
+  alongAxis(stream, x, y, axis, [&](const View &from, const View &to) {
+    forEachMatrix(stream, from, to, form, work);
+  });
+}
+
 void alongAxis(Stream &stream, const View &x, const View &y, size_t axis,
                const RowWork &work) {
   struct Other {

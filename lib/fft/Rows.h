@@ -8,7 +8,6 @@
 #include "dspk/Stream.h"
 #include "lib/support/Arrange.h"
 #include "lib/support/Arrays.h"
-#include "lib/support/RowBatches.h"
 #include "lib/support/TableCache.h"
 
 #include <functional>
@@ -99,9 +98,28 @@ int64_t fewestRows(const View &array);
 void forEachBatch(Device device, int64_t rows, int64_t unit, int64_t rowBytes,
                   const std::function<void(int64_t begin, int64_t end)> &work);
 
+using RowWork = std::function<void(const View &x, const View &y)>;
+
 /// The same, on the rows of an input and an output [B, C, *].
 void forEachBatch(Device device, const View &x, const View &y, int64_t rowBytes,
                   const RowWork &work);
+
+/// How some work wants the rows of its input.
+struct RowForm {
+  ElementType type;
+  /// They are cut short or followed by zeros to suit.
+  int64_t length;
+  /// All that the work on one row touches, which bounds a batch.
+  int64_t bytes;
+};
+
+/// The same, with each batch as two matrices whose rows are dense. Those are
+/// the arrays themselves where that is possible, and otherwise copies.
+void forEachMatrix(Stream &stream, const View &x, const View &y,
+                   const RowForm &form, const RowWork &work);
+/// For arrays of any rank, whose rows lie along `axis`.
+void forEachMatrix(Stream &stream, const View &x, const View &y, size_t axis,
+                   const RowForm &form, const RowWork &work);
 
 /// Calls `work` on arrays of any rank as [B, C, *], with `axis` last.
 void alongAxis(Stream &stream, const View &x, const View &y, size_t axis,

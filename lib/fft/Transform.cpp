@@ -28,6 +28,14 @@ bool areColumns(const View &array) {
   return array.shape()[1] >= kFewestColumns && array.strides()[1] == 1;
 }
 
+/// Whether tiles take the rows where they lie. A tile holds rows of one batch
+/// only, so batches of a few are better joined in a copy.
+bool fillTiles(const View &x, const View &y) {
+  return hasDenseRows(x) && hasDenseRows(y) &&
+         (x.shape()[0] == 1 || x.shape()[1] >= kFewestColumns ||
+          x.device().info().vectorLanes == 1);
+}
+
 /// Bluestein's chirp, and the spectrum of its conjugate between -length and
 /// `bins`. Bin k is chirp[k] times the convolution of x chirp with that
 /// conjugate.
@@ -85,15 +93,18 @@ void Transformer::run(const View &x, const View &y) const {
   if (x.type() == type && x.shape() == y.shape() && areColumns(x) &&
       areColumns(y) && suitsColumns(x.shape()[1]))
     return transformColumns(stream, x, y, direction, scale);
-  if (hasDenseRows(x) && hasDenseRows(y) && !isInteger(x.type()) &&
+  if (fillTiles(x, y) && !isInteger(x.type()) &&
       !mayOverlap(asFrames(x).signals, y))
     return runRows(x, y);
-  inBatches(x, y, length, [&](const View &from, const View &to) {
-    InputRows rows(stream, from, sampleType(x, type));
-    writeRows(stream, to,
-              hasDenseRows(to) && !mayOverlap(asFrames(rows).signals, to),
-              [&](const View &bins) { runRows(rows, bins); });
-  });
+  forEachMatrix(
+      stream, x, y,
+      {sampleType(x, type), lengthOfRows(x), bytesOf(type, 2 * length)},
+      [&](const View &from, const View &to) {
+        View rows = from.insertAxis(0);
+        writeRows(stream, to.insertAxis(0),
+                  !mayOverlap(asFrames(rows).signals, to),
+                  [&](const View &bins) { runRows(rows, bins); });
+      });
 }
 
 void Transformer::runRows(const View &x, const View &y) const {
@@ -224,14 +235,13 @@ void transformToReal(Stream &stream, const View &x, const View &y,
   View bins = cutRows(x, half + 1);
   if (y.empty())
     return;
-  if (hasDenseRows(bins) && hasDenseRows(y) && chooseTile(y))
+  if (fillTiles(bins, y) && chooseTile(y))
     return runRows(bins, y);
-  forEachBatch(device, bins, y, bytesOf(type, 2 * length),
-               [&](const View &from, const View &to) {
-                 writeRows(stream, to, hasDenseRows(to), [&](const View &rows) {
-                   runRows(InputRows(stream, from, type), rows);
-                 });
-               });
+  forEachMatrix(stream, bins, y,
+                {type, lengthOfRows(bins), bytesOf(type, 2 * length)},
+                [&](const View &from, const View &to) {
+                  runRows(from.insertAxis(0), to.insertAxis(0));
+                });
 }
 
 } // namespace dspk::fft::detail

@@ -1,13 +1,10 @@
 #include "lib/signal/FastPieces.h"
 
-#include "weave.dspk.h"
-
 namespace dspk::signal::detail {
 
 using dspk::detail::asParts;
 using dspk::detail::bytesOf;
 using dspk::detail::complexType;
-using dspk::detail::realType;
 using dspk::detail::reinterpret;
 using dspk::detail::workspaceBytes;
 
@@ -53,42 +50,8 @@ namespace {
 enum class Way { ToPiece, FromPiece };
 } // namespace
 
-/// Copies between a signal and a piece of real channels with dense time, if
-/// weave.mlir has a kernel for them.
-static bool tryWeaving(Stream &stream, const View &signal, const View &piece,
-                       Way way) {
-  ElementType real = realType(signal.type());
-  if (isInteger(signal.type()) || isComplex(piece.type()) ||
-      sizeOf(real) > sizeOf(piece.type()) || piece.strides()[0] != 1)
-    return false;
-  int64_t samples = signal.shape()[0], channels = signal.shape()[1];
-  View rows = piece.transpose(), pairs;
-  if (isComplex(signal.type())) {
-    if (signal.strides()[0] != 1)
-      return false;
-    pairs = signal.transpose();
-  } else if (!signal.isContiguous() || channels != piece.shape()[1]) {
-    return false;
-  } else if (channels == 2) {
-    pairs = reinterpret(signal, complexType(real), {1, samples}, {samples, 1});
-  } else if (channels == 3) {
-    View triples = signal.reshape({3 * samples});
-    way == Way::ToPiece ? kernels::unweaveTriples(stream, triples, rows)
-                        : kernels::weaveTriples(stream, rows, triples);
-    return true;
-  } else {
-    return false;
-  }
-  rows = splitAxis(rows, 0, 2);
-  way == Way::ToPiece ? kernels::unweavePairs(stream, pairs, rows)
-                      : kernels::weavePairs(stream, rows, pairs);
-  return true;
-}
-
 /// The piece may have the two parts of each of the signal's channels.
 static void copy(Stream &stream, View signal, View piece, Way way) {
-  if (tryWeaving(stream, signal, piece, way))
-    return;
   if (piece.shape()[1] != signal.shape()[1]) {
     signal = isComplex(signal.type()) ? asParts(signal) : signal.insertAxis(2);
     piece = splitAxis(piece, 1, 2);

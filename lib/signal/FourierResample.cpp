@@ -1,16 +1,14 @@
 #include "dspk/FourierResample.h"
 
 #include "dspk/Fft.h"
-#include "lib/support/Arrange.h"
-#include "lib/support/Arrays.h"
-#include "lib/support/RowBatches.h"
+#include "lib/fft/Rows.h"
 #include "resize_spectrum.dspk.h"
 #include "runtime/support/Diagnostics.h"
 
 namespace dspk::signal {
 namespace {
 
-using namespace dspk::detail;
+using namespace fft::detail;
 
 constexpr std::string_view kCall = "fourierResample";
 
@@ -56,7 +54,7 @@ void fourierResample(Stream &stream, const View &x, int64_t length,
                      const View &y, const FourierResampleOptions &options) {
   ElementType type = resultType(x, y.type(), options);
   checkArray(kCall, "y", y, type, shapeOf(x, length, options.axis));
-  checkSamples(kCall, x, type);
+  checkInput(kCall, x, Domain::Either, type);
   checkApart(kCall, x, y);
   int64_t samples = x.shape()[options.axis], kept = std::min(samples, length);
   Array weights =
@@ -75,7 +73,7 @@ void fourierResample(Stream &stream, const View &x, int64_t length,
   fft::FftOptions inverse = {.axis = 1, .length = length, .norm = forward.norm};
 
   RowForm form = {type, samples, 2 * bytesOf(type, samples + length)};
-  forEachRowBatch(
+  forEachMatrix(
       stream, x, y, options.axis, form, [&](const View &from, const View &to) {
         Array bins;
         if (!options.isSpectrum)

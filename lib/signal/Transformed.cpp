@@ -8,7 +8,8 @@
 #include "lib/signal/Costs.h"
 #include "lib/signal/Samples.h"
 #include "lib/signal/Tiles.h"
-#include "lib/support/RowBatches.h"
+#include "lib/support/Arrange.h"
+#include "lib/support/Arrays.h"
 #include "runtime/device/Geometry.h"
 
 #include <cmath>

@@ -6,6 +6,7 @@
 #include "arrange.dspk.h"
 #include "lib/support/Arrays.h"
 #include "runtime/device/Geometry.h"
+#include "weave.dspk.h"
 
 #include <cstdlib>
 #include <utility>
@@ -43,6 +44,51 @@ std::vector<Axis> mergeAxes(const View &from, const View &to) {
     }
   }
   return axes;
+}
+
+enum class Way { Unweave, Weave };
+
+/// Copies between rows in which two or three channels alternate and a row for
+/// each channel, if that is what `axes` describe and weave.mlir has a kernel.
+bool tryWeaving(Stream &stream, const View &from, const View &to,
+                std::span<const Axis> axes, Way way) {
+  bool weaves = way == Way::Weave;
+  const View &woven = weaves ? to : from, &apart = weaves ? from : to;
+  auto wovenStride = weaves ? &Axis::stride : &Axis::fromStride,
+       apartStride = weaves ? &Axis::fromStride : &Axis::stride;
+  if (axes.size() > 3 || woven.type() != realType(woven.type()) ||
+      apart.type() != realType(apart.type()) ||
+      sizeOf(woven.type()) > sizeOf(apart.type()))
+    return false;
+  Axis time, channel, row;
+  for (const Axis &axis : axes) {
+    Axis &role = axis.*wovenStride == 1   ? channel
+                 : axis.*apartStride == 1 ? time
+                                          : row;
+    if (role.length > 1 || axis.fromLength != axis.length)
+      return false;
+    role = axis;
+  }
+  if (time.length < kShortestRow || time.*wovenStride != channel.length)
+    return false;
+  View rows = reinterpret(apart, apart.type(),
+                          {row.length, channel.length, time.length},
+                          {row.*apartStride, channel.*apartStride, 1});
+  if (channel.length == 3 && row.length == 1) {
+    View triples = reinterpret(woven, woven.type(), {3 * time.length}, {1});
+    weaves ? kernels::weaveTriples(stream, rows.select(0, 0), triples)
+           : kernels::unweaveTriples(stream, triples, rows.select(0, 0));
+    return true;
+  }
+  ElementType pair = complexType(woven.type());
+  if (channel.length != 2 || row.*wovenStride % 2 != 0 ||
+      addressOf(woven) % sizeOf(pair) != 0)
+    return false;
+  View pairs = reinterpret(woven, pair, {row.length, time.length},
+                           {row.*wovenStride / 2, 1});
+  weaves ? kernels::weavePairs(stream, rows, pairs)
+         : kernels::unweavePairs(stream, pairs, rows);
+  return true;
 }
 
 /// Puts first the kernels' columns, rows and batch.
@@ -108,6 +154,9 @@ void arrange(Stream &stream, const View &from, const View &to) {
       return arrange(stream, from.insertAxis(from.rank()), asParts(to));
   }
   std::vector<Axis> axes = mergeAxes(from, to);
+  for (Way way : {Way::Unweave, Way::Weave})
+    if (tryWeaving(stream, from, to, axes, way))
+      return;
   chooseAxes(axes);
   launch(stream, from, to, axes);
 }
@@ -122,6 +171,14 @@ Dims stridesAlong(const View &model, const Dims &shape, size_t axis) {
       stride *= shape[other];
     }
   return strides;
+}
+
+Array allocateLike(Stream &stream, const View &model, ElementType type,
+                   const Dims &shape) {
+  if (shape.empty())
+    return {stream, type, shape};
+  return {stream, type, shape,
+          stridesAlong(model, shape, axesByStride(model.strides())[0])};
 }
 
 } // namespace dspk::detail

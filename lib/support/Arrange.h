@@ -20,6 +20,10 @@ void arrange(Stream &stream, const View &from, const View &to);
 /// `model`.
 Dims stridesAlong(const View &model, const Dims &shape, size_t axis);
 
+/// A dense array whose axes lie in memory as those of `model` do.
+Array allocateLike(Stream &stream, const View &model, ElementType type,
+                   const Dims &shape);
+
 } // namespace dspk::detail
 
 #endif // DSPK_LIB_SUPPORT_ARRANGE_H

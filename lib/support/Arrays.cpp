@@ -18,6 +18,12 @@ void checkArray(std::string_view call, std::string_view name, const View &array,
            toString(shape));
 }
 
+void checkAxis(std::string_view call, const View &x, size_t axis) {
+  if (axis >= x.rank())
+    reject("{}: 'x' has shape {}, and so no axis {}", call, toString(x.shape()),
+           axis);
+}
+
 void checkApart(std::string_view call, const View &input, const View &y) {
   if (mayOverlap(input, y))
     reject("{}: the output overlaps an input", call);

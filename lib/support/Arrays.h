@@ -27,6 +27,9 @@ inline int64_t bytesOf(ElementType type, int64_t count) {
 void checkArray(std::string_view call, std::string_view name, const View &array,
                 ElementType type, const Dims &shape);
 
+/// Checks that the argument `x` of `call` has this axis.
+void checkAxis(std::string_view call, const View &x, size_t axis);
+
 /// Checks that the output `y` shares no memory with an input.
 void checkApart(std::string_view call, const View &input, const View &y);
 

@@ -213,3 +213,28 @@ def test_half_of_a_large_real_arrays_spectrum_is_mirrored(
     assert (
         relative_error(y, getattr(scipy.fft, name)(x.astype(float), **options)) < 2e-6
     )
+
+
+@pytest.mark.parametrize("name", ["fft", "rfft", "irfft", "dct"])
+@pytest.mark.parametrize("shape", [(21, 130, 2), (1, 131, 3), (9, 100, 3)], ids=str)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_batches_of_a_few_alternating_channels(check, rng, name, shape, dtype):
+    x = rng.standard_normal(shape, dtype)
+    check(
+        lambda x: getattr(dspk.fft, name)(x, axis=1),
+        getattr(scipy.fft, name)(x.astype(np.float64), axis=1),
+        x,
+        tolerance=2e-6 if dtype is np.float32 else 1e-13,
+    )
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("pitch", [400, 401])
+def test_pairs_of_channels_at_any_address(device, rng, first, pitch):
+    rows = rng.standard_normal((5, pitch), np.float32)
+    x = rows[:, first : first + 300].reshape(5, 150, 2)
+    assert np.shares_memory(x, rows)
+    wanted = scipy.fft.dct(x.astype(np.float64), axis=1)
+    np.testing.assert_allclose(
+        dspk.fft.dct(x, axis=1, device=device), wanted, atol=1e-4
+    )

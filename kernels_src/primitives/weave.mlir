@@ -1,5 +1,5 @@
 // Between rows in which two or three channels alternate, and a row for each of those channels. A
-// copy for any strides would gather or scatter. Pairs pass as complex numbers, which a CPU shuffles.
+// copy for any strides would gather or scatter. Pairs pass as complex numbers, which CPUs shuffle.
 
 dspk.kernel @unweave_pairs<pair: complex<f32> | complex>(%x: in pair[%R, %T],
     %y: out real[%R, 2, %T]) {
