@@ -27,7 +27,7 @@ int64_t countFrames(std::string_view call, const Framing &framing,
     reject("{}: {} is not an average", call, static_cast<int>(average));
   int64_t frames = framing.countFrames(samples);
   if (frames == 0)
-    reject("{}: 'x' has {} samples, but a frame has {}", call, samples,
+    reject("{}: a signal has {} samples, but a frame has {}", call, samples,
            framing.window.size());
   return frames;
 }

@@ -340,7 +340,8 @@ void copyNumbers(Stream &stream, const View &from, const View &to) {
 
 void confineTaps(Stream &stream, const Convolution &convolution) {
   const View &y = convolution.y;
-  int64_t count = y.shape()[0], head = std::min(convolution.before[0], count);
+  int64_t count = y.shape()[0];
+  int64_t head = std::clamp<int64_t>(convolution.before[0], 0, count);
   int64_t tail = std::clamp(convolution.before[0] + convolution.x.shape()[0] -
                                 convolution.reach(0) + 1,
                             head, count);

@@ -48,7 +48,7 @@ std::vector<int64_t> sortBreakpoints(std::vector<int64_t> breaks,
 void subtractTrends(Stream &stream, const View &x, const View &breaks,
                     Trend trend, const View &y) {
   int64_t segments = breaks.shape()[0] + 1, channels = x.shape()[1];
-  if (!detail::isColumnMajor(x) &&
+  if (x.shape()[0] > 1 && !detail::isColumnMajor(x) &&
       kRowsInVector * channels <= stream.device().info().vectorLanes) {
     Dims strides = columnMajorStrides(x.shape());
     Array from(stream, x.type(), x.shape(), strides),

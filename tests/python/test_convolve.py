@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 import scipy.signal
@@ -311,3 +313,11 @@ def test_a_direct_sum_confines_a_nan_of_either_vector(
         b,
         tolerance=1e-5 if dtype == np.float32 else 1e-12,
     )
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+def test_direct_sums_of_vectors_of_any_two_lengths(device, rng, mode):
+    for lengths in itertools.product([1, 2, 3, 6, 13, 40], repeat=2):
+        a, b = (rng.normal(size=length) for length in lengths)
+        y = dspk.signal.convolve(a, b, mode, "direct", device=device)
+        assert relative_error(y, scipy.signal.convolve(a, b, mode)) < 1e-13

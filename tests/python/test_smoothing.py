@@ -76,6 +76,15 @@ def test_detrend(check, rng, options, dtype):
     )
 
 
+@pytest.mark.parametrize("samples", [1, 2, 9])
+@pytest.mark.parametrize("channels", [1, 2, 4, 5])
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_detrend_of_few_samples_and_channels(device, rng, samples, channels, dtype):
+    x = rng.normal(size=(samples, channels)).astype(dtype)
+    y = signal.detrend(x, 0, "constant", device=device)
+    np.testing.assert_allclose(y, x - x.mean(0), atol=1e-14)
+
+
 def test_detrend_in_place_and_of_integers(device, rng):
     counts = rng.integers(-99, 99, (4, 30, 5), np.int16)
     wanted = scipy.signal.detrend(counts, 1)
