@@ -206,8 +206,11 @@ second = clean.get_traces(end_frame=30_000)
     ],
     ids=["float32", "float64", "dask", "spikeinterface"],
 )
-def test_memory_is_bounded(edge, dtype, read, package):
+def test_memory_is_bounded(monkeypatch, edge, dtype, read, package):
     pytest.importorskip(package)
+    # By default glibc keeps some freed chunks for each thread, which adds up to
+    # 130 MB as their timing happens to fall.
+    monkeypatch.setenv("MALLOC_MMAP_THRESHOLD_", str(1 << 20))
     code = LONG.format(edge=edge, dtype=dtype, read=read)
     kilobytes = int(subprocess.check_output([sys.executable, "-c", code]))
-    assert kilobytes < 450_000
+    assert kilobytes < 400_000
