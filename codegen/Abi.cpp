@@ -65,6 +65,7 @@ Abi::Abi(KernelOp kernel, bool isGpu, unsigned indexBits)
         shared.getOffset() +
             shared.getElements() * shared.getType().getElementBytes());
   launchSizesMemory = !kernel.getOps<HoldOp>().empty();
+  kernel.walk([&](MultiplyOp op) { groupsProducts |= op.getGrouped(); });
   sinkOffset = llvm::alignTo(fastMemoryBytes, sizeof(uint64_t));
   kernel.walk([&](WriteOp write) {
     if (write.getMask() && getWidth(write.getMask().getType()) == 0)

@@ -37,6 +37,8 @@ struct Abi {
   unsigned fastMemoryBytes = 0;
   /// Whether that is only a limit, and the code declares none.
   bool launchSizesMemory = false;
+  /// Whether it has `grouped` products, which few devices can run.
+  bool groupsProducts = false;
   /// Where in a CPU's fast memory a masked scalar is written when it is off.
   unsigned sinkOffset = 0;
   /// The blocks that must fit a multiprocessor together, or 0.

@@ -34,7 +34,12 @@ static LogicalResult compileWithLlvm(Variant &variant, const Abi &abi,
                                      const CompileOptions &options,
                                      const CodeCache &cache, Outcome &outcome) {
   CodeKind kind = options.kind;
-  const Target &target = *variant.target;
+  Target target = *variant.target;
+  if (abi.groupsProducts) {
+    target.cpu += "a";
+    target.features = "+ptx80";
+    variant.features = static_cast<uint32_t>(schema::Feature::GroupedProducts);
+  }
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module =
       emitLlvm(*variant.lowered, abi, target, options.lineInfo, context);

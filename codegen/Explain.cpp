@@ -83,7 +83,8 @@ void explain(const Variant &variant, llvm::raw_ostream &out) {
   Abi abi(kernel, recipe.machine.isGpu, recipe.getIndexBits());
   print("fast memory",
         llvm::formatv("{0} bytes of {1}", abi.fastMemoryBytes,
-                      recipe.machine.fastMemoryBytes)
+                      recipe.schedule.matrix ? recipe.machine.heldBytes
+                                             : recipe.machine.fastMemoryBytes)
                 .str() +
             (recipe.machine.isGpu ? ", for a block of " +
                                         std::to_string(abi.threads) + " threads"

@@ -1,6 +1,7 @@
 #include "codegen/Selection.h"
 
 #include "passes/Rewriting.h"
+#include "passes/search/MatrixSpace.h"
 #include "passes/search/Propose.h"
 
 namespace dspk::compiler {
@@ -9,6 +10,8 @@ namespace dspk::compiler {
 /// and tuning time. Types but the first have fewer users, and a kernel without
 /// loops gains little from more than a wide and a narrow schedule.
 static constexpr size_t kProposals = 4, kFewerProposals = 2;
+/// The same for matrix units, whose variants come on top.
+static constexpr size_t kMatrixProposals = 5;
 /// Combinations of types, or of tunables, that one kernel may have.
 static constexpr size_t kMaxCombinations = 256;
 
@@ -189,7 +192,12 @@ static std::optional<std::vector<Schedule>> search(KernelOp kernel,
     kernel.emitError("a search needs the size ") << missing;
     return std::nullopt;
   }
-  return searchSchedules(structure, machine, extents, alignedRows, count);
+  std::vector<Schedule> found =
+      searchSchedules(structure, machine, extents, alignedRows, count);
+  for (const Schedule &schedule : listMatrixSchedules(structure, machine))
+    if (alignedRows || schedule.aligned.empty())
+      found.push_back(schedule);
+  return found;
 }
 
 /// The tables' schedules for variants like `sample`. Failing any for its exact
@@ -276,13 +284,24 @@ LogicalResult Selector::selectFast(FastAttr fastCase) {
         options.search != 0
             ? search(*specialized, target.machine, options.sizes,
                      share(options.search))
-            : proposeSchedules(Structure(*specialized), target.machine, known,
-                               share(countProposals(*specialized)));
+            : proposeSchedules(
+                  Structure(*specialized), target.machine,
+                  llvm::filter_to_vector(known, std::not_fn(&Schedule::matrix)),
+                  share(countProposals(*specialized)));
     if (!schedules)
       return failure();
+    if (options.search == 0)
+      llvm::append_range(
+          *schedules,
+          proposeMatrixSchedules(Structure(*specialized), target.machine, known,
+                                 countProposals(*specialized) == kProposals
+                                     ? kMatrixProposals
+                                     : kFewerProposals));
     for (const Schedule &schedule : *schedules)
-      if (!llvm::is_contained(known, schedule))
+      if (!llvm::is_contained(known, schedule)) {
         add(recipe, schedule, Variant::Origin::Proposed);
+        variants.back().rivalsTable = schedule.matrix && !known.empty();
+      }
   }
   return success();
 }

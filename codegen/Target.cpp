@@ -88,13 +88,16 @@ llvm::Expected<Target> Target::lookUp(StringRef name) {
   if (name == "aarch64")
     return describeCpu(name, "aarch64-unknown-linux-gnu", "generic", 16, 32);
   for (auto [architecture, version] : kPtxVersions)
-    if (name == architecture)
-      return Target{name.str(),
-                    Family::Nvidia,
-                    describeGpu(kNvidiaShared, kNvidiaHeld, 32, 128),
-                    "nvptx64-nvidia-cuda",
-                    name.str(),
-                    "+ptx" + version.str()};
+    if (name == architecture) {
+      Machine machine = describeGpu(kNvidiaShared, kNvidiaHeld, 32, 128);
+      machine.foldsSubgroups = machine.hasMatrixUnits = name != "sm_75";
+      machine.hasFastMatrixUnits =
+          name == "sm_80" || name == "sm_90" || name == "sm_100";
+      machine.groupsMatrixUnits = name == "sm_90";
+      return Target{name.str(), Family::Nvidia,
+                    machine,    "nvptx64-nvidia-cuda",
+                    name.str(), "+ptx" + version.str()};
+    }
   if (name == "gfx90a" || name == "gfx942" || name == "gfx1100") {
     bool wave32 = name == "gfx1100";
     return Target{name.str(),

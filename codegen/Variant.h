@@ -26,6 +26,9 @@ struct Variant {
   const Target *target = nullptr;
   Recipe recipe;
   Origin origin = Origin::Required;
+  /// Whether its estimate is as sure as a table's entries beside it, which it
+  /// did not compete with.
+  bool rivalsTable = false;
 
   // Set by compileVariants.
   OwningOpRef<KernelOp> lowered;

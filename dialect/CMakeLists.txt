@@ -10,5 +10,5 @@ dspk_tablegen(dspk_dialect ir/Dialect.td Types.h.inc -gen-typedef-decls -typedef
 dspk_tablegen(dspk_dialect ir/Dialect.td Types.cpp.inc -gen-typedef-defs -typedefs-dialect=dspk)
 dspk_tablegen(dspk_dialect ir/Dialect.td Attrs.h.inc -gen-attrdef-decls -attrdefs-dialect=dspk)
 dspk_tablegen(dspk_dialect ir/Dialect.td Attrs.cpp.inc -gen-attrdef-defs -attrdefs-dialect=dspk)
-dspk_tablegen(dspk_dialect ir/PortableOps.td Ops.h.inc -gen-op-decls)
-dspk_tablegen(dspk_dialect ir/PortableOps.td Ops.cpp.inc -gen-op-defs)
+dspk_tablegen(dspk_dialect ir/MatrixOps.td Ops.h.inc -gen-op-decls)
+dspk_tablegen(dspk_dialect ir/MatrixOps.td Ops.cpp.inc -gen-op-defs)

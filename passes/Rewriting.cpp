@@ -252,6 +252,24 @@ Value broadcast(OpBuilder &builder, Value value, int64_t width) {
       value.getLoc(), withWidth(value.getType(), width), value);
 }
 
+Values toScalars(OpBuilder &builder, Value value) {
+  Values scalars;
+  for (int64_t i = 0; i < getWidth(value.getType()); ++i)
+    scalars.push_back(
+        builder.createOrFold<vector::ExtractOp>(value.getLoc(), value, i));
+  return scalars.empty() ? Values{value} : scalars;
+}
+
+Value fromScalars(OpBuilder &builder, ValueRange scalars) {
+  Value first = scalars.front();
+  if (scalars.size() == 1)
+    return first;
+  return vector::FromElementsOp::create(
+      builder, first.getLoc(),
+      withWidth(first.getType(), static_cast<int64_t>(scalars.size())),
+      scalars);
+}
+
 Values createSelects(OpBuilder &builder, Location loc, Value condition,
                      ValueRange then, ValueRange otherwise) {
   Values chosen;

@@ -29,6 +29,12 @@ bool isTeam(Operation *op);
 /// Whether `op` stores or accumulates.
 inline bool isWrite(Operation *op) { return isa<StoreOp, AccumulateOp>(op); }
 
+/// Whether `op` loads what other iterations may be accumulating into.
+inline bool isLive(Operation *op) {
+  auto load = dyn_cast<LoadOp>(op);
+  return load && load.getLive();
+}
+
 /// The array that `op` loads or writes; null for any other op.
 Value getAccessedArray(Operation *op);
 
@@ -115,6 +121,10 @@ Value createInteger(OpBuilder &builder, Location loc, Type type, int64_t value);
 
 /// `value` as a vector of `width`, unless it is one or the width is 0.
 Value broadcast(OpBuilder &builder, Value value, int64_t width);
+
+/// A vector's elements, or a scalar as the only one; and the converse.
+Values toScalars(OpBuilder &builder, Value value);
+Value fromScalars(OpBuilder &builder, ValueRange scalars);
 
 /// `then` where `condition` holds, and else `otherwise`.
 Values createSelects(OpBuilder &builder, Location loc, Value condition,

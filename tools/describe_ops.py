@@ -13,7 +13,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 
-# The last of these files includes the others. PortableOps.td is the compiler's own.
+# The last of these files includes the others. Those not listed are the compiler's own.
 SECTIONS = {
     "Dialect.td": "Types",
     "Ops.td": "Ops",

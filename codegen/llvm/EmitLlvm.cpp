@@ -5,6 +5,7 @@
 
 #include "codegen/llvm/LineInfo.h"
 #include "codegen/llvm/LlvmEntry.h"
+#include "codegen/llvm/NvidiaMatrices.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 
@@ -51,6 +52,11 @@ private:
   Value getField(Kind kind, Value argument = {}, unsigned axis = 0) {
     return function.getArgument(abi.find(kind, argument, axis));
   }
+  StringRef getDeviceScope() const {
+    return target.family == Target::Family::Amd      ? "agent"
+           : target.family == Target::Family::Nvidia ? "device"
+                                                     : "";
+  }
   Value toIndex(Value value) {
     return arith::IndexCastOp::create(builder, value.getLoc(),
                                       builder.getIndexType(), value);
@@ -65,13 +71,30 @@ private:
   Value lower(ScratchOp op);
   Value lower(SharedOp op);
   Value lower(BlockIdOp op);
-  Value lower(ThreadIdOp op);
+  Value getThread(Location loc);
+  Value lower(ThreadIdOp op) { return getThread(op.getLoc()); }
   Value lower(StrideOp op) {
     return toIndex(getField(Kind::Stride, op.getArray(), op.getAxis()));
   }
   Value lower(FinishingOp) { return toIndex(getField(Kind::Finishing)); }
   Value lower(ReadOp op);
   Value lower(ShuffleOp op);
+  Value lower(SubgroupFoldOp op);
+  Value lower(MultiplyOp op) {
+    return nvidia::lower(builder, op, getThread(op.getLoc()),
+                         std::bind_front(&FunctionBuilder::getAddress, this),
+                         target);
+  }
+  Value lower(AwaitOp op) {
+    return abi.groupsProducts ? nvidia::awaitGroup(builder, op.getProduct())
+                              : op.getProduct();
+  }
+  Value lower(ToHalvesOp op) { return nvidia::lower(builder, op); }
+  void lower(CopyOp op) {
+    nvidia::lower(builder, op,
+                  std::bind_front(&FunctionBuilder::getAddress, this));
+  }
+  void lower(PublishOp op) { nvidia::lower(builder, op, abi.groupsProducts); }
   void lower(WriteOp op);
   void lower(AtomicOp op);
   void lower(BarrierOp op);
@@ -132,8 +155,8 @@ Value FunctionBuilder::lower(BlockIdOp op) {
                                toIndex(getField(Kind::FirstBlock)));
 }
 
-Value FunctionBuilder::lower(ThreadIdOp op) {
-  return callIntrinsic(op.getLoc(), "llvm.nvvm.read.ptx.sreg.tid.x",
+Value FunctionBuilder::getThread(Location loc) {
+  return callIntrinsic(loc, "llvm.nvvm.read.ptx.sreg.tid.x",
                        "llvm.amdgcn.workitem.id.x");
 }
 
@@ -180,11 +203,18 @@ Value FunctionBuilder::lower(ShuffleOp op) {
       {arith::ShLIOp::create(builder, loc, other, number(2)), op.getValue()});
 }
 
+Value FunctionBuilder::lower(SubgroupFoldOp op) {
+  Location loc = op.getLoc();
+  Value everyThread = createInteger(builder, loc, op.getType(), -1);
+  return LLVM::CallIntrinsicOp::create(
+             builder, loc, op.getType(),
+             builder.getStringAttr("llvm.nvvm.redux.sync." + op.getFold()),
+             {op.getValue(), everyThread})
+      .getResult(0);
+}
+
 void FunctionBuilder::lower(AtomicOp op) {
   using LLVM::AtomicBinOp;
-  StringRef scope = target.family == Target::Family::Amd      ? "agent"
-                    : target.family == Target::Family::Nvidia ? "device"
-                                                              : "";
   LLVM::AtomicRMWOp::create(builder, op.getLoc(),
                             StringSwitch<AtomicBinOp>(op.getFold())
                                 .Case("add", AtomicBinOp::add)
@@ -192,7 +222,7 @@ void FunctionBuilder::lower(AtomicOp op) {
                                 .Default(AtomicBinOp::max),
                             getAddress(op.getArray(), op.getOffset()),
                             op.getValue(), LLVM::AtomicOrdering::monotonic,
-                            scope);
+                            getDeviceScope());
 }
 
 Value FunctionBuilder::lower(ScratchOp op) {
@@ -217,7 +247,9 @@ Value FunctionBuilder::lower(SharedOp op) {
                                    isOpen ? 0 : abi.fastMemoryBytes),
           /*isConstant=*/false,
           isOpen ? LLVM::Linkage::External : LLVM::Linkage::Internal, kName,
-          Attribute(), kArrayAlignment, kSharedSpace);
+          Attribute(),
+          abi.groupsProducts ? nvidia::kPanelAlignment : kArrayAlignment,
+          kSharedSpace);
     }
     base = LLVM::AddressOfOp::create(builder, loc, getPointer(kSharedSpace),
                                      kName);
@@ -276,8 +308,14 @@ Value FunctionBuilder::lower(ReadOp op) {
   auto alignment = static_cast<unsigned>(op.getAlignment());
   prefetch(op, op.getArray(), address);
   bool gathers = getWidth(address.getType()) != 0;
-  if (!gathers && !op.getMask())
-    return LLVM::LoadOp::create(builder, loc, type, address, alignment);
+  if (!gathers && !op.getMask()) {
+    auto load = LLVM::LoadOp::create(builder, loc, type, address, alignment);
+    if (op.getLive()) {
+      load.setOrdering(LLVM::AtomicOrdering::monotonic);
+      load.setSyncscope(getDeviceScope());
+    }
+    return load;
+  }
   Value zero = createConstant(builder, loc, type, 0);
   if (gathers)
     return LLVM::masked_gather::create(builder, loc, type, address,
@@ -340,9 +378,13 @@ void FunctionBuilder::build(KernelOp kernel) {
     TypeSwitch<Operation *>(op)
         .Case<ScratchOp, SharedOp>(
             [&](auto array) { pointers[array] = lower(array); })
-        .Case<BlockIdOp, ThreadIdOp, FinishingOp, StrideOp, ReadOp, ShuffleOp>(
+        .Case<BlockIdOp, ThreadIdOp, FinishingOp, StrideOp, ReadOp, ShuffleOp,
+              SubgroupFoldOp, MultiplyOp, AwaitOp, ToHalvesOp>(
             [&](auto value) { value.replaceAllUsesWith(lower(value)); })
-        .Case<WriteOp, AtomicOp, BarrierOp>(
+        .Case([&](FromHalvesOp halves) {
+          halves->replaceAllUsesWith(nvidia::lower(builder, halves));
+        })
+        .Case<WriteOp, AtomicOp, BarrierOp, CopyOp, PublishOp>(
             [&](auto effect) { lower(effect); });
     lowered.push_back(op);
   });

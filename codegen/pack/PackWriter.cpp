@@ -236,13 +236,15 @@ static void describeVariant(const Variant &variant, schema::VariantT &entry) {
       getSpecialized(variant.source, variant.recipe);
   Structure structure(*specialized);
   double discount = structure.hasTeams ? kTunedTeamDiscount : kTunedDiscount;
-  bool isFromTable = variant.origin == Variant::Origin::Tuned ||
+  bool isFromTable = variant.rivalsTable ||
+                     variant.origin == Variant::Origin::Tuned ||
                      variant.origin == Variant::Origin::Borrowed;
   auto [cycles, latency] =
       getCycleFormulas(structure, variant.recipe.schedule,
                        variant.target->machine, isFromTable ? discount : 1);
   for (HoldOp hold : variant.lowered.get().getOps<HoldOp>())
-    cycles = withOccupancy(cycles, hold.getIndices().front(), entry.threads);
+    if (variant.recipe.schedule.hold)
+      cycles = withOccupancy(cycles, hold.getIndices().front(), entry.threads);
   entry.block_cycles = convert(cycles);
   entry.latency_cycles = convert(latency);
 }

@@ -80,7 +80,8 @@ static void mergeReads(Block &block, Value array) {
     if (clobbers(&op, array))
       open.clear();
     auto read = dyn_cast<ReadOp>(op);
-    if (!read || read.getArray() != array || getWidth(read.getType()) != 0)
+    if (!read || read.getLive() || read.getArray() != array ||
+        getWidth(read.getType()) != 0)
       continue;
     auto [base, constant] = splitOffset(read.getOffset());
     auto [group, isNew] = open.try_emplace(base, groups.size());

@@ -188,6 +188,11 @@ public:
     // is not Restrict, though, for each access makes a pointer of its own.
     if (llvm::none_of(array.getUsers(), llvm::IsaPred<WriteOp, AtomicOp>))
       decorations = {Decoration::NonWritable, Decoration::Restrict};
+    else if (llvm::any_of(array.getUsers(), [](Operation *user) {
+               auto read = dyn_cast<ReadOp>(user);
+               return read && read.getLive();
+             }))
+      decorations = {Decoration::Coherent, Decoration::Volatile};
     else if (llvm::any_of(barriers, std::mem_fn(&BarrierOp::getGlobal)))
       decorations = {Decoration::Coherent};
   }

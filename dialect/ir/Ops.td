@@ -223,7 +223,7 @@ def Dspk_TestOp : Dspk_IndexedOp<"test", [Pure]> {
 
 def Dspk_LoadOp : Dspk_IndexedOp<"load",
     [DeclareOpInterfaceMethods<MemoryEffectsOpInterface>],
-    (ins OptionalAttr<Dspk_Edge>:$edge)> {
+    (ins OptionalAttr<Dspk_Edge>:$edge, UnitAttr:$live)> {
   let summary = "an element of an array; two values if it is complex";
   let description = [{
     ```mlir
@@ -234,6 +234,10 @@ def Dspk_LoadOp : Dspk_IndexedOp<"load",
     The result is zero where the conditions fail or the index is out of range.
     `edge zero` says that the latter is meant, and `edge clamp` takes the
     nearest element instead. Without either, `--check` reports it.
+
+    With `live` after its subscripts, it reads an `i32` or `i64` of an argument
+    that other iterations may be accumulating into, and sees any of their terms.
+    It stands in a team.
   }];
   let results = (outs Variadic<AnyType>:$results);
   let builders = [OpBuilder<(ins "Value":$array, "const Formulas &":$formulas,

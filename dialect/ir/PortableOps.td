@@ -75,6 +75,13 @@ def Dspk_ShuffleOp : Dspk_Op<"shuffle"> {
   let assemblyFormat = "$value `xor` $bits attr-dict";
 }
 
+def Dspk_SubgroupFoldOp : Dspk_Op<"subgroup_fold"> {
+  let summary = "`add`, `min` or `max` of a word of each thread of the subgroup";
+  let arguments = (ins StrAttr:$fold, I32:$value);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$fold $value attr-dict";
+}
+
 def Dspk_SharedOp : Dspk_Op<"shared", [Pure, HasParent<"KernelOp">]> {
   let summary = "an array in the block's fast memory";
   let description = [{
@@ -100,10 +107,10 @@ def Dspk_ReadOp : Dspk_Op<"read",
     A complex element is two scalars. The address is a multiple of `alignment`
     bytes. Only on a CPU may there be a mask, with a bit for each scalar and
     zero where it is clear, or a vector of offsets to gather from, which count
-    scalars.
+    scalars. A `live` scalar may change at any time, by `atomic`.
   }];
   let arguments = (ins Dspk_ArrayType:$array, AnyType:$offset,
-                       Optional<AnyType>:$mask, I64Attr:$alignment);
+                       Optional<AnyType>:$mask, I64Attr:$alignment, UnitAttr:$live);
   let results = (outs AnyType:$result);
   let assemblyFormat = [{
     custom<Untyped>($array, type($array))

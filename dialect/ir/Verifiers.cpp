@@ -288,6 +288,12 @@ static LogicalResult verifyAccess(Operation *op, TypeRange values) {
 LogicalResult LoadOp::verify() {
   if (getPlainOperands(*this).size() != 1)
     return emitOpError("needs an array");
+  if (auto array = dyn_cast<ArrayType>(getArray().getType());
+      array && getLive() &&
+      (!isa<BlockArgument>(getArray()) || array.getAccess() == Access::In ||
+       !(array.getElement().isInteger(32) || array.getElement().isInteger(64))))
+    return emitOpError("is 'live', which needs an i32 or i64 argument that the "
+                       "kernel may write");
   return verifyAccess(*this, getResultTypes());
 }
 

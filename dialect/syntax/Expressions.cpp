@@ -368,6 +368,7 @@ Element Parser::parseElement(bool isWritten) {
       given != rank)
     fail(element.start,
          "this has " + Twine(given) + " indices, but needs " + Twine(rank));
+  element.isLive = !isWritten && cursor.accept("live");
   if (cursor.accept("edge")) {
     element.edge = cursor.peek();
     if (isWritten ? element.edge != "drop" : !symbolizeEdge(element.edge))
@@ -383,6 +384,7 @@ Term Parser::load(const Element &element, Type printed) {
   moveTo(element.start);
   ArrayType array = getArrayType(element.array);
   LoadOp load = LoadOp::create(builder, element.array, element.formulas);
+  load.setLive(element.isLive);
   if (!element.edge.empty())
     load.setEdge(symbolizeEdge(element.edge).value_or(Edge::Zero));
   for (Value part : load.getResults())

@@ -40,6 +40,7 @@ struct Element {
   Formulas formulas;
   /// `zero`, `clamp` or `drop`; else empty.
   StringRef edge;
+  bool isLive = false;
 };
 
 /// The left side of an assignment: a name, or an element.

@@ -227,6 +227,7 @@ static void print(OpAsmPrinter &printer, LoadOp op) {
   Formulas formulas = getFormulasAsWritten(op);
   printer << " " << op.getArray();
   printIndices(printer, formulas.indices);
+  printer << (op.getLive() ? " live" : "");
   if (std::optional<Edge> edge = op.getEdge())
     printer << " edge " << stringifyEdge(*edge);
   printWhere(printer, formulas.conditions);

@@ -268,6 +268,7 @@ Structure::Structure(KernelOp kernel)
   if (parallels.empty())
     return;
   ParallelOp parallel = *parallels.begin();
+  contraction = Contraction::find(parallel);
   Values indices(parallel.getBody()->getArguments());
   for (auto [index, extent] : llvm::zip(indices, parallel.getIndices()))
     axes.push_back(
@@ -293,7 +294,10 @@ Structure::Structure(KernelOp kernel)
     for (auto [index, count] :
          llvm::zip(getAxes(op), getFormulas(op).indices)) {
       Axis axis{.name = getName(index).str(),
-                .extent = getExtent(count, parallel),
+                .extent = contraction && contraction->loop == op &&
+                                  contraction->mostTerms
+                              ? *contraction->mostTerms
+                              : getExtent(count, parallel),
                 .isFold = loop && isDealable(loop),
                 .canChunk = loop && !hasWorkspace && canChunk(loop, parallel),
                 .canLimit = loop && canLimit(loop),

@@ -3,7 +3,7 @@
 #ifndef DSPK_PASSES_ANALYSIS_STRUCTURE_H
 #define DSPK_PASSES_ANALYSIS_STRUCTURE_H
 
-#include "dialect/ir/Ops.h"
+#include "passes/analysis/Contraction.h"
 
 namespace dspk::compiler {
 
@@ -99,6 +99,7 @@ struct Structure {
   int64_t sharedBytes = 0;
   /// Whether the launch sizes some of that, and whether the kernel bounds it.
   bool canHold = false, boundsHeld = false;
+  std::optional<Contraction> contraction;
 };
 
 } // namespace dspk::compiler

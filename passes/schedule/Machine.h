@@ -26,6 +26,15 @@ struct Machine {
   /// The threads that a GPU runs in step; a guess where devices differ.
   int64_t subgroupSize = 1;
   bool subgroupsDiffer = false;
+  /// Whether a subgroup can fold a word in one instruction, and whether it can
+  /// multiply matrices so.
+  bool foldsSubgroups = false, hasMatrixUnits = false;
+  /// Whether those units beat its fused multiply-adds at floats, even with
+  /// three products for one. Those of cards for graphics may be no faster.
+  bool hasFastMatrixUnits = false;
+  /// Whether four subgroups can also multiply together, while they do other
+  /// work.
+  bool groupsMatrixUnits = false;
   /// A GPU block with fewer lanes gets idle threads.
   int64_t minThreads = 1;
   int64_t maxThreads = 1;

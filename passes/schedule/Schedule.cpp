@@ -24,6 +24,7 @@ static constexpr std::pair<StringLiteral, std::vector<std::string> Schedule::*>
                 {"ahead", &Schedule::ahead}};
 
 static constexpr std::pair<StringLiteral, bool Schedule::*> kSwitches[] = {
+    {"matrix", &Schedule::matrix},
     {"guarded", &Schedule::guarded},
     {"wide", &Schedule::wide},
     {"hold", &Schedule::hold},

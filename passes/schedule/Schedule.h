@@ -74,6 +74,9 @@ struct Schedule {
   bool hold = false;
   /// A GPU fetches the next chunk's panels while it computes with this one's.
   bool prefetch = false;
+  /// The kernel's contraction runs on matrix units. Lanes then count subgroups,
+  /// and a tile is a subgroup's.
+  bool matrix = false;
   /// The variant needs subgroups of this size, and teams shuffle within them.
   int64_t subgroup = 0;
   /// A GPU's threads get few enough registers for this many blocks to share a

@@ -1,5 +1,6 @@
 #include "passes/schedule/ScheduleChecks.h"
 
+#include "passes/matrix/Unit.h"
 #include "passes/transforms/Team.h"
 
 namespace dspk::compiler {
@@ -157,6 +158,48 @@ static int64_t countUnrolled(Operation *op, const Schedule &schedule) {
   return std::min(most, kMaxCopies + 1);
 }
 
+static LogicalResult checkMatrices(ParallelOp parallel, const Recipe &recipe) {
+  const Schedule &schedule = recipe.schedule;
+  auto refuse = [&] {
+    return parallel.emitError("the schedule says 'matrix', but ");
+  };
+  std::optional<Contraction> found = Contraction::find(parallel);
+  if (!found)
+    return refuse() << "the kernel has no contraction";
+  if (!recipe.machine.isGpu)
+    return refuse() << "the target is no GPU; vulkan1.2 has a reference of the "
+                       "unit, which lavapipe runs on a CPU";
+  if (schedule.prefetch || schedule.hold)
+    return refuse() << "that takes neither 'prefetch' nor 'hold'";
+  for (const AxisSchedule &axis : schedule.axes) {
+    auto isNamed = [&](Value index) { return getName(index) == axis.name; };
+    AxisSchedule allowed{axis.name};
+    if (isNamed(found->loop.getIndex()))
+      allowed.chunk = axis.chunk;
+    for (const Contraction::Side &side : found->sides)
+      if (llvm::any_of(side.axes, isNamed)) {
+        allowed.lanes = axis.lanes;
+        allowed.tile = axis.tile;
+      }
+    if (axis != allowed)
+      return reject(parallel, axis.name)
+             << "does not suit 'matrix', which takes lanes and a tile on the "
+                "axes of one operand alone, and a chunk on the sum";
+  }
+  MatrixBlock block(*found, schedule);
+  if (std::string fault = block.findFault(); !fault.empty())
+    return refuse() << fault;
+  if (found->band && block.isPacked[1 - found->band->side])
+    return refuse() << "only the taps of a band can be staged";
+  if (!found->mostTerms && (block.isPacked[0] || block.isPacked[1]))
+    return refuse() << "staging needs sums of an evident greatest length";
+  // A subgroup's threads each read one of the verdicts on an operand.
+  if (block.countSubgroups() > unit::kThreads)
+    return refuse() << "a block has at most " << unit::kThreads << " subgroups";
+  return checkTeams(parallel, recipe, /*teamSize=*/1,
+                    unit::kThreads * block.countSubgroups());
+}
+
 LogicalResult checkSchedule(ParallelOp parallel, const Recipe &recipe) {
   const Schedule &schedule = recipe.schedule;
   const Machine &machine = recipe.machine;
@@ -164,6 +207,8 @@ LogicalResult checkSchedule(ParallelOp parallel, const Recipe &recipe) {
     return parallel.emitOpError("is already tiled");
   if (failed(checkNames(parallel->getParentOfType<KernelOp>(), schedule)))
     return failure();
+  if (schedule.matrix)
+    return checkMatrices(parallel, recipe);
 
   int64_t teamSize = getTeamSize(parallel, schedule);
   int64_t threads = teamSize, points = 1,

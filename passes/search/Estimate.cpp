@@ -4,6 +4,7 @@
 #include "passes/search/Estimate.h"
 
 #include "passes/search/Costs.h"
+#include "passes/search/MatrixSpace.h"
 #include "passes/search/RowEnds.h"
 #include "passes/search/TeamEstimate.h"
 #include "passes/search/TileEstimate.h"
@@ -179,6 +180,15 @@ static CycleFormulas fitCounts(const Structure &structure,
 CycleFormulas getCycleFormulas(const Structure &structure,
                                const Schedule &schedule, const Machine &machine,
                                double scale) {
+  if (schedule.matrix) {
+    auto [cycles, latency] = getMatrixCycles(
+        structure, schedule, machine,
+        llvm::map_to_vector(structure.axes,
+                            std::mem_fn(&Structure::Axis::extent)));
+    int64_t factor = toInteger(scale * kSlopeSteps);
+    return {floorDiv(cycles * factor, kSlopeSteps),
+            floorDiv(latency * factor, kSlopeSteps)};
+  }
   auto [cycles, latency] =
       (dealsOut(structure, schedule) ? fitRounds : fitCounts)(
           structure, schedule, machine, scale);

@@ -44,7 +44,7 @@ void Inserter::collect(Operation *op, bool inPhase, Touched &touched) const {
     for (Operation &nested : region.getOps())
       collect(&nested, inPhase || isPhase(op), touched);
   Value array = getAccessedArray(op);
-  if (!array || !isShared(array))
+  if (!array || !isShared(array) || isLive(op))
     return;
   if (auto accumulate = dyn_cast<AccumulateOp>(op))
     touched[array] |= StringSwitch<Touch>(accumulate.getFold())

@@ -244,7 +244,7 @@ Operation *dealReduction(LoopOp loop, const Team *members,
       });
   Operation *branch = total.front().getDefiningOp();
   if (members)
-    total = members->exchange(builder, loc, fold, total, recipe).total;
+    total = members->fold(builder, loc, fold, total, recipe);
   replaceOp(loop, fold.apply(builder, loc, loop.getInitial(), total));
   return branch;
 }

@@ -1,6 +1,7 @@
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
 #include "passes/analysis/Ranges.h"
+#include "passes/matrix/Reference.h"
 #include "passes/transforms/Fold.h"
 #include "passes/transforms/IndexArithmetic.h"
 #include "passes/transforms/NarrowEdges.h"
@@ -193,7 +194,7 @@ Values AccessLowering::transfer(const Offset &offset, int64_t lanes, Value mask,
   return deinterleave(
       ReadOp::create(builder, loc,
                      withWidth(type.getSignlessElement(), scalars), array,
-                     start, mask, getAlignment(offset)),
+                     start, mask, getAlignment(offset), isLive(op)),
       lanes);
 }
 
@@ -270,6 +271,13 @@ Values AccessLowering::getZeros(int64_t lanes) {
 }
 
 Value AccessLowering::testAnyLane(Value mask) {
+  // A GPU would pack the lanes' flags into a word first.
+  if (machine.isGpu) {
+    Value any = createInteger(builder, loc, builder.getI1Type(), 0);
+    for (Value lane : toScalars(builder, mask))
+      any = builder.createOrFold<arith::OrIOp>(loc, any, lane);
+    return any;
+  }
   return builder.createOrFold<vector::ReductionOp>(
       loc, vector::CombiningKind::OR, mask);
 }
@@ -334,6 +342,8 @@ Values AccessLowering::lowerVector(const Formulas &formulas,
     return createIf(builder, loc, any, {},
                     [&] { return laneByLane(formulas, stored); });
   }
+  if (isLive(op))
+    return laneByLane(formulas, stored);
   if (isLoad && !machine.isGpu && llvm::none_of(formulas.indices, variesByLane))
     return readForAllLanes(formulas);
   Offset offset = getOffset(formulas.indices);
@@ -511,6 +521,8 @@ LogicalResult flatten(KernelOp kernel, const Recipe &recipe) {
   if (!collect<ParallelOp>(kernel).empty() ||
       !collect<ReduceOp>(kernel).empty())
     return kernel.emitOpError("is not mapped");
+  if (!recipe.machine.hasMatrixUnits)
+    emulateMatrixUnit(kernel);
   splitNarrowEdges(kernel, recipe.machine);
   // Accesses first: they read their formulas through the ops lowered after.
   kernel.walk([&](Operation *op) {

@@ -57,6 +57,8 @@ struct Magnitudes {
 
   static bool isData(const Atom &leaf) {
     Value value = leaf.getValue();
+    if (!value)
+      return false;
     if (std::optional<IndexExpr> count = getIterationCount(value))
       return isCountedByData(value, *count);
     return value.getType().isIndex() &&
@@ -74,12 +76,25 @@ struct Magnitudes {
            !getBound(count, Side::Upper, outermost);
   }
 
+  /// A remainder is bounded by its divisor, whatever is divided.
+  static bool isUnbounded(const Atom &atom) {
+    auto hasUnbounded = [](const IndexExpr &expr) {
+      return llvm::any_of(expr.getTerms(), [](const IndexExpr::Term &term) {
+        return isUnbounded(term.atom);
+      });
+    };
+    if (!atom.isCompound())
+      return isData(atom);
+    return hasUnbounded(atom.getRhs()) ||
+           (atom.getKind() != Atom::Mod && hasUnbounded(atom.getLhs()));
+  }
+
   IndexExpr of(const IndexExpr &expr) {
     IndexExpr sum = std::abs(expr.getOffset());
     for (const auto &[atom, factor] : expr.getTerms()) {
       if (std::abs(factor) > 1 ||
           (atom.getKind() == Atom::Mul && !isMasked(atom)))
-        scalesData |= IndexExpr(atom).contains(isData);
+        scalesData |= isUnbounded(atom);
       sum += of(atom) * std::abs(factor);
     }
     return sum;
@@ -93,6 +108,8 @@ struct Magnitudes {
   }
 
   IndexExpr of(const Atom &atom) {
+    if (atom.getKind() == Atom::Lane)
+      return 1;
     if (Value value = atom.getValue()) {
       if (std::optional<IndexExpr> count = getIterationCount(value))
         return of(*count);

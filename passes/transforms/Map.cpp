@@ -112,11 +112,16 @@ static LogicalResult placeScratch(ParallelOp blocks, ArrayRef<ScratchOp> all,
         llvm::alignTo(scratch.getBytes(),
                       machine.isGpu ? kGpuArrayAlignment : kCpuArrayAlignment);
   }
+  int64_t room =
+      recipe.schedule.matrix ? machine.heldBytes : machine.fastMemoryBytes;
   // A CPU's cache only gets slower when it is overfilled.
-  if (machine.isGpu && bytes > machine.fastMemoryBytes)
+  if (machine.isGpu && bytes > room)
     return blocks.emitError("the schedule needs ")
-           << bytes << " bytes of fast memory, but the target has "
-           << machine.fastMemoryBytes;
+           << bytes << " bytes of fast memory, but the target has " << room;
+  if (machine.isGpu && bytes > machine.fastMemoryBytes) {
+    OpBuilder builder(blocks);
+    HoldOp::create(builder, blocks.getLoc(), bytes);
+  }
   return success();
 }
 
@@ -162,6 +167,11 @@ LogicalResult map(KernelOp kernel, const Recipe &recipe) {
       llvm::filter_to_vector(collect<ScratchOp>(blocks), [](ScratchOp op) {
         return op->getParentOfType<ParallelOp>().getLevel() == Level::Blocks;
       });
+  // The largest are the panels, which must start where their swizzles do.
+  if (recipe.schedule.matrix)
+    llvm::stable_sort(scratch, [](ScratchOp a, ScratchOp b) {
+      return a.getBytes() > b.getBytes();
+    });
   int64_t threads = 1;
   if (recipe.machine.isGpu)
     threads = mapToThreads(blocks, recipe.machine);

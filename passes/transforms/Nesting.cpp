@@ -31,6 +31,11 @@ static LogicalResult checkNesting(KernelOp kernel) {
   for (ParallelOp parallel : collect<ParallelOp>(kernel))
     if (isTeam(parallel) && isTeam(parallel->getParentOfType<ParallelOp>()))
       return parallel.emitOpError("stands in a team, but nesting is two deep");
+  // Between teams, all of an iteration's threads must have the same values.
+  for (LoadOp load : collect<LoadOp>(kernel))
+    if (auto around = load->getParentOfType<ParallelOp>();
+        load.getLive() && !(around && isTeam(around)))
+      return load.emitOpError("is 'live', so must stand in a team");
   return success();
 }
 

@@ -74,8 +74,8 @@ struct Column {
 
 static std::optional<Column> asColumn(Operation &op) {
   Value array = getAccessedArray(&op);
-  if (!array || isa<AccumulateOp>(op) || getAccessWidth(&op) == 0 ||
-      getArrayType(array).getUnitAxis() < 0)
+  if (!array || isa<AccumulateOp>(op) || isLive(&op) ||
+      getAccessWidth(&op) == 0 || getArrayType(array).getUnitAxis() < 0)
     return std::nullopt;
   Formulas formulas = getFormulas(&op);
   IndexExpr &along = formulas.indices[getArrayType(array).getUnitAxis()];

@@ -106,7 +106,8 @@ Spiller::Spiller(KernelOp kernel, const Recipe &recipe)
       grid(*kernel.getOps<GridOp>().begin()), blocks(grid.getIndices().front()),
       settles(collect<SettleOp>(kernel)) {
   for (ScratchOp scratch : collect<ScratchOp>(kernel))
-    if (scratch.getWorkspace() && !scratch->hasAttr(kZeroedMark))
+    if (scratch.getWorkspace() && !scratch.getExact() &&
+        !scratch->hasAttr(kZeroedMark))
       parts.push_back(scratch);
   for (auto &[array, ops] : findFloatAccumulations(kernel))
     if (!recipe.machine.isGpu && isa<BlockArgument>(array) &&

@@ -127,6 +127,8 @@ LogicalResult Splitter::run() {
 }
 
 LogicalResult split(KernelOp kernel, const Recipe &recipe) {
+  if (recipe.schedule.matrix)
+    return success();
   for (ParallelOp lanes : collectLevel(kernel, Level::Lanes))
     if (failed(Splitter(lanes, recipe).run()))
       return failure();

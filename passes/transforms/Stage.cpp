@@ -176,6 +176,8 @@ static void stageStore(StoreOp store, ParallelOp phase,
 }
 
 LogicalResult stage(KernelOp kernel, const Recipe &recipe) {
+  if (recipe.schedule.matrix)
+    return success();
   SmallVector<ParallelOp> fills;
   for (ParallelOp phase : collectLevel(kernel, Level::Lanes))
     for (Operation *access : collect<Operation *>(phase)) {

@@ -131,6 +131,26 @@ static Value shuffle(OpBuilder &builder, Location loc, Value value,
                        ShLIOp::create(builder, loc, high, shift));
 }
 
+/// Gives shared arrays in which each group's first member has left its values.
+Values Team::post(OpBuilder &builder, Location loc, ValueRange values,
+                  int64_t groupSize, unsigned indexBits) const {
+  Values boards;
+  BarrierOp::create(builder, loc);
+  for (Value value : values) {
+    Type stored = getStoredType(value.getType(), indexBits);
+    ScratchOp board = share(loc, stored, false, IndexExpr(size / groupSize));
+    board.setExact(true);
+    boards.push_back(board);
+    StoreOp::create(
+        builder, loc,
+        createCast(builder, loc, value, value.getType(), stored, indexBits),
+        board,
+        locate({{floorDiv(member, groupSize)}, {mod(member, groupSize) * -1}}));
+  }
+  BarrierOp::create(builder, loc);
+  return boards;
+}
+
 /// The same as `exchange`, for groups whose members all hold the same values.
 Team::Exchanged Team::exchangeGroups(OpBuilder &builder, Location loc,
                                      const Fold &fold, ValueRange values,
@@ -138,20 +158,7 @@ Team::Exchanged Team::exchangeGroups(OpBuilder &builder, Location loc,
                                      unsigned indexBits) const {
   int64_t groups = size / groupSize;
   IndexExpr own = floorDiv(member, groupSize);
-  Values boards;
-  BarrierOp::create(builder, loc);
-  for (Value value : values) {
-    Type stored = getStoredType(value.getType(), indexBits);
-    ScratchOp board = share(loc, stored, false, IndexExpr(groups));
-    board.setExact(true);
-    boards.push_back(board);
-    StoreOp::create(
-        builder, loc,
-        createCast(builder, loc, value, value.getType(), stored, indexBits),
-        board, locate({{own}, {mod(member, groupSize) * -1}}));
-  }
-  BarrierOp::create(builder, loc);
-
+  Values boards = post(builder, loc, values, groupSize, indexBits);
   size_t count = values.size();
   Values initial = fold.getIdentity(builder, loc, values.getTypes());
   initial.append(Values(initial));
@@ -209,6 +216,36 @@ Team::Exchanged Team::exchange(OpBuilder &builder, Location loc,
   Exchanged outer =
       exchangeGroups(builder, loc, fold, total, groupSize, indexBits);
   return {fold.apply(builder, loc, outer.before, before), outer.total};
+}
+
+Values Team::fold(OpBuilder &builder, Location loc, const Fold &fold,
+                  ValueRange values, const Recipe &recipe) const {
+  int64_t groupSize = recipe.schedule.subgroup;
+  if (!recipe.machine.foldsSubgroups || groupSize == 0 || size < groupSize ||
+      !isSimpleFold(fold.getName()) ||
+      !llvm::all_of(values.getTypes(), [](Type t) { return t.isInteger(32); }))
+    return exchange(builder, loc, fold, values, recipe).total;
+  auto foldSubgroup = [&](Value value) -> Value {
+    return SubgroupFoldOp::create(builder, loc, value.getType(), fold.getName(),
+                                  value);
+  };
+  Values totals = llvm::map_to_vector(values, foldSubgroup);
+  if (size == groupSize)
+    return totals;
+  // Each of a subgroup's threads then takes the total of one subgroup.
+  IndexExpr group = mod(member, groupSize),
+            exists = lessThan(group, size / groupSize);
+  Values others;
+  for (Value board :
+       post(builder, loc, totals, groupSize, recipe.getIndexBits()))
+    others.push_back(
+        LoadOp::create(builder, loc, board,
+                       locate({{mod(member, size / groupSize)}, {}}))
+            .getResult(0));
+  return llvm::map_to_vector(
+      createSelects(builder, loc, TestOp::create(builder, loc, exists), others,
+                    fold.getIdentity(builder, loc, values.getTypes())),
+      foldSubgroup);
 }
 
 } // namespace dspk::compiler

@@ -57,8 +57,13 @@ public:
   /// Folds a list of scalars of each member, all of whom must get here.
   Exchanged exchange(OpBuilder &builder, Location loc, const Fold &fold,
                      ValueRange values, const Recipe &recipe) const;
+  /// The same for the total alone, which some GPUs have an instruction for.
+  Values fold(OpBuilder &builder, Location loc, const Fold &fold,
+              ValueRange values, const Recipe &recipe) const;
 
 private:
+  Values post(OpBuilder &builder, Location loc, ValueRange values,
+              int64_t groupSize, unsigned indexBits) const;
   Exchanged exchangeGroups(OpBuilder &builder, Location loc, const Fold &fold,
                            ValueRange values, int64_t groupSize,
                            unsigned indexBits) const;

@@ -14,6 +14,7 @@
 #include "passes/analysis/Ranges.h"
 #include "passes/analysis/Variance.h"
 #include "passes/math/TypeConversions.h"
+#include "passes/matrix/Contract.h"
 #include "passes/schedule/ScheduleChecks.h"
 #include "passes/transforms/Ownership.h"
 #include "passes/transforms/Team.h"
@@ -415,7 +416,10 @@ LogicalResult tile(KernelOp kernel, const Recipe &recipe) {
   claimElements(parallel, recipe.schedule);
   limitLoops(parallel, recipe.schedule);
   confineCounts(parallel);
-  Tiler(parallel, recipe.schedule).run();
+  if (recipe.schedule.matrix)
+    tileContraction(parallel, recipe);
+  else
+    Tiler(parallel, recipe.schedule).run();
   for (LoopOp loop : collect<LoopOp>(kernel))
     scheduleLoop(loop, recipe.schedule.get(getName(loop.getIndex())));
   simplify(kernel);

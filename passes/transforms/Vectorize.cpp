@@ -95,9 +95,9 @@ void Vectorizer::widenAccess(Operation &op) {
     wide->setOperands(0, operands.size(), operands);
     setFormulas(wide, formulas);
   } else {
-    mapping.map(op.getResults(),
-                LoadOp::create(builder, op.getLoc(), array, formulas, width)
-                    .getResults());
+    auto wide = LoadOp::create(builder, op.getLoc(), array, formulas, width);
+    wide.setLive(isLive(&op));
+    mapping.map(op.getResults(), wide.getResults());
   }
 }
 

@@ -37,6 +37,7 @@ enum Feature : uint32_t {
   kInt8 = 4,
   kSubgroupShuffle = 8,
   kInt64Atomics = 16,
+  kGroupedProducts = 32,
 };
 
 /// What a variant needs of a device; see Variant in Pack.fbs.

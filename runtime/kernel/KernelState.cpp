@@ -18,7 +18,8 @@ static_assert(kSame<Access::Value, schema::Access::MAX>);
 static_assert(kSame<SizeKind::Tunable, schema::SizeKind::MAX>);
 static_assert(
     kSame<driver::kSubgroupShuffle, schema::Feature::SubgroupShuffle> &&
-    kSame<driver::kInt64Atomics, schema::Feature::Int64Atomics>);
+    kSame<driver::kInt64Atomics, schema::Feature::Int64Atomics> &&
+    kSame<driver::kGroupedProducts, schema::Feature::GroupedProducts>);
 
 /// A hundred times a large variant's code; a small frame could fill memory.
 static constexpr uint64_t kMaxCodeBytes = 64 << 20;

@@ -67,6 +67,21 @@ add_compiler_test(floats-in-teams.lavapipe
                   ${lavapipe} ${check} ${inputs}/floats.mlir --kernel peaks
                   --schedule "r(lanes=4) b(lanes=4) n(lanes=16 tile=2 vector=2)")
 
+# The reference of a matrix unit, whose fragments lie as those of NVIDIA's do.
+function(add_matrix_test name kernel type schedule)
+  add_compiler_test(matrix.${name}.lavapipe
+                    ${lavapipe} $<TARGET_FILE:dspk-compile> --check --device vulkan
+                    ${inputs}/contractions.mlir --kernel ${kernel} --type ${type}
+                    --schedule "${schedule} matrix" ${ARGN})
+endfunction()
+add_matrix_test(halves product f32 "i(tile=16) j(tile=16) k(chunk=32)" --layout nn)
+add_matrix_test(staged product f32,f32
+                "i(lanes=2 tile=16) j(tile=32) k(chunk=32) stage(a b)" --layout nt)
+add_matrix_test(double product f64,f64
+                "i(tile=16) j(tile=16) k(chunk=16) stage(b)" --layout tn)
+add_matrix_test(bytes bytes f32 "i(lanes=2 tile=16) j(tile=32) k(chunk=64) stage(a)")
+add_matrix_test(band band f32 "i(tile=16) j(lanes=2 tile=16) k(chunk=32) stage(b)")
+
 foreach(target sm_90 vulkan1.2 gfx90a gfx942 gfx1100 aarch64)
   add_compiler_test(library.${target} ${python} -m targets ${target} ${tools})
 endforeach()

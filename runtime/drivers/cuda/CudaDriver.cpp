@@ -52,6 +52,7 @@ public:
     info.memoryBytes = memoryBytes;
     info.cacheBytes = attribute(card, Attribute::L2CacheBytes);
     info.fastMemoryBytes = attribute(card, Attribute::MaxSharedMemoryOnRequest);
+    info.hasMatrixUnits = attribute(card, Attribute::CapabilityMajor) >= 8;
     if (capability(card) < kOldestCapability)
       info.unavailableReason =
           fmt::format("it is {}, and dspk needs sm_{} or later; try Vulkan",
@@ -111,6 +112,8 @@ public:
         cuda.attribute(card, Attribute::WarpSize);
     limits.features =
         kFloat64 | kInt16 | kInt8 | kSubgroupShuffle | kInt64Atomics;
+    if (cuda.attribute(card, Attribute::CapabilityMajor) == 9)
+      limits.features |= kGroupedProducts;
   }
 
   Status enter(int &) const noexcept override {

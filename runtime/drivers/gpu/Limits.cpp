@@ -18,6 +18,8 @@ static const char *describeFeature(uint32_t feature) {
     return "subgroup shuffles";
   case kInt64Atomics:
     return "64-bit atomics";
+  case kGroupedProducts:
+    return "the matrix instructions of sm_90a";
   default:
     return "a feature unknown to this version of dspk";
   }

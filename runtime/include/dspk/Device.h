@@ -43,6 +43,8 @@ struct DeviceInfo {
   unsigned vectorLanes = 1;
   /// The threads that keep a unit busy while some of them wait for memory.
   unsigned residentThreads = 1024;
+  /// Whether dspk can multiply matrices there on units made for that.
+  bool hasMatrixUnits = false;
   /// About what the shortest launch takes, and the bytes that a unit moves in a
   /// second.
   double launchSeconds = 4e-6;

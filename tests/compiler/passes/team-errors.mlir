@@ -145,3 +145,19 @@ dspk.kernel @k(%y: out real[%N], %v: real) {
     dspk.yield %next
   }
 }
+
+// -----
+
+dspk.kernel @k(%board: inout i32[%N], %y: out i32[%N]) {
+  // expected-error @below {{is 'live', so must stand in a team}}
+  dspk.parallel %y[%n] = %board[%n] live
+}
+
+// -----
+
+dspk.kernel @k(%board: in i32[%N], %y: out i32[%R, %N]) {
+  dspk.parallel (%r < %R) {
+    // expected-error @below {{needs an i32 or i64 argument that the kernel may write}}
+    dspk.parallel %y[%r, %n] = %board[%n] live
+  }
+}

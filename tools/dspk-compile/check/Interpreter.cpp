@@ -262,6 +262,8 @@ Step Interpreter::translateAccess(Operation *op) {
                       : fold == "add" ? Touches::Add
                       : fold == "min" ? Touches::Min
                                       : Touches::Max);
+  if (isLive(op))
+    site.contested.clear();
   Formulas formulas = getFormulasAsWritten(op);
   bool clamps = load && load.getEdge() == Edge::Clamp;
   bool mayLeave = load ? load.getEdge().has_value() : op->hasAttr("drops");
