@@ -35,12 +35,13 @@ dspk.kernel @merge_means(%first: in real[%C], %sums: in real[%S, %C], %window: o
 }
 
 // The lower triangle of each slice's products. `x` and `y` are the same window, given twice so
-// that a schedule can stage each side.
+// that a schedule can stage each side. Slices of 32 G samples start as aligned as the window.
 dspk.kernel @slice_products(%x: in real[%T, %C], %y: in real[%T, %C], %centre: in real[%C],
-    %products: out real[%T ceildiv %L, %C, %C], %L: index)
+    %products: out real[%T ceildiv (32 * %G), %C, %C], %G: index)
     fast time_major(%x: 1, %y: 1) fast channel_major(%x: 0, %y: 0) {
-  dspk.require (1 <= %L)
-  dspk.inputs unwritten (%products)
+  dspk.require (1 <= %G)
+  dspk.inputs (%G <= 3) unwritten (%products)
+  %L = 32 * %G
   dspk.parallel %products[%s, %i, %j] where (%j <= %i) = sum (%t < min(%L, %T - %s * %L))
       (%x[%s * %L + %t, %i] - %centre[%i]) * (%y[%s * %L + %t, %j] - %centre[%j])
 }

@@ -93,7 +93,7 @@ void CovarianceAccumulator::addWindow(const View &x, int64_t sliceLength) {
   kernels::mergeMeans(stream, x.select(0, 0), sums, window, means, added,
                       share);
   kernels::sliceProducts(stream, x, x, window.view().select(0, 0), parts,
-                         sliceLength);
+                         sliceLength / kSliceUnit);
   kernels::mergeProducts(stream, parts, window, products, -added,
                          earlier * share);
   samples += x.shape()[0];

@@ -22,7 +22,9 @@ constexpr int64_t kOutputsPerWorker = 32768;
 constexpr int64_t kMostSlices = 512;
 
 Dims productShape(const View &a, const View &b) {
-  checkReal("matmul", "a", a.type());
+  if (isInteger(a.type()))
+    reject("matmul: 'a' is {}, but must be f32, f64, c64 or c128",
+           toString(a.type()));
   if (b.type() != a.type())
     reject("matmul: 'b' is {}, but must be {} as 'a' is", toString(b.type()),
            toString(a.type()));

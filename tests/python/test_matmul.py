@@ -3,6 +3,7 @@ import pytest
 
 import dspk
 from checking import relative_error
+from signals import noise, widened
 
 
 def normal(rng, *shape):
@@ -26,6 +27,16 @@ def test_every_layout(check, rng, m, k, n):
 def test_float64(check, rng):
     a, b = rng.normal(size=(33, 700)), rng.normal(size=(700, 9))
     check(dspk.matmul, a @ b, a, b, tolerance=1e-14, layouts=["dense"])
+
+
+@pytest.mark.parametrize(
+    ("types", "inner", "tolerance"),
+    [("FF", 131, 1e-6), ("fF", 5001, 4e-6), ("Fd", 131, 1e-14)],
+)
+def test_complex_numbers(check, rng, types, inner, tolerance):
+    a, b = noise(rng, (37, inner), types[0]), noise(rng, (inner, 21), types[1])
+    options = {"dtype": np.result_type(a, b), "layouts": ["dense", "transposed"]}
+    check(dspk.matmul, widened(a) @ widened(b), a, b, tolerance=tolerance, **options)
 
 
 @pytest.mark.parametrize("inner", [1024, 5001])
@@ -87,6 +98,5 @@ def test_refusals():
         dspk.matmul(np.ones((2, 3, 3)), np.ones((4, 3, 3)))
     with pytest.raises(ValueError, match="'out'"):
         dspk.matmul(ones, ones.T, out=np.empty((2, 1)))
-    for dtype in (int, complex):
-        with pytest.raises(NotImplementedError):
-            dspk.matmul(ones.astype(dtype), ones.T.astype(dtype))
+    with pytest.raises(NotImplementedError):
+        dspk.matmul(ones.astype(int), ones.T.astype(int))

@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._call import ArrayLike, Call, DType, require_real
+from .._call import ArrayLike, Call, DType
 from .._native import Array
 
 __all__ = ["matmul"]
 
 
 def _product_type(a: Array, b: Array) -> DType:
-    require_real("matmul", a, b)
     dtype: DType = np.promote_types(a.dtype, b.dtype)
-    if dtype.char not in "fd":
+    if dtype.char not in "fdFD":
         raise NotImplementedError(
-            f"dspk's matmul gives only float32 and float64, but NumPy's gives {dtype}"
+            f"dspk's matmul gives floats or complex numbers, but NumPy's gives {dtype}"
         )
     return dtype
 
@@ -40,7 +39,7 @@ def _as_batch(array: Array, batch: tuple[int, ...]) -> Array:
 def matmul(
     x1: ArrayLike, x2: ArrayLike, /, out: Any = None, *, device: str | None = None
 ) -> Any:
-    """numpy.matmul, for results of float32 or float64, and computed in that type.
+    """numpy.matmul, for results that are not integers, and computed in that type.
 
     Transposed and sliced matrices are not copied. A stack with several leading
     axes is, if they are not evenly spaced.
