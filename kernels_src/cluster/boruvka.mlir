@@ -5,10 +5,8 @@
 // A point's `component` is the index of that component's root. `lightest` and `chosen` are indexed
 // by roots, and start each round at their largest values.
 
+dspk.import "edge_functions.mlir"
 dspk.import "tile_functions.mlir"
-
-dspk.func @at_least(%a, %b) = %a < %b ? %b : %a
-dspk.func @reach(%square, %core, %otherCore) = @at_least(%square, @at_least(%core, %otherCore))
 
 // Keys of weights all have the top bit set, so they order as signed numbers.
 dspk.func @weight_key(%weight) = bits(key(%weight))

@@ -102,6 +102,57 @@ dspk.kernel @take_seed(%x: in real[%N, %D], %points: in real[%T, 64 * %D], %tile
   }
 }
 
+// Few points are better seeded by one team, in one launch, from the squares of all pairs.
+dspk.kernel @pair_squares(%x: in real[%N, %D], %y: in real[%N, %D], %squares: out real[%N, %N]) {
+  dspk.parallel %squares[%i, %j] = sum (%d < %D) (%x[%i, %d] - %y[%j, %d]) ** 2
+}
+
+// A seed is -1 once no point is left to draw.
+dspk.kernel @seed_few(%squares: in real[%N, %N], %seeds: out i64[%K], %C: index, %key: i64) {
+  dspk.require (1 <= %N <= 2048, 1 <= %C <= 16)
+  dspk.inputs { dspk.draw %squares from 0 to 8 by 1 }
+  dspk.parallel (%problem < 1) {
+    %residuals, %through = dspk.scratch real[2048], dspk.scratch real[2048]
+    %drawn, %parts = dspk.scratch i32[16], dspk.scratch real[16, 64]
+    %count, %seed = min(%N, 2048), min(index(i32(@uniform(%key, 0, 0) * %N)), %N - 1)
+    dspk.loop (%round < %K) {
+      %seeds[%round] = %seed
+      if (%seed >= 0) {
+        dspk.parallel (%i < %count) {
+          %residual = min(%squares[%seed, %i], %round == 0 ? inf : %residuals[%i])
+          %residuals[%i], %through[%i] = %residual, scan(add, %residual)
+        }
+        // The first point whose sum reaches the place, or after rounding the next that has a share.
+        dspk.parallel (%c < min(%C, 16)) {
+          %place = @uniform(%key, %c, %round + 1) * %through[%count - 1]
+          %at, %reach = i32(0), i32(1024)
+          dspk.loop (%halving < 11) {
+            %next = %at + %reach
+            %at = %next < %count and %through[%next - 1] < %place ? %next : %at
+            %reach = %reach >> 1
+          }
+          %isEmpty = %residuals[%at] <= 0
+          dspk.loop (%skipped < %count) while (%isEmpty) {
+            %at = %at + 1 < %count ? %at + 1 : 0
+            %isEmpty = %residuals[%at] <= 0
+          }
+          %drawn[%c] = %isEmpty ? -1 : %at
+        }
+        dspk.parallel (%trial < min(%C, 16), %part < 64) {
+          %row, %left = max(index(%drawn[%trial]), 0), 0.0
+          dspk.loop (%n < (%count - %part) ceildiv 64) {
+            %left += @smaller(%squares[%row, 64 * %n + %part], %residuals[64 * %n + %part])
+          }
+          %parts[%trial, %part] = %left
+        }
+        dspk.parallel (%c < min(%C, 16)) { %parts[%c, 0] = sum (%p < 64) %parts[%c, %p] }
+        %least, %best = argmin (%e < min(%C, 16)) %parts[%e, 0]
+        %seed = index(%drawn[%best])
+      }
+    }
+  }
+}
+
 // Distinct candidates are drawn instead as the first to arrive of one race. Its times are keys.
 dspk.kernel @time_arrivals(%tiles: in i32[%T, 3], %problems: in i32[%P, 3],
     %residuals: in real[%T, 64], %times: out i32[%T, 64], %key: i64) {

@@ -4,6 +4,8 @@
 #include "dspk/Compact.h"
 #include "lib/cluster/Hierarchy.h"
 #include "lib/cluster/Search.h"
+#include "lib/cluster/Sieve.h"
+#include "lib/primitives/Rows.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <cmath>
@@ -32,6 +34,8 @@ public:
 
 private:
   Array make(ElementType type) const { return zeros(stream, type, {rows}); }
+  bool sift(const Tiles &queries, const View &active, std::string_view stage,
+            const View &weights, const View &targets);
   void scan(const View &active, int64_t round);
 
   Stream &stream;
@@ -47,6 +51,9 @@ private:
         isSettled = make(ElementType::U8);
   Array lightest = make(bitsOf(real)), chosen = make(ElementType::I64);
   Array edges = make(ElementType::I64), lengths = make(real);
+  /// Made when a scan first needs it, and not used again once it has given up.
+  std::optional<Sieve> sieve;
+  bool sifts = true;
 };
 
 Forest::Forest(Stream &stream, const Tiles &points, const Lists &lists,
@@ -56,18 +63,41 @@ Forest::Forest(Stream &stream, const Tiles &points, const Lists &lists,
   kernels::startForest(stream, component, target);
 }
 
+/// Tells whether the filter found the edges.
+bool Forest::sift(const Tiles &queries, const View &active,
+                  std::string_view stage, const View &weights,
+                  const View &targets) {
+  if (!sifts || !Sieve::suits(stream.device(), active.shape()[0], rows,
+                              points.dimensions(), 1))
+    return false;
+  if (!sieve)
+    sieve.emplace(stream, points.pointsOf(0));
+  using primitives::detail::gatherUnchecked;
+  Array cores = gatherUnchecked(stream, core, active, 0),
+        components = gatherUnchecked(stream, component, active, 0);
+  sifts = sieve->search(queries.pointsOf(0), weights, targets, stage,
+                        options.progress,
+                        Sieve::Edges{cores, core, components, component});
+  return sifts;
+}
+
 void Forest::scan(const View &active, int64_t round) {
   int64_t count = active.shape()[0];
+  std::string stage = fmt::format("spanning tree, round {}", round);
   Tiles queries(stream, points.source, Layout(count), active);
   Pass pass(stream.device(), queries, points);
-  Array weights(stream, real, {pass.slices(), count}),
-      targets(stream, ElementType::I32, {pass.slices(), count});
-  pass.run(stream, fmt::format("spanning tree, round {}", round),
-           options.progress, [&](int64_t begin, int64_t end) {
-             kernels::scanEdges(stream, queries.points, active, points.points,
-                                core, component, weights, targets, pass.span(),
-                                begin, end);
-           });
+  Array allWeights(stream, real, {pass.slices(), count}),
+      allTargets(stream, ElementType::I32, {pass.slices(), count});
+  View weights = allWeights.view().slice(0, 0, 1),
+       targets = allTargets.view().slice(0, 0, 1);
+  if (!sift(queries, active, stage, weights, targets)) {
+    weights = allWeights;
+    targets = allTargets;
+    pass.run(stream, stage, options.progress, [&](int64_t begin, int64_t end) {
+      kernels::scanEdges(stream, queries.points, active, points.points, core,
+                         component, weights, targets, pass.span(), begin, end);
+    });
+  }
   kernels::settleScans(stream, active, weights, targets, component, bound,
                        target, weight, isSettled, lightest);
 }

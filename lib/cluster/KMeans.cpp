@@ -40,10 +40,11 @@ Array pickSeeds(Stream &stream, const Tiles &points, int64_t clusters,
       options.trials.value_or(2 + static_cast<int64_t>(std::log(clusters)));
   if (trials < 1 || trials > points.source.shape()[0] + kDistinctCandidates)
     reject("k-means++ cannot try {} candidates a seed", trials);
+  SeedingRule rule{options.seed, clusters, trials};
   std::vector rows = download<int64_t>(
-      stream,
-      seed(stream, points, {options.seed, clusters, trials}, options.progress)
-          .rows);
+      stream, suitsFew(points.source.shape()[0], clusters, trials)
+                  ? seedFew(stream, points.source, rule)
+                  : seed(stream, points, rule, options.progress).rows);
   std::erase(rows, -1);
   return upload(stream, rows);
 }

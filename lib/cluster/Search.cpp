@@ -1,6 +1,7 @@
 #include "lib/cluster/Search.h"
 
 #include "dspk/Reduce.h"
+#include "lib/cluster/Sieve.h"
 #include "lib/support/Teams.h"
 #include "neighbors.dspk.h"
 #include "runtime/support/Diagnostics.h"
@@ -79,19 +80,52 @@ void Pass::run(Stream &stream, std::string_view stage, const Progress &progress,
 
 Lists::Lists(Stream &stream, const Tiles &queries, const Tiles &references,
              int64_t count, const Progress &progress) {
-  Pass pass(stream.device(), queries, references);
-  Dims shape = {pass.slices(), count, queries.slots()};
-  allSquares = Array(stream, queries.source.type(), shape);
-  allIndices = Array(stream, ElementType::I32, shape);
-  Array closest(stream, queries.source.type(),
-                {pass.slices(), queries.slots()});
-  pass.run(stream, "neighbors", progress, [&](int64_t begin, int64_t end) {
-    kernels::nearest(stream, queries.points, queries.tiles, references.points,
-                     references.problems, allSquares, allIndices, closest,
-                     pass.span(), begin, end);
-  });
-  if (pass.slices() > 1)
-    kernels::mergeNearest(stream, allSquares, allIndices);
+  // The full pass takes the other problems, and sees these as empty.
+  std::vector<size_t> sifted;
+  std::vector<Layout::Problem> others = references.batch;
+  for (size_t i = 0; i < others.size(); ++i)
+    if (Sieve::suits(stream.device(), queries.batch[i].points, others[i].points,
+                     queries.dimensions(), count)) {
+      sifted.push_back(i);
+      others[i].points = 0;
+    }
+  auto allocate = [&](int64_t slices) {
+    Dims shape = {slices, count, queries.slots()};
+    allSquares = Array(stream, queries.source.type(), shape);
+    allIndices = Array(stream, ElementType::I32, shape);
+  };
+  auto compareAll = [&](const View &problems) {
+    Pass pass(stream.device(), queries, references);
+    allocate(pass.slices());
+    Array closest(stream, queries.source.type(),
+                  {pass.slices(), queries.slots()});
+    pass.run(stream, "neighbors", progress, [&](int64_t begin, int64_t end) {
+      kernels::nearest(stream, queries.points, queries.tiles, references.points,
+                       problems, allSquares, allIndices, closest, pass.span(),
+                       begin, end);
+    });
+    if (pass.slices() > 1)
+      kernels::mergeNearest(stream, allSquares, allIndices);
+  };
+  if (sifted.empty()) {
+    compareAll(references.problems);
+    return;
+  }
+
+  if (sifted.size() == others.size())
+    allocate(1);
+  else
+    compareAll(uploadTable(stream, others));
+  auto sift = [&](size_t problem) {
+    Points own = queries.pointsOf(problem);
+    int64_t first = queries.batch[problem].firstTile * kTile,
+            end = first + ceilDiv(own.count, kTile) * kTile;
+    return Sieve(stream, references.pointsOf(problem))
+        .search(own, squares().slice(1, first, end),
+                indices().slice(1, first, end), "neighbors", progress);
+  };
+  if (!std::ranges::all_of(sifted, sift))
+    compareAll(references.problems);
 }
 
 void rejectOverflow(std::string_view call, ElementType type) {

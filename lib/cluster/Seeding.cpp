@@ -10,12 +10,33 @@ namespace dspk::cluster::detail {
 /// Differences between reports of progress, each of which waits for the device.
 static constexpr int64_t kWorkPerReport = int64_t{1} << 32;
 
+/// These are fixed by the scratch of seed_few.
+static constexpr int64_t kFewPoints = 2048, kFewTrials = 16;
+/// All pairs may be this many times as many as the rounds would compare. More
+/// saves a GPU more launches, and costs a CPU more. It is the same for both, so
+/// that they draw alike.
+static constexpr int64_t kPairsPerDifference = 2;
+
 uint64_t deriveKey(uint64_t seed, int64_t counter) {
   std::seed_seq sequence{seed & UINT32_MAX, seed >> 32,
                          static_cast<uint64_t>(counter)};
   std::array<uint32_t, 2> words{};
   sequence.generate(words.begin(), words.end());
   return std::bit_cast<uint64_t>(words);
+}
+
+bool suitsFew(int64_t points, int64_t rounds, int64_t trials) {
+  return points <= kFewPoints && trials <= kFewTrials &&
+         points <= kPairsPerDifference * rounds * trials;
+}
+
+Array seedFew(Stream &stream, const View &points, const SeedingRule &rule) {
+  Array squares(stream, points.type(), {points.shape()[0], points.shape()[0]});
+  kernels::pairSquares(stream, points, points, squares);
+  Array rows(stream, ElementType::I64, {rule.rounds});
+  kernels::seedFew(stream, squares, rows, rule.trials.value_or(1),
+                   std::bit_cast<int64_t>(deriveKey(rule.seed, 0)));
+  return rows;
 }
 
 Seeding seed(Stream &stream, const Tiles &points, const SeedingRule &rule,

@@ -29,6 +29,12 @@ struct Seeding {
 Seeding seed(Stream &stream, const Tiles &points, const SeedingRule &rule,
              const Progress &progress);
 
+/// Whether seedFew() takes such a problem, and should be faster than seed().
+bool suitsFew(int64_t points, int64_t rounds, int64_t trials);
+/// The rows that seed() would give one problem with `trials`, but from other
+/// random numbers.
+Array seedFew(Stream &stream, const View &points, const SeedingRule &rule);
+
 /// A key for the kernels' random numbers, unrelated to that of any other pair.
 uint64_t deriveKey(uint64_t seed, int64_t counter);
 

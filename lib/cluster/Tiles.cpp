@@ -44,16 +44,10 @@ void Layout::add(int64_t firstRow, int64_t points, int64_t seeds) {
                      narrow(std::min(points - done, kTile)), problem});
 }
 
-template <typename Row>
-static Array uploadTable(Stream &stream, const std::vector<Row> &rows) {
-  static_assert(sizeof(Row) == 3 * sizeof(int32_t));
-  return Array::copyOf(
-      stream, View(rows.data(), ElementType::I32, {std::ssize(rows), 3}));
-}
-
 Tiles::Tiles(Stream &stream, const View &x, const Layout &layout,
              const std::optional<View> &rows)
-    : source(x), tiles(uploadTable(stream, layout.tiles)),
+    : source(x), batch(layout.problems),
+      tiles(uploadTable(stream, layout.tiles)),
       problems(uploadTable(stream, layout.problems)),
       points(stream, x.type(),
              {std::ssize(layout.tiles), kTile * x.shape()[1]}),

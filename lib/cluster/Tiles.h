@@ -42,6 +42,21 @@ struct Layout {
   std::vector<Tile> tiles;
 };
 
+template <typename Row>
+Array uploadTable(Stream &stream, const std::vector<Row> &rows) {
+  static_assert(sizeof(Row) == 3 * sizeof(int32_t));
+  return Array::copyOf(
+      stream, View(rows.data(), ElementType::I32, {std::ssize(rows), 3}));
+}
+
+/// The first `count` points of some tiles, which are one problem.
+struct Points {
+  View tiles;
+  int64_t count;
+
+  int64_t dimensions() const { return tiles.shape()[1] / kTile; }
+};
+
 struct Tiles {
   /// The layout's rows are those of `x`, or positions in `rows` if that is
   /// given.
@@ -52,11 +67,16 @@ struct Tiles {
   void checkFinite(Stream &stream, std::string_view call,
                    std::string_view name) const;
 
+  Points pointsOf(size_t problem) const {
+    return {points.view().slice(0, batch[problem].firstTile, count()),
+            batch[problem].points};
+  }
   int64_t count() const { return points.view().shape()[0]; }
   int64_t slots() const { return count() * kTile; }
   int64_t dimensions() const { return source.shape()[1]; }
 
   View source;
+  std::vector<Layout::Problem> batch;
   /// The tables of the layout, and the coordinates.
   Array tiles, problems, points;
   Array firstBadRow;

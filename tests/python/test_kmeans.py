@@ -59,8 +59,9 @@ def test_transform(check, rng):
 
 
 @pytest.mark.subgroups
-def test_seeds_find_every_blob(check, rng):
-    x, truth = blobs(rng, 301, 13, 9, spread=100)
+@pytest.mark.parametrize("count", [301, 2101])
+def test_seeds_find_every_blob(check, rng, count):
+    x, truth = blobs(rng, count, 13, 9, spread=100)
 
     def verify(centres, rows):
         np.testing.assert_array_equal(centres, x[rows])
