@@ -155,3 +155,70 @@ dspk.kernel @scatter_in_groups<payload: i32 | i64>(%keys: in bits[%R, %N],
     }
   }
 }
+
+// Sorts 5632 entries by 4 bits, in 512 groups of 11 consecutive ones. A group counts its digits in
+// the nibbles of one integer.
+dspk.func @sort_by_nibble(%cursors, %entry_at, %shift, %put) {
+  %through_group = (%group, %visit) -> {
+    %counts = u64(0)
+    dspk.loop (%k < 11) {
+      %entry = %entry_at(11 * %group + %k)
+      %digit = %entry >> %shift & 15
+      %visit(%entry, %digit, i32(%counts >> u64(4 * %digit) & 15))
+      %counts += u64(1) << u64(4 * %digit)
+    }
+    dspk.yield %counts
+  }
+  dspk.parallel (%group < 512) {
+    %counts = %through_group(%group, (%entry, %digit, %earlier) -> {})
+    dspk.loop (%e < 16) { %cursors[512 * %e + %group] = i16(%counts >> u64(4 * %e) & 15) }
+  }
+  dspk.parallel %cursors[%q] = exclusive_scan(add, i32(%cursors[%q]))
+  dspk.parallel (%group < 512) {
+    %counts = %through_group(%group, (%entry, %digit, %earlier) -> {
+      %put(%cursors[index(i32(%digit * 512)) + %group] + %earlier, %entry)
+    })
+  }
+}
+
+// For a GPU with much fast memory, and words of 32 bits: each chunk is sorted by 8 bits in two such
+// rounds. An entry is a key's digit, and under that its place in the chunk. L is 5632; it is a size
+// so that a schedule can hold the scratch.
+dspk.kernel @scatter_bytes(%keys: in i32[%R, %N], %payloads: in i32[%R, %P],
+    %counts: in i64[%R, 256, %N ceildiv 5632], %offsets: in i64[%R, 256, %N ceildiv 5632],
+    %sortedKeys: out i32[%R, %K], %sortedPayloads: out i32[%R, %Q], %kind: index, %shift: index,
+    %L: index) {
+  dspk.require (0 <= %shift < 32, %L == 5632)
+  dspk.inputs (%R == 1, %kind <= 2, %N <= 6000, %P == %N, %K == %N, %Q == %N) {
+    @draw_pass(%keys, %offsets, 5632, %kind, %shift)
+    dspk.draw %counts from 0 to 0
+    dspk.loop %keys[%r, %n] {
+      %counts[%r, @digit_of(%keys[%r, %n], %kind, %shift, 256), %n floordiv 5632] += 1
+    }
+  }
+  dspk.parallel (%r < %R, %chunk < %N ceildiv 5632) {
+    %held, %halfway = dspk.scratch i32[3 * %L], dspk.scratch i32[5632]
+    %cursors, %displacements = dspk.scratch i16[8192], dspk.scratch i64[256]
+    %first = 5632 * %chunk
+    %length = min(5632, %N - %first)
+    // What fills out the last chunk has the last digit, and so stays last.
+    dspk.parallel (%i < 5632) {
+      %key = %keys[%r, %first + %i] edge zero
+      %digit = %i < %length ? i32(@digit_of(%key, %kind, %shift, 256)) : 255
+      %held[%i], %held[11264 + %i] = %key, %digit << 16 | i32(%i)
+      %held[5632 + %i] = select(%P > 0, %payloads[%r, %first + %i] edge zero, i32(%first + %i))
+    }
+    dspk.parallel %displacements[%d] =
+        %offsets[%r, %d, %chunk] - exclusive_scan(add, i32(%counts[%r, %d, %chunk]))
+    @sort_by_nibble(%cursors, (%at) -> %held[11264 + %at], 16,
+        (%place, %entry) -> { %halfway[%place] = %entry })
+    @sort_by_nibble(%cursors, (%at) -> %halfway[%at], 20,
+        (%place, %entry) -> { %held[11264 + %place] = %entry })
+    dspk.parallel (%j < %length) {
+      %entry = %held[11264 + %j]
+      %source, %place = index(%entry & 0x1FFF), index(%displacements[%entry >> 16 & 255]) + %j
+      %sortedKeys[%r, %place] edge drop, %sortedPayloads[%r, %place] edge drop =
+          %held[%source], %held[5632 + %source]
+    }
+  }
+}

@@ -1,6 +1,9 @@
 #include "dspk/Scan.h"
 
+#include "dspk/Plan.h"
 #include "lib/primitives/Rows.h"
+#include "lib/support/Teams.h"
+#include "lib/support/Transfers.h"
 #include "reduce.dspk.h"
 #include "scan.dspk.h"
 
@@ -14,11 +17,37 @@ namespace {
 /// chain; a row of several is read twice.
 constexpr int64_t kLongestFloatChunk = 8192;
 
+/// The bytes of a chunk that looks back. Longer ones look less often, but those
+/// that run together must stay in the cache.
+constexpr int64_t kLookingBytes = 16384;
+/// The chunks of a group, as in lookback_functions.mlir.
+constexpr int64_t kGroupChunks = 128;
+/// Looks at a post before a chunk computes it. More waits longer for a chunk
+/// that has not started; fewer repeats the work of one that is merely slow.
+constexpr int64_t kPatience = 256;
+/// What one pass costs beside two. Teams that take turns on a unit start in
+/// order, and so find their posts; a core's start far apart.
+constexpr double kSharingCost = 0.7, kApartCost = 2;
+
+void scanAtOnce(Stream &stream, const View &x, const View &y, bool exclusive) {
+  int64_t length = kLookingBytes / static_cast<int64_t>(sizeOf(x.type())),
+          count = x.shape()[1];
+  Array board = dspk::detail::zeros(
+      stream, ElementType::I32,
+      {x.shape()[0], 3,
+       ceilDiv(count, length) + count / (kGroupChunks * length)});
+  kernels::prefixSumAtOnce(stream, x, board, y, length / kChunkUnit, exclusive,
+                           kPatience);
+}
+
+Chunks cutForScan(Device device, const View &x) {
+  return cutRows(device, x,
+                 isInteger(x.type()) ? kLongestChunk : kLongestFloatChunk);
+}
+
 void scanRows(Stream &stream, const View &x, const std::optional<View> &starts,
               const View &y, bool exclusive) {
-  Chunks chunks =
-      cutRows(stream.device(), x,
-              isInteger(x.type()) ? kLongestChunk : kLongestFloatChunk);
+  Chunks chunks = cutForScan(stream.device(), x);
   // No chunk needs the sum of the last.
   Dims shape = {x.shape()[0], chunks.count - 1};
   Array through(stream, x.type(), shape);
@@ -43,6 +72,28 @@ void scanRows(Stream &stream, const View &x, const std::optional<View> &starts,
     kernels::prefixSum(stream, x, through, y, chunks.units, exclusive);
 }
 
+void scanByBestPlan(Stream &stream, const View &x, const View &y,
+                    bool exclusive) {
+  Device device = stream.device();
+  bool shares =
+      dspk::detail::teamsPerUnit(device) > 1 && !device.info().software;
+  Plan plans[] = {{"two passes",
+                   1,
+                   {kernels::sumChunksKernel(), kernels::prefixSumKernel()},
+                   [=](Stream &on, std::span<const View> arrays) {
+                     scanRows(on, arrays[0], std::nullopt, arrays[1],
+                              exclusive);
+                   }},
+                  {"one pass",
+                   shares ? kSharingCost : kApartCost,
+                   {kernels::prefixSumAtOnceKernel()},
+                   [=](Stream &on, std::span<const View> arrays) {
+                     scanAtOnce(on, arrays[0], arrays[1], exclusive);
+                   }}};
+  runBestPlan(stream, {"prefixSum", {{x, Access::In, 1}, {y, Access::Out, 1}}},
+              plans);
+}
+
 } // namespace
 
 void prefixSum(Stream &stream, const View &x, const View &y,
@@ -64,6 +115,8 @@ void prefixSum(Stream &stream, const View &x, const View &y,
   if (options.starts)
     starts.emplace(stream, rowsAlongAxis("starts", *options.starts));
   writeRowMajor(stream, rowsAlongAxis("y", y), [&](const View &sums) {
+    if (!starts && cutForScan(stream.device(), sums).count > 1)
+      return scanByBestPlan(stream, terms.view(), sums, options.exclusive);
     scanRows(stream, terms.view(),
              starts ? std::optional(starts->view()) : std::nullopt, sums,
              options.exclusive);

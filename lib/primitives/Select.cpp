@@ -1,5 +1,6 @@
 #include "dspk/Select.h"
 
+#include "dspk/Plan.h"
 #include "dspk/Reduce.h"
 #include "lib/primitives/Rows.h"
 #include "select.dspk.h"
@@ -16,6 +17,19 @@ namespace {
 constexpr int64_t kLongestShortRow = 1024;
 constexpr int64_t kDigitBits = 11;
 constexpr int64_t kTallies = (1 << kDigitBits) + 2;
+
+constexpr int64_t kSamples = 2048, kColumns = 509;
+
+/// The standard deviations that a bracket, and the room of a column, allow for.
+/// More makes it rarer that a whole row is bisected, and keeps more keys.
+constexpr double kBracketDeviations = 4.5, kRoomDeviations = 5.5;
+/// A shorter row gains nothing by a sample, and a longer one's counts and
+/// bracket grow too large for a team.
+constexpr int64_t kShortestSampledRow = 2 * kSamples,
+                  kLongestSampledRow = 1 << 22;
+/// What a row costs by a bracket, beside its share of the passes by digits,
+/// once there are rows for all units.
+constexpr double kBracketCost = 0.4;
 
 /// Long rows that are selected together, each with 16 KiB of tallies. More take
 /// fewer launches.
@@ -75,8 +89,8 @@ struct Population {
   std::optional<View> centres;
 };
 
-void selectLong(Stream &stream, const View &rows, const View &centres,
-                bool absolute, Statistic statistic, const View &y) {
+void narrowByDigits(Stream &stream, const View &rows, const View &centres,
+                    bool absolute, Statistic statistic, const View &y) {
   int64_t count = rows.shape()[0];
   Chunks chunks = cutRowsForCounting(stream.device(), rows);
   Array ranges(stream, ElementType::I64, {count, 2});
@@ -91,6 +105,36 @@ void selectLong(Stream &stream, const View &rows, const View &centres,
                           static_cast<int64_t>(statistic.blend), statistic.rank,
                           statistic.weight);
   }
+}
+
+void selectByDigits(Stream &stream, const View &rows, const View &centres,
+                    bool absolute, Statistic statistic, const View &y) {
+  for (int64_t first = 0; first < y.shape()[0]; first += kRowsAtOnce) {
+    int64_t end = std::min(first + kRowsAtOnce, y.shape()[0]);
+    narrowByDigits(stream, rows.slice(0, first, end),
+                   centres.empty() ? centres : centres.slice(0, first, end),
+                   absolute, statistic, y.slice(0, first, end));
+  }
+}
+
+/// The samples under a rank are binomial, as are a column's keys in the
+/// bracket.
+void selectByBracket(Stream &stream, const View &rows, const View &centres,
+                     bool absolute, Statistic statistic, const View &y) {
+  auto length = static_cast<double>(rows.shape()[1]);
+  double share = (static_cast<double>(statistic.rank) + 1) / (length + 1);
+  double reach =
+      kBracketDeviations * (std::sqrt(kSamples * share * (1 - share)) + 1);
+  double kept = length / kColumns * 2 * reach / kSamples;
+  kernels::selectBracketed(
+      stream, rows, centres, y, absolute, statistic.rank,
+      static_cast<int64_t>(statistic.blend),
+      std::llround(kSamples * share - reach),
+      std::llround(kSamples * share + reach),
+      std::llround(kept + kRoomDeviations *
+                              std::sqrt(kept + kept * kept / (2 * reach))) +
+          4,
+      statistic.weight);
 }
 
 /// `results` is a vector, or a matrix with room for each result as a pair.
@@ -109,12 +153,32 @@ void select(Stream &stream, const Population &population, Statistic statistic,
     return kernels::selectShort(
         stream, rows, centres, y, population.absolute, statistic.rank,
         static_cast<int64_t>(statistic.blend), statistic.weight);
-  for (int64_t first = 0; first < y.shape()[0]; first += kRowsAtOnce) {
-    int64_t end = std::min(first + kRowsAtOnce, y.shape()[0]);
-    selectLong(stream, rows.slice(0, first, end),
-               centres.empty() ? centres : centres.slice(0, first, end),
-               population.absolute, statistic, y.slice(0, first, end));
-  }
+  if (rows.shape()[1] < kShortestSampledRow ||
+      rows.shape()[1] > kLongestSampledRow)
+    return selectByDigits(stream, rows, centres, population.absolute, statistic,
+                          y);
+
+  auto runWith = [&](auto selector) {
+    return [&, selector](Stream &on, std::span<const View> arrays) {
+      selector(on, arrays[0], arrays[1], population.absolute, statistic,
+               arrays[2]);
+    };
+  };
+  auto busy = static_cast<double>(rows.shape()[0]) /
+              static_cast<double>(dspk::detail::countWorkers(stream.device()));
+  Plan plans[] = {
+      {"digits",
+       1,
+       {kernels::tallyDigitsKernel(), kernels::narrowRangesKernel()},
+       runWith(selectByDigits)},
+      {"bracket",
+       kBracketCost / std::min(busy, 1.0),
+       {kernels::selectBracketedKernel()},
+       runWith(selectByBracket)}};
+  runBestPlan(
+      stream,
+      {"select", {{rows, Access::In}, {centres, Access::In}, {y, Access::Out}}},
+      plans);
 }
 
 RowMajor realRows(Stream &stream, std::string_view call, const View &x,

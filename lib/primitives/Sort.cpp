@@ -24,11 +24,18 @@ constexpr int64_t kLongestRankedRow = 256;
 /// These are fixed by sort.mlir.
 constexpr int64_t kSortUnit = 128;
 constexpr int64_t kGroupedUnits = 11;
-constexpr int64_t kGroupedBits = 4;
-constexpr int64_t kOrderedBits = 8;
+constexpr int64_t kByteUnits = 44;
+constexpr int64_t kByteChunk = kByteUnits * kSortUnit;
+/// What scatter_bytes holds of a chunk: four words a key, and its cursors.
+constexpr uint64_t kByteScratch = 16 * kByteChunk + (18 << 10);
 
-/// How many times as long the plan that does not suit the device takes.
+/// How many times as long a plan that does not suit the device takes.
 constexpr double kMismatchCost = 10;
+/// What passes of bytes cost beside twice as many of nibbles.
+constexpr double kBytesCost = 0.8;
+
+/// The kernel that moves the keys of a pass.
+enum class Scatter { InOrder, InGroups, Bytes };
 
 /// Rows of keys and of their payloads, as words. Payloads with no columns stand
 /// for positions; results with none are not wanted.
@@ -55,14 +62,16 @@ Order orderOf(std::string_view call, const View &keys) {
 
 View withoutColumns(const View &rows) { return rows.slice(1, 0, 0); }
 
-void sortByDigits(Stream &stream, bool grouped, Order order, Pairs from,
+void sortByDigits(Stream &stream, Scatter scatter, Order order, Pairs from,
                   const Pairs &sorted) {
   const Dims shape = from.keys.shape();
-  int64_t digitBits = grouped ? kGroupedBits : kOrderedBits;
+  int64_t digitBits = scatter == Scatter::InGroups ? 4 : 8;
   int64_t passes = ceilDiv(order.bits, digitBits);
-  int64_t units = grouped ? kGroupedUnits
-                          : cutRows(stream.device(), from.keys).units *
-                                (kChunkUnit / kSortUnit);
+  int64_t units = scatter == Scatter::InGroups ? kGroupedUnits
+                  : scatter == Scatter::Bytes
+                      ? kByteUnits
+                      : cutRows(stream.device(), from.keys).units *
+                            (kChunkUnit / kSortUnit);
   Dims table = {shape[0], int64_t{1} << digitBits,
                 ceilDiv(shape[1], units * kSortUnit)};
   Dims flat = {table[0], table[1] * table[2]};
@@ -87,7 +96,11 @@ void sortByDigits(Stream &stream, bool grouped, Order order, Pairs from,
     kernels::countDigits(stream, from.keys, counts, order.kind, shift, units);
     prefixSum(stream, counts.view().reshape(flat), offsets.view().reshape(flat),
               {.axis = 1, .exclusive = true});
-    if (grouped)
+    if (scatter == Scatter::Bytes)
+      kernels::scatterBytes(stream, from.keys, from.payloads, counts, offsets,
+                            to.keys, to.payloads, order.kind, shift,
+                            kByteChunk);
+    else if (scatter == Scatter::InGroups)
       kernels::scatterInGroups(stream, from.keys, from.payloads, offsets,
                                to.keys, to.payloads, order.kind, shift);
     else
@@ -107,22 +120,37 @@ void sortRows(Stream &stream, Order order, const Pairs &given,
                                   sorted.keys, sorted.payloads, order.kind);
 
   // Grouping pays where a unit has a thread for each key of a group.
-  bool suitsGroups = stream.device().info().residentThreads >= kSortUnit;
-  auto planOf = [&](const char *name, bool grouped, const Kernel &scatter) {
+  const DeviceInfo &device = stream.device().info();
+  bool suitsGroups = device.residentThreads >= kSortUnit;
+  auto planOf = [&](const char *name, Scatter scatter, const Kernel &kernel,
+                    double cost) {
     return Plan{name,
-                grouped == suitsGroups ? 1 : kMismatchCost,
+                cost,
                 {kernels::countDigitsKernel(), kernels::sumChunksKernel(),
-                 kernels::prefixSumKernel(), scatter},
-                [order, grouped](Stream &on, std::span<const View> arrays) {
-                  sortByDigits(on, grouped, order, {arrays[0], arrays[1]},
+                 kernels::prefixSumKernel(), kernels::prefixSumAtOnceKernel(),
+                 kernel},
+                [order, scatter](Stream &on, std::span<const View> arrays) {
+                  sortByDigits(on, scatter, order, {arrays[0], arrays[1]},
                                {arrays[2], arrays[3]});
                 }};
   };
-  Plan plans[] = {planOf("ordered", false, kernels::scatterInOrderKernel()),
-                  planOf("grouped", true, kernels::scatterInGroupsKernel())};
+  std::vector plans = {
+      planOf("ordered", Scatter::InOrder, kernels::scatterInOrderKernel(),
+             suitsGroups ? kMismatchCost : 1),
+      planOf("grouped", Scatter::InGroups, kernels::scatterInGroupsKernel(),
+             suitsGroups ? 1 : kMismatchCost)};
   // Trials check against the first, which should not be the slow one.
   if (suitsGroups)
     std::swap(plans[0], plans[1]);
+  if (given.keys.type() == ElementType::I32 &&
+      given.payloads.type() == ElementType::I32) {
+    // Its chunks are long, so a short row would leave most of one empty.
+    bool suitsBytes = suitsGroups && device.fastMemoryBytes >= kByteScratch &&
+                      given.keys.shape()[1] >= 2 * kByteChunk;
+    plans.push_back(planOf("bytes", Scatter::Bytes,
+                           kernels::scatterBytesKernel(),
+                           suitsBytes ? kBytesCost : 2 * kMismatchCost));
+  }
   auto operandOf = [](const View &rows, Access access) {
     return Operand{rows, access,
                    rows.empty() ? std::nullopt : std::optional<size_t>(1)};

@@ -58,6 +58,24 @@ def test_median_and_mad(check, device, rng, length):
     )
 
 
+@pytest.mark.parametrize("share", [0, 1e-4, 0.3, 0.9999, 1])
+def test_quantiles_of_rows_that_mislead_a_sample(check, rng, share):
+    x = rng.normal(size=(6, 40961)).astype(np.float32)
+    x[1].sort()
+    x[2] = np.arange(40961) % 20
+    x[3, ::509] = 0
+    x[4, :2048] += 100
+    x[5] = rng.random(40961) < 0.7
+    wanted = np.quantile(x.astype(float), share, 1)
+    check(
+        lambda x: dspk.quantile(x, share, 1),
+        wanted,
+        x,
+        tolerance=1e-7,
+        layouts=["dense"],
+    )
+
+
 @pytest.mark.parametrize("lower", [False, True])
 @pytest.mark.parametrize("length", [384, 1026])
 def test_subtract_median(check, device, rng, length, lower):
@@ -128,6 +146,15 @@ def test_sort_keeps_the_bits_of_zeros_and_nan(check, rng):
     x = hard_rows(rng, 1409)
     wanted = np.take_along_axis(x, np.argsort(x, kind="stable"), 1)
     check(dspk.sort, same_bits(wanted), x, layouts=TWO_LAYOUTS)
+
+
+def test_sort_pairs_of_several_chunks(check, rng):
+    keys = rng.integers(-(1 << 31), 1 << 31, 999, np.int32)[rng.integers(0, 999, 11265)]
+    values = rng.normal(size=11265).astype(np.float32)
+    order = np.argsort(keys, kind="stable")
+    check(
+        dspk.sort_pairs, (keys[order], values[order]), keys, values, layouts=["dense"]
+    )
 
 
 def test_sort_pairs_of_the_widest_types(check, rng):

@@ -100,6 +100,16 @@ def test_segmented_cumsum(check, rng, exclusive):
     )
 
 
+def test_cumsum_looks_back_over_groups_of_chunks(check, rng):
+    x = rng.integers(-9, 12, 1_100_001).astype(np.float32)
+    check(dspk.cumsum, x.cumsum(dtype=float), x, layouts=["dense"])
+
+
+def test_cumsum_has_the_same_bits_each_time(device, rng):
+    x = dspk.asarray(rng.normal(size=3_000_001).astype(np.float32), device=device)
+    assert len({dspk.cumsum(x).numpy().tobytes() for _ in range(5)}) == 1
+
+
 def test_nan_stays_in_its_segment():
     x, starts = np.ones(20000), np.arange(20000) % 9000 == 0
     x[5] = np.nan
