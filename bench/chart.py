@@ -12,7 +12,7 @@ Ratios = dict[str, dict[str, float]]
 COLORS = ("#009e73", "#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9")
 TICKS = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64, 128)
 # The peers that are no program.
-YARDSTICKS = ("SGEMM's rate", "real time", "5 s")
+YARDSTICKS = ("SGEMM's rate", "real time", "0.6 s")
 # In pixels: the whole width, that of the rows' names, and the height of a line.
 WIDTH, NAMES, LINE = 760, 130, 18
 

@@ -114,7 +114,7 @@ class Workloads:
             job.check()
 
         timed = self.time_peers(problem)
-        peers_ms = {peer.name: peer_ms for peer, peer_ms in timed}
+        peers_ms = {peer.name: peer_ms for peer, peer_ms, _ in timed}
         known_ms = peers_ms | {f"dspk {each.row}": each.ms for each in self.results}
         if self.ceilings:
             details["roofline"] = self.ceilings.roofline_ms(row) / ms
@@ -124,9 +124,12 @@ class Workloads:
         # Vulkan's target is its share of CUDA's speed over all rows.
         target = None if self.is_vulkan else goal.ratio
         peer_ms = known_ms.get(goal.peer, goal.ms)
+        errors = {peer.name: error for peer, _, error in timed}
+        if goal.peer in errors:
+            details["peer_error"] = errors[goal.peer]
         result = Result(row.name, self.device, ms, goal.peer, peer_ms, target)
         result.details, result.peers_ms = details, peers_ms
-        if sources := {peer.name: peer.source for peer, _ in timed if peer.source}:
+        if sources := {peer.name: peer.source for peer, *_ in timed if peer.source}:
             result.lines = count_lines({"dspk": row.source, **sources})
         self.results.append(result)
         return result
@@ -151,8 +154,8 @@ class Workloads:
             job.check()
         return ms, details
 
-    def time_peers(self, problem: Problem) -> list[tuple[Peer, float]]:
-        """The slowest first, so that of one name the fastest comes last."""
+    def time_peers(self, problem: Problem) -> list[tuple[Peer, float, float]]:
+        """Times and errors, the slowest first: of one name, the fastest is last."""
         timed = []
         row, peers = problem.row, self.peers
         for peer in row.peers:
@@ -162,10 +165,10 @@ class Workloads:
                 inputs = map(peers.loaders[peer.library], problem.inputs)
                 work = functools.partial(peer.call, *peer.prepare(*inputs))
                 results = [peers.to_numpy(result) for result in as_tuple(work())]
-                problem.check(results, row.peer_tolerance)
-                timed.append((peer, peers.time_ms(work)))
+                error = problem.check(results, row.peer_tolerance)
+                timed.append((peer, peers.time_ms(work), error))
             except ModuleNotFoundError as missing:
                 print(f"{row.name}: {missing.name} is not installed", file=sys.stderr)
             except Exception as failure:  # One broken peer must not end the run.
                 print(f"{row.name}: {peer.name} failed: {failure}", file=sys.stderr)
-        return sorted(timed, key=lambda pair: -pair[1])
+        return sorted(timed, key=lambda entry: -entry[1])

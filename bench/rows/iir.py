@@ -41,7 +41,7 @@ def cascade(
 
 
 ROWS = [
-    cascade("sosfiltfilt", "sosfiltfilt", (60000, 385), 0, gpu=30, cpu=7),
+    cascade("sosfiltfilt", "sosfiltfilt", (60000, 385), 0, gpu=56, cpu=7),
     cascade("sosfiltfilt-rows", "sosfiltfilt", (384, 60000), 1, gpu=20, cpu=4),
     cascade("sosfilt-long", "sosfilt", (2, 1 << 23), 1, gpu=15, cpu=2),
 ]

@@ -1,5 +1,6 @@
 """Matrix products, covariance and symmetric eigenproblems."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -8,6 +9,8 @@ import dspk
 from authors import halide, triton
 from row import Array, Peer, Row, Target, normal, torch
 from source import dspk_source
+
+SIDE = 4096
 
 
 def product(
@@ -29,6 +32,16 @@ def product(
         flops=2 * m * k * n,
         bytes=4 * (m * k + k * n + m * n),
         source=dspk_source("linalg/matmul.mlir", "matmul"),
+    )
+
+
+def square(name: str, dtype: type, gpu: float) -> Row:
+    row = product(name, SIDE, SIDE, SIDE, gpu=gpu, cpu=1)
+    return dataclasses.replace(
+        row,
+        data=lambda: [matrix.astype(dtype) for matrix in row.data()],
+        cases=None,
+        needs_gpu=True,
     )
 
 
@@ -61,7 +74,9 @@ def eigh(name: str, shape: tuple[int, ...], gpu: float, cpu: float | None) -> Ro
 BY_AUTHORS = [author("matmul", (384, 60000)) for author in (halide, triton)]
 
 ROWS = [
-    product("matmul", 384, 384, 60000, *BY_AUTHORS, gpu=0.85, cpu=0.9),
+    product("matmul", 384, 384, 60000, *BY_AUTHORS, gpu=2, cpu=0.9),
+    square("matmul-4096", np.float32, gpu=2.05),
+    square("matmul-4096-f64", np.float64, gpu=0.9),
     product("projection", 100000, 61, 6, gpu=1.2, cpu=1.2),
     Row(
         name="covariance",
@@ -73,7 +88,7 @@ ROWS = [
             Peer("numpy", "NumPy", lambda x: np.cov(x, dtype=np.float32)),
             Peer("torch", "torch.cov", lambda x: torch.cov(x)),
         ],
-        gpu=Target("torch.cov", 1.3),
+        gpu=Target("torch.cov", 2.9),
         cpu=Target("NumPy", 1),
         flops=384 * 385 * 60000,
         bytes=4 * 384 * 60000,

@@ -150,7 +150,7 @@ def detection(name: str, spikes: int, threshold: float, targets: bool = False) -
         call=functools.partial(detect, threshold),
         judge=functools.partial(judge, threshold),
         peers=[Peer("torch", "PyTorch", peer, torch_inputs)],
-        gpu=Target("PyTorch", 16 if targets else None),
+        gpu=Target("PyTorch", 46 if targets else None),
         cpu=Target(SGEMM, 0.4 if targets else None),
         # As if nothing were skipped.
         flops=2 * SAMPLES * (366 * CHANNELS + 300 * CENTRES),
