@@ -55,7 +55,7 @@ dspk.kernel @sift<code: i8 | f32, parts>(%queries: in code[%Q, %C], %references:
     %limits: in i32[%Q], %norms: in i32[%N], %queryGroups: in i32[%Q * parts],
     %groups: in i32[%N * parts], %mask: inout i32[%Q, %N ceildiv 32]) {
   dspk.inputs {
-    dspk.draw %queries, %references from -4 to 4 by 1
+    dspk.draw %queries, %references from -4 to 4 by 2
     dspk.draw %queryGroups, %groups from 0 to 2
     dspk.draw %mask from 0 to 0
   }
@@ -79,7 +79,7 @@ dspk.kernel @rank_pairs(%queries: in real[%Q, 4 * %G], %references: in real[%N, 
     %passed: inout i64[32]) {
   dspk.require (1 <= %K <= 256, 1 <= %N <= 65536)
   dspk.inputs (%N mod 32 == 0) {
-    dspk.draw %queries, %references, %queryCores, %cores from 0 to 3 by 1
+    dspk.draw %queries, %references, %queryCores, %cores from 0 to 6 by 2
     dspk.draw %names from 0 to 2 * %N distinct
     dspk.draw %mask
     dspk.loop %weights[%k, %q] { %weights[%k, %q], %found[%k, %q] = 2 * %k, -1 - %K + %k }

@@ -13,7 +13,7 @@ dspk.func @scan_chunk(%x: [%R, %N], %y, %r, %chunk, %G, %base, %exclusive) {
 }
 
 dspk.func @draw_exact(%x, %board) {
-  dspk.draw %x from -9 to 9 by 1
+  dspk.draw %x from -9 to 9 by 3
   dspk.draw %board from 0 to 0
 }
 

@@ -67,8 +67,7 @@ Forest::Forest(Stream &stream, const Tiles &points, const Lists &lists,
 bool Forest::sift(const Tiles &queries, const View &active,
                   std::string_view stage, const View &weights,
                   const View &targets) {
-  if (!sifts || !Sieve::suits(stream.device(), active.shape()[0], rows,
-                              points.dimensions(), 1))
+  if (!sifts || !Sieve::suits(points, rows, active.shape()[0], 1))
     return false;
   if (!sieve)
     sieve.emplace(stream, points.pointsOf(0));

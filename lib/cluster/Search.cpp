@@ -84,8 +84,8 @@ Lists::Lists(Stream &stream, const Tiles &queries, const Tiles &references,
   std::vector<size_t> sifted;
   std::vector<Layout::Problem> others = references.batch;
   for (size_t i = 0; i < others.size(); ++i)
-    if (Sieve::suits(stream.device(), queries.batch[i].points, others[i].points,
-                     queries.dimensions(), count)) {
+    if (Sieve::suits(references, others[i].points, queries.batch[i].points,
+                     count)) {
       sifted.push_back(i);
       others[i].points = 0;
     }

@@ -29,28 +29,45 @@ static constexpr int64_t kGrowth = 3;
 /// How many times as much it costs to rank a pair as to take it in a full pass,
 /// and about how many pairs pass for each that enters a list.
 static constexpr int64_t kRankingCost = 24, kPassedPerEntry = 3;
-/// The filter is used only for this many times the references that the ranking
-/// costs, and for this many differences on each unit of the device. Less tries
-/// it on smaller problems, where its launches and waits may outweigh the gain.
-static constexpr int64_t kLeastGain = 5;
+/// The filter is used only for so many references, for enough queries to repay
+/// the coding of those, and for so many differences on each unit of the device.
+/// Less tries it on smaller problems, where it may lose.
+static constexpr int64_t kLeastReferences = 5000, kLeastQueries = 512;
 static constexpr double kLeastWork = 5e7;
+/// Codes of floats save only half the arithmetic. On a GPU, they also need this
+/// product of references and length, since long lists slow its full pass.
+static constexpr int64_t kLeastListed = 40000;
+/// On a CPU, they need this many references for each entry that is ranked, and
+/// this many queries.
+static constexpr int64_t kReferencesPerEntry = 4000, kLeastCpuQueries = 2500;
 /// The mask's bits for each unit of the device. More takes fewer launches, and
 /// leaves less of it in the cache.
 static constexpr int64_t kMaskBitsPerUnit = 1 << 23;
+/// But it has rows for this many queries, which share the reading of a stage.
+static constexpr int64_t kLeastMaskRows = 1024;
 /// The grid of the codes is fitted to this many references. It reaches so many
 /// times as far from their median as all but a few of them lie. A wider one
 /// clamps fewer points, and rounds all more coarsely.
 static constexpr int64_t kSampled = 128, kIgnored = 3;
 static constexpr double kReach = 1.3;
 
-bool Sieve::suits(Device device, int64_t queries, int64_t references,
-                  int64_t dimensions, int64_t length) {
-  double work = static_cast<double>(queries) * static_cast<double>(references) *
+bool Sieve::suits(const Tiles &references, int64_t count, int64_t queries,
+                  int64_t length) {
+  Device device = references.source.device();
+  int64_t dimensions = references.dimensions();
+  double work = static_cast<double>(queries) * static_cast<double>(count) *
                 static_cast<double>(dimensions + kCodeUnit);
-  return length <= kLongestList && dimensions <= kMostDimensions &&
-         references >= kLeastGain * kRankingCost * (length + kPassedPerEntry) &&
-         work >= kLeastWork *
-                     static_cast<double>(dspk::detail::countWorkers(device));
+  if (length > kLongestList || dimensions > kMostDimensions ||
+      count < kLeastReferences || queries < kLeastQueries ||
+      work <
+          kLeastWork * static_cast<double>(dspk::detail::countWorkers(device)))
+    return false;
+  // A core takes exact differences of floats nearly as fast as products.
+  if (device.isCpu())
+    return references.source.type() == ElementType::F64 &&
+           queries >= kLeastCpuQueries &&
+           count >= kReferencesPerEntry * (length + kPassedPerEntry);
+  return device.info().hasMatrixUnits || count * length >= kLeastListed;
 }
 
 /// A step that visits each of `count` points once, and spreads any stretch of
@@ -150,9 +167,10 @@ bool Sieve::search(const Points &points, const View &squares,
   };
 
   int64_t widest = ceilDiv(std::min(count, kWidestStage), kMaskBits);
-  int64_t maskWords = std::min(widest * points.count,
-                               kMaskBitsPerUnit / kMaskBits *
-                                   dspk::detail::countWorkers(stream.device()));
+  int64_t roomRows = kMaskBitsPerUnit / kMaskBits *
+                     dspk::detail::countWorkers(stream.device()) / widest;
+  int64_t maskWords =
+      widest * std::min(points.count, std::max(roomRows, kLeastMaskRows));
   Array mask = zeros(stream, ElementType::I32, {maskWords});
   Array limits(stream, ElementType::I32, {points.count});
   kernels::clearLists(stream, squares, indices);

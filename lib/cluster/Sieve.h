@@ -10,9 +10,10 @@ namespace dspk::cluster::detail {
 /// References, ready to be searched.
 class Sieve {
 public:
-  /// Whether the filter should repay its launches, for lists of `length`.
-  static bool suits(Device device, int64_t queries, int64_t references,
-                    int64_t dimensions, int64_t length);
+  /// Whether the filter should repay its launches, for lists of `length` among
+  /// `count` of the references.
+  static bool suits(const Tiles &references, int64_t count, int64_t queries,
+                    int64_t length);
 
   /// It waits for the stream.
   Sieve(Stream &stream, const Points &references);

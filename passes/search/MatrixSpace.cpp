@@ -36,9 +36,9 @@ struct Shape {
 
 /// What rows that are not aligned make of staging along the terms.
 static constexpr double kUnaligned = 1.3;
-/// The model of tiles counts few stalls, so measured cycles are scaled to
-/// match.
-static constexpr double kOptimism = 0.75;
+/// The model of tiles gives good schedules this many times their real cycles,
+/// so measured ones are scaled to match. Less favours the units.
+static constexpr double kModelScale = 1.5;
 /// A dispatch for packing, however little it does.
 static constexpr int64_t kPackingLatency = 9000;
 /// What a sum that is too short for the unit makes of a block's time.
@@ -133,7 +133,7 @@ std::vector<Schedule> listMatrixSchedules(const Structure &structure,
 }
 
 static int64_t toCycles(double measured) {
-  return std::llround(measured * kOptimism);
+  return std::llround(measured * kModelScale);
 }
 
 static size_t findAxis(const Structure &structure, Value index) {

@@ -40,6 +40,7 @@ Dispatch::plan(const schema::Variant &variant, const Sizes &sizes,
     if (parameter->kind() == schema::ParameterKind::Finishing) {
       dispatch.finishingField = parameter->offset();
       dispatch.finishingBlocks = count(variant.finishing_blocks(), 0);
+      dispatch.prepares = dispatch.finishingBlocks == blocks;
     }
     if (parameter->kind() != schema::ParameterKind::Workspace)
       continue;

@@ -17,7 +17,7 @@ public:
        const DeviceInfo &device);
 
   /// The blocks that can run at once.
-  int64_t countWorkers() const { return workers; }
+  int64_t countWorkers() const { return prepares ? finishingBlocks : workers; }
   bool hasWorkspace() const { return workspaceBytes != 0; }
 
   /// Queues the launch. `parameters` are aligned as a driver::Launch's.
@@ -34,6 +34,8 @@ private:
   };
 
   int64_t workers = 0, finishingBlocks = 0;
+  /// Whether the first dispatch only prepares for a second of all the blocks.
+  bool prepares = false;
   uint32_t heldBytes = 0;
   uint16_t finishingField = 0;
   std::vector<Part> parts;

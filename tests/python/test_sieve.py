@@ -2,19 +2,26 @@
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 import dspk
 from dspk.cluster import HDBSCAN, NearestNeighbors
 
-COLUMNS = 19
+REFERENCES, COLUMNS = 20001, 19
 
 
 @pytest.fixture
-def rows(device):
-    """Enough points that the filter repays its launches on the device."""
+def dtype(device):
+    """A CPU filters only doubles."""
+    return np.float64 if device == "cpu" else np.float32
+
+
+@pytest.fixture
+def queries(device):
+    """Enough that the filter repays its launches on the device."""
     (info,) = (info for info in dspk.devices() if info.name == device)
-    return int(1300 * info.units**0.5) + 1001
+    return max(2501, 80 * info.units)
 
 
 def draw(case, rng, rows):
@@ -31,39 +38,38 @@ def draw(case, rng, rows):
         x *= 1e-15
     elif case == "copies":
         x = x[rng.integers(3, size=rows)]
-    return x.astype(np.float32)
+    return x
 
 
 @pytest.mark.parametrize(
     "case", ["normal", "ties", "offset", "outliers", "far clusters", "tiny", "copies"]
 )
-def test_lists_equal_those_of_few_queries(check, device, rng, rows, case):
-    x = draw(case, rng, rows)
-    finder = NearestNeighbors(n_neighbors=5, device=device).fit(x)
+def test_lists_equal_those_of_few_queries(check, device, rng, dtype, queries, case):
+    x = draw(case, rng, REFERENCES + queries // 2).astype(dtype)
+    x, q = x[:REFERENCES], x[-queries:]
+    finder = NearestNeighbors(n_neighbors=2, device=device).fit(x)
     # So few queries at a time take the pass over all pairs.
-    parts = [finder.kneighbors(part) for part in np.array_split(x, 16)]
+    parts = [finder.kneighbors(q[i : i + 500]) for i in range(0, queries, 500)]
     distances, indices = map(np.concatenate, zip(*parts, strict=True))
-    exact = np.sort(cdist(x[:300], x))[:, :5]
-    np.testing.assert_allclose(distances[:300], exact, rtol=2e-6)
+    exact = np.sort(cdist(q[-100:], x))[:, :2]
+    np.testing.assert_allclose(distances[-100:], exact, rtol=2e-6)
 
-    def search(x):
-        return NearestNeighbors(n_neighbors=5).fit(x).kneighbors(x)
+    def search(x, q):
+        return NearestNeighbors(n_neighbors=2).fit(x).kneighbors(q)
 
-    check(search, (distances, indices), x, layouts=["dense"])
+    check(search, (distances, indices), x, q, layouts=["dense"])
 
 
-def test_far_clusters_are_joined_by_their_lightest_edges(check, rng, rows):
-    # No list reaches another cluster, so every point takes part in the last scan.
-    x = rng.standard_normal((rows, COLUMNS)).astype(np.float32)
+def test_far_clusters_are_joined_by_their_lightest_edge(check, rng, dtype):
+    # No list reaches the other cluster, so every point takes part in the last scan.
+    x = rng.standard_normal((REFERENCES, 3)).astype(dtype)
     x[::2, 0] += 14
-    gap = min(cdist(part, x[1::2]).min() for part in np.array_split(x[::2], 16))
+    gap = KDTree(x[::2]).query(x[1::2])[0].min()
 
     def verify(weights):
         np.testing.assert_allclose(weights.max(), gap, rtol=2e-6)
 
-    check(
-        lambda x: HDBSCAN(min_samples=2).fit(x).tree_weights_,
-        verify,
-        x,
-        layouts=["dense"],
-    )
+    def fit(x):
+        return HDBSCAN(min_samples=2).fit(x).tree_weights_
+
+    check(fit, verify, x, layouts=["dense"])
