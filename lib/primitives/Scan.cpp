@@ -28,6 +28,9 @@ constexpr int64_t kPatience = 256;
 /// What one pass costs beside two. Teams that take turns on a unit start in
 /// order, and so find their posts; a core's start far apart.
 constexpr double kSharingCost = 0.7, kApartCost = 2;
+/// Less is read again from a cache, and then looking back may take longer than
+/// the launch that it saves.
+constexpr int64_t kLeastLookedBytes = 4 << 20;
 
 void scanAtOnce(Stream &stream, const View &x, const View &y, bool exclusive) {
   int64_t length = kLookingBytes / static_cast<int64_t>(sizeOf(x.type())),
@@ -77,6 +80,8 @@ void scanByBestPlan(Stream &stream, const View &x, const View &y,
   Device device = stream.device();
   bool shares =
       dspk::detail::teamsPerUnit(device) > 1 && !device.info().software;
+  bool isLong = x.elementCount() * static_cast<int64_t>(sizeOf(x.type())) >=
+                kLeastLookedBytes;
   Plan plans[] = {{"two passes",
                    1,
                    {kernels::sumChunksKernel(), kernels::prefixSumKernel()},
@@ -85,7 +90,7 @@ void scanByBestPlan(Stream &stream, const View &x, const View &y,
                               exclusive);
                    }},
                   {"one pass",
-                   shares ? kSharingCost : kApartCost,
+                   shares && isLong ? kSharingCost : kApartCost,
                    {kernels::prefixSumAtOnceKernel()},
                    [=](Stream &on, std::span<const View> arrays) {
                      scanAtOnce(on, arrays[0], arrays[1], exclusive);
