@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 SOURCES = Path(__file__).parents[2] / "kernels_src"
+COMPLEX_OF = {"f32": "c64", "f64": "c128"}
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,16 @@ def _fixed_sizes(source: Path, kernel: str, layout: str) -> list[str]:
     return re.findall(r"%(\w+) *=", found[1]) if found else []
 
 
+def _in_each_precision(instance: str, names: Sequence[str]) -> Iterator[str]:
+    """A name starts with its precision, which its real and complex types follow."""
+    own, *others = instance.split(",")
+    for real, pair in COMPLEX_OF.items():
+        follows = {own: real, COMPLEX_OF[own]: pair}
+        rests = others, [follows.get(other, other) for other in others]
+        guesses = (",".join([real, *rest]) for rest in rests)
+        yield from itertools.islice(filter(names.__contains__, guesses), 1)
+
+
 def find_problems(
     entries: Sequence[dict[str, Any]], build: Path, is_chosen: Callable[[str], bool]
 ) -> tuple[list[Problem], list[str]]:
@@ -118,10 +129,9 @@ def find_problems(
             launch = max(launches, key=lambda launch: launch.merit(layout))
             fixed = _fixed_sizes(source, name, layout)
             sizes = {size: n for size, n in launch.sizes.items() if size not in fixed}
-            # An instance's name starts with its precision.
+            names = [instance["name"] for instance in kernel["instances"]]
             problems += [
                 Problem(str(source.relative_to(SOURCES)), name, types, layout, sizes)
-                for types in (instance["name"] for instance in kernel["instances"])
-                if types.split(",")[1:] == launch.instance.split(",")[1:]
+                for types in _in_each_precision(launch.instance, names)
             ]
     return problems, unreached

@@ -434,7 +434,6 @@ SOS = scipy.signal.butter(2, 0.2, output="sos")
         ("sort", (X,), {"order": "field"}),
         ("cov", (X, X), {}),
         ("cov", (X,), {"aweights": X}),
-        ("matmul", (X * 1j, X), {}),
         ("eigh", (np.eye(2) * 1j,), {}),
     ],
 )
