@@ -46,7 +46,9 @@ def expect_subgroup(shuffles: bool, compiled: Compiled) -> None:
 def inspect_ptx(compiled: Compiled, code: Path) -> tuple[int, int]:
     """Like the other inspections, gives its registers and its spills."""
     variant = compiled.variant
-    log = output_of("ptxas", "-v", "-arch", variant["target"], code, "-o", "/dev/null")
+    # Only a variant that says so may need the instructions of one chip alone.
+    chip = variant["target"] + "a" * ("GroupedProducts" in str(variant["features"]))
+    log = output_of("ptxas", "-v", "-arch", chip, code, "-o", "/dev/null")
     expect("entries", re.findall(r"entry function '(\w+)'", log), [variant["entry"]])
     expect_shared_memory(sum(numbers(r"(\d+) bytes smem", log)), compiled)
     expect(
