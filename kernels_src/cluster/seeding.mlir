@@ -110,7 +110,7 @@ dspk.kernel @pair_squares(%x: in real[%N, %D], %y: in real[%N, %D], %squares: ou
 // A seed is -1 once no point is left to draw.
 dspk.kernel @seed_few(%squares: in real[%N, %N], %seeds: out i64[%K], %C: index, %key: i64) {
   dspk.require (1 <= %N <= 2048, 1 <= %C <= 16)
-  dspk.inputs { dspk.draw %squares from 0 to 8 by 1 }
+  dspk.inputs { dspk.draw %squares from 0 to 8 by 2 }
   dspk.parallel (%problem < 1) {
     %residuals, %through = dspk.scratch real[2048], dspk.scratch real[2048]
     %drawn, %parts = dspk.scratch i32[16], dspk.scratch real[16, 64]

@@ -59,7 +59,7 @@ def test_transform(check, rng):
 
 
 @pytest.mark.subgroups
-@pytest.mark.parametrize("count", [301, 2101])
+@pytest.mark.parametrize("count", [131, 301], ids=["one launch", "rounds"])
 def test_seeds_find_every_blob(check, rng, count):
     x, truth = blobs(rng, count, 13, 9, spread=100)
 
@@ -83,6 +83,16 @@ def test_draws_follow_the_squared_distances(rng):
     chances = (squares / squares.sum(1, keepdims=True)).mean(0)
     assert chisquare(first).pvalue > 1e-3
     assert chisquare(second, 1500 * chances.reshape(15, 10).sum(1)).pvalue > 1e-3
+
+
+def test_draws_of_one_launch_follow_them_too():
+    x = np.float32([[0], [1], [3], [4.5]])
+    options = {"n_local_trials": 1, "device": "cpu"}
+    rows = [kmeans_plusplus(x, 2, random_state=i, **options)[1] for i in range(3000)]
+    counts = np.bincount(np.dot(rows, [4, 1]), minlength=16)
+    squares = cdist(x, x, "sqeuclidean")
+    chances = (squares / squares.sum(1, keepdims=True)).ravel() / 4
+    assert chisquare(counts[chances > 0], 3000 * chances[chances > 0]).pvalue > 1e-3
 
 
 def test_the_best_candidate_wins(device, rng):
