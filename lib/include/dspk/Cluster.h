@@ -9,6 +9,8 @@
 #define DSPK_CLUSTER_H
 
 #include "dspk/Buffer.h"
+#include "dspk/Density.h"
+#include "dspk/Neighbors.h"
 #include "dspk/Progress.h"
 #include "dspk/Stream.h"
 
@@ -16,24 +18,6 @@
 #include <optional>
 
 namespace dspk::cluster {
-
-struct Neighbors {
-  /// [Q, K], ascending along each row.
-  Array distances;
-  /// [Q, K] of I64: rows of the references. Of tied ones, the lower comes
-  /// first.
-  Array indices;
-};
-
-/// The exact `count` nearest references of each query.
-[[nodiscard]] Neighbors nearestNeighbors(Stream &stream, const View &references,
-                                         const View &queries, int64_t count,
-                                         const Progress &progress = {});
-
-/// The same for each point, among the others.
-[[nodiscard]] Neighbors nearestNeighbors(Stream &stream, const View &points,
-                                         int64_t count,
-                                         const Progress &progress = {});
 
 struct SeedOptions {
   uint64_t seed = 0;
@@ -78,40 +62,6 @@ struct KMeans {
 /// [N, K]: the distance from each point to each centre. It does not wait.
 [[nodiscard]] Array centerDistances(Stream &stream, const View &points,
                                     const View &centers);
-
-enum class Selection { ExcessOfMass, Leaf };
-
-/// The names and meanings are scikit-learn's.
-struct HdbscanOptions {
-  int64_t minClusterSize = 5;
-  /// A point's core distance is that of this neighbour, itself being the first.
-  /// By default, minClusterSize.
-  std::optional<int64_t> minSamples;
-  Selection selection = Selection::ExcessOfMass;
-  /// Clusters that part below this distance stay one.
-  double selectionEpsilon = 0;
-  /// Whether scans that cannot matter are skipped. It changes only the time.
-  bool prune = true;
-  Progress progress;
-};
-
-struct TreeEdge {
-  int32_t low, high;
-  /// The mutual reachability distance.
-  double weight;
-};
-
-/// In host memory.
-struct Hdbscan {
-  /// From 0, or -1 for noise.
-  std::vector<int32_t> labels;
-  std::vector<double> probabilities;
-  /// The minimum spanning tree, ordered by weight, low and high.
-  std::vector<TreeEdge> tree;
-};
-
-[[nodiscard]] Hdbscan hdbscan(Stream &stream, const View &points,
-                              const HdbscanOptions &options = {});
 
 struct GraphOptions {
   uint64_t seed = 0;

@@ -1,4 +1,4 @@
-// Nearest neighbours and clustering.
+// Clustering by centres and by graphs.
 
 #include "lib/python/native/Binding.h"
 
@@ -11,18 +11,6 @@ namespace dspk::python {
 
 using MaybeProgress = std::optional<Progress>;
 using Rows = std::vector<int64_t>;
-
-static std::pair<Array, Array> findNeighbors(Stream &stream, const View &points,
-                                             const std::optional<View> &queries,
-                                             int64_t count,
-                                             const MaybeProgress &progress) {
-  auto [distances, indices] =
-      queries ? cluster::nearestNeighbors(stream, points, *queries, count,
-                                          progress.value_or(nullptr))
-              : cluster::nearestNeighbors(stream, points, count,
-                                          progress.value_or(nullptr));
-  return {std::move(distances), std::move(indices)};
-}
 
 static Array pickSeeds(Stream &stream, const View &points, int64_t clusters,
                        uint64_t seed, std::optional<int64_t> trials,
@@ -41,30 +29,6 @@ static auto runKMeans(Stream &stream, const View &points, int64_t clusters,
                        progress.value_or(nullptr)});
   return std::tuple(std::move(fit.centers), std::move(fit.labels), fit.inertia,
                     fit.iterations);
-}
-
-/// Gives the labels, the probabilities, and the tree's ends and weights.
-static auto runHdbscan(Stream &stream, const View &points,
-                       int64_t minClusterSize,
-                       std::optional<int64_t> minSamples, bool leaves,
-                       double epsilon, bool prune,
-                       const MaybeProgress &progress) {
-  cluster::Hdbscan fit = cluster::hdbscan(
-      stream, points,
-      {minClusterSize, minSamples,
-       leaves ? cluster::Selection::Leaf : cluster::Selection::ExcessOfMass,
-       epsilon, prune, progress.value_or(nullptr)});
-  std::vector<int32_t> ends;
-  std::vector<double> weights;
-  for (const cluster::TreeEdge &edge : fit.tree) {
-    ends.insert(ends.end(), {edge.low, edge.high});
-    weights.push_back(edge.weight);
-  }
-  return std::tuple(
-      Array::copyOf(stream, View::of(fit.labels)),
-      Array::copyOf(stream, View::of(fit.probabilities)),
-      Array::copyOf(stream, View::of(ends).reshape({std::ssize(weights), 2})),
-      Array::copyOf(stream, View::of(weights)));
 }
 
 static void bindGraphOptions(nb::module_ &module) {
@@ -101,11 +65,9 @@ runGraph(Stream &stream, const View &points,
 
 static const Subject kSubject([](nb::module_ &module) {
   bindGraphOptions(module);
-  define(module, "nearest_neighbors", &findNeighbors);
   define(module, "kmeans_plusplus", &pickSeeds);
   define(module, "kmeans", &runKMeans);
   define(module, "center_distances", &cluster::centerDistances);
-  define(module, "hdbscan", &runHdbscan);
   define(module, "graph_cluster", &runGraph);
 });
 
