@@ -118,7 +118,7 @@ void preprocess() {
   dspk::io::convert(*result, "clean.npy");
 }
 
-// primitives.md
+// order.md
 
 void measureNoise(Stream &stream, const View &x) {
   Array noise = primitives::medianAbsoluteDeviation(stream, x, /*axis=*/0);

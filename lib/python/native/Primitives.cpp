@@ -1,4 +1,4 @@
-// Reductions, scans, compaction, order statistics and sorting.
+// Reductions, scans, compaction and movement.
 
 #include "lib/python/native/Binding.h"
 
@@ -6,8 +6,6 @@
 #include "dspk/Movement.h"
 #include "dspk/Reduce.h"
 #include "dspk/Scan.h"
-#include "dspk/Select.h"
-#include "dspk/Sort.h"
 
 #include <nanobind/stl/variant.h>
 
@@ -38,37 +36,8 @@ static void bindFolds(nb::module_ &module) {
          });
 }
 
-static void bindOrderStatistics(nb::module_ &module) {
-  nb::enum_<QuantileMethod>(module, "QuantileMethod")
-      .value("linear", QuantileMethod::Linear)
-      .value("lower", QuantileMethod::Lower)
-      .value("higher", QuantileMethod::Higher)
-      .value("midpoint", QuantileMethod::Midpoint)
-      .value("nearest", QuantileMethod::Nearest);
-
-  define(module, "kth_value",
-         [](Stream &stream, const View &x, int64_t k, bool absolute) {
-           return kthValue(stream, x, k, {.absolute = absolute});
-         });
-  define(module, "median", [](Stream &stream, const View &x, bool absolute) {
-    return median(stream, x, {.absolute = absolute});
-  });
-  define(module, "mad", medianAbsoluteDeviation);
-  define(module, "quantiles",
-         [](Stream &stream, const View &x, const std::vector<double> &fractions,
-            QuantileMethod method, bool absolute) {
-           return quantiles(stream, x, fractions, method,
-                            {.absolute = absolute});
-         });
-  define(module, "subtract_median",
-         [](Stream &stream, const View &x, const View &y, bool lower) {
-           subtractMedian(stream, x, y, {.lower = lower});
-         });
-}
-
 static const Subject kSubject([](nb::module_ &module) {
   bindFolds(module);
-  bindOrderStatistics(module);
   define(module, "compact_above", compactAbove);
   define(module, "find_above", findAbove);
   define(module, "compact", compact);
@@ -76,9 +45,6 @@ static const Subject kSubject([](nb::module_ &module) {
   define(module, "gather", gather);
   define(module, "transposed",
          [](Stream &stream, const View &x) { return transpose(stream, x); });
-  define(module, "sort", sort);
-  define(module, "argsort", argsort);
-  define(module, "sort_pairs", sortPairs);
 });
 
 } // namespace dspk::python
