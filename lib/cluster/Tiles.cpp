@@ -1,5 +1,6 @@
 #include "lib/cluster/Tiles.h"
 
+#include "dspk/Reduce.h"
 #include "neighbors.dspk.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -68,7 +69,18 @@ void Tiles::checkFinite(Stream &stream, std::string_view call,
   auto bad = std::ranges::find_if(
       values, [](double value) { return !std::isfinite(value); });
   reject("{}: '{}' has {} in row {}, column {} (counting from 0)", call, name,
-         *bad, row, bad - values.begin());
+         std::isnan(*bad) ? "NaN" : std::to_string(*bad), row,
+         bad - values.begin());
+}
+
+void checkFinite(Stream &stream, std::string_view call, std::string_view name,
+                 const View &points) {
+  // Sums take one read and no copy, and are finite only if their terms are.
+  std::vector sums = downloadReals(
+      stream, primitives::reduce(stream, primitives::Reduction::Sum, points));
+  if (!std::ranges::all_of(sums, [](double sum) { return std::isfinite(sum); }))
+    Tiles(stream, points, Layout(points.shape()[0]))
+        .checkFinite(stream, call, name);
 }
 
 } // namespace dspk::cluster::detail

@@ -24,6 +24,10 @@ void checkPoints(std::string_view call, std::string_view name,
 void checkAlike(std::string_view call, std::string_view name,
                 const View &others, const View &points);
 
+/// Waits, and rejects points that are not finite.
+void checkFinite(Stream &stream, std::string_view call, std::string_view name,
+                 const View &points);
+
 /// Which tiles hold the points of each problem of a batch.
 struct Layout {
   struct Problem {

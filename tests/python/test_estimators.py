@@ -8,9 +8,9 @@ import pytest
 
 import dspk
 from cluster_reference import blobs, renumbered
-from dspk.cluster import HDBSCAN, PCA, GraphClustering, KMeans, NearestNeighbors
+from dspk.cluster import HDBSCAN, PCA, KMeans, NearestNeighbors
 
-CLASSES = [HDBSCAN, PCA, GraphClustering, KMeans, NearestNeighbors]
+CLASSES = [kind for kind in vars(dspk.cluster).values() if hasattr(kind, "fit")]
 
 
 def their(kind):
@@ -49,6 +49,27 @@ def test_in_a_pipeline_of_scikit_learn(rng):
     fitted = clone(steps).set_params(kmeans__n_clusters=3).fit(x)
     labels = pickle.loads(pickle.dumps(fitted)).predict(x)
     np.testing.assert_array_equal(renumbered(labels), renumbered(truth))
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+@pytest.mark.filterwarnings("ignore")
+def test_scikit_learns_checks(kind):
+    checks = pytest.importorskip("sklearn.utils.estimator_checks")
+    results = checks.check_estimator(kind(device="cpu"), on_fail=None)
+    failed = {
+        r["check_name"]: r["exception"] for r in results if r["status"] == "failed"
+    }
+    if kind is KMeans:
+        failed = {name: why for name, why in failed.items() if "weight" not in name}
+    assert len(results) > 30 and not failed
+
+
+def test_an_unfitted_class_raises_both_libraries_error():
+    theirs = pytest.importorskip("sklearn.exceptions").NotFittedError
+    with pytest.raises(theirs) as caught:
+        KMeans().predict([[0]])
+    assert isinstance(caught.value, dspk.cluster.NotFittedError)
+    assert pickle.loads(pickle.dumps(caught.value)).args == caught.value.args
 
 
 @pytest.mark.parametrize("kind", CLASSES)

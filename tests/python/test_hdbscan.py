@@ -143,7 +143,7 @@ def test_progress_and_cancelling(rng):
         ({"cluster_selection_method": "top"}, 1, ValueError, "'eom', 'leaf'"),
         ({"metric": "cosine"}, 1, NotImplementedError, "euclidean"),
         ({}, 1e30, ValueError, "overflow f32"),
-        ({}, np.nan, ValueError, "nan in row 0, column 0"),
+        ({}, np.nan, ValueError, "NaN in row 0, column 0"),
     ],
 )
 def test_bad_input(options, scale, error, message):

@@ -104,5 +104,5 @@ def test_bad_input():
     with pytest.raises(NotImplementedError, match="p=2"):
         NearestNeighbors(p=1).fit(x)
     x[4, 2] = np.nan
-    with pytest.raises(ValueError, match="nan in row 4, column 2"):
+    with pytest.raises(ValueError, match="NaN in row 4, column 2"):
         finder.fit(x)

@@ -3,6 +3,7 @@
 #include "lib/python/native/Binding.h"
 
 #include "dspk/Cluster.h"
+#include "lib/cluster/Tiles.h"
 
 #include <nanobind/stl/function.h>
 #include <nanobind/stl/string_view.h>
@@ -65,6 +66,10 @@ runGraph(Stream &stream, const View &points,
 
 static const Subject kSubject([](nb::module_ &module) {
   bindGraphOptions(module);
+  define(module, "check_finite",
+         [](Stream &stream, std::string_view call, const View &points) {
+           cluster::detail::checkFinite(stream, call, "X", points);
+         });
   define(module, "kmeans_plusplus", &pickSeeds);
   define(module, "kmeans", &runKMeans);
   define(module, "center_distances", &cluster::centerDistances);

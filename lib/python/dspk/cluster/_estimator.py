@@ -1,14 +1,17 @@
 """What the estimators share. Each is a dataclass of its parameters."""
 
 import dataclasses
+import functools
 import operator
+import sys
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 
-from .._call import ArrayLike, Call, float_type, require_real
+from .. import _native
+from .._call import ArrayLike, Call, float_type
 from .._exchange import wrap
 from .._native import Array
 from ._features import Names, check_names, names_of, values_of
@@ -26,6 +29,24 @@ class ConvergenceWarning(UserWarning):
 
 class NotFittedError(ValueError, AttributeError):
     """An estimator was used before `fit`."""
+
+    def __reduce__(self) -> Any:
+        # The class that is raised may be one that pickle cannot name.
+        return NotFittedError, self.args
+
+
+@functools.cache
+def _joined(ours: type, theirs: type) -> Any:
+    return type(ours.__name__, (ours, theirs), {"__module__": ours.__module__})
+
+
+def like_theirs(kind: type) -> Any:
+    """`kind`, or a subclass that also counts as scikit-learn's class of its name.
+
+    Whoever catches or filters theirs has imported it.
+    """
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), kind.__name__, None)
+    return kind if theirs is None else _joined(kind, theirs)
 
 
 def seed_of(state: RandomState) -> int:
@@ -53,11 +74,17 @@ def whole_or_none(name: str, value: Any) -> int | None:
 def place_points(name: str, device: str | None, x: ArrayLike) -> tuple[Call, Array]:
     call = Call(device, values_of(x))
     (points,) = call.arrays
-    require_real(name, points)
+    if points.dtype.kind == "c":
+        raise ValueError(f"{name}: Complex data not supported")
     if points.ndim != 2:
         raise ValueError(
             f"{name}: X has shape {points.shape}, but must have a row for each point. "
             "Reshape your data to [points, features]."
+        )
+    if points.shape[1] == 0:
+        raise ValueError(
+            f"{name}: X has 0 feature(s) (shape={points.shape}) "
+            "while a minimum of 1 is required."
         )
     return call, call.place(points, float_type(points))
 
@@ -65,6 +92,7 @@ def place_points(name: str, device: str | None, x: ArrayLike) -> tuple[Call, Arr
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class Estimator:
     device: str | None = None
+    _kind: ClassVar[str | None] = None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in dataclasses.fields(self)}
@@ -87,16 +115,29 @@ class Estimator:
         """Only scikit-learn asks, so it is installed."""
         from sklearn.utils import Tags, TargetTags, TransformerTags
 
+        transformer = TransformerTags(preserves_dtype=["float64", "float32"])
         return Tags(
-            estimator_type="clusterer" if isinstance(self, Clusterer) else None,
+            estimator_type=self._kind,
             target_tags=TargetTags(required=False),
-            transformer_tags=TransformerTags() if hasattr(self, "transform") else None,
+            transformer_tags=transformer if hasattr(self, "transform") else None,
         )
 
-    def _place(self, x: ArrayLike) -> tuple[Call, Array]:
+    def _place(self, x: ArrayLike, least_rows: int = 1) -> tuple[Call, Array]:
+        """Begins a fit."""
         # Names that will not do are refused before the work.
         names_of(x)
-        return place_points(type(self).__name__, self.device, x)
+        name = type(self).__name__
+        call, points = place_points(name, self.device, x)
+        if len(points) < least_rows:
+            raise ValueError(
+                f"{name}: X has {len(points)} sample(s) (shape={points.shape}) "
+                f"while a minimum of {least_rows} is required."
+            )
+        return call, points
+
+    def _check_finite(self, call: Call, points: Array) -> None:
+        """For the methods whose native function would pass NaN on."""
+        _native.check_finite(call.stream, type(self).__name__, points)
 
     def _record_features(self, x: ArrayLike, points: Array) -> None:
         """Ends a fit, so that one that fails leaves the last one whole."""
@@ -108,7 +149,8 @@ class Estimator:
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "n_features_in_"):
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet")
+            message = f"this {type(self).__name__} is not fitted yet"
+            raise like_theirs(NotFittedError)(message)
 
     def _check_features(self, x: ArrayLike) -> None:
         """Begins each public method that takes rows like those of the fit."""
@@ -145,6 +187,7 @@ class Estimator:
 
 
 class Clusterer(Estimator):
+    _kind = "clusterer"
     labels_: Any
     fit: Callable[..., Self]
 

@@ -3,12 +3,15 @@
 Programs filter its warnings, and match its errors, by their text.
 """
 
+import sys
 import warnings
 from collections.abc import Collection
 from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
+
+from .._call import without_half
 
 Names: TypeAlias = npt.NDArray[np.object_]
 
@@ -26,17 +29,22 @@ def _columns(x: Any) -> list[Any] | None:
 
 
 def values_of(x: Any) -> Any:
-    """A table's numbers as NumPy's array; anything else as it is."""
-    if _columns(x) is None:
+    """An array as it is; the numbers of a table or a list as NumPy's array."""
+    # Whoever has a sparse array has imported its module.
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(x):
+        raise TypeError("sparse input is not supported; pass X.toarray()")
+    is_table = _columns(x) is not None
+    if not is_table and not isinstance(x, np.ndarray) and hasattr(x, "__dlpack__"):
         return x
-    values = np.asarray(x)
+    values = x if isinstance(x, np.ndarray) else np.asarray(x)
     if values.dtype != object:
-        return values
+        return without_half(values)
     # As when columns of bool, or nullable ones, are among others.
     try:
         return values.astype(np.float64)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"X holds a value that is no number: {error}") from None
+        kind = ValueError if is_table else type(error)
+        raise kind(f"X holds a value that is no number: {error}") from None
 
 
 def names_of(x: Any) -> Names | None:

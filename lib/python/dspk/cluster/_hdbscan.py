@@ -44,7 +44,7 @@ class HDBSCAN(Clusterer):
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         method = self.cluster_selection_method
         check_choice("cluster_selection_method", method, ("eom", "leaf"))
-        call, points = self._place(X)
+        call, points = self._place(X, least_rows=2)
         fit = _native.hdbscan(
             call.stream,
             points,

@@ -16,6 +16,7 @@ from ._estimator import (
     ConvergenceWarning,
     Progress,
     RandomState,
+    like_theirs,
     place_points,
     seed_of,
     whole,
@@ -29,7 +30,7 @@ __all__ = ["KMeans", "kmeans_plusplus"]
 def _warn_if_fewer(found: int, asked: int, cause: str) -> None:
     if found < asked:
         message = f"found only {found} of the {asked} clusters: {cause}"
-        warnings.warn(message, ConvergenceWarning, stacklevel=3)
+        warnings.warn(message, like_theirs(ConvergenceWarning), stacklevel=3)
 
 
 def kmeans_plusplus(
@@ -120,6 +121,7 @@ class KMeans(Clusterer):
         """The distance from each row to each centre."""
         self._check_features(X)
         call, points, centers = self._place_beside(X, self.cluster_centers_)
+        self._check_finite(call, points)
         return call.result(_native.center_distances(call.stream, points, centers))
 
     def fit_transform(self, X: ArrayLike, y: object = None) -> Any:

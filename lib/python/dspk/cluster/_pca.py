@@ -29,9 +29,7 @@ class PCA(Estimator):
 
     def fit(self, X: ArrayLike, y: object = None) -> Self:
         check_choice("svd_solver", self.svd_solver, ("auto", "covariance_eigh", "full"))
-        call, points = self._place(X)
-        if len(points) < 2:
-            raise ValueError(f"PCA needs at least 2 rows, not {len(points)}")
+        call, points = self._place(X, least_rows=2)
         mean, components, variances = pca(points)
         spectrum = variances.numpy()
         shares = spectrum / (spectrum.sum() or 1)
@@ -58,6 +56,7 @@ class PCA(Estimator):
     def transform(self, X: ArrayLike) -> Any:
         self._check_features(X)
         call, points, axes = self._place_beside(X, self.components_)
+        self._check_finite(call, points)
         if self.whiten:
             axes = call.place(axes.numpy() / self._deviations(), points.dtype)
         mean = call.place(self.mean_, points.dtype)
