@@ -1,31 +1,12 @@
-// Exact order statistics of rows, found on the keys of their elements. Each is made of the elements
-// of some rank and the next.
+// Exact order statistics of rows, by methods that share a row among threads. select_functions.mlir
+// explains the parameters.
 //
 // A short row stays in scratch, and a threshold is built from the top bit down by counting the keys
 // below it. A long row is read once if a team can take it alone: a sample brackets the rank, and
 // the few keys in the bracket then stay in scratch. Otherwise it is read once for every 11 bits: a
 // histogram of the next digit narrows the range that holds the rank.
 
-dspk.import "order_functions.mlir"
-dspk.import "pair_functions.mlir"
-
-// A median may lie halfway between two floats, which beside a large offset is no small matter. So
-// one that is to be subtracted is a pair: its rounded value, and what rounding lost.
-dspk.func @less_pair(%value, %centre, %lost) = %value - %centre - %lost
-
-// The key of an element, or of its distance from a centre if `absolute`.
-dspk.func @key_of(%value, %centre, %lost, %absolute) =
-    key(%absolute > 0 ? abs(@less_pair(%value, %centre, %lost)) : %value)
-
-// The statistic, from the keys of the rank, the next rank and the largest element. `blend` is a
-// Blend of Select.cpp. It rounds as NumPy does: the step has two uses, and so is never fused.
-dspk.func @finish(%key, %nextKey, %topKey, %blend, %weight) {
-  %low, %high, %top = from_key(%key, real), from_key(%nextKey, real), from_key(%topKey, real)
-  %both, %lostOfBoth = @add_to_pair(%low, 0, %high)
-  %mean, %lost, %step = %both * 0.5, %lostOfBoth * 0.5, (%high - %low) * %weight
-  %result = %blend == 4 ? %high - %step : %blend == 3 ? %low + %step : %blend == 2 ? %mean : %low
-  dspk.yield %blend > 0 and isnan(%top) ? %top : %result, %blend == 2 and %lost == %lost ? %lost : 0
-}
+dspk.import "select_functions.mlir"
 
 // The statistic of N flipped keys, which `at` gives. None is under `least`, and it needs none over
 // `most`, so the bits that those two share are known.
@@ -54,19 +35,21 @@ dspk.func @bisect_between(%least, %most, %at, %N, %rank, %blend, %weight) {
 dspk.func @bisect(%at, %N, %rank, %blend, %weight) =
     @bisect_between(lowest(bits), highest(bits), %at, %N, %rank, %blend, %weight)
 
-// Without `centres`, they are zero. `y` has room for P parts of each pair.
-dspk.kernel @select_short(%x: in real[%R, %N], %centres: in real[%C, 2], %y: out real[%R, %P],
-    %absolute: index, %rank: index, %blend: index, %weight: real) {
+dspk.kernel @select_short(%x: in real[%R, %N], %centres: in real[2, %C], %ranks: in i64[3, %Q, %T],
+    %y: out real[%P, %Q, %R], %absolute: index, %rank: index, %blend: index, %weight: real) {
   dspk.require (%N <= 1024)
-  dspk.inputs (%P <= 2, %absolute <= 1, %rank < %N, %blend <= 4)
+  dspk.inputs (%P <= 2, %T == 0, %absolute <= 1, %rank < %N, %blend <= 5)
   dspk.parallel (%r < %R) {
     %keys = dspk.scratch bits[1024]
-    %centre, %lost = %centres[%r, 0] edge zero, %centres[%r, 1] edge zero
+    %centre, %lost = @centre_of(%centres, %r)
     dspk.parallel (%j < min(%N, 1024)) {
       %keys[%j] = @flip(@key_of(%x[%r, %j], %centre, %lost, %absolute))
     }
-    %y[%r, 0] edge drop, %y[%r, 1] edge drop =
-        @bisect((%i) -> %keys[%i], min(%N, 1024), %rank, %blend, %weight)
+    dspk.loop (%q < %Q) {
+      %wanted, %how, %share = @statistic_of(%ranks, %q, %r, %rank, %blend, %weight)
+      %y[0, %q, %r] edge drop, %y[1, %q, %r] edge drop =
+          @bisect((%i) -> %keys[%i], min(%N, 1024), %wanted, %how, %share)
+    }
   }
 }
 
@@ -76,33 +59,38 @@ dspk.kernel @subtract_median(%x: in real[%R, %N], %y: out real[%R, %N], %blend: 
   dspk.parallel (%r < %R) {
     %keys = dspk.scratch bits[1024]
     dspk.parallel (%j < min(%N, 1024)) { %keys[%j] = @flip(key(%x[%r, %j])) }
-    %median, %lost = @bisect((%i) -> %keys[%i], min(%N, 1024), (%N - 1) floordiv 2, %blend, 0.0)
+    %median, %lost =
+        @bisect((%i) -> %keys[%i], min(%N, 1024), (%N - 1) floordiv 2, %blend & 3, 0.0)
     dspk.parallel (%j < min(%N, 1024)) { %y[%r, %j] = @less_pair(%x[%r, %j], %median, %lost) }
   }
 }
 
-dspk.kernel @subtract_pairs(%x: in real[%R, %N], %centres: in real[%R, %N, 2],
-    %y: out real[%R, %N]) plain {
-  dspk.parallel %y[%r, %n] = @less_pair(%x[%r, %n], %centres[%r, %n, 0], %centres[%r, %n, 1])
+dspk.kernel @subtract_centres<sample: real | i16>(%x: in sample[%R, %N], %centres: in real[2, %R],
+    %y: out real[%R, %N]) fast rows(%x: 1, %y: 1) fast columns(%x: 0, %y: 0) {
+  dspk.parallel %y[%r, %n] = @less_pair(real(%x[%r, %n]), %centres[0, %r], %centres[1, %r])
 }
 
-// The bracket runs from the `low`-th to the `high`-th of 2048 samples, or without end if that is no
-// sample. The row is folded into 509 columns, a prime so that no usual period favours some. Each
-// keeps up to H of its keys within the bracket. If that is too few, or if the bracket misses the
-// rank, the whole row is bisected.
-dspk.kernel @select_bracketed(%x: in real[%R, %N], %centres: in real[%C, 2], %y: out real[%R, %P],
-    %absolute: index, %rank: index, %blend: index, %low: index, %high: index, %H: index,
-    %weight: real) {
+// The bracket runs between two of 2048 samples, or without end where there is no such sample. Those
+// under the rank are binomial, and it allows for so many `deviations` of their count. The row is
+// folded into 509 columns, a prime so that no usual period favours some. Each keeps up to H of its
+// keys within the bracket. If that is too few, or if the bracket misses the rank, the whole row is
+// bisected.
+dspk.kernel @select_bracketed(%x: in real[%R, %N], %centres: in real[2, %C],
+    %ranks: in i64[3, %Q, %T], %y: out real[%P, %Q, %R], %absolute: index, %onlyRank: index,
+    %onlyBlend: index, %H: index, %onlyWeight: real, %deviations: real) {
   dspk.require (2048 <= %N, 4 <= %H)
-  dspk.inputs (%R <= 2, %P <= 2, %absolute <= 1, %blend <= 4, %N <= 2500, 1000 <= %rank <= 1100,
-      700 <= %low, 1200 <= %high, %H <= 6)
-  dspk.inputs (%R <= 2, %P <= 2, %N <= 2500, %rank < %N, -1 <= %low < %high, %H <= 6)
-  dspk.parallel (%r < %R) {
+  dspk.inputs (%R <= 2, %P <= 2, %Q == 1, %T == 0, %absolute <= 1, %onlyBlend <= 5, %N <= 2500,
+      %onlyRank < %N, %H <= 6) { dspk.draw %deviations from 0 to 4 }
+  dspk.parallel (%r < %R, %q < %Q) {
+    %wanted, %blend, %weight = @statistic_of(%ranks, %q, %r, %onlyRank, %onlyBlend, %onlyWeight)
+    %rank, %share = index(%wanted), real(i32(%wanted) + 1) / real(%N + 1)
+    %reach = %deviations * (sqrt(2048 * %share * (1 - %share)) + 1)
+    %low, %high = index(i32(round(2048 * %share - %reach))), index(i32(2048 * %share + %reach))
     // The bracket's start twice, the largest key, and the columns. The rest is the bracket's end.
     %keys = dspk.scratch bits[512 * %H + 512]
     %counts = dspk.scratch i32[4, 509]
     %tops = dspk.scratch bits[509]
-    %centre, %lost = %centres[%r, 0] edge zero, %centres[%r, 1] edge zero
+    %centre, %lost = @centre_of(%centres, %r)
     %key_at = (%i) -> @flip(@key_of(%x[%r, %i], %centre, %lost, %absolute))
     %kept = (%i) -> %keys[%i]
     %gap = %N floordiv 2048
@@ -137,66 +125,72 @@ dspk.kernel @select_bracketed(%x: in real[%R, %N], %centres: in real[%C, 2], %y:
     %depth, %top = max (%c < 509) (bits(%counts[3, %c]), %tops[%c])
     if (%depth <= %H and %below <= %rank and min(%rank + 1, %N - 1) < %toEnd) {
       %keys[0], %keys[1], %keys[2] = %start, %start, %top
-      %y[%r, 0] edge drop, %y[%r, 1] edge drop =
+      %y[0, %q, %r] edge drop, %y[1, %q, %r] edge drop =
           @bisect_between(%start, %end, (%i) -> min(%keys[%i], %top),
               min(index(i32(i32(%depth) * 512)), 512 * %H) + 512,
               clamp(%rank - %toStart, -2, index(%inside)) + 2, %blend, %weight)
     } else {
-      %y[%r, 0] edge drop, %y[%r, 1] edge drop = @bisect(%key_at, %N, %rank, %blend, %weight)
+      %y[0, %q, %r] edge drop, %y[1, %q, %r] edge drop =
+          @bisect(%key_at, %N, %rank, %blend, %weight)
     }
   }
 }
 
-// A long row's state starts as zeros. `ranges` has the least key that may have the rank, and how
-// many keys are below it. `tallies` has 2048 counts of the keys from there on, in steps of 2^shift;
-// then, as flipped keys, the complement of the least key past those, and the largest of all.
-dspk.kernel @tally_digits(%x: in real[%R, %N], %centres: in real[%C, 2], %ranges: in i64[%R, 2],
-    %tallies: inout i64[%R, 2050], %absolute: index, %shift: index, %G: index) {
+// The state of each statistic starts as zeros. `ranges` has the least key that may have the rank,
+// and how many keys are below it. `tallies` has 2048 counts of the keys from there on, in steps of
+// 2^shift; then, as flipped keys, the complement of the least key past those, and the largest key.
+dspk.kernel @tally_digits(%x: in real[%R, %N], %centres: in real[2, %C],
+    %ranges: in i64[%R, %Q, 2], %tallies: inout i64[%R, %Q, 2050], %absolute: index, %shift: index,
+    %G: index) {
   dspk.require (1 <= %G <= 65536, 0 <= %shift < 64)
   dspk.inputs (%G <= 2, %absolute <= 1, 21 <= %shift < 32)
-  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
+  dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G), %q < %Q) {
     %bins = dspk.scratch i32[2048]
     dspk.parallel %bins[%b] = 0
-    %first, %floor, %dropped = 256 * %G * %chunk, ubits(%ranges[%r, 0]), ubits(%shift)
-    %centre, %lost = %centres[%r, 0] edge zero, %centres[%r, 1] edge zero
+    %first, %floor, %dropped = 256 * %G * %chunk, ubits(%ranges[%r, %q, 0]), ubits(%shift)
+    %centre, %lost = @centre_of(%centres, %r)
     %complement, %top = max (%i < min(256 * %G, %N - %first)) {
       %key = @key_of(%x[%r, %first + %i], %centre, %lost, %absolute)
       %digit = bits(min((%key - %floor) >> %dropped, 2048))
       dspk.accumulate add 1, %bins[%digit] where (index(%digit) < 2048)
       dspk.yield %digit == 2048 and %key > %floor ? ~@flip(%key) : lowest(bits), @flip(%key)
     }
-    dspk.accumulate max %complement, %tallies[%r, 2048]
-    dspk.accumulate max %top, %tallies[%r, 2049]
+    dspk.accumulate max %complement, %tallies[%r, %q, 2048]
+    dspk.accumulate max %top, %tallies[%r, %q, 2049]
     dspk.parallel %bins[%b] {
-      dspk.accumulate add %bins[%b], %tallies[%r, %b] where (%bins[%b] != 0)
+      dspk.accumulate add %bins[%b], %tallies[%r, %q, %b] where (%bins[%b] != 0)
     }
   }
 }
 
 // Narrows each range to the bin that holds the rank, and clears the tallies. `y` is right once the
 // bins are single keys.
-dspk.kernel @narrow_ranges(%ranges: inout i64[%R, 2], %tallies: inout i64[%R, 2050],
-    %y: out real[%R, %P], %rank: i64, %weight: real, %shift: index, %blend: index) {
+dspk.kernel @narrow_ranges(%ranges: inout i64[%R, %Q, 2], %tallies: inout i64[%R, %Q, 2050],
+    %ranks: in i64[3, %Q, %T], %y: out real[%P, %Q, %R], %onlyRank: i64, %onlyWeight: real,
+    %shift: index, %onlyBlend: index) {
   dspk.require (0 <= %shift < 64)
-  dspk.inputs (%P <= 2, %blend <= 4, %shift <= 11) {
+  dspk.inputs (%P <= 2, %T == 0, %onlyBlend <= 5, %shift <= 11) {
     dspk.draw %tallies from 0 to 3
-    dspk.draw %rank from 200 to 2000
+    dspk.draw %onlyRank from 200 to 2000
     // Keys near 0 are those of NaN.
-    dspk.parallel %ranges[%r, 0] = bits(key(1.0))
+    dspk.parallel %ranges[%r, %q, 0] = bits(key(1.0))
   }
-  dspk.parallel (%r < %R) {
-    %floor, %below = %ranges[%r, 0], %ranges[%r, 1]
+  dspk.parallel (%r < %R, %q < %Q) {
+    %rank, %blend, %weight = @statistic_of(%ranks, %q, %r, %onlyRank, %onlyBlend, %onlyWeight)
+    %floor, %below = %ranges[%r, %q, 0], %ranges[%r, %q, 1]
     %wanted, %next = %rank - %below, %rank - %below + 1
     %through = dspk.scratch i64[2048]
-    dspk.parallel %through[%b] { %through[%b], %tallies[%r, %b] = scan(add, %tallies[%r, %b]), 0 }
+    dspk.parallel %through[%b] {
+      %through[%b], %tallies[%r, %q, %b] = scan(add, %tallies[%r, %q, %b]), 0
+    }
     // A rank's bin is the number of bins that end before it.
     %bin, %nextBin = sum (%k < 2048) (i32(%through[%k] <= %wanted), i32(%through[%k] <= %next))
     %newFloor = %floor + (i64(%bin) << %shift)
-    %ranges[%r, 0], %ranges[%r, 1] = %newFloor, %below + %through[%bin - 1] edge zero
-    %over, %top = ~bits(%tallies[%r, 2048]), bits(%tallies[%r, 2049])
+    %ranges[%r, %q, 0], %ranges[%r, %q, 1] = %newFloor, %below + %through[%bin - 1] edge zero
+    %over, %top = ~bits(%tallies[%r, %q, 2048]), bits(%tallies[%r, %q, 2049])
     %nextKey = index(%nextBin) < 2048 ? ubits(bits(%floor) + %nextBin) : @unflip(min(%over, %top))
-    %y[%r, 0] edge drop, %y[%r, 1] edge drop =
+    %y[0, %q, %r] edge drop, %y[1, %q, %r] edge drop =
         @finish(ubits(%newFloor), %nextKey, @unflip(%top), %blend, %weight)
-    %tallies[%r, 2048], %tallies[%r, 2049] = lowest(i64), lowest(i64)
+    %tallies[%r, %q, 2048], %tallies[%r, %q, 2049] = lowest(i64), lowest(i64)
   }
 }

@@ -1,18 +1,14 @@
-// Stable sorting of rows of keys, each with a payload. Keys are bit patterns, and `kind` says of
-// what: 0 for floats, 1 for signed and 2 for unsigned integers. Any array of payloads or of sorted
-// keys may have no columns. Where `payloads` has none, each key's payload is its position.
+// Radix sorting of rows of keys, each with a payload. Any array of payloads or of sorted keys may
+// have no columns. Where `payloads` has none, each key's payload is its position.
 //
-// A long row takes a pass for each digit, from the least significant: count the digits of each
+// A row takes a pass for each digit, from the least significant: count the digits of each
 // chunk, scan the counts in the order [digit, chunk], and move each chunk's elements to the offsets
 // that this gives.
 
-// An unsigned integer that orders as the key does. For floats it is `key`, done on the bits.
-dspk.func @order_of(%key, %kind) {
-  %sign, %magnitude = lowest(bits), %key & highest(bits)
-  %isNan = %magnitude > (bits(key(real(inf))) ^ %sign)
-  %ofFloat = %isNan ? -1 : %key < 0 ? %sign - %magnitude : %sign | %magnitude
-  dspk.yield ubits(%kind == 0 ? %ofFloat : %key ^ (%kind == 1 ? %sign : 0))
-}
+dspk.import "sort_functions.mlir"
+
+dspk.func @order_of(%key, %kind) =
+    ubits(@signed_order(%key, @infinity_like(%key), %kind) ^ lowest(bits))
 
 // `radix` is a power of two.
 dspk.func @digit_of(%key, %kind, %shift, %radix) =
@@ -36,30 +32,6 @@ dspk.func @draw_pass(%keys, %offsets: [%R, %D, %J], %length, %kind, %shift) {
     }
   }
 }
-
-// A short row: a key's place is the number of keys that go before it.
-dspk.kernel @sort_by_ranking<payload: i32 | i64>(%keys: in bits[%R, %N],
-    %payloads: in payload[%R, %P], %sortedKeys: out bits[%R, %K],
-    %sortedPayloads: out payload[%R, %Q], %kind: index) {
-  dspk.require (%N <= 256)
-  dspk.inputs (%kind <= 2, %P == %N, %K == %N, %Q == %N) { dspk.draw %keys }
-  dspk.inputs (%kind <= 2, %P == 0, %K == 0, %Q == %N)
-  dspk.parallel (%r < %R) {
-    %orders = dspk.scratch ubits[256]
-    dspk.parallel (%i < min(%N, 256)) { %orders[%i] = @order_of(%keys[%r, %i], %kind) }
-    dspk.parallel (%i < min(%N, 256)) {
-      %own, %here = %orders[%i], i32(%i)
-      %place = sum (%j < min(%N, 256)) {
-        %other = %orders[%j]
-        dspk.yield i32(%other < %own or %other == %own and i32(%j) < %here)
-      }
-      %sortedKeys[%r, %place] edge drop, %sortedPayloads[%r, %place] edge drop =
-          @entry(%keys, %payloads, %r, %i)
-    }
-  }
-}
-dspk.example @sort_by_ranking(%keys = [[7, -2, 7, 0]], %payloads = [[]], %kind = 1)
-    -> (%sortedKeys = [[-2, 0, 7, 7]], %sortedPayloads = [[1, 3, 0, 2]])
 
 // Chunks have 128 G keys, and digits D values.
 dspk.kernel @count_digits(%keys: in bits[%R, %N], %counts: out i64[%R, %D, %N ceildiv (128 * %G)],
@@ -181,15 +153,15 @@ dspk.func @sort_by_nibble(%cursors, %entry_at, %shift, %put) {
   }
 }
 
-// For a GPU with much fast memory, and words of 32 bits: each chunk is sorted by 8 bits in two such
-// rounds. An entry is a key's digit, and under that its place in the chunk. L is 5632; it is a size
-// so that a schedule can hold the scratch.
-dspk.kernel @scatter_bytes(%keys: in i32[%R, %N], %payloads: in i32[%R, %P],
-    %counts: in i64[%R, 256, %N ceildiv 5632], %offsets: in i64[%R, 256, %N ceildiv 5632],
-    %sortedKeys: out i32[%R, %K], %sortedPayloads: out i32[%R, %Q], %kind: index, %shift: index,
-    %L: index) {
-  dspk.require (0 <= %shift < 32, %L == 5632)
-  dspk.inputs (%R == 1, %kind <= 2, %N <= 6000, %P == %N, %K == %N, %Q == %N) {
+// For a GPU with much fast memory: each chunk is sorted by 8 bits in two such rounds. An entry is a
+// key's digit, and under that its place in the chunk. Words of 32 bits are held, and wider ones are
+// read again. L is 5632; it is a size so that a schedule can hold the scratch.
+dspk.kernel @scatter_bytes<payload: i32 | i64>(%keys: in bits[%R, %N],
+    %payloads: in payload[%R, %P], %counts: in i64[%R, 256, %N ceildiv 5632],
+    %offsets: in i64[%R, 256, %N ceildiv 5632], %sortedKeys: out bits[%R, %K],
+    %sortedPayloads: out payload[%R, %Q], %kind: index, %shift: index, %L: index) {
+  dspk.require (0 <= %shift < 64, %L == 5632)
+  dspk.inputs (%R == 1, %kind <= 2, %shift < 32, %N <= 6000, %P == %N, %K == %N, %Q == %N) {
     @draw_pass(%keys, %offsets, 5632, %kind, %shift)
     dspk.draw %counts from 0 to 0
     dspk.loop %keys[%r, %n] {
@@ -201,12 +173,13 @@ dspk.kernel @scatter_bytes(%keys: in i32[%R, %N], %payloads: in i32[%R, %P],
     %cursors, %displacements = dspk.scratch i16[8192], dspk.scratch i64[256]
     %first = 5632 * %chunk
     %length = min(5632, %N - %first)
+    %payload_at = (%i) -> select(%P > 0, %payloads[%r, %first + %i] edge zero, payload(%first + %i))
     // What fills out the last chunk has the last digit, and so stays last.
     dspk.parallel (%i < 5632) {
       %key = %keys[%r, %first + %i] edge zero
       %digit = %i < %length ? i32(@digit_of(%key, %kind, %shift, 256)) : 255
-      %held[%i], %held[11264 + %i] = %key, %digit << 16 | i32(%i)
-      %held[5632 + %i] = select(%P > 0, %payloads[%r, %first + %i] edge zero, i32(%first + %i))
+      %held[%i], %held[11264 + %i] = i32(%key), %digit << 16 | i32(%i)
+      if (not @is_wide(payload)) { %held[5632 + %i] = i32(%payload_at(%i)) }
     }
     dspk.parallel %displacements[%d] =
         %offsets[%r, %d, %chunk] - exclusive_scan(add, i32(%counts[%r, %d, %chunk]))
@@ -218,7 +191,13 @@ dspk.kernel @scatter_bytes(%keys: in i32[%R, %N], %payloads: in i32[%R, %P],
       %entry = %held[11264 + %j]
       %source, %place = index(%entry & 0x1FFF), index(%displacements[%entry >> 16 & 255]) + %j
       %sortedKeys[%r, %place] edge drop, %sortedPayloads[%r, %place] edge drop =
-          %held[%source], %held[5632 + %source]
+          @is_wide(bits) ? %keys[%r, %first + %source] : bits(%held[%source]),
+          @is_wide(payload) ? %payload_at(%source) : payload(%held[5632 + %source])
     }
   }
+}
+
+// Keys of 16 bits are sorted as the upper halves of words.
+dspk.kernel @upper_halves(%words: in i32[%R, %N], %halves: out i16[%R, %N]) {
+  dspk.parallel %halves[%r, %n] = i16(%words[%r, %n] >> 16)
 }

@@ -277,6 +277,8 @@ CALLS = {
         for name in ("fft", "ifft", "rfft", "irfft")
     },
     "argsort": (dspk.argsort, np.argsort, sort),
+    "nanmedian": (dspk.nanmedian, np.nanmedian, median),
+    "percentile": (dspk.percentile, np.percentile, quantile),
     "eigvalsh": (dspk.linalg.eigvalsh, np.linalg.eigvalsh, eigh),
     "moving_power": (dspk.signal.moving_power, power_by_numpy, moving_power),
 }
@@ -284,7 +286,16 @@ CALLS = {
 # work in integers as well, and keep or widen them.
 DATA = {"sosfilt": 1, "sosfiltfilt": 1, "lfilter": 2}
 DESIGNS = ("sosfilt_zi", "butter", "firwin")
-NUMPY = ("median", "quantile", "cumsum", "sort", "argsort", "matmul")
+NUMPY = (
+    "median",
+    "nanmedian",
+    "percentile",
+    "quantile",
+    "cumsum",
+    "sort",
+    "argsort",
+    "matmul",
+)
 
 
 def widened(value, integers):

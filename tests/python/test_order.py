@@ -43,7 +43,7 @@ def numpy_mad(x):
 
 
 @pytest.mark.subgroups
-@pytest.mark.parametrize("length", [384, 4098])
+@pytest.mark.parametrize("length", [6, 19, 384, 4098])
 def test_median_and_mad(check, device, rng, length):
     x = summable(device, hard_rows(rng, length))
     wanted = np.median(x, 1), np.median(np.abs(x), 1), numpy_mad(x)
@@ -77,7 +77,7 @@ def test_quantiles_of_rows_that_mislead_a_sample(check, rng, share):
 
 
 @pytest.mark.parametrize("lower", [False, True])
-@pytest.mark.parametrize("length", [384, 1026])
+@pytest.mark.parametrize("length", [4, 384, 1026])
 def test_subtract_median(check, device, rng, length, lower):
     x = summable(device, hard_rows(rng, length))
     centres = np.quantile(x, 0.5, 1, method="lower") if lower else np.median(x, 1)
@@ -96,7 +96,9 @@ def test_subtract_median(check, device, rng, length, lower):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("length", [1, 2, 3, 61, 385, 1023, 1024, 1025, 20002])
+@pytest.mark.parametrize(
+    "length", [1, 2, 3, 8, 9, 32, 33, 385, 1023, 1024, 1025, 20002]
+)
 def test_order_statistics_at_every_size(device, rng, length, dtype):
     x = hard_rows(rng, length, dtype)
     equal = np.testing.assert_array_equal
@@ -110,6 +112,119 @@ def test_order_statistics_at_every_size(device, rng, length, dtype):
         wanted = [np.quantile(x, q, 1, method=method) for q in fractions]
         result = dspk.quantile(x, fractions, 1, method=method, device=device)
         equal(result, np.array(wanted), strict=True)
+
+
+@pytest.mark.parametrize("length", [7, 100, 4099])
+def test_several_quantiles_with_and_without_nan(check, device, rng, length):
+    x = summable(device, hard_rows(rng, length))
+    x[0, rng.random(length) < 0.3] = np.nan
+    x[1] = np.nan
+    shares = [0.0, 0.3, 0.5, 1.0]
+    wanted = (
+        [np.quantile(x, q, 1) for q in shares],
+        [np.nanquantile(x, q, 1) for q in shares],
+    )
+    check(
+        lambda x: (dspk.quantile(x, shares, 1), dspk.nanquantile(x, shares, 1)),
+        lambda *results: np.testing.assert_array_equal(results, wanted, strict=True),
+        x,
+        layouts=["dense", "transposed"],
+    )
+
+
+@pytest.mark.parametrize("dtype", "fd")
+@pytest.mark.parametrize("length", [1, 2, 11, 61, 1501])
+def test_nan_is_skipped_as_by_numpy(device, rng, length, dtype):
+    x = rng.normal(size=(length, 20)).astype(dtype)
+    x[rng.random(x.shape) < np.linspace(0, 1, 20)] = np.nan
+    equal = np.testing.assert_array_equal
+    equal(dspk.nanmedian(x, 0, device=device), np.nanmedian(x, 0), strict=True)
+    for method in METHODS:
+        options = {"axis": 0, "method": method}
+        shares = [0.0, 0.1, 0.7, 1.0]
+        wanted = np.array([np.nanquantile(x, q, **options) for q in shares])
+        equal(dspk.nanquantile(x, shares, device=device, **options), wanted)
+    wide = x.astype(float)
+    equal(dspk.nanpercentile(wide, 30, 0, device=device), np.nanpercentile(wide, 30, 0))
+
+
+@pytest.mark.filterwarnings("error")
+def test_only_rows_without_numbers_warn():
+    x = np.array([[np.nan, np.nan], [-np.inf, np.inf], [np.nan, 1]])
+    np.testing.assert_array_equal(dspk.nanmedian(x[1:], 1), [np.nan, 1])
+    with pytest.warns(RuntimeWarning, match="All-NaN slice") as caught:
+        dspk.nanquantile(x, 0.5, 1)
+    assert caught[0].filename == __file__
+    with pytest.warns(RuntimeWarning, match="empty slice"):
+        assert np.isnan(dspk.nanmedian(x[:0]))
+
+
+@pytest.mark.parametrize("length", [4, 100, 4100])
+def test_order_statistics_of_int16(check, rng, length):
+    x = rng.integers(-(1 << 15), 1 << 15, (5, length), np.int16)
+    x[1] >>= 14
+    wanted = (
+        np.median(x, 1),
+        numpy_mad(x),
+        np.percentile(x.astype(float), [10, 77.7], 1),
+        np.sort(x)[:, 2],
+        x - np.median(x, 1, keepdims=True),
+    )
+    check(
+        lambda x: (
+            dspk.median(x, 1),
+            dspk.mad(x, 1),
+            dspk.percentile(x, [10, 77.7], 1),
+            dspk.kth_value(x, 2),
+            dspk.subtract_median(x),
+        ),
+        wanted,
+        x,
+        dtype=tuple(each.dtype for each in wanted),
+        layouts=["dense", "transposed"],
+    )
+
+
+def test_quantiles_of_data_that_mislead_interpolation(rng):
+    spread = np.exp(rng.uniform(-700, 700, 3000))
+    x = np.array([spread, -spread, spread * rng.choice([-1, 1], 3000)])
+    for k in (0, 1, 700, 2998):
+        np.testing.assert_array_equal(
+            dspk.kth_value(x, k, device="cpu"), np.sort(x)[:, k]
+        )
+
+
+def reference_top(x, k, largest):
+    """Ranks reverse the order without moving ties, or taking NaN's negative."""
+    ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)
+    order = np.argsort(-ranks if largest else ranks, kind="stable")[..., :k]
+    return np.take_along_axis(x, order, -1), order
+
+
+@pytest.mark.parametrize(
+    ("length", "k", "largest"), [(20, 3, True), (1000, 30, True), (700, 1, False)]
+)
+def test_top_k(check, rng, length, k, largest):
+    x = hard_rows(rng, length)
+    check(
+        lambda x: dspk.top_k(x, k, largest=largest),
+        reference_top(x, k, largest),
+        x,
+        dtype=(x.dtype, np.int64),
+        layouts=TWO_LAYOUTS,
+    )
+
+
+@pytest.mark.parametrize("dtype", "bhiLd")
+@pytest.mark.parametrize("k", [0, 5, 300, 2000])
+def test_top_k_of_any_type_and_count(rng, dtype, k):
+    x = rng.integers(-(1 << 63), 1 << 63, 99).astype(dtype)[
+        rng.integers(0, 99, (2000, 3))
+    ]
+    for largest in (False, True):
+        found = dspk.top_k(x, k, 0, largest=largest, device="cpu")
+        for result, wanted in zip(found, reference_top(x.T, k, largest), strict=True):
+            np.testing.assert_array_equal(result, wanted.T, strict=True)
 
 
 def test_more_long_rows_than_one_batch(rng):
@@ -146,6 +261,29 @@ def test_sort_keeps_the_bits_of_zeros_and_nan(check, rng):
     x = hard_rows(rng, 1409)
     wanted = np.take_along_axis(x, np.argsort(x, kind="stable"), 1)
     check(dspk.sort, same_bits(wanted), x, layouts=TWO_LAYOUTS)
+
+
+def test_sorts_of_int16(check, rng):
+    x = rng.integers(-(1 << 15), 1 << 15, (2, 700), np.int16)
+    x[0, :9] = 32767
+    wanted = np.sort(x), np.argsort(x, kind="stable")
+    check(lambda x: (dspk.sort(x), dspk.argsort(x)), wanted, x, layouts=["dense"])
+
+
+def test_sort_of_several_merged_sequences(check, rng):
+    x = hard_rows(rng, 9001, np.float64)[[0, 3, 7]]
+    wanted = np.take_along_axis(x, np.argsort(x, kind="stable"), 1)
+    check(dspk.sort, same_bits(wanted), x, layouts=["dense"])
+
+
+@pytest.mark.parametrize("dtype", "hfd")
+def test_sorts_of_any_shape(device, rng, dtype):
+    for length in np.geomspace(1, 30000, 24).astype(int):
+        count = rng.integers(1, 2 + min(40000 // length, 300))
+        x = (rng.normal(size=(count, length)) * 300).round().astype(dtype)
+        order = np.argsort(x, kind="stable")
+        same_bits(np.take_along_axis(x, order, 1))(dspk.sort(x, device=device))
+        np.testing.assert_array_equal(dspk.argsort(x, device=device), order)
 
 
 def test_sort_pairs_of_several_chunks(check, rng):
@@ -190,6 +328,10 @@ def test_empty_axes_and_bad_arguments():
         dspk.kth_value(x, 5)
     with pytest.raises(ValueError, match=r"\[0, 1\]"):
         dspk.quantile(x, np.nan)
+    with pytest.raises(ValueError, match=r"\[0, 100\]"):
+        dspk.percentile(x, 101)
+    with pytest.raises(ValueError, match="out of range"):
+        dspk.top_k(x, 6)
     with pytest.raises(ValueError, match="'method'"):
         dspk.quantile(x, 0.5, method="cubic")
     with pytest.raises(ValueError, match="shape"):

@@ -4,6 +4,8 @@ import statistics
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from row import Peer, torch
 
 from ..case import Arguments, Case, generates
@@ -22,17 +24,22 @@ def _torch_peer(call: Any) -> Peer:
     return by_torch("median", call, same_result=False)
 
 
-@generates("medians", "median")
+@generates("medians", "median", "nanmedian")
 def median(draw: Draw, name: str) -> Case:
     x, axis, rest = draw_reduction(draw)
+
+    def in_torch(a: Any) -> Any:
+        method = getattr(floats(a), name)
+        return method() if axis is None else method(axis).values
+
     peers = [
-        Peer("numpy", "bottleneck", lambda a: bottleneck.median(a, axis)),
-        _torch_peer(lambda a: _lower_median(a, axis)),
+        Peer("numpy", "bottleneck", lambda a: getattr(bottleneck, name)(a, axis)),
+        _torch_peer(in_torch),
     ]
     return mirrored(name, Arguments(x, axis=axis), peers=peers, **rest)
 
 
-@generates("medians", "quantile")
+@generates("medians", "quantile", "percentile", "nanquantile", "nanpercentile")
 def quantile(draw: Draw, name: str) -> Case:
     x, axis, rest = draw_reduction(draw)
     fractions = draw.choice((0.25, 0.95, 0.999, [0.25, 0.75], [0.05, 0.5, 0.95]))
@@ -42,10 +49,16 @@ def quantile(draw: Draw, name: str) -> Case:
     def prepare(a: Any) -> list[Any]:
         return [a, torch.tensor(fractions, dtype=floats(a).dtype, device=a.device)]
 
+    in_torch = name.replace("percentile", "quantile")
     peer = by_torch(
-        name, lambda a, q: torch.quantile(floats(a), q, axis), prepare=prepare
+        in_torch,
+        lambda a, q: getattr(torch, in_torch)(floats(a), q, axis),
+        prepare=prepare,
     )
-    return mirrored(name, Arguments(x, fractions, axis), peers=[peer], **rest)
+    given = np.multiply(fractions, 1 if name == in_torch else 100).tolist()
+    # CuPy has no quantiles that skip NaN.
+    rest["in_cupy"] = not name.startswith("nan")
+    return mirrored(name, Arguments(x, given, axis), peers=[peer], **rest)
 
 
 @generates("medians", "kth_value")

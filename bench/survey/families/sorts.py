@@ -9,7 +9,7 @@ from row import Peer, torch
 
 from ..case import Arguments, Case, generates
 from ..draw import REALS, Draw
-from ..libraries import by_torch, mirrored, own, spelled_out
+from ..libraries import along, by_numpy, by_torch, mirrored, own, spelled_out
 from .gathers import offsets_of
 from .reductions import draw_keys
 
@@ -65,6 +65,36 @@ def sort_pairs(draw: Draw, name: str) -> Case:
         Arguments(x, draw.like(x), x.time),
         formula,
         peers=[by_torch("sort", by_sort)],
+        channels=x.channels,
+    )
+
+
+@generates("sorts", "top_k")
+def top_k(draw: Draw, name: str) -> Case:
+    x = draw.signal(REALS, least=4)
+    axis, k = x.time, draw.between(1, min(x.length, 1000))
+
+    def picked(xp: Any, a: Any, order: Any) -> Any:
+        return xp.take_along_axis(a, order, axis), order
+
+    def reference(a: Any) -> Any:
+        return picked(np, a, along(_stable_order(-a, axis), axis, slice(k)))
+
+    def by_partition(xp: Any, a: Any) -> Any:
+        best = along(xp.argpartition(a, -k, axis), axis, slice(-k, None))
+        order = xp.argsort(-xp.take_along_axis(a, best, axis), axis)
+        return picked(xp, a, xp.take_along_axis(best, order, axis))
+
+    peers = [
+        *by_numpy("argpartition", by_partition),
+        by_torch("topk", lambda a: tuple(a.topk(k, axis))),
+    ]
+    return own(
+        name,
+        Arguments(x, k, axis),
+        reference=reference,
+        # They break ties in any way.
+        peers=[replace(peer, same_result=False) for peer in peers],
         channels=x.channels,
     )
 

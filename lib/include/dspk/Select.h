@@ -1,7 +1,8 @@
 // Exact order statistics along an axis, rounded as NumPy's are.
 //
-// `x` is a vector or a matrix of F32 or F64, on the stream's device and with
-// any strides. A result has its shape without `axis`. No call waits for the
+// `x` is a vector or a matrix of F32, F64 or I16, on the stream's device and
+// with any strides. A result has its shape without `axis`, and its type; but
+// what may lie between two elements of I16 is F64. No call waits for the
 // stream.
 
 #ifndef DSPK_SELECT_H
@@ -16,6 +17,8 @@ struct SelectOptions {
   size_t axis = 0;
   /// Whether to take the statistic of the absolute values.
   bool absolute = false;
+  /// Whether a median or a quantile leaves out NaN. The device then needs F64.
+  bool skipNan = false;
 };
 
 /// The element that sorting would put at position `k`, with NaN last.
@@ -23,7 +26,7 @@ struct SelectOptions {
                              const SelectOptions &options = {});
 
 /// Of an even count, the mean of the middle two. This and all below give NaN if
-/// any element is NaN, or if there are none.
+/// any element is a NaN that is not skipped, or if there are none.
 [[nodiscard]] Array median(Stream &stream, const View &x,
                            const SelectOptions &options = {});
 

@@ -1,8 +1,8 @@
 // Stable ascending sorts along an axis.
 //
-// Keys are a vector or a matrix of floats, or of integers of 32 or 64 bits. As
-// in NumPy, every NaN goes last and the two zeros are equal. In each result
-// the sorted axis has stride 1.
+// Keys are a vector or a matrix of floats, or of integers of 32 or 64 bits, or
+// of I16. As in NumPy, every NaN goes last and the two zeros are equal. In each
+// result the sorted axis has stride 1.
 
 #ifndef DSPK_SORT_H
 #define DSPK_SORT_H
@@ -25,6 +25,18 @@ namespace dspk::primitives {
                                                 const View &keys,
                                                 const View &values,
                                                 size_t axis = 0);
+
+struct TopOptions {
+  size_t axis = 0;
+  /// Whether to take the largest, or else the smallest.
+  bool largest = true;
+};
+
+/// The `k` largest elements from the largest down, or the smallest from the
+/// smallest up, and their I64 positions. NaN counts as the largest, and of
+/// equal elements the earlier goes first.
+[[nodiscard]] std::pair<Array, Array>
+topK(Stream &stream, const View &x, int64_t k, const TopOptions &options = {});
 
 } // namespace dspk::primitives
 

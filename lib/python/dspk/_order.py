@@ -1,6 +1,7 @@
 """Sorting, and order statistics that equal NumPy's exactly."""
 
 import operator
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from ._axes import normalize_axis
 from ._call import (
     ArrayLike,
     Call,
+    DType,
     check_choice,
     float_type,
     require,
@@ -18,19 +20,28 @@ from ._call import (
 )
 from ._lanes import Axes, Reduced, along
 from ._native import Array
+from ._reduce import max as largest_of
 
 __all__ = [
     "argsort",
     "kth_value",
     "mad",
     "median",
+    "nanmedian",
+    "nanpercentile",
+    "nanquantile",
+    "percentile",
     "quantile",
     "sort",
     "sort_pairs",
     "subtract_median",
+    "top_k",
 ]
 
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable")
+_METHODS = dict(_native.QuantileMethod.__members__)
+# The methods that take an element, and so keep an integer's type.
+_ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
 # NumPy's ways to estimate a quantile that the library lacks.
 _OTHER_METHODS = (
     "averaged_inverted_cdf",
@@ -45,8 +56,13 @@ _OTHER_METHODS = (
 
 
 def _widened(call: Call, data: Array) -> Array:
-    """The sorts move elements of 4 or 8 bytes."""
+    """The sorts carry values of 4 or 8 bytes."""
     return call.place(data, np.int32 if data.dtype.itemsize < 4 else None)
+
+
+def _key_type(dtype: DType) -> DType:
+    """The narrowest type that the library sorts and that holds such keys."""
+    return np.promote_types(dtype, np.int16) if dtype.itemsize < 4 else dtype
 
 
 def _keys(function: str, call: Call, kind: str | None, order: None) -> Array:
@@ -54,7 +70,7 @@ def _keys(function: str, call: Call, kind: str | None, order: None) -> Array:
     if kind is not None:
         check_choice("kind", kind, _KINDS)
     require_real(function, call.arrays[0])
-    return _widened(call, call.arrays[0])
+    return call.place(call.arrays[0], _key_type(call.arrays[0].dtype))
 
 
 def sort(
@@ -67,7 +83,7 @@ def sort(
     descending: bool = False,
     device: str | None = None,
 ) -> Any:
-    """As numpy.sort. Every `kind` is a stable radix sort."""
+    """As numpy.sort. Every `kind` is a stable sort."""
     require("sort", descending=(bool(descending), False))
     call = Call(device, a)
     if axis is not None:
@@ -88,7 +104,7 @@ def argsort(
     descending: bool = False,
     device: str | None = None,
 ) -> Any:
-    """As numpy.argsort. Every `kind` is a stable radix sort."""
+    """As numpy.argsort. Every `kind` is a stable sort."""
     require("argsort", descending=(bool(descending), False))
     call = Call(device, a)
     channels = along(_keys("argsort", call, kind, order), axis)
@@ -113,15 +129,59 @@ def sort_pairs(
     )
 
 
-def _floats(rows: Reduced) -> Array:
-    return rows.matrix(float_type(rows.call.arrays[0]))
+def top_k(
+    a: ArrayLike,
+    k: int,
+    axis: int | None = -1,
+    *,
+    largest: bool = True,
+    device: str | None = None,
+) -> tuple[Any, Any]:
+    """The `k` largest elements along the axis, in order, and their indices.
+
+    With `largest=False` they are the smallest, from the least up. NaN counts as
+    the largest, and of equal elements the earlier goes first.
+    """
+    call = Call(device, a)
+    channels = along(_keys("top_k", call, None, None), axis)
+    k, length = operator.index(k), channels.matrix.shape[0]
+    if not 0 <= k <= length:
+        raise ValueError(f"k = {k} is out of range for an axis of {length}")
+    values, indices = _native.top_k(call.stream, channels.matrix, k, bool(largest))
+    return (
+        call.result(channels.restore(call.place(values, call.arrays[0].dtype))),
+        call.result(channels.restore(indices)),
+    )
+
+
+def _selected_type(data: Array) -> DType:
+    return data.dtype if data.dtype == np.int16 else float_type(data)
+
+
+def _selectable(rows: Reduced) -> Array:
+    return rows.matrix(_selected_type(rows.call.arrays[0]))
+
+
+def _warn_of_no_numbers(rows: Reduced, matrix: Array, values: Array) -> None:
+    """As NumPy does where NaN is skipped. It waits for the device."""
+
+    def has_nan(array: Array) -> bool:
+        return array.size > 0 and bool(np.isnan(to_host(largest_of(array))))
+
+    if rows.count == 0:
+        warnings.warn("Mean of empty slice", RuntimeWarning, stacklevel=4)
+    # Infinities may give NaN too, but a least element is NaN only if all are.
+    elif has_nan(values) and has_nan(
+        _native.kth_value(rows.call.stream, matrix, 0, False)
+    ):
+        warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=4)
 
 
 def _sorted_integers(function: str, rows: Reduced, absolute: bool) -> Array:
     """A float could not hold every integer that may be selected."""
     if absolute:
         raise NotImplementedError(f"dspk's {function} takes `absolute` only of floats")
-    matrix = rows.matrix(np.int32 if rows.dtype.itemsize < 4 else rows.dtype)
+    matrix = rows.matrix(_key_type(rows.dtype))
     ordered: Array = _native.sort(rows.call.stream, matrix, 0)
     return ordered
 
@@ -141,12 +201,20 @@ def kth_value(
     if not -rows.count <= k < rows.count:
         raise ValueError(f"k = {k} is out of range for an axis of {rows.count}")
     k %= rows.count
-    if rows.dtype.kind == "f":
-        values = _native.kth_value(call.stream, _floats(rows), k, absolute)
+    if rows.dtype.kind == "f" or (rows.dtype == np.int16 and not absolute):
+        values = _native.kth_value(call.stream, _selectable(rows), k, absolute)
     else:
         ordered = _sorted_integers("kth_value", rows, absolute)
         values = _native.gather(call.stream, ordered, call.place([k]), 0)[0]
     return call.result(rows.restore(call.place(values, rows.dtype), keepdims))
+
+
+def _medians(rows: Reduced, absolute: bool, skips: bool) -> Array:
+    matrix = _selectable(rows)
+    values: Array = _native.median(rows.call.stream, matrix, absolute, skips)
+    if skips:
+        _warn_of_no_numbers(rows, matrix, values)
+    return values
 
 
 def median(
@@ -164,7 +232,23 @@ def median(
     The input is never overwritten, even where that is allowed.
     """
     rows = Reduced("median", a, axis, device)
-    values = _native.median(rows.call.stream, _floats(rows), absolute)
+    values = _medians(rows, absolute, skips=False)
+    return rows.call.result(rows.restore(values, keepdims), out)
+
+
+def nanmedian(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+    *,
+    absolute: bool = False,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanmedian: median, leaving out NaN."""
+    rows = Reduced("nanmedian", a, axis, device)
+    values = _medians(rows, absolute, skips=True)
     return rows.call.result(rows.restore(values, keepdims), out)
 
 
@@ -177,8 +261,38 @@ def mad(
 ) -> Any:
     """The median absolute deviation from the median, unscaled."""
     rows = Reduced("mad", a, axis, device)
-    values = _native.mad(rows.call.stream, _floats(rows), 0)
+    values = _native.mad(rows.call.stream, _selectable(rows), 0)
     return rows.call.result(rows.restore(values, keepdims))
+
+
+def _quantiles(
+    function: str, rows: Reduced, q: ArrayLike, method: str, absolute: bool
+) -> Array:
+    """For quantile, percentile, and their forms that skip NaN."""
+    if method in _OTHER_METHODS:
+        raise NotImplementedError(
+            f"dspk's {function} does not support method={method!r}"
+        )
+    check_choice("method", method, _METHODS)
+    given = to_host(q, np.float64)
+    kind, whole = function.removeprefix("nan"), 100 if "percent" in function else 1
+    flat = [each / whole for each in given.ravel().tolist()]
+    if not all(0 <= each <= 1 for each in flat):
+        raise ValueError(f"{kind}s must be in the range [0, {whole}]")
+    call, rounding = rows.call, _ROUNDINGS.get(method)
+    values: Array
+    if rounding is None or rows.dtype.kind == "f":
+        matrix, skips = _selectable(rows), kind != function
+        which = _METHODS[method]
+        values = _native.quantiles(call.stream, matrix, flat, which, absolute, skips)
+        if skips:
+            _warn_of_no_numbers(rows, matrix, values)
+    else:
+        ordered = _sorted_integers(function, rows, absolute)
+        ranks = rounding((rows.count - 1) * np.array(flat)).astype(np.int64)
+        values = _native.gather(call.stream, ordered, call.place(ranks), 0)
+        values = call.place(values, rows.dtype)
+    return values.reshape((*given.shape, values.shape[-1]))
 
 
 def quantile(
@@ -200,25 +314,69 @@ def quantile(
     float32 for any `q`, and is rounded as NumPy does for a single Python float.
     """
     require("quantile", weights=(weights, None))
-    if method in _OTHER_METHODS:
-        raise NotImplementedError(f"dspk's quantile does not support method={method!r}")
-    check_choice("method", method, _native.QuantileMethod.__members__)
-    fractions = to_host(q, np.float64)
-    if not np.all((fractions >= 0) & (fractions <= 1)):
-        raise ValueError("quantiles must be in the range [0, 1]")
     rows = Reduced("quantile", a, axis, device)
-    call, flat = rows.call, fractions.ravel()
-    rounding = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}.get(method)
-    if rounding is None or rows.dtype.kind == "f":
-        which = _native.QuantileMethod[method]
-        matrix = _floats(rows)
-        values = _native.quantiles(call.stream, matrix, flat.tolist(), which, absolute)
-    else:
-        ordered = _sorted_integers("quantile", rows, absolute)
-        ranks = call.place(rounding((rows.count - 1) * flat).astype(np.int64))
-        values = call.place(_native.gather(call.stream, ordered, ranks, 0), rows.dtype)
-    values = values.reshape((*fractions.shape, values.shape[-1]))
-    return call.result(rows.restore(values, keepdims), out)
+    values = _quantiles("quantile", rows, q, method, absolute)
+    return rows.call.result(rows.restore(values, keepdims), out)
+
+
+def percentile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axes = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: None = None,
+    absolute: bool = False,
+    device: str | None = None,
+) -> Any:
+    """As numpy.percentile: quantile, with `q` from 0 to 100."""
+    require("percentile", weights=(weights, None))
+    rows = Reduced("percentile", a, axis, device)
+    values = _quantiles("percentile", rows, q, method, absolute)
+    return rows.call.result(rows.restore(values, keepdims), out)
+
+
+def nanquantile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axes = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: None = None,
+    absolute: bool = False,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanquantile: quantile, leaving out NaN."""
+    require("nanquantile", weights=(weights, None))
+    rows = Reduced("nanquantile", a, axis, device)
+    values = _quantiles("nanquantile", rows, q, method, absolute)
+    return rows.call.result(rows.restore(values, keepdims), out)
+
+
+def nanpercentile(
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: Axes = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
+    weights: None = None,
+    absolute: bool = False,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanpercentile: percentile, leaving out NaN."""
+    require("nanpercentile", weights=(weights, None))
+    rows = Reduced("nanpercentile", a, axis, device)
+    values = _quantiles("nanpercentile", rows, q, method, absolute)
+    return rows.call.result(rows.restore(values, keepdims), out)
 
 
 def subtract_median(
@@ -231,11 +389,11 @@ def subtract_median(
     call = Call(device, a)
     (data,) = call.arrays
     require_real("subtract_median", data)
-    channels = along(call.place(data, float_type(data)), axis)
-    x = channels.matrix
+    channels = along(call.place(data, _selected_type(data)), axis)
+    x, dtype = channels.matrix, float_type(data)
     if abs(x.strides[0]) < abs(x.strides[1]):
-        y = call.empty(x.shape[::-1], x.dtype).T
+        y = call.empty(x.shape[::-1], dtype).T
     else:
-        y = call.empty(x.shape, x.dtype)
+        y = call.empty(x.shape, dtype)
     _native.subtract_median(call.stream, x, y, lower)
     return call.result(channels.restore(y))

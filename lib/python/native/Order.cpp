@@ -21,15 +21,16 @@ static void bindOrderStatistics(nb::module_ &module) {
          [](Stream &stream, const View &x, int64_t k, bool absolute) {
            return kthValue(stream, x, k, {.absolute = absolute});
          });
-  define(module, "median", [](Stream &stream, const View &x, bool absolute) {
-    return median(stream, x, {.absolute = absolute});
-  });
+  define(module, "median",
+         [](Stream &stream, const View &x, bool absolute, bool skipNan) {
+           return median(stream, x, {.absolute = absolute, .skipNan = skipNan});
+         });
   define(module, "mad", medianAbsoluteDeviation);
   define(module, "quantiles",
          [](Stream &stream, const View &x, const std::vector<double> &fractions,
-            QuantileMethod method, bool absolute) {
+            QuantileMethod method, bool absolute, bool skipNan) {
            return quantiles(stream, x, fractions, method,
-                            {.absolute = absolute});
+                            {.absolute = absolute, .skipNan = skipNan});
          });
   define(module, "subtract_median",
          [](Stream &stream, const View &x, const View &y, bool lower) {
@@ -42,6 +43,10 @@ static const Subject kSubject([](nb::module_ &module) {
   define(module, "sort", sort);
   define(module, "argsort", argsort);
   define(module, "sort_pairs", sortPairs);
+  define(module, "top_k",
+         [](Stream &stream, const View &x, int64_t k, bool largest) {
+           return topK(stream, x, k, {.largest = largest});
+         });
 });
 
 } // namespace dspk::python
