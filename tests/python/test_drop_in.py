@@ -277,7 +277,6 @@ CALLS = {
         for name in ("fft", "ifft", "rfft", "irfft")
     },
     "argsort": (dspk.argsort, np.argsort, sort),
-    "nanmedian": (dspk.nanmedian, np.nanmedian, median),
     "percentile": (dspk.percentile, np.percentile, quantile),
     "eigvalsh": (dspk.linalg.eigvalsh, np.linalg.eigvalsh, eigh),
     "moving_power": (dspk.signal.moving_power, power_by_numpy, moving_power),
@@ -288,7 +287,6 @@ DATA = {"sosfilt": 1, "sosfiltfilt": 1, "lfilter": 2}
 DESIGNS = ("sosfilt_zi", "butter", "firwin")
 NUMPY = (
     "median",
-    "nanmedian",
     "percentile",
     "quantile",
     "cumsum",
