@@ -3,7 +3,9 @@
 #include "dspk/Covariance.h"
 
 #include "covariance.dspk.h"
+#include "lib/linalg/Moments.h"
 #include "lib/linalg/Support.h"
+#include "lib/support/Arrange.h"
 
 namespace dspk::linalg {
 namespace {
@@ -43,13 +45,79 @@ View timeFirst(const View &x, size_t axis) {
   return axis == 0 ? x : x.transpose();
 }
 
-Array sumAtOnce(Stream &stream, const View &x, Moment moment, int64_t ddof) {
-  CovarianceAccumulator sums(stream, x.type(), x.shape()[1], moment);
-  sums.add(x);
-  return sums.covariance(ddof);
+/// The most samples whose partial sums are held at once.
+int64_t longestWindow(int64_t sliceLength, int64_t channels) {
+  return sliceLength *
+         std::max<int64_t>(kMostPartialSums / (channels * channels), 1);
+}
+
+/// The centre, rest and step [3, C] of a window that follows `earlier` samples,
+/// whose `means` it updates.
+Array centreWindow(Stream &stream, const View &x, int64_t sliceLength,
+                   const View &means, int64_t earlier) {
+  int64_t length = x.shape()[0], channels = x.shape()[1];
+  Array window(stream, x.type(), {3, channels});
+  Array sums(stream, x.type(), {ceilDiv(length, sliceLength), channels});
+  kernels::sliceSums(stream, x, sums, sliceLength);
+  auto added = static_cast<double>(length);
+  kernels::mergeMeans(stream, x, sums, window, means, added,
+                      added / static_cast<double>(earlier + length));
+  return window;
+}
+
+Array allocateProducts(Stream &stream, const View &x, int64_t sliceLength) {
+  return Array(
+      stream, x.type(),
+      {ceilDiv(x.shape()[0], sliceLength), x.shape()[1], x.shape()[1]});
+}
+
+/// `rest` counts for `restCount` samples of the `samples` in `products`.
+Array finish(Stream &stream, const View &products, const View &rest,
+             int64_t restCount, const View &mean, int64_t samples,
+             Moment moment, int64_t ddof) {
+  if (samples <= std::max<int64_t>(ddof, 0))
+    reject("covariance: {} samples are too few when 'ddof' is {}", samples,
+           ddof);
+  Array result(stream, mean.type(), {mean.shape()[0], mean.shape()[0]});
+  auto count = static_cast<double>(samples);
+  kernels::finishCovariance(
+      stream, products, rest, mean, result, -static_cast<double>(restCount),
+      moment == Moment::Raw ? count : 0, count - static_cast<double>(ddof));
+  return result;
 }
 
 } // namespace
+
+Array detail::findMean(Stream &stream, const View &x) {
+  Array mean(stream, x.type(), {2, x.shape()[1]});
+  centreWindow(stream, x,
+               chooseSliceLength(stream.device(), x.shape()[0], /*channels=*/1),
+               mean, 0);
+  return mean;
+}
+
+Moments detail::findMoments(Stream &stream, const View &x, Moment moment,
+                            int64_t ddof) {
+  checkReal("covariance", "x", x.type());
+  int64_t length = x.shape()[0], channels = x.shape()[1];
+  int64_t slice =
+      x.empty() ? 0 : chooseSliceLength(stream.device(), length, channels);
+  if (x.empty() || length > longestWindow(slice, channels)) {
+    CovarianceAccumulator sums(stream, x.type(), channels, moment);
+    sums.add(x);
+    Array products = sums.covariance(ddof), mean = sums.mean();
+    return {std::move(products), mean.view(), std::move(mean)};
+  }
+  // A single window needs no running total.
+  Array means(stream, x.type(), {2, channels});
+  Array window = centreWindow(stream, x, slice, means, 0);
+  View centre = window.view().select(0, 0);
+  Array parts = allocateProducts(stream, x, slice);
+  kernels::sliceProducts(stream, x, x, centre, parts, slice / kSliceUnit);
+  return {finish(stream, parts, window.view().select(0, 1), length, centre,
+                 length, moment, ddof),
+          centre, std::move(window)};
+}
 
 CovarianceAccumulator::CovarianceAccumulator(Stream on, ElementType type,
                                              int64_t channels, Moment moment)
@@ -72,30 +140,23 @@ void CovarianceAccumulator::add(const View &x, size_t axis) {
     return;
   }
   int64_t slice = chooseSliceLength(stream.device(), length, channels);
-  int64_t window =
-      slice * std::max<int64_t>(kMostPartialSums / (channels * channels), 1);
+  int64_t window = longestWindow(slice, channels);
   for (int64_t first = 0; first < length; first += window)
     addWindow(signal.slice(0, first, std::min(first + window, length)), slice);
 }
 
 void CovarianceAccumulator::addWindow(const View &x, int64_t sliceLength) {
-  int64_t channels = x.shape()[1];
-  int64_t slices = ceilDiv(x.shape()[0], sliceLength);
+  // Allocating comes first, so that running out of memory changes nothing.
+  Array parts = allocateProducts(stream, x, sliceLength);
+  Array storage = centreWindow(stream, x, sliceLength, means, samples);
+  const View &window = storage;
+  kernels::sliceProducts(stream, x, x, window.select(0, 0), parts,
+                         sliceLength / kSliceUnit);
   auto earlier = static_cast<double>(samples);
   auto added = static_cast<double>(x.shape()[0]);
-  double share = added / (earlier + added);
-
-  // Allocating comes first, so that running out of memory changes nothing.
-  Array window(stream, x.type(), {3, channels});
-  Array parts(stream, x.type(), {slices, channels, channels});
-  Array sums(stream, x.type(), {slices, channels});
-  kernels::sliceSums(stream, x, sums, sliceLength);
-  kernels::mergeMeans(stream, x.select(0, 0), sums, window, means, added,
-                      share);
-  kernels::sliceProducts(stream, x, x, window.view().select(0, 0), parts,
-                         sliceLength / kSliceUnit);
-  kernels::mergeProducts(stream, parts, window, products, -added,
-                         earlier * share);
+  kernels::mergeProducts(stream, parts, window.select(0, 1),
+                         window.select(0, 2), products, -added,
+                         earlier * (added / (earlier + added)));
   samples += x.shape()[0];
 }
 
@@ -106,26 +167,28 @@ Array CovarianceAccumulator::mean() {
 }
 
 Array CovarianceAccumulator::covariance(int64_t ddof) {
-  if (samples <= std::max<int64_t>(ddof, 0))
-    reject("covariance: {} samples are too few when 'ddof' is {}", samples,
-           ddof);
-  int64_t channels = means.view().shape()[1];
-  Array result(stream, means.view().type(), {channels, channels});
-  auto count = static_cast<double>(samples);
-  kernels::finishCovariance(stream, products, means, result,
-                            moment == Moment::Raw ? count : 0,
-                            count - static_cast<double>(ddof));
-  return result;
+  View mean = means.view().select(0, 0);
+  return finish(stream, products, mean, 0, mean, samples, moment, ddof);
 }
 
 Array covariance(Stream &stream, const View &x,
                  const CovarianceOptions &options) {
-  return sumAtOnce(stream, timeFirst(x, options.axis), Moment::Central,
-                   options.ddof);
+  return findMoments(stream, timeFirst(x, options.axis), Moment::Central,
+                     options.ddof)
+      .products;
 }
 
 Array secondMoment(Stream &stream, const View &x, size_t axis) {
-  return sumAtOnce(stream, timeFirst(x, axis), Moment::Raw, 0);
+  return findMoments(stream, timeFirst(x, axis), Moment::Raw, 0).products;
+}
+
+Array correlation(Stream &stream, const View &x, size_t axis) {
+  Array products = covariance(stream, x, {.axis = axis});
+  Array result(stream, x.type(), products.view().shape());
+  Array variances(stream, x.type(), {products.view().shape()[0]});
+  dspk::detail::arrange(stream, diagonalOf(products), variances);
+  kernels::normalizeCovariance(stream, products, variances, result);
+  return result;
 }
 
 } // namespace dspk::linalg

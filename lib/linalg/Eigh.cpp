@@ -1,106 +1,34 @@
-// Symmetric eigenproblems. kernels_src/linalg/eigh.mlir describes the method.
+// Symmetric eigenproblems: their checks, and the choice of a method.
+//
+// The methods are not plans for the tuner, since their vectors differ in sign.
 
 #include "dspk/Eigh.h"
 
-#include "eigh.dspk.h"
+#include "lib/linalg/Eigensolvers.h"
 #include "lib/linalg/Support.h"
-
-#include <cmath>
-#include <limits>
+#include "lib/signal/Precision.h"
 
 namespace dspk::linalg {
 namespace {
 
 using namespace detail;
 
-/// The kernels' rows in a block, and in a pivot.
-constexpr int32_t kBlock = 16;
-constexpr int32_t kPivot = 2 * kBlock;
+/// Most matrices take 6 to 15 sweeps. More only delays the error of a few.
+constexpr int kUsualMostSweeps = 60;
 
-/// As judge_jacobi numbers them.
-enum class State : int32_t { Diagonal, Unsettled, NotFinite };
+/// Jacobi's method does several times the work, but in one launch, and with a
+/// matrix in each of a vector's lanes. On a core it wins up to the first order
+/// alone, and up to the second in a batch that fills the lanes.
+constexpr int64_t kJacobiAlone = 4;
+constexpr int64_t kJacobiInLanes = 12;
 
-/// A batch of matrices on its way to being diagonal.
-class Jacobi {
-public:
-  Jacobi(Stream &stream, const View &batch, bool withVectors);
-
-  void diagonalize(int maxSweeps);
-  void sortInto(const View &values, const View &vectors);
-
-private:
-  void sweepBlocks();
-  /// Waits for the stream. Returns a matrix that is not yet diagonal, if any.
-  std::optional<int64_t> findUnsettled();
-
-  Stream &stream;
-  ElementType type;
-  int64_t count;
-  int64_t order;
-  double tolerance;
-  Array matrices;
-  /// The eigenvectors as rows, which are empty if none are wanted.
-  Array basis;
-};
-
-Jacobi::Jacobi(Stream &stream, const View &batch, bool withVectors)
-    : stream(stream), type(batch.type()), count(batch.shape()[0]),
-      order(batch.shape()[1]),
-      tolerance(std::sqrt(static_cast<double>(order)) *
-                (type == ElementType::F32
-                     ? double{std::numeric_limits<float>::epsilon()}
-                     : std::numeric_limits<double>::epsilon())),
-      matrices(stream, type, batch.shape()),
-      basis(stream, type, {count, order, withVectors ? order : 0}) {
-  kernels::startJacobi(stream, batch, matrices, basis);
-}
-
-void Jacobi::diagonalize(int maxSweeps) {
-  int sweeps = 0;
-  if (order <= kPivot) {
-    Array turned(stream, ElementType::I32, {count});
-    kernels::turnPivots(stream, matrices, basis, turned, maxSweeps, /*shift=*/0,
-                        tolerance, /*diagonal=*/1);
-    sweeps = maxSweeps;
-  }
-  for (; std::optional<int64_t> matrix = findUnsettled(); ++sweeps) {
-    if (sweeps == maxSweeps)
-      reject("eigh: matrix {} did not converge in {} sweeps", *matrix, sweeps);
-    sweepBlocks();
-  }
-}
-
-void Jacobi::sweepBlocks() {
-  int64_t pairs = ceilDiv(order, kPivot);
-  Array turns(stream, type, {count * pairs, kPivot, kPivot});
-  Array turned(stream, ElementType::I32, {count * pairs});
-  View turnsByMatrix = turns.view().reshape({count, pairs, kPivot, kPivot});
-  View turnedByMatrix = turned.view().reshape({count, pairs});
-  for (int32_t round = 0; round < 2 * pairs - 1; ++round) {
-    kernels::turnPivots(stream, matrices, turns, turned, /*sweeps=*/1,
-                        round * kBlock, tolerance, /*diagonal=*/0);
-    kernels::applyTurns(stream, matrices, basis, turnsByMatrix, turnedByMatrix,
-                        round * kBlock);
-  }
-}
-
-std::optional<int64_t> Jacobi::findUnsettled() {
-  Array onDevice = zeros(stream, ElementType::I32, {count});
-  kernels::judgeJacobi(stream, matrices, onDevice, tolerance);
-  std::vector<State> states(static_cast<size_t>(count));
-  stream.copy(onDevice, View(states.data(), ElementType::I32, {count}));
-  stream.synchronize();
-
-  auto worst = std::ranges::max_element(states);
-  int64_t matrix = worst - states.begin();
-  if (*worst == State::NotFinite)
-    reject("eigh: matrix {} holds NaN or infinity, or an eigenvalue overflows",
-           matrix);
-  return *worst == State::Unsettled ? std::optional(matrix) : std::nullopt;
-}
-
-void Jacobi::sortInto(const View &values, const View &vectors) {
-  kernels::sortEigenpairs(stream, matrices, basis, values, vectors);
+bool prefersJacobi(Stream &stream, const View &batch) {
+  Device device = stream.device();
+  bool fillsLanes = batch.shape()[0] >= device.info().vectorLanes;
+  int64_t largest = teamsPerUnit(device) > 1 ? kJacobiInOneLaunch
+                    : fillsLanes             ? kJacobiInLanes
+                                             : kJacobiAlone;
+  return batch.shape()[1] <= largest || !signal::detail::hasFloat64(stream);
 }
 
 Eigensystem solve(Stream &stream, const View &a, bool withVectors,
@@ -111,9 +39,9 @@ Eigensystem solve(Stream &stream, const View &a, bool withVectors,
     reject("eigh: 'a' has shape {}, but must be a square matrix or a batch of "
            "them",
            toString(a.shape()));
-  if (options.maxSweeps < 1)
+  if (options.maxSweeps && *options.maxSweeps < 1)
     reject("eigh: 'maxSweeps' is {}, but must be at least 1",
-           options.maxSweeps);
+           *options.maxSweeps);
 
   Dims vectorsShape = a.shape();
   if (!withVectors)
@@ -124,11 +52,12 @@ Eigensystem solve(Stream &stream, const View &a, bool withVectors,
   if (a.empty())
     return result;
 
-  Jacobi jacobi(stream, asBatch(a), withVectors);
-  jacobi.diagonalize(options.maxSweeps);
-  const View &values = result.values;
-  jacobi.sortInto(a.rank() == 2 ? values.insertAxis(0) : values,
-                  asBatch(result.vectors));
+  View batch = asBatch(a), vectors = asBatch(result.vectors);
+  View values = result.values.view().reshape({batch.shape()[0], a.shape()[1]});
+  if (options.maxSweeps || prefersJacobi(stream, batch) ||
+      !solveByReflections(stream, batch, values, vectors))
+    solveByJacobi(stream, batch, options.maxSweeps.value_or(kUsualMostSweeps),
+                  values, vectors);
   return result;
 }
 

@@ -4,6 +4,7 @@
 
 #include "dspk/Plan.h"
 #include "lib/linalg/Support.h"
+#include "lib/support/Arrange.h"
 #include "matmul.dspk.h"
 
 namespace dspk::linalg {
@@ -20,6 +21,10 @@ constexpr int64_t kOutputsPerWorker = 32768;
 
 /// One thread sums an output's slices, so more of them make a longer tail.
 constexpr int64_t kMostSlices = 512;
+
+/// An operand with no dense axis is copied if each element is used so often.
+/// Fewer uses would not repay the copy.
+constexpr int64_t kUsesToCopy = 8;
 
 Dims productShape(const View &a, const View &b) {
   if (isInteger(a.type()))
@@ -105,23 +110,123 @@ void multiply(Stream &stream, const View &a, const View &b, const View &c) {
               plans);
 }
 
+/// A copy of a batch in which `axis` is dense.
+Array densify(Stream &stream, const View &batch, size_t axis) {
+  const Dims &shape = batch.shape();
+  Dims strides = rowMajorStrides(shape);
+  if (axis == 1)
+    strides = {strides[0], 1, shape[1]};
+  Array copy(stream, batch.type(), shape, strides);
+  dspk::detail::arrange(stream, batch, copy);
+  return copy;
+}
+
+bool isDenseAlong(const View &batch, size_t axis) {
+  return batch.strides()[axis] == 1 || batch.shape()[axis] <= 1;
+}
+
+/// c = a b, for batches, of which `a` and `b` may have just one matrix.
+struct Product {
+  View a;
+  View b;
+  View c;
+
+  /// c' = b' a'.
+  Product transposed() const {
+    return {b.transpose(1, 2), a.transpose(1, 2), c.transpose(1, 2)};
+  }
+};
+
+void multiplyReal(Stream &stream, Product product) {
+  // The kernel is fast for dense rows of the product. A single row or column
+  // may be taken either way, so it follows the matrix.
+  auto &[a, b, c] = product;
+  if (c.shape()[1] == 1 && c.shape()[2] > 1
+          ? hasDenseColumns(b) && isDenseAlong(c, 2)
+          : hasDenseColumns(c) && (c.shape()[2] > 1 || hasDenseColumns(a)))
+    product = product.transposed();
+
+  Array left, right;
+  auto isScattered = [](const View &batch) {
+    return !isDenseAlong(batch, 1) && !isDenseAlong(batch, 2);
+  };
+  auto nearerAxis = [](const View &batch) -> size_t {
+    return std::abs(batch.strides()[1]) < std::abs(batch.strides()[2]) ? 1 : 2;
+  };
+  if (isScattered(a) && c.shape()[2] >= kUsesToCopy)
+    a = (left = densify(stream, a, nearerAxis(a))).view();
+  if (isScattered(b) && c.shape()[1] >= kUsesToCopy)
+    b = (right = densify(stream, b, nearerAxis(b))).view();
+  multiply(stream, broadcast(a, c.shape()[0]), broadcast(b, c.shape()[0]), c);
+}
+
+/// A complex batch that is dense along `axis`, as a real one that is twice as
+/// long there.
+View interleaved(const View &batch, size_t axis) {
+  Dims shape = batch.shape(), strides = batch.strides();
+  for (size_t each = 0; each < shape.size(); ++each)
+    strides[each] *= 2;
+  shape[axis] *= 2;
+  strides[axis] = 1;
+  return dspk::detail::reinterpret(batch, dspk::detail::realType(batch.type()),
+                                   shape, strides);
+}
+
+/// The elements that are copied to make a batch dense along `axis`.
+int64_t costToDensify(const View &batch, size_t axis) {
+  return isDenseAlong(batch, axis) ? 0 : batch.elementCount();
+}
+
+/// A complex product is a real one in which either `b` or `c` has each row
+/// twice. These are the elements that each way copies.
+int64_t costToExpand(const Product &product) {
+  return isDenseAlong(product.c, 2)
+             ? costToDensify(product.a, 2) + 2 * product.b.elementCount()
+             : INT64_MAX;
+}
+int64_t costToJoin(const Product &product) {
+  return costToDensify(product.a, 1) + costToDensify(product.b, 2) +
+         (isDenseAlong(product.c, 2) ? 2 : 4) * product.c.elementCount();
+}
+
+void multiplyComplex(Stream &stream, Product product) {
+  auto cost = [](const Product &each) {
+    return std::min(costToExpand(each), costToJoin(each));
+  };
+  if (cost(product.transposed()) < cost(product))
+    product = product.transposed();
+  bool expands = costToExpand(product) <= costToJoin(product);
+
+  auto &[a, b, c] = product;
+  Array left, right;
+  size_t axis = expands ? 2 : 1;
+  if (!isDenseAlong(a, axis))
+    a = left = densify(stream, a, axis);
+  if (!expands && !isDenseAlong(b, 2))
+    b = right = densify(stream, b, 2);
+  Dims single = expands ? b.shape() : c.shape();
+  Array pairs(stream, c.type(), {single[0], single[1], 2, single[2]});
+  View doubled = interleaved(
+      pairs.view().reshape({single[0], 2 * single[1], single[2]}), 2);
+  if (expands) {
+    kernels::expandComplex(stream, b, pairs);
+    multiplyReal(stream, {interleaved(a, 2), doubled, interleaved(c, 2)});
+  } else {
+    multiplyReal(stream, {interleaved(a, 1), interleaved(b, 2), doubled});
+    kernels::joinComplex(stream, pairs, c);
+  }
+}
+
 } // namespace
 
 void matmul(Stream &stream, const View &a, const View &b, const View &c) {
   checkArray("matmul", "c", c, a.type(), productShape(a, b));
   if (c.empty())
     return;
-  View product = asBatch(c);
-  View left = broadcast(a, product.shape()[0]);
-  View right = broadcast(b, product.shape()[0]);
-  // The kernel is fast for dense rows of the product, and c' = b' a'. A single
-  // column may be taken either way, so it follows `a`.
-  if (hasDenseColumns(product) &&
-      (product.shape()[2] > 1 || hasDenseColumns(left)))
-    multiply(stream, right.transpose(1, 2), left.transpose(1, 2),
-             product.transpose(1, 2));
-  else
-    multiply(stream, left, right, product);
+  if (a.empty())
+    return stream.zero(c);
+  (isComplex(c.type()) ? multiplyComplex : multiplyReal)(
+      stream, {asBatch(a), asBatch(b), asBatch(c)});
 }
 
 Array matmul(Stream &stream, const View &a, const View &b) {

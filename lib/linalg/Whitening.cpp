@@ -8,7 +8,6 @@
 #include "lib/signal/Precision.h"
 #include "whitening.dspk.h"
 
-#include <cfloat>
 #include <cmath>
 #include <utility>
 
@@ -17,9 +16,6 @@ namespace {
 
 using namespace detail;
 
-/// A direction within so many ulps of its channels' variance is only rounding.
-/// Fewer let rounding be amplified, and more drop faint directions.
-constexpr double kRoundingUlps = 32;
 /// An F32 solution is off by some ulps times the greatest faintness. A higher
 /// limit solves fewer problems twice, and comes closer to 1e-4.
 constexpr double kFaintestInSingle = 50;
@@ -97,19 +93,17 @@ void checkResolved(std::span<const float> faintness,
 void whitenBatch(Stream &stream, const View &covariances, double epsilon,
                  const View &rows) {
   bool isSingle = rows.type() == ElementType::F32;
-  double faintest =
-      1 / (kRoundingUlps * (isSingle ? FLT_EPSILON : DBL_EPSILON));
+  double faintest = 1 / (kRoundingUlps * epsilonOf(rows.type()));
   Eigensystem system = eigh(stream, covariances);
   Array onDevice = solve(stream, covariances, system, epsilon, faintest, rows);
   if (!isSingle)
     return;
-  std::vector faintness = dspk::detail::download<float>(stream, onDevice);
+  std::vector faintness = download<float>(stream, onDevice);
   if (std::ranges::none_of(faintness,
                            [](float each) { return each > kFaintestInSingle; }))
     return;
   int64_t size = rows.shape()[2];
-  checkResolved(faintness,
-                dspk::detail::download<float>(stream, system.vectors), size);
+  checkResolved(faintness, download<float>(stream, system.vectors), size);
   auto flatten = [&](const View &batch) {
     return batch.shape()[0] == 1
                ? batch.select(0, 0)

@@ -76,6 +76,31 @@ def test_options_as_numpy(rng, options):
     assert relative_error(dspk.cov(x[0], **options), np.cov(x[0], **options)) < 1e-14
 
 
+def test_correlation(check, rng):
+    x = signal(rng, 19, 300, offset=1e3) * np.float32(np.logspace(-9, 9, 19))[:, None]
+    x[4], x[5] = 3, -2 * x[6]
+    with np.errstate(invalid="ignore"):
+        expected = np.corrcoef(x)
+
+    def expect(result):
+        assert relative_error(result, expected) < 2e-6
+        assert np.array_equal(result, result.T, equal_nan=True)
+        assert np.nanmax(abs(result)) == 1
+
+    check(dspk.corrcoef, expect, x, dtype=np.float32, layouts=["dense", "transposed"])
+
+
+@pytest.mark.parametrize("name", ["cov", "corrcoef"])
+def test_a_second_array_adds_variables(device, rng, name):
+    ours, theirs = getattr(dspk, name), getattr(np, name)
+    x, y = signal(rng, 3, 40), rng.normal(size=(2, 40))
+    for a, b, rowvar in [(x[0], y[0], True), (x, y, True), (x.T, y[0], False)]:
+        result = ours(a, b, rowvar, device=device)
+        assert relative_error(result, theirs(a, b, rowvar)) < 1e-14
+    with pytest.raises(ValueError, match="40 and 39 observations"):
+        ours(x, y[:, 1:])
+
+
 def test_refusals():
     with pytest.raises(ValueError, match="1 samples are too few"):
         dspk.cov(np.ones((3, 1)))

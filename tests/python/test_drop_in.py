@@ -441,7 +441,6 @@ SOS = scipy.signal.butter(2, 0.2, output="sos")
         ("quantile", (X, 0.5), {"method": "hazen"}),
         ("quantile", (X, 0.5), {"method": "inverted_cdf", "weights": X}),
         ("sort", (X,), {"order": "field"}),
-        ("cov", (X, X), {}),
         ("cov", (X,), {"aweights": X}),
         ("eigh", (np.eye(2) * 1j,), {}),
     ],

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 
@@ -34,14 +36,60 @@ def test_small_matrices(check, rng, shape):
 
 @pytest.mark.subgroups
 @pytest.mark.parametrize("shape", [(33,), (2, 70)])
-def test_matrices_of_several_blocks(check, rng, shape):
+@pytest.mark.parametrize("sweeps", [None, 60])
+def test_matrices_of_several_blocks(check, rng, shape, sweeps):
     a = symmetric(rng, *shape)
-    check(eigh, decomposes(a, 4e-6), a, layouts=["reversed"])
+    solve = functools.partial(eigh, max_sweeps=sweeps)
+    check(solve, decomposes(a, 4e-6), a, layouts=["reversed"])
 
 
 def test_rounding_does_not_pile_up_over_many_rounds(rng):
     a = symmetric(rng, 256)
-    decomposes(a, 1.5e-6)(*eigh(a, device="cpu"))
+    decomposes(a, 1.5e-6)(*eigh(a, max_sweeps=60, device="cpu"))
+
+
+def hard_matrices(rng, n):
+    """With repeated, clustered and graded eigenvalues, and with bands that split."""
+    axes = np.linalg.qr(rng.normal(size=(n, n)))[0]
+    steps = np.arange(n)
+    spectra = [steps % 3, 1 + 1e-14 * steps, 0.5**steps, steps % 2 + 1e-9 * steps]
+    band = np.eye(n, k=1) + np.eye(n, k=-1)
+    glued = np.diag(np.where(steps[1:] % 21, 1, 1e-9), 1)
+    return np.array(
+        [
+            *(axes * spectrum @ axes.T for spectrum in spectra),
+            np.diag(abs(steps - n // 2)) + band,
+            np.diag(abs(steps % 21 - 10)) + glued + glued.T,
+            2 * np.eye(n) - band,
+            np.eye(n) + 1e-170 * band,
+            np.diag(steps - 5.0),
+            np.ones((n, n)),
+            symmetric(rng, n, dtype=float) * 1e-290,
+            symmetric(rng, n, dtype=float) * 1e290,
+        ]
+    )
+
+
+@pytest.mark.parametrize("n", [29, 65, 131])
+def test_hard_spectra_in_float64(device, rng, n):
+    a = hard_matrices(rng, n)
+    values, vectors = eigh(a, device=device)
+    decomposes(a, 2e-14)(values, vectors)
+    for alone, wanted in zip(eigvalsh(a, device=device), values, strict=True):
+        assert relative_error(alone, wanted) < 2e-14
+
+
+def test_a_large_matrix(rng):
+    a = symmetric(rng, 611, dtype=np.float64)
+    decomposes(a, 2e-14)(*eigh(a, device="cpu"))
+
+
+def test_rows_of_zeros_keep_exact_pairs(device, rng):
+    x = rng.normal(size=(50, 200))
+    x[[7, 30]] = 0
+    values, vectors = eigh(np.cov(x), device=device)
+    assert not values[:2].any()
+    assert np.count_nonzero(vectors[:, :2]) == np.count_nonzero(vectors[[7, 30]]) == 2
 
 
 def test_float64(check, rng):
@@ -70,8 +118,11 @@ def test_awkward_spectra(device, rng, n):
 
 
 @pytest.mark.parametrize("n", [20, 50])
-def test_small_eigenvalues_of_a_graded_matrix_keep_their_digits(device, rng, n):
-    scales = rng.permutation(np.logspace(0, -4, n))
+@pytest.mark.parametrize("decades", [3.5, 4.5])
+def test_small_eigenvalues_of_a_graded_matrix_keep_their_digits(
+    device, rng, n, decades
+):
+    scales = rng.permutation(np.logspace(0, -decades, n))
     x = rng.normal(size=(n, 20 * n)) * scales[:, None]
     a = np.cov(x).astype(np.float32)
     ratios = eigvalsh(a, device=device) / np.linalg.eigvalsh(a.astype(np.float64))

@@ -3,7 +3,7 @@ import pytest
 
 import dspk
 from checking import relative_error
-from dspk.linalg import PcaResult, nearest_channels, pca, whitening
+from dspk.linalg import nearest_channels, whitening
 
 
 def correlated(rng, channels, samples=2000):
@@ -123,39 +123,6 @@ def test_refusals():
         whitening(np.ones((3, 2)))
     with pytest.raises(ValueError, match="NaN"):
         whitening(np.full((3, 3), np.nan))
-    with pytest.raises(ValueError, match="4 components"):
-        pca(np.ones((9, 3)), 4)
-    with pytest.raises(ValueError, match=r"must be f64 \[2, 3\]"):
-        pca(np.eye(3)).transform(np.ones((2, 4)))
-
-
-@pytest.mark.parametrize("centered", [True, False])
-def test_pca(check, rng, centered):
-    axes = np.linalg.qr(rng.normal(size=(11, 11)))[0]
-    x = (rng.normal(size=(501, 11)) * 0.7 ** np.arange(11) @ axes).astype(np.float32)
-    x += 1e4 * centered
-    mean = x.mean(axis=0, dtype=np.float64) * centered
-    _, singular, rows = np.linalg.svd(x - mean, full_matrices=False)
-    rows *= np.sign(rows[range(11), np.abs(rows).argmax(axis=1)])[:, None]
-    check(
-        lambda x: pca(x, 4, centered=centered),
-        (mean, rows[:4], singular[:4] ** 2 / (501 - centered)),
-        x,
-        tolerance=1e-5,
-        layouts=["dense"],
-    )
-
-
-def test_transform_centres_before_it_multiplies(check, rng):
-    x = rng.normal(1e5, size=(301, 61)).astype(np.float32)
-    components = rng.normal(size=(6, 61)).astype(np.float32)
-    mean = x.mean(axis=0)
-    check(
-        PcaResult(mean, components, None).transform,
-        (x.astype(np.float64) - mean) @ components.T,
-        x,
-        tolerance=1e-6,
-    )
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -112,6 +112,23 @@ def covariance(draw: Draw, name: str) -> Case:
     return replace(case, call=accumulate) if "Accumulator" in name else case
 
 
+@generates("linalg", "corrcoef")
+def corrcoef(draw: Draw, name: str) -> Case:
+    x, axis = _draw_mixed(draw)
+
+    def formula(a: Any) -> Any:
+        products = _moments(a.swapaxes(1, axis), centered=True)
+        scales = products.diagonal() ** -0.5
+        return products * scales * scales[:, None]
+
+    return spelled_out(
+        name,
+        Arguments(x, rowvar=bool(axis)),
+        lambda xp, a: formula(a),
+        peers=[by_torch("matmul", formula)],
+    )
+
+
 def _draw_order(draw: Draw) -> int:
     """Of a square matrix. Its eigenproblem takes some ten steps for each cube."""
     affordable = round((draw.most_steps / 3) ** (1 / 3))

@@ -61,6 +61,9 @@ struct CovarianceOptions {
 [[nodiscard]] Array secondMoment(Stream &stream, const View &x,
                                  size_t axis = 0);
 
+/// Pearson's coefficients. Those of a constant channel are NaN.
+[[nodiscard]] Array correlation(Stream &stream, const View &x, size_t axis = 0);
+
 } // namespace dspk::linalg
 
 #endif // DSPK_COVARIANCE_H

@@ -10,11 +10,15 @@
 #include "dspk/Buffer.h"
 #include "dspk/Stream.h"
 
+#include <optional>
+
 namespace dspk::linalg {
 
 struct EighOptions {
-  /// A sweep visits each pair of rows once. Most matrices take 6 to 15.
-  int maxSweeps = 60;
+  /// Asks for Jacobi's method, and bounds its sweeps. A sweep visits each pair
+  /// of rows once, and most matrices take 6 to 15. Without it, the method is
+  /// chosen by the matrices.
+  std::optional<int> maxSweeps;
 };
 
 struct Eigensystem {

@@ -18,6 +18,7 @@ from ._packs import *
 from ._pipeline import *
 from ._recording import *
 from ._reduce import *
+from .linalg._covariance import corrcoef as corrcoef
 from .linalg._covariance import cov as cov
 from .linalg._matmul import matmul as matmul
 

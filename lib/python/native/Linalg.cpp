@@ -36,32 +36,38 @@ static void bindCovariance(nb::module_ &module) {
   define(module, "covariance", [](Stream &stream, const View &x, int64_t ddof) {
     return linalg::covariance(stream, x, {.ddof = ddof});
   });
+  define(module, "correlation", [](Stream &stream, const View &x) {
+    return linalg::correlation(stream, x);
+  });
   define(module, "second_moment", [](Stream &stream, const View &x) {
     return linalg::secondMoment(stream, x);
   });
 }
 
-static linalg::EighOptions toOptions(std::optional<int> maxSweeps) {
-  return maxSweeps ? linalg::EighOptions{*maxSweeps} : linalg::EighOptions{};
-}
-
 static void bindEigenproblems(nb::module_ &module) {
   define(module, "eigh",
          [](Stream &stream, const View &a, std::optional<int> maxSweeps) {
-           auto [values, vectors] =
-               linalg::eigh(stream, a, toOptions(maxSweeps));
+           auto [values, vectors] = linalg::eigh(stream, a, {maxSweeps});
            return std::pair(std::move(values), std::move(vectors));
          });
   define(module, "eigvalsh",
          [](Stream &stream, const View &a, std::optional<int> maxSweeps) {
-           return linalg::eigvalsh(stream, a, toOptions(maxSweeps));
+           return linalg::eigvalsh(stream, a, {maxSweeps});
          });
+  nb::enum_<linalg::PcaMethod>(module, "PcaMethod")
+      .value("auto", linalg::PcaMethod::Auto)
+      .value("covariance_eigh", linalg::PcaMethod::Covariance)
+      .value("full", linalg::PcaMethod::Svd)
+      .value("randomized", linalg::PcaMethod::Randomized);
   define(module, "fit_pca",
-         [](Stream &stream, const View &x, int64_t count, bool centred) {
-           linalg::Pca pca =
-               linalg::fitPca(stream, x, count, toMoment(centred));
+         [](Stream &stream, const View &x, int64_t count, bool centred,
+            linalg::PcaMethod method, int64_t oversamples, int64_t iterations,
+            uint64_t seed) {
+           linalg::Pca pca = linalg::fitPca(
+               stream, x, count,
+               {toMoment(centred), method, oversamples, iterations, seed});
            return std::tuple(std::move(pca.mean), std::move(pca.components),
-                             std::move(pca.variances));
+                             std::move(pca.variances), pca.totalVariance);
          });
   define(module, "project", &linalg::project);
 }

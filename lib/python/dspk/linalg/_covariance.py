@@ -1,5 +1,6 @@
 """The covariance of channels, at once or window by window."""
 
+import functools
 import operator
 from typing import Any
 
@@ -17,20 +18,52 @@ __all__ = ["CovarianceAccumulator", "second_moment"]
 def _samples(
     function: str, call: Call, rowvar: bool, dtype: npt.DTypeLike | None = None
 ) -> Array:
-    """The call's array as [T, C]. A vector is one variable."""
-    (data,) = call.arrays
-    require_real(function, data)
-    if data.ndim not in (1, 2):
-        raise ValueError(f"{function}: the data has {data.ndim} axes, not 1 or 2")
-    data = call.place(data, float_type(data) if dtype is None else dtype)
-    if data.ndim == 1:
-        return data[:, None]
-    return data.T if rowvar else data
+    """The variables of the call's arrays as [T, C]. A vector is one variable."""
+    require_real(function, *call.arrays)
+    if dtype is None:
+        dtype = functools.reduce(np.promote_types, map(float_type, call.arrays))
+    tables = []
+    for data in call.arrays:
+        if data.ndim not in (1, 2):
+            raise ValueError(f"{function}: the data has {data.ndim} axes, not 1 or 2")
+        data = call.place(data, dtype)
+        tables.append(data[:, None] if data.ndim == 1 else data.T if rowvar else data)
+    if len(tables) == 1:
+        return tables[0]
+    x, y = tables
+    if len(x) != len(y):
+        raise ValueError(f"{function}: there are {len(x)} and {len(y)} observations")
+    joined = call.empty((x.shape[1] + y.shape[1], len(x)), dtype).T
+    call.stream.copy(x, joined[:, : x.shape[1]])
+    call.stream.copy(y, joined[:, x.shape[1] :])
+    return joined
+
+
+def _matrix(
+    function: str,
+    call: Call,
+    rowvar: bool,
+    dtype: npt.DTypeLike | None,
+    native: Any,
+    *arguments: int,
+) -> Any:
+    """What cov and corrcoef share: their types, and a scalar for one variable."""
+    working = None
+    if dtype is not None:
+        if np.dtype(dtype).char not in "fd":
+            raise NotImplementedError(
+                f"dspk's {function} supports only float32 and float64"
+            )
+        # Samples that `dtype` cannot hold are not rounded before they are centred.
+        working = np.result_type(dtype, *(data.dtype for data in call.arrays))
+    x = _samples(function, call, rowvar, working)
+    result = call.place(native(call.stream, x, *arguments), dtype)
+    return call.result(result.reshape(()) if result.size == 1 else result)
 
 
 def cov(
     m: ArrayLike,
-    y: None = None,
+    y: ArrayLike | None = None,
     rowvar: bool = True,
     bias: bool = False,
     ddof: int | None = None,
@@ -40,24 +73,35 @@ def cov(
     dtype: npt.DTypeLike | None = None,
     device: str | None = None,
 ) -> Any:
-    """numpy.cov, without `y` and weights. float32 data stays float32.
+    """numpy.cov, without weights. float32 data stays float32.
 
     Neither a long signal nor a large offset costs digits. No more observations
     than `ddof` is an error, where NumPy warns and gives NaN.
     """
-    require("cov", y=(y, None), fweights=(fweights, None), aweights=(aweights, None))
-    if dtype is not None and np.dtype(dtype).char not in "fd":
-        raise NotImplementedError("dspk's cov supports only float32 and float64")
+    require("cov", fweights=(fweights, None), aweights=(aweights, None))
     if ddof is None:
         ddof = 0 if bias else 1
     if ddof != int(ddof):
         raise ValueError("ddof must be an integer")
-    call = Call(device, m)
-    # Samples that `dtype` cannot hold are not rounded before they are centred.
-    working = None if dtype is None else np.promote_types(call.arrays[0].dtype, dtype)
-    x = _samples("cov", call, rowvar, working)
-    result = call.place(_native.covariance(call.stream, x, int(ddof)), dtype)
-    return call.result(result.reshape(()) if result.size == 1 else result)
+    call = Call(device, m) if y is None else Call(device, m, y)
+    return _matrix("cov", call, rowvar, dtype, _native.covariance, int(ddof))
+
+
+def corrcoef(
+    x: ArrayLike,
+    y: ArrayLike | None = None,
+    rowvar: bool = True,
+    *,
+    dtype: npt.DTypeLike | None = None,
+    device: str | None = None,
+) -> Any:
+    """numpy.corrcoef. float32 data stays float32.
+
+    The coefficients of a constant variable are NaN. Fewer than two observations
+    is an error, where NumPy warns and gives NaN.
+    """
+    call = Call(device, x) if y is None else Call(device, x, y)
+    return _matrix("corrcoef", call, rowvar, dtype, _native.correlation)
 
 
 def second_moment(

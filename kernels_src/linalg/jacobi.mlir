@@ -8,6 +8,8 @@
 // Rows beyond N load as zero, so they never turn. Only one triangle is ever computed: an
 // antisymmetric rounding error would survive every rotation.
 
+dspk.import "rank_functions.mlir"
+
 // The two of pair k in a round, among the seats 0 to `last`. The last stays, and the others move
 // around a ring.
 dspk.func @partners(%round, %k, %last) {
@@ -220,13 +222,10 @@ dspk.kernel @judge_jacobi(%a: in real[%B, %N, %N], %states: inout i32[%B],
 }
 
 // Sorts the diagonal into `values`, and the rows of `basis` alike into the columns of `vectors`.
-// Keys order all numbers, so no two share a place.
 dspk.kernel @sort_eigenpairs(%a: in real[%B, %N, %N], %basis: in real[%B, %N, %R],
     %values: out real[%B, %N], %vectors: out real[%B, %R, %N]) plain {
   dspk.parallel (%b < %B, %i < %N) {
-    %key = (%n) -> key(%a[%b, %n, %n])
-    %own = %key(%i)
-    %place = sum (%j < %N) i32(select(%j < %i, %key(%j) <= %own, %key(%j) < %own))
+    %place = @rank((%n) -> %a[%b, %n, %n], %i, %N)
     %values[%b, %place] = %a[%b, %i, %i]
     dspk.loop (%r < %R) { %vectors[%b, %r, %place] = %basis[%b, %i, %r] }
   }
