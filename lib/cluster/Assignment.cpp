@@ -42,8 +42,7 @@ Assignment assign(Stream &stream, const Tiles &points, const Layout &layout,
           width = std::ranges::max(layout.problems, {}, &Layout::Problem::seeds)
                       .seeds;
   Array labels =
-      seed(stream, points,
-           {options.seed, width, std::nullopt, options.seedFromOrigin},
+      seed(stream, points, {options.seed, width, options.seedFromOrigin},
            options.progress)
           .labels;
 

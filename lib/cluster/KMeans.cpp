@@ -1,15 +1,16 @@
-// k-means: seeding, Lloyd's iterations and restarts.
+// k-means: its checks, seeding, restarts and use on new points.
 
+#include "dspk/Matmul.h"
 #include "dspk/Movement.h"
-#include "dspk/Reduce.h"
+#include "dspk/Sort.h"
+#include "lib/cluster/Lloyd.h"
+#include "lib/cluster/PlusPlus.h"
 #include "lib/cluster/Search.h"
 #include "lib/cluster/Seeding.h"
 #include "lloyd.dspk.h"
 #include "runtime/support/Diagnostics.h"
 
 #include <cmath>
-#include <numeric>
-#include <utility>
 
 namespace dspk::cluster {
 
@@ -17,127 +18,73 @@ namespace {
 
 using namespace detail;
 using dspk::detail::reject;
-using primitives::Reduction;
+using primitives::gather;
 
-/// A chunk's points are summed by one thread. More chunks shorten that chain,
-/// but each has sums for all centres, which must be cleared and added.
-constexpr int64_t kMaxChunks = 1024, kMinChunk = 32;
+/// Up to so many points are sorted before they are seeded, so that their order
+/// does not matter. For many more, the sort would take as long as the fit.
+constexpr int64_t kMaxSortedPoints = 4096;
 
-Tiles prepare(Stream &stream, std::string_view call, const View &points,
-              int64_t clusters) {
+void checkProblem(Stream &stream, std::string_view call, const View &points,
+                  const std::optional<View> &weights, int64_t clusters) {
   checkPoints(call, "points", points);
   if (clusters < 1 || clusters > points.shape()[0])
-    reject("{}: cannot make {} clusters of {} points", call, clusters,
-           points.shape()[0]);
-  Tiles tiles(stream, points, Layout(points.shape()[0], clusters));
-  tiles.checkFinite(stream, call, "points");
-  return tiles;
+    reject("{}: cannot make {} clusters of {} points (n_samples={})", call,
+           clusters, points.shape()[0], points.shape()[0]);
+  if (weights)
+    checkWeights(stream, call, *weights, points);
 }
 
-Array pickSeeds(Stream &stream, const Tiles &points, int64_t clusters,
-                const SeedOptions &options) {
-  int64_t trials =
-      options.trials.value_or(2 + static_cast<int64_t>(std::log(clusters)));
-  if (trials < 1 || trials > points.source.shape()[0] + kDistinctCandidates)
-    reject("k-means++ cannot try {} candidates a seed", trials);
-  SeedingRule rule{options.seed, clusters, trials};
-  std::vector rows = download<int64_t>(
-      stream, suitsFew(points.source.shape()[0], clusters, trials)
-                  ? seedFew(stream, points.source, rule)
-                  : seed(stream, points, rule, options.progress).rows);
-  std::erase(rows, -1);
-  return upload(stream, rows);
+/// Rejects what has made an inertia infinite or NaN.
+void checkInertia(Stream &stream, std::string_view call, const View &points,
+                  double inertia) {
+  if (std::isfinite(inertia))
+    return;
+  checkFinite(stream, call, "points", points);
+  rejectOverflow(call, points.type());
 }
 
-class Lloyd {
-public:
-  Lloyd(Stream &stream, const Tiles &points, Array initial)
-      : stream(stream), points(points), rows(points.source.shape()[0]),
-        centers(std::move(initial)), nearest(assign()) {}
-
-  /// Moves the centres and reassigns. Tells whether they moved by over `least`.
-  bool step(double least);
-  KMeans finish(int64_t iterations);
-
-private:
-  Lists assign() {
-    return {stream, points,
-            Tiles(stream, centers, Layout(centers.view().shape()[0])), 1};
+/// The points in their order along a direction in which a lattice has no ties.
+struct SortedSample {
+  SortedSample(Stream &stream, const Sample &points) {
+    std::vector<double> direction(points.dimensions());
+    for (size_t d = 0; d < direction.size(); ++d)
+      direction[d] = std::sin(static_cast<double>(d + 1));
+    Array places = linalg::matmul(
+        stream, points.source,
+        dspk::detail::uploadReals(stream, direction, points.type(),
+                                  {points.dimensions(), 1}));
+    Array order = primitives::argsort(stream, places.view().select(1, 0));
+    rows = gather(stream, points.source, order);
+    if (points.isWeighted())
+      sample.emplace(stream, rows,
+                     gather(stream, points.weights, order).view());
+    else
+      sample.emplace(stream, rows);
   }
-  View labelsOf(const Lists &lists) const {
-    return lists.indices().select(0, 0).slice(0, 0, rows);
-  }
-  /// Each centre's offsets from its members, then their number.
-  Array sumMembers(const View &changed);
 
-  Stream &stream;
-  const Tiles &points;
-  int64_t rows;
-  Array centers;
-  Lists nearest;
-  std::optional<Lists> previous;
+  Array rows;
+  std::optional<Sample> sample;
 };
 
-Array Lloyd::sumMembers(const View &changed) {
-  int64_t count = centers.view().shape()[0], width = points.dimensions() + 1;
-  int64_t chunk = std::max({kMinChunk, count, ceilDiv(rows, kMaxChunks)}),
-          chunks = ceilDiv(rows, chunk);
-  Array sums = zeros(stream, points.source.type(), {chunks, count, width});
-  kernels::sumMembers(stream, points.source, labelsOf(nearest),
-                      labelsOf(previous ? *previous : nearest), centers, sums,
-                      changed, chunk);
-  return primitives::reduce(stream, Reduction::Sum,
-                            sums.view().reshape({chunks, count * width}));
-}
-
-bool Lloyd::step(double least) {
-  int64_t count = centers.view().shape()[0];
-  Array changed = zeros(stream, ElementType::I32, {});
-  Array totals = sumMembers(changed);
-  if (previous && download<int32_t>(stream, changed).front() == 0)
-    return false;
-  Array report(stream, points.source.type(), {count, 2});
-  kernels::moveCenters(stream,
-                       totals.view().reshape({count, points.dimensions() + 1}),
-                       centers, report);
-  previous = std::exchange(nearest, assign());
-  std::vector steps = downloadReals(stream, report.view().select(1, 0));
-  return std::reduce(steps.begin(), steps.end()) > least;
-}
-
-KMeans Lloyd::finish(int64_t iterations) {
-  int64_t count = centers.view().shape()[0], columns = points.dimensions();
-  Array totals = sumMembers(zeros(stream, ElementType::I32, {}));
-  std::vector members = downloadReals(
-      stream, totals.view().reshape({count, columns + 1}).select(1, columns));
+/// Drops the centres that end without members.
+KMeans runLloyd(Stream &stream, const Sample &points, const View &initial,
+                int64_t most, double settled,
+                const std::function<void(int64_t)> &report) {
+  Lloyd lloyd(stream, points, initial);
+  int64_t iterations = lloyd.iterate(most, settled, report);
+  auto [weights, inertia] = lloyd.summarize();
+  checkInertia(stream, "kmeans", points.source, inertia);
+  KMeans result{lloyd.takeCenters(), lloyd.takeLabels(), inertia, iterations};
   std::vector<int64_t> used;
-  for (int64_t center = 0; center < count; ++center)
-    if (members[center] > 0)
+  for (int64_t center = 0; center < std::ssize(weights); ++center)
+    if (weights[center] > 0)
       used.push_back(center);
-  if (used.empty())
-    rejectOverflow("kmeans", points.source.type());
-  if (std::ssize(used) < count) {
-    centers = primitives::gather(stream, centers, upload(stream, used));
-    nearest = assign();
+  if (used.size() < weights.size()) {
+    result.centers = gather(stream, result.centers, upload(stream, used));
+    result.labels = Lloyd(stream, points, result.centers).takeLabels();
+    stream.synchronize();
   }
-  Array inertia = primitives::reduce(
-      stream, Reduction::Sum, nearest.squares().select(0, 0).slice(0, 0, rows));
-  return {std::move(centers), Array::copyOf(stream, labelsOf(nearest)),
-          downloadReals(stream, inertia).front(), iterations};
-}
-
-Array copyInitial(Stream &stream, const View &initial, const View &points,
-                  int64_t clusters) {
-  if (initial.type() != points.type() ||
-      initial.shape() != Dims{clusters, points.shape()[1]})
-    reject("kmeans: 'initial' is {} {}, but must be {} [{}, {}]",
-           toString(initial.type()), toString(initial.shape()),
-           toString(points.type()), clusters, points.shape()[1]);
-  Array centers(stream, initial.type(), initial.shape());
-  stream.copy(initial, centers);
-  Tiles(stream, centers, Layout(clusters))
-      .checkFinite(stream, "kmeans", "initial");
-  return centers;
+  return result;
 }
 
 } // namespace
@@ -145,9 +92,10 @@ Array copyInitial(Stream &stream, const View &initial, const View &points,
 Array kmeansPlusPlus(Stream &stream, const View &points, int64_t clusters,
                      const SeedOptions &options) {
   Reproducible reproducible;
-  Tiles tiles = prepare(stream, "kmeansPlusPlus", points, clusters);
+  checkProblem(stream, "kmeansPlusPlus", points, options.weights, clusters);
   checkSpread(stream, "kmeansPlusPlus", points);
-  return pickSeeds(stream, tiles, clusters, options);
+  return pickSeeds(stream, Sample(stream, points, options.weights), clusters,
+                   options);
 }
 
 KMeans kmeans(Stream &stream, const View &points, int64_t clusters,
@@ -157,32 +105,67 @@ KMeans kmeans(Stream &stream, const View &points, int64_t clusters,
     reject("kmeans: needs a restart, an iteration, and a tolerance that is not "
            "negative");
   Reproducible reproducible;
-  Tiles tiles = prepare(stream, "kmeans", points, clusters);
-  double least = options.tolerance * checkSpread(stream, "kmeans", points);
+  checkProblem(stream, "kmeans", points, options.weights, clusters);
+  if (options.initial) {
+    dspk::detail::checkArray("kmeans", "initial", *options.initial,
+                             points.type(), {clusters, points.shape()[1]});
+    checkFinite(stream, "kmeans", "initial", *options.initial);
+  }
+  // Lloyd's iterations themselves stop at points that are not finite.
+  double settled =
+      options.initial && options.tolerance == 0
+          ? 0
+          : options.tolerance * checkSpread(stream, "kmeans", points);
+  Sample sample(stream, points, options.weights);
+  int64_t runs = options.initial ? 1 : options.restarts,
+          most = std::min<int64_t>(options.maxIterations, INT32_MAX);
+  auto run = [&](int64_t index, const View &initial) {
+    std::function<void(int64_t)> report;
+    if (options.progress)
+      report = [&](int64_t done) {
+        options.progress("iterations", index * most + done, runs * most);
+      };
+    return runLloyd(stream, sample, initial, most, settled, report);
+  };
+  if (options.initial)
+    return run(0, *options.initial);
 
+  std::optional<SortedSample> sorted;
+  if (sample.count() <= kMaxSortedPoints)
+    sorted.emplace(stream, sample);
+  const Sample &drawn = sorted ? *sorted->sample : sample;
   std::optional<KMeans> best;
-  int64_t runs = options.initial ? 1 : options.restarts;
-  for (int64_t run = 0; run < runs; ++run) {
-    SeedOptions seeding{.seed = run == 0 ? options.seed
-                                         : deriveKey(options.seed, -run),
-                        .progress = options.progress};
-    Lloyd lloyd(
-        stream, tiles,
-        options.initial
-            ? copyInitial(stream, *options.initial, points, clusters)
-            : primitives::gather(stream, points,
-                                 pickSeeds(stream, tiles, clusters, seeding)));
-    int64_t iterations = 1;
-    for (; lloyd.step(least) && iterations < options.maxIterations;
-         ++iterations)
-      if (options.progress)
-        options.progress("iterations", run * options.maxIterations + iterations,
-                         runs * options.maxIterations);
-    KMeans result = lloyd.finish(iterations);
+  for (int64_t index = 0; index < runs; ++index) {
+    Array seeds = pickSeeds(
+        stream, drawn, clusters,
+        {.seed = index == 0 ? options.seed : deriveKey(options.seed, -index),
+         .progress = options.progress});
+    KMeans result = run(index, gather(stream, drawn.source, seeds));
     if (!best || result.inertia < best->inertia)
       best = std::move(result);
   }
   return std::move(*best);
+}
+
+Membership nearestCenters(Stream &stream, const View &points,
+                          const View &centers,
+                          const std::optional<View> &weights) {
+  constexpr std::string_view kCall = "nearestCenters";
+  checkPoints(kCall, "centers", centers);
+  checkAlike(kCall, "points", points, centers);
+  if (centers.empty())
+    reject("{}: there are no centres", kCall);
+  Reproducible reproducible;
+  checkFinite(stream, kCall, "centers", centers);
+  if (weights)
+    checkWeights(stream, kCall, *weights, points);
+  if (points.empty())
+    return {Array(stream, ElementType::I32, {0})};
+  Sample sample(stream, points, weights);
+  Lloyd lloyd(stream, sample, centers);
+  double inertia = lloyd.summarize().inertia;
+  checkInertia(stream, kCall, points, inertia);
+  return {lloyd.takeLabels(), inertia};
 }
 
 Array centerDistances(Stream &stream, const View &points, const View &centers) {

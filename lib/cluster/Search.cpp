@@ -139,6 +139,8 @@ double checkSpread(Stream &stream, std::string_view call, const View &points) {
       stream,
       primitives::reduce(stream, primitives::Reduction::Variance, points));
   double sum = std::reduce(variances.begin(), variances.end());
+  if (!std::isfinite(sum))
+    checkFinite(stream, call, "points", points);
   // No squared distance, nor any sum of them from a seed, exceeds this by much.
   double bound = 8 * sum * static_cast<double>(points.shape()[0]) * kTile;
   if (!(bound < (points.type() == ElementType::F32

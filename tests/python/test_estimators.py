@@ -59,8 +59,6 @@ def test_scikit_learns_checks(kind):
     failed = {
         r["check_name"]: r["exception"] for r in results if r["status"] == "failed"
     }
-    if kind is KMeans:
-        failed = {name: why for name, why in failed.items() if "weight" not in name}
     assert len(results) > 30 and not failed
 
 

@@ -24,6 +24,9 @@ struct SeedOptions {
   /// The candidates that compete for each seed; by default 2 + ln(clusters).
   std::optional<int64_t> trials;
   Progress progress;
+  /// [N], in the points' type: how many times each counts. None may be
+  /// negative.
+  std::optional<View> weights;
 };
 
 /// The rows that greedy k-means++ picks, as I64. There are fewer than
@@ -43,6 +46,8 @@ struct KMeansOptions {
   /// [clusters, D]: the centres of a single run, in place of a seeding.
   std::optional<View> initial;
   Progress progress;
+  /// As for a seeding.
+  std::optional<View> weights;
 };
 
 struct KMeans {
@@ -50,7 +55,7 @@ struct KMeans {
   Array centers;
   /// [N] of I32: each point's nearest centre.
   Array labels;
-  /// The sum of the squared distances to those.
+  /// The sum of the squared distances to those, each times its weight.
   double inertia = 0;
   int64_t iterations = 0;
 };
@@ -58,6 +63,16 @@ struct KMeans {
 [[nodiscard]] KMeans kmeans(Stream &stream, const View &points,
                             int64_t clusters,
                             const KMeansOptions &options = {});
+
+struct Membership {
+  /// [N] of I32: each point's nearest centre, or the first of tied ones.
+  Array labels;
+  double inertia = 0;
+};
+
+[[nodiscard]] Membership
+nearestCenters(Stream &stream, const View &points, const View &centers,
+               const std::optional<View> &weights = {});
 
 /// [N, K]: the distance from each point to each centre. It does not wait.
 [[nodiscard]] Array centerDistances(Stream &stream, const View &points,

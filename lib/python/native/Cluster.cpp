@@ -15,21 +15,31 @@ using Rows = std::vector<int64_t>;
 
 static Array pickSeeds(Stream &stream, const View &points, int64_t clusters,
                        uint64_t seed, std::optional<int64_t> trials,
+                       const std::optional<View> &weights,
                        const MaybeProgress &progress) {
-  return cluster::kmeansPlusPlus(stream, points, clusters,
-                                 {seed, trials, progress.value_or(nullptr)});
+  return cluster::kmeansPlusPlus(
+      stream, points, clusters,
+      {seed, trials, progress.value_or(nullptr), weights});
 }
 
 static auto runKMeans(Stream &stream, const View &points, int64_t clusters,
                       uint64_t seed, int64_t restarts, int64_t maxIterations,
                       double tolerance, const std::optional<View> &initial,
+                      const std::optional<View> &weights,
                       const MaybeProgress &progress) {
   cluster::KMeans fit =
       cluster::kmeans(stream, points, clusters,
                       {seed, restarts, maxIterations, tolerance, initial,
-                       progress.value_or(nullptr)});
+                       progress.value_or(nullptr), weights});
   return std::tuple(std::move(fit.centers), std::move(fit.labels), fit.inertia,
                     fit.iterations);
+}
+
+static auto findCenters(Stream &stream, const View &points, const View &centers,
+                        const std::optional<View> &weights) {
+  auto [labels, inertia] =
+      cluster::nearestCenters(stream, points, centers, weights);
+  return std::pair(std::move(labels), inertia);
 }
 
 static void bindGraphOptions(nb::module_ &module) {
@@ -72,6 +82,7 @@ static const Subject kSubject([](nb::module_ &module) {
          });
   define(module, "kmeans_plusplus", &pickSeeds);
   define(module, "kmeans", &runKMeans);
+  define(module, "nearest_centers", &findCenters);
   define(module, "center_distances", &cluster::centerDistances);
   define(module, "graph_cluster", &runGraph);
 });

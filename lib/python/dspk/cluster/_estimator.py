@@ -89,6 +89,21 @@ def place_points(name: str, device: str | None, x: ArrayLike) -> tuple[Call, Arr
     return call, call.place(points, float_type(points))
 
 
+def place_weights(call: Call, points: Array, weights: ArrayLike | None) -> Array | None:
+    """`sample_weight`, beside its points. One number serves for all."""
+    if weights is None:
+        return None
+    if np.isscalar(weights):
+        weights = np.full(len(points), weights)
+    array = wrap(values_of(weights))[0]
+    if array.shape != points.shape[:1] or array.dtype.kind == "c":
+        raise ValueError(
+            f"'sample_weight' is {array.dtype} {array.shape}, "
+            f"but must hold a real number for each of the {len(points)} rows"
+        )
+    return call.place(array, points.dtype)
+
+
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class Estimator:
     device: str | None = None

@@ -10,7 +10,6 @@ from .. import _native
 from .._call import ArrayLike, Call, check_choice, require
 from .._indexing import take
 from .._native import Array
-from .._reduce import mean, var
 from ._estimator import (
     Clusterer,
     ConvergenceWarning,
@@ -18,6 +17,7 @@ from ._estimator import (
     RandomState,
     like_theirs,
     place_points,
+    place_weights,
     seed_of,
     whole,
     whole_or_none,
@@ -37,14 +37,13 @@ def kmeans_plusplus(
     X: ArrayLike,
     n_clusters: int,
     *,
-    sample_weight: None = None,
+    sample_weight: ArrayLike | None = None,
     random_state: RandomState = None,
     n_local_trials: int | None = None,
     device: str | None = None,
     progress: Progress | None = None,
 ) -> tuple[Any, Any]:
     """(centers, indices) by greedy k-means++. No two centres are equal."""
-    require("kmeans_plusplus", sample_weight=(sample_weight, None))
     call, points = place_points("kmeans_plusplus", device, X)
     rows = _native.kmeans_plusplus(
         call.stream,
@@ -52,6 +51,7 @@ def kmeans_plusplus(
         whole("n_clusters", n_clusters),
         seed_of(random_state),
         whole_or_none("n_local_trials", n_local_trials),
+        place_weights(call, points, sample_weight),
         progress,
     )
     _warn_if_fewer(len(rows), n_clusters, "there are no more distinct points")
@@ -75,8 +75,9 @@ class KMeans(Clusterer):
     algorithm: str = "lloyd"
     progress: Progress | None = None
 
-    def fit(self, X: ArrayLike, y: object = None, sample_weight: None = None) -> Self:
-        require("KMeans", sample_weight=(sample_weight, None))
+    def fit(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
         # Elkan's method gives the same result.
         check_choice("algorithm", self.algorithm, ("lloyd", "elkan"))
         call, points = self._place(X)
@@ -96,6 +97,7 @@ class KMeans(Clusterer):
             whole("max_iter", self.max_iter),
             float(self.tol),
             initial,
+            place_weights(call, points, sample_weight),
             self.progress,
         )
         self.cluster_centers_, self.labels_ = call.result(centers), call.result(labels)
@@ -106,16 +108,17 @@ class KMeans(Clusterer):
 
     def predict(self, X: ArrayLike) -> Any:
         self._check_features(X)
-        call, _, indices = self._find_nearest(X)
-        return call.result(indices)
+        call, labels, _ = self._find_nearest(X, None)
+        return call.result(labels)
 
-    def score(self, X: ArrayLike, y: object = None) -> float:
+    def score(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> float:
         """The inertia of X, negated."""
         self._check_features(X)
-        call, distances, _ = self._find_nearest(X)
-        spread, centre = (float(f(distances).numpy()) for f in (var, mean))
+        call, _, inertia = self._find_nearest(X, sample_weight)
         call.finish()
-        return -len(distances) * (spread + centre**2)
+        return -inertia
 
     def transform(self, X: ArrayLike) -> Any:
         """The distance from each row to each centre."""
@@ -124,8 +127,10 @@ class KMeans(Clusterer):
         self._check_finite(call, points)
         return call.result(_native.center_distances(call.stream, points, centers))
 
-    def fit_transform(self, X: ArrayLike, y: object = None) -> Any:
-        return self.fit(X).transform(X)
+    def fit_transform(
+        self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None
+    ) -> Any:
+        return self.fit(X, sample_weight=sample_weight).transform(X)
 
     def get_feature_names_out(
         self, input_features: npt.ArrayLike | None = None
@@ -134,9 +139,11 @@ class KMeans(Clusterer):
         self._check_fitted()
         return self._name_outputs(len(self.cluster_centers_), input_features)
 
-    def _find_nearest(self, x: ArrayLike) -> tuple[Call, Array, Array]:
+    def _find_nearest(
+        self, x: ArrayLike, weights: ArrayLike | None
+    ) -> tuple[Call, Array, float]:
         call, points, centers = self._place_beside(x, self.cluster_centers_)
-        distances, indices = _native.nearest_neighbors(
-            call.stream, centers, points, 1, self.progress
+        labels, inertia = _native.nearest_centers(
+            call.stream, points, centers, place_weights(call, points, weights)
         )
-        return call, distances[:, 0], indices[:, 0]
+        return call, labels, inertia

@@ -1,0 +1,73 @@
+#include "lib/cluster/Sample.h"
+
+#include "dspk/Reduce.h"
+#include "lib/support/Arrange.h"
+#include "runtime/support/Diagnostics.h"
+
+#include <cmath>
+
+namespace dspk::cluster::detail {
+
+using dspk::detail::arrange;
+using dspk::detail::reject;
+using dspk::detail::splitAxis;
+
+/// About a tenth of a second for a core. More makes Ctrl-C wait longer.
+static constexpr int64_t kWorkPerLaunch = int64_t{1} << 32;
+
+View withDenseRows(Stream &stream, const View &matrix, Array &storage) {
+  if (matrix.strides()[1] == 1)
+    return matrix;
+  storage = Array(stream, matrix.type(), matrix.shape());
+  arrange(stream, matrix, storage);
+  return storage;
+}
+
+Array interleave(Stream &stream, const View &matrix, int64_t size) {
+  int64_t rows = matrix.shape()[0], columns = matrix.shape()[1],
+          whole = rows / size, groups = ceilDiv(rows, size);
+  Array result(stream, matrix.type(), {groups, columns * size});
+  View target = result.view().reshape({groups, columns, size}).transpose(1, 2);
+  if (whole > 0)
+    arrange(stream, splitAxis(matrix, 0, size), target.slice(0, 0, whole));
+  if (whole < groups)
+    arrange(stream, matrix.slice(0, whole * size, rows),
+            target.select(0, whole));
+  return result;
+}
+
+void checkWeights(Stream &stream, std::string_view call, const View &weights,
+                  const View &points) {
+  using primitives::Reduction;
+  dspk::detail::checkArray(call, "weights", weights, points.type(),
+                           {points.shape()[0]});
+  if (weights.empty())
+    return;
+  auto fold = [&](Reduction reduction) {
+    return downloadReals(stream, primitives::reduce(stream, reduction, weights))
+        .front();
+  };
+  double sum = fold(Reduction::Sum);
+  if (!std::isfinite(sum))
+    reject("{}: the weights hold NaN or infinity, or their sum overflows",
+           call);
+  if (double least = fold(Reduction::Min); least < 0)
+    reject("{}: a weight is {}, but none may be negative", call, least);
+  if (sum == 0)
+    reject("{}: all weights are zero", call);
+}
+
+Sample::Sample(Stream &stream, const View &points,
+               const std::optional<View> &weights)
+    : source(points), tiles(interleave(stream, points, kTile)),
+      weights(stream, points.type(), {weights ? count() : 0}) {
+  if (weights)
+    arrange(stream, *weights, this->weights);
+}
+
+int64_t rowsPerLaunch(Device device, int64_t work, int64_t step) {
+  return step * ceilDiv(kWorkPerLaunch * dspk::detail::countWorkers(device),
+                        work * step);
+}
+
+} // namespace dspk::cluster::detail
