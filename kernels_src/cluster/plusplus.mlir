@@ -71,7 +71,8 @@ dspk.kernel @draw_seeds(%points: in real[%T, 64 * %D], %residuals: in real[4 * %
     dspk.loop (%rival < (%round > 0 ? %C : 0)) {
       %total = sum (%n < %spans) %sums[%rival, %n]
       // Rounding is not to decide between equals.
-      %best, %least = %total < %least * (1 - 16 * epsilon(real)) ? (%rival, %total) : (%best, %least)
+      %isBetter = %total < %least * (1 - 16 * epsilon(real))
+      %best, %least = %isBetter ? (%rival, %total) : (%best, %least)
     }
     %winner[] where (%c == 0) = i32(%best)
     %seed[] where (%c == 0) = %round < 0 ? -1 : %tried[%best]

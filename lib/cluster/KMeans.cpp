@@ -34,15 +34,6 @@ void checkProblem(Stream &stream, std::string_view call, const View &points,
     checkWeights(stream, call, *weights, points);
 }
 
-/// Rejects what has made an inertia infinite or NaN.
-void checkInertia(Stream &stream, std::string_view call, const View &points,
-                  double inertia) {
-  if (std::isfinite(inertia))
-    return;
-  checkFinite(stream, call, "points", points);
-  rejectOverflow(call, points.type());
-}
-
 /// The points in their order along a direction in which a lattice has no ties.
 struct SortedSample {
   SortedSample(Stream &stream, const Sample &points) {
@@ -73,7 +64,7 @@ KMeans runLloyd(Stream &stream, const Sample &points, const View &initial,
   Lloyd lloyd(stream, points, initial);
   int64_t iterations = lloyd.iterate(most, settled, report);
   auto [weights, inertia] = lloyd.summarize();
-  checkInertia(stream, "kmeans", points.source, inertia);
+  checkTotal(stream, "kmeans", points.source, inertia);
   KMeans result{lloyd.takeCenters(), lloyd.takeLabels(), inertia, iterations};
   std::vector<int64_t> used;
   for (int64_t center = 0; center < std::ssize(weights); ++center)
@@ -164,7 +155,7 @@ Membership nearestCenters(Stream &stream, const View &points,
   Sample sample(stream, points, weights);
   Lloyd lloyd(stream, sample, centers);
   double inertia = lloyd.summarize().inertia;
-  checkInertia(stream, kCall, points, inertia);
+  checkTotal(stream, kCall, points, inertia);
   return {lloyd.takeLabels(), inertia};
 }
 

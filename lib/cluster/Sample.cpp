@@ -1,6 +1,7 @@
 #include "lib/cluster/Sample.h"
 
 #include "dspk/Reduce.h"
+#include "lib/cluster/Search.h"
 #include "lib/support/Arrange.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -23,17 +24,42 @@ View withDenseRows(Stream &stream, const View &matrix, Array &storage) {
   return storage;
 }
 
-Array interleave(Stream &stream, const View &matrix, int64_t size) {
-  int64_t rows = matrix.shape()[0], columns = matrix.shape()[1],
-          whole = rows / size, groups = ceilDiv(rows, size);
-  Array result(stream, matrix.type(), {groups, columns * size});
-  View target = result.view().reshape({groups, columns, size}).transpose(1, 2);
+/// Calls `copy` with alike parts of a matrix and of its interleaved groups.
+template <typename Copy>
+static void pairUp(const View &matrix, const View &groups, int64_t size,
+                   Copy copy) {
+  int64_t rows = matrix.shape()[0], whole = rows / size;
+  View turned = splitAxis(groups, 1, size).transpose(1, 2);
   if (whole > 0)
-    arrange(stream, splitAxis(matrix, 0, size), target.slice(0, 0, whole));
-  if (whole < groups)
-    arrange(stream, matrix.slice(0, whole * size, rows),
-            target.select(0, whole));
-  return result;
+    copy(splitAxis(matrix, 0, size), turned.slice(0, 0, whole));
+  if (whole * size < rows)
+    copy(matrix.slice(0, whole * size, rows), turned.select(0, whole));
+}
+
+Array interleave(Stream &stream, const View &matrix, int64_t size) {
+  Array groups(stream, matrix.type(),
+               {ceilDiv(matrix.shape()[0], size), matrix.shape()[1] * size});
+  pairUp(matrix, groups, size, [&](const View &rows, const View &grouped) {
+    arrange(stream, rows, grouped);
+  });
+  return groups;
+}
+
+Array deinterleave(Stream &stream, const View &groups, int64_t rows,
+                   int64_t size) {
+  Array matrix(stream, groups.type(), {rows, groups.shape()[1] / size});
+  pairUp(matrix, groups, size, [&](const View &some, const View &grouped) {
+    arrange(stream, grouped, some);
+  });
+  return matrix;
+}
+
+void checkTotal(Stream &stream, std::string_view call, const View &points,
+                double total) {
+  if (std::isfinite(total))
+    return;
+  checkFinite(stream, call, "points", points);
+  rejectOverflow(call, points.type());
 }
 
 void checkWeights(Stream &stream, std::string_view call, const View &weights,

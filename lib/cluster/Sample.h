@@ -17,6 +17,13 @@ View withDenseRows(Stream &stream, const View &matrix, Array &storage);
 /// [ceil(N / size), D * size]: the rows of `matrix` in groups of `size`, each
 /// transposed. Zeros fill the last.
 Array interleave(Stream &stream, const View &matrix, int64_t size);
+/// The matrix of so many rows that interleave() would turn into `groups`.
+Array deinterleave(Stream &stream, const View &groups, int64_t rows,
+                   int64_t size);
+
+/// Rejects what has made a sum over the points infinite or NaN.
+void checkTotal(Stream &stream, std::string_view call, const View &points,
+                double total);
 
 /// Rejects any but a finite weight for each point, none negative and not all
 /// zero.

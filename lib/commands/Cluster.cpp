@@ -1,6 +1,8 @@
 #include "lib/commands/Cluster.h"
 
-#include "dspk/Cluster.h"
+#include "dspk/Movement.h"
+#include "dspk/Silhouette.h"
+#include "lib/commands/ClusterMethods.h"
 #include "lib/commands/Identifiers.h"
 #include "lib/commands/Png.h"
 #include "lib/commands/Progress.h"
@@ -8,6 +10,7 @@
 #include "lib/io/Elements.h"
 #include "lib/io/OutputFile.h"
 #include "lib/io/Support.h"
+#include "lib/support/Transfers.h"
 #include "runtime/support/Environment.h"
 #include "runtime/support/Text.h"
 
@@ -20,23 +23,10 @@ namespace {
 
 using namespace io::detail;
 using dspk::detail::parseNumber;
-
-/// Runs of k-means. More find a better optimum, and take as much longer.
-constexpr int64_t kRestarts = 10;
+using dspk::detail::upload;
 
 void checkOptions(const ClusterOptions &options) {
-  bool isHdbscan = options.method == "hdbscan",
-       isKMeans = options.method == "kmeans";
-  auto allow = [&](bool given, std::string_view name, bool applies) {
-    if (given && !applies)
-      reject("{} does not apply to --method {}", name, options.method);
-  };
-  allow(options.minClusterSize.has_value(), "--min-cluster-size", isHdbscan);
-  allow(options.minSamples.has_value(), "--min-samples", isHdbscan);
-  allow(options.clusters.has_value(), "--clusters", isKMeans);
-  allow(options.seed.has_value(), "--seed", !isHdbscan);
-  if (isKMeans && !options.clusters)
-    reject("--method kmeans needs --clusters");
+  checkMethod(options);
   if (ElementType type = options.precision.value_or(ElementType::F32);
       type != ElementType::F32 && type != ElementType::F64)
     reject("--precision must be float32 or float64");
@@ -172,40 +162,63 @@ Array takePoints(const io::RecordingInfo &info, const Array &stored,
   return points;
 }
 
-std::vector<int32_t> findLabels(Stream &stream, const View &points,
-                                const ClusterOptions &options) {
+/// A component of a mixture may be no point's label.
+int64_t countClusters(std::span<const int32_t> labels) {
+  std::vector<bool> isUsed(std::ranges::max(labels) + 1);
+  for (int32_t label : labels)
+    if (label >= 0)
+      isUsed[label] = true;
+  return std::ranges::count(isUsed, true);
+}
+
+/// Noise is left out, since it is no cluster.
+std::string describeSilhouette(Stream &stream, const View &points,
+                               std::span<const int32_t> labels,
+                               const dspk::Progress &progress) {
+  std::vector<int64_t> rows;
+  std::vector<int32_t> kept;
+  for (int64_t row = 0; row < std::ssize(labels); ++row)
+    if (labels[row] >= 0) {
+      rows.push_back(row);
+      kept.push_back(labels[row]);
+    }
+  if (int64_t found = countClusters(labels);
+      found < 2 || found == std::ssize(kept))
+    return "no silhouette, which needs two clusters, and one with two points";
+  double score = cluster::silhouetteScore(
+      stream, primitives::gather(stream, points, upload(stream, rows)),
+      upload(stream, kept), progress);
+  return fmt::format("silhouette {:.4f}{}", score,
+                     kept.size() < labels.size() ? " without the noise" : "");
+}
+
+struct Result {
+  std::vector<int32_t> labels;
+  std::string summary;
+};
+
+Result findClusters(Stream &stream, const View &points,
+                    const ClusterOptions &options) {
   Progress display(options.quiet);
   auto progress = [&](std::string_view stage, int64_t done, int64_t total) {
     display.enter(stage);
     display.update(done, total);
   };
-  std::vector<int32_t> labels(points.shape()[0]);
-  auto fetch = [&](const View &found) {
-    stream.copy(found, View::of(labels));
-    stream.synchronize();
-  };
-  uint64_t seed = options.seed.value_or(0);
-  if (options.method == "hdbscan") {
-    cluster::HdbscanOptions settings{.minSamples = options.minSamples,
-                                     .progress = progress};
-    settings.minClusterSize =
-        options.minClusterSize.value_or(settings.minClusterSize);
-    labels = cluster::hdbscan(stream, points, settings).labels;
-  } else if (options.clusters) {
-    fetch(cluster::kmeans(
-              stream, points, *options.clusters,
-              {.seed = seed, .restarts = kRestarts, .progress = progress})
-              .labels);
-  } else {
-    cluster::GraphOptions settings{.seed = seed, .progress = progress};
-    if (std::ssize(labels) < settings.minRows)
-      reject("there are {} rows, but --method graph needs {}", labels.size(),
-             settings.minRows);
-    fetch(cluster::graphCluster(stream, points, settings).labels);
-  }
+  std::vector labels = runMethod(stream, points, options, progress);
+  int64_t found = countClusters(labels);
+  std::string summary = fmt::format("{} cluster{} of {} points", found,
+                                    found == 1 ? "" : "s", labels.size());
+  if (int64_t noise = std::ranges::count(labels, -1))
+    summary += fmt::format(", {} of them noise", noise);
+  if (options.silhouette)
+    summary += "; " + describeSilhouette(stream, points, labels, progress);
   // A signal may have come since the last report.
   progress("", 0, 1);
-  return labels;
+  if (options.clusters && found < *options.clusters)
+    warn(fmt::format("found only {} of the {} clusters: points repeat, or "
+                     "centres lost all their members",
+                     found, *options.clusters));
+  return {std::move(labels), std::move(summary)};
 }
 
 std::string toLines(std::span<const int32_t> labels) {
@@ -236,16 +249,7 @@ void clusterFile(const ClusterOptions &options) {
                                       : parseColumns(info, options.columns);
     return Array::copyOf(stream, takePoints(info, stored, columns, options));
   }();
-  std::vector labels = findLabels(stream, points, options);
-  int64_t found = std::ranges::max(labels) + 1;
-  if (options.clusters && found < *options.clusters)
-    warn(fmt::format("found only {} of the {} clusters: points repeat, or "
-                     "centres lost all their members",
-                     found, *options.clusters));
-  std::string summary = fmt::format("{} cluster{} of {} points", found,
-                                    found == 1 ? "" : "s", labels.size());
-  if (int64_t noise = std::ranges::count(labels, -1))
-    summary += fmt::format(", {} of them noise", noise);
+  auto [labels, summary] = findClusters(stream, points, options);
 
   if (plotFile) {
     drawing::Drawing drawing = drawClusters(stream, points, labels, summary);
@@ -266,7 +270,7 @@ void clusterFile(const ClusterOptions &options) {
   if (!options.quiet ||
       (options.columns.empty() && std::ssize(columns) < info.channels))
     fmt::print(stderr, "columns used: {}\n", listColumns(info, columns));
-  if (!options.quiet)
+  if (!options.quiet || options.silhouette)
     fmt::print(stderr, "{}\n", summary);
 }
 

@@ -1,7 +1,7 @@
 // dspk: the command line of the runtime and the library.
 
 #include "dspk/Error.h"
-#include "lib/commands/Cluster.h"
+#include "lib/commands/ClusterMethods.h"
 #include "lib/commands/Commands.h"
 #include "lib/commands/Process.h"
 #include "lib/commands/Progress.h"
@@ -212,17 +212,23 @@ static void addCluster(CLI::App &app) {
       ->required();
   cluster
       ->add_option("--method", options->method,
-                   "Only kmeans needs the number of clusters; only hdbscan "
+                   "kmeans and gmm need the number of clusters; only hdbscan "
                    "leaves noise, as -1")
-      ->check(CLI::IsMember({"hdbscan", "kmeans", "graph"}))
+      ->check(CLI::IsMember(clusterMethods()))
       ->required();
   cluster->add_option("--min-cluster-size", options->minClusterSize,
                       "hdbscan; default: 5");
   cluster->add_option(
       "--min-samples", options->minSamples,
       "hdbscan: more leaves more noise; default: the least size");
-  cluster->add_option("--clusters", options->clusters, "kmeans: how many");
-  cluster->add_option("--seed", options->seed, "kmeans and graph; default: 0");
+  cluster->add_option("--clusters", options->clusters,
+                      "kmeans and gmm: how many");
+  cluster->add_option("--covariance", options->covariance,
+                      "gmm: full, tied, diag or spherical; default: full");
+  cluster->add_option("--seed", options->seed,
+                      "kmeans, gmm and graph; default: 0");
+  cluster->add_flag("--silhouette", options->silhouette,
+                    "Add the mean silhouette to the summary");
   cluster
       ->add_option("--columns", options->columns,
                    "Names, or places among the columns of numbers, as in "

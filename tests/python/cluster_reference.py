@@ -5,12 +5,21 @@ from scipy.cluster.hierarchy import linkage, to_tree
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 
+from commands import sample
+
 
 def blobs(rng, rows, columns, count, spread=6.0, dtype=np.float32):
     """Points of unit deviation about `count` centres, and the centre of each."""
     centres = spread * rng.standard_normal((count, columns))
     truth = rng.integers(count, size=rows)
     return (centres[truth] + rng.standard_normal((rows, columns))).astype(dtype), truth
+
+
+def real_table(name):
+    """The test skips without it."""
+    if name == "iris":
+        return np.loadtxt(sample("cluster/iris.csv"), delimiter=",", skiprows=1)[:, :4]
+    return np.load(sample("cluster/clusterable_data.npy"))
 
 
 def renumbered(labels):

@@ -7,6 +7,7 @@ import pytest
 
 from cluster_reference import blobs, renumbered
 from commands import error_of, run, sample
+from dspk.cluster import silhouette_score
 
 
 def cluster(path, method, *options):
@@ -25,7 +26,14 @@ def table(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "method", ["hdbscan --min-cluster-size 30", "kmeans --clusters 3", "graph"]
+    "method",
+    [
+        "hdbscan --min-cluster-size 30",
+        "kmeans --clusters 3",
+        "graph",
+        "gmm --clusters 3",
+        "gmm --clusters 3 --covariance tied",
+    ],
 )
 def test_methods(tmp_path, rng, method):
     x, truth = blobs(rng, 1500, 4, 3, spread=20)
@@ -33,6 +41,18 @@ def test_methods(tmp_path, rng, method):
     done = cluster(tmp_path / "x.npy", *method.split())
     np.testing.assert_array_equal(renumbered(labels_of(done.stdout)), renumbered(truth))
     assert done.stderr.endswith("3 clusters of 1500 points\n")
+
+
+def test_the_silhouette_leaves_out_noise(tmp_path, rng):
+    x = np.vstack([blobs(rng, 200, 2, 2, spread=20)[0], [[900, 900]]])
+    np.save(tmp_path / "x.npy", x)
+    options = "--min-cluster-size", 30, "--silhouette", "-q"
+    done = cluster(tmp_path / "x.npy", "hdbscan", *options)
+    labels = labels_of(done.stdout)
+    score = silhouette_score(x[labels >= 0], labels[labels >= 0])
+    assert done.stderr.endswith(f"; silhouette {score:.4f} without the noise\n")
+    done = cluster(tmp_path / "x.npy", "gmm", "--clusters", 1, "--silhouette")
+    assert "no silhouette, which needs two clusters" in done.stderr
 
 
 def test_columns(table):
@@ -78,6 +98,7 @@ def test_fewer_clusters_are_reported(table):
         ("graph", "there are 4 rows, but --method graph needs 20"),
         ("kmeans --clusters 5", "5 clusters of 4 points"),
         ("kmeans", "needs --clusters"),
+        ("gmm --clusters 2 --covariance round", "--covariance must be full, tied"),
         ("hdbscan --clusters 2", "--clusters does not apply"),
         ("graph --columns kind", "names 'kind', but the columns of numbers are 0 to 2"),
         ("graph --plot plot.pdf", ".svg or .png"),

@@ -8,13 +8,14 @@ import pytest
 
 import dspk
 from cluster_reference import blobs, renumbered
-from dspk.cluster import HDBSCAN, PCA, KMeans, NearestNeighbors
+from dspk.cluster import HDBSCAN, PCA, GaussianMixture, KMeans, NearestNeighbors
 
 CLASSES = [kind for kind in vars(dspk.cluster).values() if hasattr(kind, "fit")]
 
 
 def their(kind):
-    module = {NearestNeighbors: "neighbors", PCA: "decomposition"}.get(kind, "cluster")
+    module = {NearestNeighbors: "neighbors", PCA: "decomposition"}
+    module = (module | {GaussianMixture: "mixture"}).get(kind, "cluster")
     return getattr(pytest.importorskip(f"sklearn.{module}"), kind.__name__)
 
 
@@ -78,7 +79,9 @@ def test_parameters(kind):
         model.set_params(colour=1)
 
 
-@pytest.mark.parametrize("kind", [HDBSCAN, KMeans, NearestNeighbors, PCA])
+@pytest.mark.parametrize(
+    "kind", [GaussianMixture, HDBSCAN, KMeans, NearestNeighbors, PCA]
+)
 def test_defaults_are_scikit_learns(kind):
     theirs = their(kind)()
     ours = kind().get_params()
@@ -88,6 +91,8 @@ def test_defaults_are_scikit_learns(kind):
 
 # Each class's methods that take rows like those of its fit.
 METHODS = [
+    (GaussianMixture, "predict"),
+    (GaussianMixture, "score"),
     (KMeans, "predict"),
     (KMeans, "score"),
     (KMeans, "transform"),

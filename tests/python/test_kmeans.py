@@ -5,24 +5,26 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.stats import chisquare
 
-from cluster_reference import blobs, renumbered
+from cluster_reference import blobs, real_table, renumbered
 from dspk.cluster import ConvergenceWarning, KMeans, kmeans_plusplus
 
 pytestmark = pytest.mark.quick
 
 
-def lloyd(x, centres, most):
+def lloyd(x, centres, most, weights=None):
     """The centres, labels and inertia, and the iterations as scikit-learn counts."""
     x, before, iterations = x.astype(np.float64), None, 0
+    weights = np.ones(len(x)) if weights is None else weights.astype(np.float64)
     while iterations < most:
         iterations += 1
         labels = cdist(x, centres).argmin(1)
         if np.array_equal(labels, before):
             break
-        centres = np.array([x[labels == k].mean(0) for k in range(len(centres))])
+        members = (labels == np.arange(len(centres))[:, None]) * weights
+        centres = members @ x / members.sum(1, keepdims=True)
         before = labels
     squares = cdist(x, centres, "sqeuclidean")
-    return centres, squares.argmin(1), squares.min(1).sum(), iterations
+    return centres, squares.argmin(1), squares.min(1) @ weights, iterations
 
 
 @pytest.mark.parametrize(("columns", "most"), [(1, 2), (11, 300)])
@@ -35,6 +37,79 @@ def test_iterations(check, rng, columns, most):
 
     wanted = lloyd(x, x[:5], most)
     check(fit, wanted, x, x[:5], tolerance=1e-6, layouts=["dense", "strided"])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(("rows", "columns", "count"), [(9001, 2, 131), (5003, 37, 7)])
+def test_bounds_change_nothing(device, rng, rows, columns, count, dtype):
+    # Enough rows for groups of several tiles, and iterations for most to be skipped.
+    x, _ = blobs(rng, rows, columns, 5, spread=1, dtype=dtype)
+    model = KMeans(count, init=x[:count], max_iter=25, tol=0, device=device).fit(x)
+    squares = cdist(x, model.cluster_centers_, "sqeuclidean")
+    reached = squares[np.arange(rows), model.labels_]
+    np.testing.assert_allclose(reached, squares.min(1), 1e-5)
+    centres, labels, inertia, iterations = lloyd(x, x[:count], 25)
+    assert model.inertia_ == pytest.approx(inertia, 1e-3)
+    if dtype == np.float64:
+        np.testing.assert_array_equal(model.labels_, labels)
+        np.testing.assert_allclose(model.cluster_centers_, centres, atol=1e-13)
+        assert model.n_iter_ == iterations
+
+
+def test_weights(check, rng):
+    x, _ = blobs(rng, 333, 5, 4, spread=1)
+    weights = np.float32(rng.exponential(size=333) ** 4 * (np.arange(333) % 7 < 6))
+
+    def fit(x, weights):
+        model = KMeans(5, init=x[:5], tol=0).fit(x, sample_weight=weights)
+        score = model.score(x, sample_weight=weights)
+        return model.cluster_centers_, model.labels_, -score, model.n_iter_
+
+    wanted = lloyd(x, x[:5], 300, weights)
+    check(fit, wanted, x, weights, tolerance=1e-6, layouts=["dense", "strided"])
+
+
+def test_whole_weights_seed_as_copies_do(device, rng):
+    x, weights = rng.standard_normal((700, 3)), rng.integers(4, size=700)
+    options = {"random_state": 5, "device": device}
+    weighted, rows = kmeans_plusplus(x, 9, sample_weight=weights, **options)
+    copies = np.repeat(x, weights, 0)
+    np.testing.assert_array_equal(weighted, kmeans_plusplus(copies, 9, **options)[0])
+    assert weights[rows].all()
+    a = KMeans(9, tol=0, **options).fit(x, sample_weight=weights)
+    b = KMeans(9, tol=0, **options).fit(rng.permutation(copies))
+    np.testing.assert_allclose(a.cluster_centers_, b.cluster_centers_, atol=1e-12)
+
+
+def test_an_outlier_leaves_no_trace_in_other_centres(device):
+    x = np.float32([*np.linspace(0, 1, 100), *np.linspace(50, 51, 100), 3e7])[:, None]
+    model = KMeans(3, init=[[0], [0.7], [50]], tol=0, device=device).fit(x)
+    np.testing.assert_allclose(model.cluster_centers_[:, 0], [0.5, 50.5, 3e7], 1e-6)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("name", ["iris", "clusterable", "copies"])
+def test_equals_scikit_learn_on_tables(rng, name, weighted):
+    theirs = pytest.importorskip("sklearn.cluster").KMeans
+    if name == "copies":
+        x = rng.integers(6, size=(900, 3)) + 1e4
+    else:
+        x = real_table(name)
+    weights = rng.random(len(x)) if weighted else None
+    # Off the lattice, so that rounding does not decide ties.
+    init = x[:: len(x) // 5][:5] + rng.random((5, x.shape[1])) / 100
+    a, b = KMeans(5, init=init, device="cpu"), theirs(5, init=init)
+    got, wanted = (model.fit_transform(x, sample_weight=weights) for model in (a, b))
+    np.testing.assert_allclose(got, wanted, atol=1e-5)
+    np.testing.assert_array_equal(a.labels_, b.labels_)
+    assert (a.inertia_, a.n_iter_) == pytest.approx((b.inertia_, b.n_iter_))
+
+
+def test_ties_go_to_the_first_centre(device):
+    centres = np.float32([[x, y] for x in range(-5, 6, 2) for y in range(-5, 6, 2)])
+    x = np.float32([[x, y] for x in range(-6, 7) for y in range(-6, 7)])
+    model = KMeans(36, init=centres, device=device).fit(centres)
+    np.testing.assert_array_equal(model.predict(x), cdist(x, centres).argmin(1))
 
 
 def test_equals_scikit_learn(rng):
@@ -167,3 +242,35 @@ def test_cancelling(rng):
 def test_bad_input(options, error, message):
     with pytest.raises(error, match=message):
         KMeans(2, device="cpu").set_params(**options).fit(np.eye(6))
+
+
+@pytest.mark.parametrize(
+    ("weights", "message"),
+    [
+        ([1, -1, 1], "none may be negative"),
+        ([1, np.nan, 1], "weights hold NaN"),
+        (0, "all weights are zero"),
+        ([1, 1], "for each of the 3 rows"),
+    ],
+)
+def test_bad_weights(weights, message):
+    with pytest.raises(ValueError, match=message):
+        KMeans(2, device="cpu").fit(np.eye(3), sample_weight=weights)
+
+
+@pytest.mark.parametrize("options", [{}, {"init": [[0], [1]], "tol": 0}])
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        (np.nan, "NaN in row 70, column 0"),
+        (np.inf, "inf in row 70"),
+        (1e30, "overflow"),
+    ],
+)
+def test_bad_points(device, options, value, message):
+    x = np.arange(99, dtype=np.float32)[:, None]
+    model = KMeans(2, device=device, **options).fit(x)
+    x[70], x[80] = value, -value
+    for method in (model.fit, model.predict):
+        with pytest.raises(ValueError, match=message):
+            method(x)

@@ -2,13 +2,14 @@
 
 import functools
 import math
+import warnings
 from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from dspk import cluster
-from row import Array, Peer, torch
+from row import Array, Lazy, Peer, torch
 from rows.cluster import faiss, sklearn_cluster
 
 from ..case import Case, generates
@@ -22,6 +23,11 @@ JUDGED_STEPS = 10**8
 # PyTorch's matrix of distances is made in parts of this many.
 TORCH_PAIRS = 1 << 28
 ITERATIONS = 10
+# With less, a peer in float32 may find a covariance singular.
+REGULARIZATION = 1e-3
+
+sklearn_metrics: Any = Lazy("sklearn.metrics")
+sklearn_mixture: Any = Lazy("sklearn.mixture")
 
 
 def draw_blobs(
@@ -145,6 +151,122 @@ def seeding(draw: Draw, name: str) -> Case:
         ],
         # The seeds are random, and there may be few.
         tolerance=0.6,
+    )
+
+
+def _torch_mixture(x: Any, means: Any, kind: str) -> Any:
+    (k, size), rows = means.shape, len(x)
+    unit = torch.eye(size, dtype=x.dtype, device=x.device)
+    is_full = kind in ("full", "tied")
+    factors = unit.expand(k, size, size) if is_full else torch.ones_like(means)
+    weights = torch.full_like(means[:, 0], 1 / k)
+    for iteration in range(ITERATIONS + 1):
+        if is_full:
+            squares = ((x - means[:, None]) @ factors).square().sum(2).T
+        else:
+            precisions = factors * factors
+            squares = (x * x) @ precisions.T - 2 * x @ (means * precisions).T
+            squares += (means * means * precisions).sum(1)
+        scales = factors.diagonal(0, 1, 2) if is_full else factors
+        shares = (weights.log() + scales.log().sum(1) - squares / 2).softmax(1)
+        if iteration == ITERATIONS:
+            break
+        counts = shares.sum(0)[:, None] + 1e-6
+        weights, means = counts[:, 0] / rows, shares.T @ x / counts
+        if is_full:
+            if kind == "tied":
+                spreads = (x.T @ x - (counts * means).T @ means) / rows
+            else:
+                offsets = x - means[:, None]
+                spreads = (offsets * (shares / counts.T).T[..., None]).mT @ offsets
+            lower = torch.linalg.cholesky_ex(spreads + REGULARIZATION * unit)[0]
+            inverse = torch.linalg.solve_triangular(lower, unit, upper=False)
+            factors = inverse.mT.expand(k, size, size)
+        else:
+            spreads = shares.T @ (x * x) / counts - means * means + REGULARIZATION
+            if kind == "spherical":
+                spreads = spreads.mean(1, True).expand(k, size)
+            factors = spreads.rsqrt()
+    return means
+
+
+@generates("cluster", "cluster.GaussianMixture")
+def mixture(draw: Draw, name: str) -> Case:
+    kind = draw.choice(["full", "tied", "diag", "spherical"])
+    is_full = kind in ("full", "tied")
+    rows, dimensions = draw_table(draw, least_rows=100)
+    # A matrix needs several points for each of its rows.
+    dimensions = min(dimensions, rows // 10) if is_full else dimensions
+    each = 5 * dimensions if is_full else 20
+    k = draw.between(2, min(100, rows // each))
+    steps = 10 * k * max(dimensions * (dimensions if is_full else 1), 32)
+    rows = min(rows, max(draw.most_steps // steps, each * k))
+    x = draw_blobs(draw, rows, dimensions, 20, apart=1)
+    unit = np.eye(dimensions)
+    precisions = {"full": np.tile(unit, (k, 1, 1)), "tied": unit}
+    precisions |= {"diag": np.ones((k, dimensions)), "spherical": np.ones(k)}
+
+    def fit(library: Any, x: Any, start: Any) -> Any:
+        model = library.GaussianMixture(
+            k,
+            covariance_type=kind,
+            tol=0,
+            reg_covar=REGULARIZATION,
+            max_iter=ITERATIONS,
+            init_params="random_from_data",
+            weights_init=np.full(k, 1 / k),
+            means_init=start,
+            precisions_init=precisions[kind].astype(points.dtype),
+        )
+        with warnings.catch_warnings(action="ignore"):
+            return model.fit(x).means_
+
+    points, wide = x, x.astype(float)
+    exact = _cover(x, fit(sklearn_mixture, wide, wide[:k]))
+    inputs = [given(x, draw.layout(2)), given(x[:k])]
+    return Case(
+        text=f"{inputs[0]}, k={k}, {kind}",
+        inputs=inputs,
+        call=functools.partial(fit, cluster),
+        judge=lambda x, start, means: abs(_cover(x, means) / exact - 1),
+        peers=[
+            Peer("numpy", "scikit-learn", functools.partial(fit, sklearn_mixture)),
+            by_torch("EM", lambda x, start: _torch_mixture(x, start, kind)),
+        ],
+        tolerance=0.001,
+    )
+
+
+@generates("cluster", "cluster.silhouette_samples", "cluster.silhouette_score")
+def silhouette(draw: Draw, name: str) -> Case:
+    rows, dimensions = draw_table(draw, least_rows=100)
+    rows = min(rows, math.isqrt(draw.most_steps // max(dimensions, 32)))
+    k = draw.between(2, min(1000, rows // 10))
+    x, labels = draw_blobs(draw, rows, dimensions, k, apart=1), np.arange(rows) % k
+    function = name.removeprefix("cluster.")
+
+    def by_torch_means(x: Any, labels: Any) -> Any:
+        members = torch.nn.functional.one_hot(labels, k).to(x.dtype)
+        parts = x.split(max(TORCH_PAIRS // rows, 1))
+        sums = torch.cat([torch.cdist(part, x) @ members for part in parts])
+        sizes = members.sum(0)
+        own = (sums * members).sum(1) / (sizes[labels] - 1)
+        other = (sums / sizes).masked_fill(members > 0, math.inf).amin(1)
+        scores = (other - own) / torch.maximum(own, other)
+        return scores.mean() if function == "silhouette_score" else scores
+
+    exact = getattr(sklearn_metrics, function)(x.astype(float), labels)
+    inputs = [given(x, draw.layout(2)), given(labels)]
+    return Case(
+        text=f"{inputs[0]}, {k} clusters",
+        inputs=inputs,
+        call=getattr(cluster, function),
+        # Scores lie between -1 and 1.
+        judge=lambda x, labels, scores: float(np.abs(scores - exact).max()),
+        peers=[
+            Peer("numpy", "scikit-learn", getattr(sklearn_metrics, function)),
+            by_torch("cdist", by_torch_means),
+        ],
     )
 
 

@@ -10,8 +10,10 @@
 
 #include "dspk/Buffer.h"
 #include "dspk/Density.h"
+#include "dspk/Mixture.h"
 #include "dspk/Neighbors.h"
 #include "dspk/Progress.h"
+#include "dspk/Silhouette.h"
 #include "dspk/Stream.h"
 
 #include <functional>

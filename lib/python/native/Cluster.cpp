@@ -84,6 +84,18 @@ static const Subject kSubject([](nb::module_ &module) {
   define(module, "kmeans", &runKMeans);
   define(module, "nearest_centers", &findCenters);
   define(module, "center_distances", &cluster::centerDistances);
+  define(module, "silhouettes",
+         [](Stream &stream, const View &points, const View &labels,
+            const MaybeProgress &progress) {
+           return cluster::silhouettes(stream, points, labels,
+                                       progress.value_or(nullptr));
+         });
+  define(module, "silhouette_score",
+         [](Stream &stream, const View &points, const View &labels,
+            const MaybeProgress &progress) {
+           return cluster::silhouetteScore(stream, points, labels,
+                                           progress.value_or(nullptr));
+         });
   define(module, "graph_cluster", &runGraph);
 });
 

@@ -6,8 +6,10 @@ from ._estimator import *
 from ._graph import *
 from ._hdbscan import *
 from ._kmeans import *
+from ._mixture import *
 from ._neighbors import *
 from ._pca import *
+from ._silhouette import *
 
 # For help(). Type checkers follow the imports, and cannot read a computed list.
 if not _typing.TYPE_CHECKING:

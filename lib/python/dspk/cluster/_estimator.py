@@ -24,7 +24,7 @@ RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | Non
 
 
 class ConvergenceWarning(UserWarning):
-    """Fewer clusters were found than were asked for."""
+    """Fewer clusters were found than were asked for, or a fit did not converge."""
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -58,6 +58,13 @@ def seed_of(state: RandomState) -> int:
     if not 0 <= operator.index(state) < 1 << 64:
         raise ValueError(f"'random_state' is {state}, but must be 0 to 2**64 - 1")
     return int(state)
+
+
+def generator_of(state: RandomState) -> np.random.RandomState | np.random.Generator:
+    """For what NumPy draws. An integer gives the numbers that scikit-learn gets."""
+    if isinstance(state, np.random.RandomState | np.random.Generator):
+        return state
+    return np.random.RandomState(seed_of(state) % (1 << 32))
 
 
 def whole(name: str, value: Any) -> int:
