@@ -9,7 +9,8 @@ from cluster_reference import blobs, real_table, renumbered
 from dspk.cluster import ConvergenceWarning, GaussianMixture
 
 TYPES = ["full", "tied", "diag", "spherical"]
-ATTRIBUTES = ["weights_", "means_", "covariances_", "precisions_", "precisions_cholesky_"]
+ATTRIBUTES = ["weights_", "means_", "covariances_", "precisions_"]
+ATTRIBUTES += ["precisions_cholesky_", "lower_bounds_", "lower_bound_", "n_iter_"]
 
 
 def start(means, kind):
@@ -69,7 +70,7 @@ def assert_alike(x, options, tolerance):
     theirs = pytest.importorskip("sklearn.mixture").GaussianMixture(**options)
     ours = GaussianMixture(device="cpu", **options)
     np.testing.assert_array_equal(ours.fit_predict(x), theirs.fit_predict(x))
-    for name in [*ATTRIBUTES, "lower_bounds_", "lower_bound_", "n_iter_", "converged_"]:
+    for name in [*ATTRIBUTES, "converged_"]:
         wanted = getattr(theirs, name)
         close = {"rtol": 0, "atol": tolerance * np.abs(wanted).max(), "err_msg": name}
         np.testing.assert_allclose(getattr(ours, name), wanted, **close)
