@@ -3,29 +3,28 @@
 // index), which for one point's edges is by (weight, other end).
 //
 // A point's `component` is the index of that component's root. `lightest` and `chosen` are indexed
-// by roots, and start each round at their largest values.
+// by roots, and start each round anew.
 
 dspk.import "edge_functions.mlir"
 dspk.import "tile_functions.mlir"
 
-// Keys of weights all have the top bit set, so they order as signed numbers.
-dspk.func @weight_key(%weight) = bits(key(%weight))
-
-dspk.kernel @start_forest(%component: out i32[%N], %target: out i32[%N]) plain {
-  dspk.parallel (%i < %N) { %component[%i], %target[%i] = %i, %i }
-}
-
-dspk.kernel @start_round(%lightest: out bits[%N], %chosen: out i64[%N]) plain {
-  dspk.parallel (%i < %N) { %lightest[%i], %chosen[%i] = highest(bits), highest(i64) }
+// No edge is to weigh more than `most`. One component may rest, as the others will come to it. That
+// of the point `resting` does, which is likely to be the largest and the dearest to scan.
+dspk.kernel @start_round(%component: in i32[%N], %lightest: out bits[%N], %chosen: out i64[%N],
+    %resting: index, %most: real = 9.0) plain {
+  dspk.parallel (%i < %N) {
+    %rests = %resting >= 0 and %i == %component[%resting] edge clamp
+    %lightest[%i], %chosen[%i] = @weight_key(%rests ? 0 : %most), highest(i64)
+  }
 }
 
 // The lightest edge out of its component that each point knows of without a scan. `bound` is what
 // no other of its edges can be below; a point is settled if it knows one that is, or if what its
-// last scan found still leads out.
+// last scan found still leads out. The lists of neighbours may be empty.
 dspk.kernel @known_edges(%squares: in real[%K, %slots], %neighbors: in i32[%K, %slots],
     %core: in real[%N], %component: in i32[%N], %bound: inout real[%N], %target: inout i32[%N],
     %weight: inout real[%N], %isSettled: inout u8[%N], %lightest: inout bits[%N]) plain {
-  dspk.inputs (1 <= %K, %N <= %slots) {
+  dspk.inputs (%N <= %slots) {
     dspk.draw %neighbors, %component, %target from 0 to %N - 1
     dspk.draw %isSettled from 0 to 1
   }
@@ -39,11 +38,11 @@ dspk.kernel @known_edges(%squares: in real[%K, %slots], %neighbors: in i32[%K, %
         %wins = %component[%j] != %root and (%reach < %least or %reach == %least and %j < %end)
         %least, %end = %wins ? (%reach, %j) : (%least, %end)
       }
-      %farthest = %squares[%K - 1, %i]
+      %farthest = @at_least(%squares[%K - 1, %i] edge zero, %core[%i])
       %weight[%i], %target[%i] = %least, %end
       %bound[%i], %isSettled[%i] = @at_least(%bound[%i], %farthest), %least < %farthest
     }
-    dspk.accumulate min @weight_key(%weight[%i]), %lightest[%root]
+    dspk.accumulate min @weight_key(%weight[%i]), %lightest[%root] where (%weight[%i] < inf)
   }
 }
 

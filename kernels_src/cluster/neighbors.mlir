@@ -18,6 +18,17 @@ dspk.kernel @pack_points(%x: in real[%N, %D], %rows: in i64[%M], %tiles: in i32[
   }
 }
 
+// The same for all the rows of `x`, as one problem.
+dspk.kernel @pack_all(%x: in real[%N, %D], %points: out real[%N ceildiv 64, %D, 64],
+    %firstBad: inout i32[]) fast rows(%x: 1) fast columns(%x: 0) {
+  dspk.inputs { %x[%N floordiv 7, 0] = inf }
+  dspk.parallel (%tile < %N ceildiv 64, %d < %D, %q < 64) {
+    %value = %x[64 * %tile + %q, %d] edge zero
+    %points[%tile, %d, %q] = %value
+    if (not isfinite(%value)) { dspk.accumulate min 64 * %tile + %q, %firstBad[] }
+  }
+}
+
 // Puts an entry into a sorted list if it beats `worst`, the last, and gives the new last. Indices
 // come in rising order, so it passes no tie.
 dspk.func @offer(%distances: [%S, %K, %Q], %indices, %slice, %slot, %worst, %distance, %index) {
@@ -89,22 +100,5 @@ dspk.kernel @merge_nearest(%distances: inout real[%S, %K, %Q],
       %square, %position = %distances[%slice, %rank, %slot], %indices[%slice, %rank, %slot]
       %worst = @offer(%distances, %indices, 0, %slot, %worst, %square, %position)
     }
-  }
-}
-
-// From the lists to a row for each query. Lists that are longer than the rows hold the query
-// itself, which is left out. `isFar` becomes 1 if a distance overflowed, leaving a list not full.
-dspk.kernel @report_nearest(%squares: in real[%L, %slots], %found: in i32[%L, %slots],
-    %distances: out real[%Q, %K], %indices: out i64[%Q, %K], %isFar: inout i32[]) plain {
-  dspk.inputs (%K <= %L <= %K + 1, %Q <= %slots) {
-    dspk.draw %squares from 0 to 6 by 2
-    dspk.draw %found from -1 to %Q - 1
-  }
-  dspk.parallel (%q < %Q, %rank < %K) {
-    // Only its copies of lower index come before a query.
-    %precedes = %squares[%rank, %q] == 0 and %found[%rank, %q] < %q
-    %from = %rank + min(%L - %K, 1 - %precedes)
-    %distances[%q, %rank], %indices[%q, %rank] = sqrt(%squares[%from, %q]), %found[%from, %q]
-    dspk.accumulate max 1, %isFar[] where (%found[%from, %q] < 0)
   }
 }

@@ -17,6 +17,11 @@ dspk.func @tile_distances(%queries: [%TQ, %W], %queryTile, %references, %tile, %
   }
 }
 
+// What a search reports of a pair, in the order of Metric in dspk/Neighbors.h. For the cosine,
+// points have length 1.
+dspk.func @distance(%measure, %metric) =
+    %metric == 0 ? sqrt(%measure) : %metric == 1 ? min(0.5 * %measure, 2) : %measure
+
 // For `dspk.inputs`: the tables of P problems that share T tiles, with P <= T. Tile t starts at row
 // 64 t, and a problem's last is partly filled.
 dspk.func @draw_tiles(%tiles: inout i32[%T, 3], %P: index) {

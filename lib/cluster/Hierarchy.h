@@ -7,7 +7,7 @@
 
 namespace dspk::cluster::detail {
 
-/// Sets the labels and probabilities of `result` from its tree.
+/// Sets the labels, probabilities and lives of `result` from its tree.
 void selectClusters(Hdbscan &result, const HdbscanOptions &options);
 
 } // namespace dspk::cluster::detail

@@ -1,8 +1,12 @@
 // Exact nearest neighbours.
 
-#include "lib/cluster/Search.h"
-#include "neighbors.dspk.h"
-#include "runtime/support/Diagnostics.h"
+#include "dspk/Jagged.h"
+#include "dspk/Sort.h"
+#include "lib/cluster/Route.h"
+#include "lib/primitives/Rows.h"
+#include "lib/primitives/Unchecked.h"
+#include "lists.dspk.h"
+#include "radius.dspk.h"
 
 namespace dspk::cluster {
 
@@ -10,54 +14,122 @@ using namespace detail;
 using dspk::detail::reject;
 
 static constexpr std::string_view kCall = "nearestNeighbors";
+/// The neighbours that a radius is taken to hold, when its search is planned.
+static constexpr int64_t kUsualNeighborhood = 32;
 
-static Tiles prepare(Stream &stream, std::string_view name,
-                     const View &points) {
-  Tiles tiles(stream, points, Layout(points.shape()[0]));
-  tiles.checkFinite(stream, kCall, name);
-  return tiles;
+struct NeighborIndex::State {
+  State(Stream &stream, const View &references, Metric metric)
+      : model(references),
+        points(stream, kCall, "references", references, metric) {}
+
+  /// The checked queries, or the references if there are none.
+  const PointSet &prepare(Stream &stream, const std::optional<View> &queries,
+                          std::optional<PointSet> &storage) const {
+    if (!queries)
+      return points;
+    checkAlike(kCall, "queries", *queries, model);
+    return storage.emplace(stream, kCall, "queries", *queries, points.metric);
+  }
+
+  /// Only its type and shape are used.
+  View model;
+  PointSet points;
+};
+
+NeighborIndex::NeighborIndex(Stream &stream, const View &references,
+                             Metric metric) {
+  checkPoints(kCall, "references", references);
+  Reproducible reproducible;
+  state = std::make_shared<State>(stream, references, metric);
 }
 
-static Neighbors report(Stream &stream, const Lists &lists, const View &queries,
-                        int64_t count) {
-  Dims shape = {queries.shape()[0], count};
-  Neighbors result{Array(stream, queries.type(), shape),
+Neighbors NeighborIndex::nearest(Stream &stream,
+                                 const std::optional<View> &queries,
+                                 int64_t count,
+                                 const Progress &progress) const {
+  const PointSet &references = state->points;
+  int64_t listed = count + !queries;
+  if (count < 1 || listed > references.count())
+    reject("{}: cannot find {} neighbours {} {} {}", kCall, count,
+           queries ? "among" : "for each of", references.count(),
+           queries ? "references" : "points");
+
+  Reproducible reproducible;
+  std::optional<PointSet> storage;
+  const PointSet &from = state->prepare(stream, queries, storage);
+  Dims shape = {from.count(), count};
+  Neighbors result{Array(stream, references.type(), shape),
                    Array(stream, ElementType::I64, shape)};
   Array isFar = zeros(stream, ElementType::I32, {});
-  kernels::reportNearest(stream, lists.squares(), lists.indices(),
-                         result.distances, result.indices, isFar);
+  Route(stream, references, from, listed, progress)
+      .findNearest(listed, [&](const Found &found) {
+        kernels::reportNearest(stream, found.values, found.names, found.rows,
+                               result.distances, result.indices, isFar,
+                               static_cast<int64_t>(references.metric));
+      });
   if (download<int32_t>(stream, isFar).front() != 0)
-    rejectOverflow(kCall, queries.type());
+    rejectOverflow(kCall, references.type());
   return result;
+}
+
+/// Stable sorts, by the least significant key first.
+static void sortEach(Stream &stream, Neighborhoods &found, const View &counts) {
+  using primitives::detail::gatherUnchecked;
+  Array queries = primitives::expand(stream, counts).items;
+  Array order = primitives::argsort(stream, found.indices);
+  for (const View &keys : {found.distances.view(), queries.view()})
+    order = primitives::sortPairs(
+                stream, gatherUnchecked(stream, keys, order, 0), order)
+                .second;
+  found.distances = gatherUnchecked(stream, found.distances, order, 0);
+  found.indices = gatherUnchecked(stream, found.indices, order, 0);
+}
+
+Neighborhoods NeighborIndex::within(Stream &stream,
+                                    const std::optional<View> &queries,
+                                    double radius,
+                                    const RadiusOptions &options) const {
+  const PointSet &references = state->points;
+  if (references.metric == Metric::InnerProduct)
+    reject("{}: the inner product is no distance, and has no radius", kCall);
+  if (!(radius >= 0))
+    reject("{}: the radius is {}, but must not be negative", kCall, radius);
+
+  Reproducible reproducible;
+  std::optional<PointSet> storage;
+  const PointSet &from = state->prepare(stream, queries, storage);
+  Route route(stream, references, from, kUsualNeighborhood, options.progress);
+  double limit = limitOf(radius, references);
+  // A point is within any radius of itself.
+  Array totals = filled(stream, from.count(), queries ? 0 : -1);
+  route.foldWithin(kernels::countWithinKernel(), limit,
+                   filled(stream, references.count(), 1), totals, INFINITY);
+
+  using namespace primitives::detail;
+  Array counts = convertIntegers(stream, totals, ElementType::I64);
+  Array offsets = offsetsOf(stream, counts);
+  int64_t total = readLast(stream, offsets);
+  Neighborhoods found{Array(stream, references.type(), {total}),
+                      Array(stream, ElementType::I64, {total}),
+                      std::move(offsets)};
+  route.listWithin(limit, Array::copyOf(stream, found.offsets), found.distances,
+                   found.indices);
+  if (options.sorted)
+    sortEach(stream, found, counts);
+  stream.synchronize();
+  return found;
 }
 
 Neighbors nearestNeighbors(Stream &stream, const View &references,
                            const View &queries, int64_t count,
                            const Progress &progress) {
-  checkPoints(kCall, "references", references);
-  checkAlike(kCall, "queries", queries, references);
-  if (count < 1 || count > references.shape()[0])
-    reject("{}: cannot find {} neighbours among {} references", kCall, count,
-           references.shape()[0]);
-
-  Reproducible reproducible;
-  Tiles to = prepare(stream, "references", references);
-  Tiles from = prepare(stream, "queries", queries);
-  return report(stream, Lists(stream, from, to, count, progress), queries,
-                count);
+  return NeighborIndex(stream, references)
+      .nearest(stream, queries, count, progress);
 }
 
 Neighbors nearestNeighbors(Stream &stream, const View &points, int64_t count,
                            const Progress &progress) {
-  checkPoints(kCall, "points", points);
-  if (count < 1 || count >= points.shape()[0])
-    reject("{}: cannot find {} neighbours for each of {} points", kCall, count,
-           points.shape()[0]);
-
-  Reproducible reproducible;
-  Tiles tiles = prepare(stream, "points", points);
-  return report(stream, Lists(stream, tiles, tiles, count + 1, progress),
-                points, count);
+  return NeighborIndex(stream, points).nearest(stream, {}, count, progress);
 }
 
 } // namespace dspk::cluster

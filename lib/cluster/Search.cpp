@@ -13,35 +13,71 @@ namespace dspk::cluster::detail {
 
 /// Longer launches delay progress and cancelling; shorter ones idle the device.
 static constexpr double kLaunchSeconds = 0.1;
-/// The differences that a first launch may take on each lane of a unit, of
-/// which only so many compute at once. Later launches follow the measured
-/// speed.
-static constexpr double kFirstWork = 3.2e7;
+/// A first launch is estimated to take this long. Later launches follow the
+/// measured speed.
+static constexpr double kFirstSeconds = 0.01;
+/// The differences of floats that a lane takes in a second. Only so many lanes
+/// of a unit compute at once.
+static constexpr double kLaneSpeed = 3.2e9;
 static constexpr unsigned kMostBusyLanes = 64;
 /// With fewer blocks each, several units would get uneven shares.
 static constexpr int64_t kFewestBlocksPerUnit = 2;
 /// The fewest tiles in a slice. Each slice starts its lists anew, which is
 /// slow.
 static constexpr int64_t kMinSpan = 8;
-/// What selecting from a pair costs, in differences.
-static constexpr int64_t kSelectionWork = 4;
+
+/// An emulated device is no more than its host.
+static Device hardwareOf(Device device) {
+  return device.info().software ? Device::cpu() : device;
+}
+
+double estimateSeconds(Device device, ElementType type, double differences) {
+  device = hardwareOf(device);
+  const DeviceInfo &info = device.info();
+  double lanes =
+      static_cast<double>(dspk::detail::countWorkers(device)) *
+      std::min(info.residentThreads * info.vectorLanes, kMostBusyLanes);
+  return differences * (type == ElementType::F64 ? 2 : 1) /
+         (lanes * kLaneSpeed);
+}
+
+void pace(Stream &stream, int64_t total, int64_t least, int64_t most,
+          std::string_view stage, const Progress &progress,
+          const std::function<void(int64_t, int64_t)> &launch) {
+  using Clock = std::chrono::steady_clock;
+  int64_t size = least;
+  for (int64_t begin = 0; begin < total;) {
+    int64_t end = std::min(begin + std::min(size, most), total);
+    Clock::time_point start = Clock::now();
+    launch(begin, end);
+    if (end == total)
+      break;
+    stream.synchronize();
+    if (progress)
+      progress(stage, end, total);
+    double seconds =
+        std::chrono::duration<double>(Clock::now() - start).count();
+    // A short launch says little about a much longer one.
+    size = std::max(
+        least, static_cast<int64_t>(static_cast<double>(end - begin) *
+                                    std::min(kLaunchSeconds / seconds, 8.0)));
+    begin = end;
+  }
+  if (progress)
+    progress(stage, total, total);
+}
 
 Pass::Pass(Device device, const Tiles &queries, const Tiles &references)
     : queryTiles(queries.count()),
       referenceTiles(std::max<int64_t>(references.widest, 1)) {
-  // An emulated device is no more than its host.
-  if (device.info().software)
-    device = Device::cpu();
-  const DeviceInfo &info = device.info();
+  device = hardwareOf(device);
   int64_t units = dspk::detail::countWorkers(device);
   int64_t blocks = units * std::max(dspk::detail::teamsPerUnit(device),
                                     std::min(units, kFewestBlocksPerUnit));
-  double budget =
-      kFirstWork * static_cast<double>(units) *
-      std::min(info.residentThreads * info.vectorLanes, kMostBusyLanes);
   auto tileWork = static_cast<double>(kTile * kTile *
                                       (queries.dimensions() + kSelectionWork));
-  auto affordable = static_cast<int64_t>(budget / tileWork);
+  auto affordable = static_cast<int64_t>(
+      kFirstSeconds / estimateSeconds(device, queries.source.type(), tileWork));
 
   int64_t wanted = queryTiles >= blocks
                        ? 1
@@ -54,28 +90,8 @@ Pass::Pass(Device device, const Tiles &queries, const Tiles &references)
 
 void Pass::run(Stream &stream, std::string_view stage, const Progress &progress,
                const std::function<void(int64_t, int64_t)> &launch) const {
-  using Clock = std::chrono::steady_clock;
-  int64_t size = firstLaunch;
-  for (int64_t begin = 0; begin < tilesPerSlice;) {
-    int64_t end = std::min(begin + size, tilesPerSlice);
-    Clock::time_point start = Clock::now();
-    launch(begin, end);
-    begin = end;
-    if (end == tilesPerSlice)
-      break;
-    stream.synchronize();
-    if (progress)
-      progress(stage, end, tilesPerSlice);
-    double seconds =
-        std::chrono::duration<double>(Clock::now() - start).count();
-    // A short launch says little about a much longer one.
-    size =
-        std::max(firstLaunch,
-                 static_cast<int64_t>(static_cast<double>(size) *
-                                      std::min(kLaunchSeconds / seconds, 8.0)));
-  }
-  if (progress)
-    progress(stage, tilesPerSlice, tilesPerSlice);
+  pace(stream, tilesPerSlice, firstLaunch, tilesPerSlice, stage, progress,
+       launch);
 }
 
 Lists::Lists(Stream &stream, const Tiles &queries, const Tiles &references,

@@ -7,6 +7,19 @@
 
 namespace dspk::cluster::detail {
 
+/// What selecting from a pair costs, in differences.
+inline constexpr int64_t kSelectionWork = 4;
+
+/// About how long the device takes to subtract, square and add so many pairs of
+/// coordinates.
+double estimateSeconds(Device device, ElementType type, double differences);
+
+/// Calls `launch` with ranges that cover 0 to `total`. The first has `least`
+/// items. Later ones take about 100 ms, and have at most `most`.
+void pace(Stream &stream, int64_t total, int64_t least, int64_t most,
+          std::string_view stage, const Progress &progress,
+          const std::function<void(int64_t begin, int64_t end)> &launch);
+
 /// How a pass is spread: the references are cut into slices, so that few
 /// queries fill a device, and each slice into launches of about 100 ms.
 class Pass {

@@ -56,8 +56,14 @@ Tiles::Tiles(Stream &stream, const View &x, const Layout &layout,
   for (const Layout::Problem &problem : layout.problems)
     widest = std::max(widest, ceilDiv(problem.points, kTile));
   Array none(stream, ElementType::I64, {0});
-  kernels::packPoints(stream, x, rows.value_or(none), tiles, points,
-                      firstBadRow.view().select(0, 0));
+  View firstBad = firstBadRow.view().select(0, 0);
+  if (!rows && batch.size() == 1 && batch.front().points == x.shape()[0])
+    kernels::packAll(stream, x,
+                     points.view().reshape({count(), dimensions(), kTile}),
+                     firstBad);
+  else
+    kernels::packPoints(stream, x, rows.value_or(none), tiles, points,
+                        firstBad);
 }
 
 void Tiles::checkFinite(Stream &stream, std::string_view call,

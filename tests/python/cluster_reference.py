@@ -3,8 +3,11 @@
 import numpy as np
 from scipy.cluster.hierarchy import linkage, to_tree
 from scipy.ndimage import gaussian_filter1d
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
+import dspk
 from commands import sample
 
 
@@ -20,6 +23,32 @@ def real_table(name):
     if name == "iris":
         return np.loadtxt(sample("cluster/iris.csv"), delimiter=",", skiprows=1)[:, :4]
     return np.load(sample("cluster/clusterable_data.npy"))
+
+
+def awkward(rng, kind, rows, columns):
+    """Points that mislead a grid, a tree or an order."""
+    x = rng.standard_normal((rows, columns))
+    if kind == "ties":
+        x = (4 * x).round() / 4
+    elif kind == "offset":
+        x = (16 * x).round() / 16 + 1e6
+    elif kind == "outliers":
+        x[::97] *= 1e12
+    elif kind == "far clusters":
+        x[::2] += 1e4
+    elif kind == "tiny":
+        x *= 1e-15
+    elif kind == "copies":
+        x = x[rng.integers(3, size=rows)]
+    elif kind == "line":
+        x = np.sort(x[:, :1], axis=0) * np.ones(columns)
+    return x
+
+
+def rows_for_tree(device):
+    """Enough that a tree repays its launches on the device."""
+    (info,) = (info for info in dspk.devices() if info.name == device)
+    return 4000 if info.software else max(9000, 500 * info.units)
 
 
 def renumbered(labels):
@@ -56,6 +85,51 @@ def kruskal(weights):
             component[component == a] = b
             edges.append((low[edge], high[edge]))
     return np.array(edges)
+
+
+def dbscan(x, eps, min_samples, weights=None):
+    """The labels, and the rows of the core points."""
+    tree = KDTree(x)
+    near = tree.sparse_distance_matrix(tree, eps, output_type="coo_matrix")
+    near.data[:] = 1
+    near = near.tocsr()
+    totals = near @ (np.ones(len(x)) if weights is None else weights)
+    cores = np.flatnonzero(totals >= min_samples)
+    own = renumbered(connected_components(near[cores][:, cores])[1])
+    reach, labels = near[:, cores].tocoo(), np.full(len(x), len(x))
+    np.minimum.at(labels, reach.row, own[reach.col].astype(int))
+    return np.where(labels < len(x), labels, -1), cores
+
+
+def hdbscan(x, min_size, min_samples):
+    """Labels by excess of mass, cutting all edges of a weight at once."""
+    weights = reachability(x, min_samples)
+
+    def follow(rows, birth):
+        """The stability of the best clusters in a cluster, and those."""
+        members, own = rows, 0.0
+        while True:
+            inside = weights[np.ix_(rows, rows)]
+            top = prim(inside)[-1]
+            density = 1 / top if top else np.inf
+            names = connected_components(inside < top)[1]
+            parts = [rows[names == name] for name in range(names.max() + 1)]
+            large = [part for part in parts if len(part) >= min_size]
+            stays = len(large[0]) if len(large) == 1 else 0
+            own += (density - birth) * (len(rows) - stays)
+            if not stays:
+                break
+            rows = large[0]
+        below = [follow(part, density) for part in large]
+        total = sum(stability for stability, _ in below)
+        if birth and own >= total:
+            return own, [members]
+        return total, [rows for _, clusters in below for rows in clusters]
+
+    labels = np.full(len(x), -1)
+    for label, rows in enumerate(follow(np.arange(len(x)), 0)[1]):
+        labels[rows] = label
+    return renumbered(labels)
 
 
 def widened(x, labels, min_size, epsilon):

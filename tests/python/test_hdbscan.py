@@ -1,10 +1,26 @@
 """HDBSCAN's tree against Prim and Kruskal, and its labels against scikit-learn."""
 
+import pickle
+
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial import Delaunay
+from scipy.spatial.distance import cdist
 
 import dspk
-from cluster_reference import blobs, kruskal, prim, reachability, renumbered, widened
+from cluster_reference import (
+    awkward,
+    blobs,
+    hdbscan,
+    kruskal,
+    prim,
+    reachability,
+    renumbered,
+    rows_for_tree,
+    widened,
+)
 from commands import sample
 from dspk import _native
 from dspk.cluster import HDBSCAN
@@ -49,12 +65,46 @@ def test_tied_edges_go_by_index(check, rng):
     check(lambda x: HDBSCAN(4).fit(x).tree_edges_, wanted, x, layouts=["dense"])
 
 
-@pytest.mark.parametrize("is_tied", [False, True])
-def test_pruning_changes_nothing(device, rng, is_tied):
-    x, _ = blobs(rng, 1500, 2, 12, spread=10)
+def test_in_a_tree_the_edges_are_delaunays_lightest(check, device, rng):
+    x = blobs(rng, rows_for_tree(device), 2, 9, spread=20)[0]
+    x = np.unique(x, axis=0)
+    starts, ends = Delaunay(x).vertex_neighbor_vertices
+    own = np.arange(len(x)).repeat(np.diff(starts))
+    lengths = np.linalg.norm(x[own].astype(float) - x[ends], axis=1)
+    graph = csr_array((lengths, ends, starts))
+    wanted = np.sort(minimum_spanning_tree(graph).data)
+
+    def verify(weights):
+        np.testing.assert_allclose(weights, wanted, rtol=2e-6)
+
+    check(lambda x: HDBSCAN(5, 1).fit(x).tree_weights_, verify, x, layouts=["dense"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "samples"), [("normal", 200), ("ties", 9), ("outliers", 5), ("copies", 5)]
+)
+def test_a_tree_gives_what_all_pairs_give(rng, kind, samples):
+    x = awkward(rng, kind, 14000, 2).astype(np.float32)
+    # So many columns rule out a tree.
+    few, many = (
+        HDBSCAN(20, samples, device="cpu").fit(np.pad(x, [(0, 0), (0, zeros)]))
+        for zeros in (0, 29)
+    )
+    for name in ("tree_weights_", "labels_", "probabilities_"):
+        np.testing.assert_array_equal(getattr(few, name), getattr(many, name))
+
+
+@pytest.mark.parametrize(("is_tied", "rows"), [(False, 1500), (True, 4000)])
+def test_pruning_changes_nothing(device, rng, is_tied, rows):
+    x, _ = blobs(rng, rows, 2, 12, spread=10)
     x = dspk.asarray(x.round() if is_tied else x, device=device)
     pruned, full = (
-        _native.hdbscan(x._stream, x, 10, None, False, 0.0, prunes, None)
+        _native.export_hdbscan(
+            x._stream,
+            _native.hdbscan(
+                x._stream, x, 10, None, False, 0.0, prunes, None, False, None
+            ),
+        )
         for prunes in (True, False)
     )
     assert pruned[0].numpy().max() > 3
@@ -77,6 +127,68 @@ def test_equals_scikit_learn_without_ties(rng, method):
     assert 0 < wanted.max() < ours.labels_.max()
     ours.set_params(cluster_selection_epsilon=1.0)
     np.testing.assert_array_equal(ours.fit_predict(x), wanted)
+
+
+@pytest.mark.parametrize("method", ["eom", "leaf"])
+@pytest.mark.parametrize(
+    ("blob_count", "options"),
+    [
+        (1, {"allow_single_cluster": True}),
+        (1, {"allow_single_cluster": True, "min_cluster_size": 150}),
+        (5, {"allow_single_cluster": True, "max_cluster_size": 50}),
+        (5, {"max_cluster_size": 50}),
+    ],
+)
+def test_limits_on_clusters_equal_scikit_learns(rng, method, blob_count, options):
+    x, _ = blobs(rng, 400, 2, blob_count, dtype=np.float64)
+    options = {"min_samples": 2, "cluster_selection_method": method} | options
+    ours, theirs = HDBSCAN(device="cpu", **options).fit(x), fit_theirs(x, **options)
+    np.testing.assert_array_equal(ours.labels_, renumbered(theirs.labels_))
+    np.testing.assert_allclose(ours.probabilities_, theirs.probabilities_, rtol=1e-12)
+
+
+def test_edges_of_equal_weight_join_at_once(rng):
+    few = np.array([[0, 0, 0]] * 5 + [[1, 0, 0]] * 2 + [[1, 1, 0]], float)
+    cases = [(few, 2, 2), (blobs(rng, 120, 2, 5, dtype=float)[0], 4, 6)]
+    cases += [(rng.integers(n, size=(90, 2)).astype(float), 4, 3) for n in (9, 25)]
+    for x, size, samples in cases:
+        wanted = hdbscan(x, size, samples)
+        for _ in range(8):
+            order = rng.permutation(len(x))
+            labels = HDBSCAN(size, samples, device="cpu").fit_predict(x[order])
+            np.testing.assert_array_equal(labels, renumbered(wanted[order]))
+
+
+def test_stored_centres(check, rng):
+    x = blobs(rng, 330, 3, 3, spread=20)[0] + 1000
+    model = HDBSCAN(15, 2, device="cpu").fit(x)
+    centroids, medoids = [], []
+    for label in range(model.labels_.max() + 1):
+        own = model.labels_ == label
+        weights = model.probabilities_[own]
+        centroids.append(np.average(x[own], 0, weights))
+        medoids.append(x[own][(cdist(x[own], x[own]) @ weights).argmin()])
+
+    def fit(x):
+        model = HDBSCAN(15, 2, store_centers="both").fit(x)
+        return model.centroids_, model.medoids_
+
+    check(fit, (centroids, medoids), x, tolerance=2e-7, layouts=["dense"])
+    model.set_params(store_centers="both").fit(np.ones((20, 3)))
+    assert model.centroids_.shape == model.medoids_.shape == (0, 3)
+
+
+def test_labels_for_new_points(check, device, rng):
+    x, truth = blobs(rng, 700, 4, 3, spread=20)
+    fitted, new = np.vstack([x[:600], 200 * x[:3]]), np.vstack([x[600:], -200 * x[:1]])
+    model = HDBSCAN(15, device=device).fit(fitted)
+    wanted = np.append(renumbered(truth)[600:], -1)
+    check(model.predict, wanted, new, layouts=["dense"])
+
+    model = pickle.loads(pickle.dumps(model))
+    labels, probabilities = model.predict(fitted, return_probabilities=True)
+    np.testing.assert_array_equal(labels, model.labels_)
+    np.testing.assert_allclose(probabilities, model.probabilities_, rtol=1e-6)
 
 
 def assert_equal_but_for_ties(x, ours, **options):

@@ -5,7 +5,12 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import dspk
-from dspk.cluster import NearestNeighbors, NotFittedError
+from dspk.cluster import (
+    NearestNeighbors,
+    NotFittedError,
+    kneighbors_graph,
+    radius_neighbors_graph,
+)
 
 
 def search(count):
@@ -19,7 +24,13 @@ def nearest(distances, count):
 
 @pytest.mark.parametrize(
     ("rows", "queries", "columns", "count"),
-    [(1, 1, 1, 1), (131, 70, 1, 3), (1100, 65, 7, 128), (70, 9, 1000, 70)],
+    [
+        (1, 1, 1, 1),
+        (131, 70, 1, 3),
+        (1100, 65, 7, 128),
+        (70, 9, 1000, 70),
+        (40000, 3, 2, 1500),
+    ],
 )
 def test_sizes(check, rng, rows, queries, columns, count):
     x, q = (rng.standard_normal((n, columns), np.float32) for n in (rows, queries))
@@ -36,9 +47,86 @@ def test_sizes(check, rng, rows, queries, columns, count):
 
 
 @pytest.mark.subgroups
-def test_ties_go_to_the_lower_index(check, rng):
-    x, q = (rng.integers(3, size=(n, 3)).astype(np.float32) for n in (1100, 20))
-    check(search(60), nearest(cdist(q, x), 60), x, q, tolerance=1e-7, layouts=["dense"])
+@pytest.mark.parametrize(("rows", "count"), [(1100, 60), (40000, 300)])
+def test_ties_go_to_the_lower_index(check, rng, rows, count):
+    x, q = (rng.integers(3, size=(n, 3)).astype(np.float32) for n in (rows, 5))
+    wanted = nearest(cdist(q, x), count)
+    check(search(count), wanted, x, q, tolerance=1e-7, layouts=["dense"])
+
+
+def test_references_that_come_ever_nearer(device):
+    x = np.arange(70000, 0, -1, np.float32)[:, None]
+    indices = NearestNeighbors(n_neighbors=9, device=device).fit(x).kneighbors([[0]])[1]
+    assert indices.tolist() == [list(range(69999, 69990, -1))]
+
+
+@pytest.mark.parametrize("metric", ["cosine", "inner_product"])
+def test_other_metrics(check, rng, metric):
+    x = (rng.standard_normal((203, 9)) * rng.lognormal(0, 2, (203, 1))).astype("f")
+    x[5] = 0
+    wide = x.astype(float)
+    products = wide @ wide.T
+    lengths = np.maximum(np.linalg.norm(wide, axis=1), 1e-30)
+    exact = (
+        1 - products / np.outer(lengths, lengths) if metric == "cosine" else -products
+    )
+    exact += np.diag(np.full(len(x), np.inf))
+
+    def verify(distances, indices):
+        wanted = nearest(exact, 6)[0]
+        limit = 1e-6 * (1 if metric == "cosine" else lengths[:, None] * lengths.max())
+        assert (abs(distances - wanted) <= limit).all()
+        assert (abs(np.take_along_axis(exact, indices, 1) - wanted) <= limit).all()
+
+    finder = NearestNeighbors(n_neighbors=6, metric=metric)
+    check(lambda x: finder.fit(x).kneighbors(), verify, x, layouts=["dense", "strided"])
+
+
+def test_the_cosine_ignores_any_scale():
+    x = np.float32([[1e30, 0], [1e-30, 1e-30], [-1, 0]])
+    finder = NearestNeighbors(metric="cosine", device="cpu").fit(x)
+    distances, indices = finder.radius_neighbors(x[:1], 2, sort_results=True)
+    assert indices[0].tolist() == [0, 1, 2]
+    np.testing.assert_allclose(distances[0], [0, 1 - 0.5**0.5, 2], atol=1e-6)
+
+
+@pytest.mark.parametrize("radius", [0, 1, np.sqrt(3), np.inf])
+def test_within_a_radius(device, rng, radius):
+    x, q = (rng.integers(5, size=(n, 3)).astype(np.float32) for n in (4200, 7))
+    finder = NearestNeighbors(radius=radius, device=device).fit(x)
+    unsorted = finder.radius_neighbors(q, return_distance=False)
+    found = finder.radius_neighbors(q, sort_results=True)
+    for exact, rows, distances, indices in zip(
+        cdist(q, x), unsorted, *found, strict=True
+    ):
+        wanted = np.argsort(exact, kind="stable")[: (exact <= radius).sum()]
+        np.testing.assert_array_equal(indices, wanted)
+        np.testing.assert_array_equal(np.sort(rows), np.sort(wanted))
+        np.testing.assert_allclose(distances, exact[wanted], rtol=2e-7)
+    assert len(finder.radius_neighbors(q[:0])[0]) == 0
+    assert finder.radius_neighbors(q + 99, 1, sort_results=True)[1][0].size == 0
+
+
+@pytest.mark.parametrize("mode", ["connectivity", "distance"])
+@pytest.mark.parametrize("include_self", [False, True, "auto"])
+def test_graphs_equal_scikit_learns(rng, mode, include_self):
+    theirs = pytest.importorskip("sklearn.neighbors")
+    x, options = (
+        rng.standard_normal((70, 3)),
+        {"mode": mode, "include_self": include_self},
+    )
+    for function, reach in ((kneighbors_graph, 4), (radius_neighbors_graph, 0.8)):
+        ours = function(x, reach, device="cpu", **options)
+        wanted = getattr(theirs, function.__name__)(x, reach, **options)
+        assert (ours.format, ours.nnz) == (wanted.format, wanted.nnz)
+        np.testing.assert_allclose(ours.toarray(), wanted.toarray(), rtol=1e-12)
+
+
+def test_a_fit_outlasts_changes_to_its_rows(rng):
+    x = rng.standard_normal((50, 2))
+    finder, query = NearestNeighbors(device="cpu").fit(x), x[7:8].copy()
+    x[:] = np.nan
+    assert finder.kneighbors(query)[1][0, 0] == 7
 
 
 def test_each_point_among_the_others(check, rng):
@@ -103,6 +191,13 @@ def test_bad_input():
         finder.fit(x[0])
     with pytest.raises(NotImplementedError, match="p=2"):
         NearestNeighbors(p=1).fit(x)
+    with pytest.raises(ValueError, match="must not be negative"):
+        finder.radius_neighbors(x, -1)
+    products = NearestNeighbors(metric="inner_product", device="cpu").fit(x + 1e30)
+    with pytest.raises(ValueError, match="overflow f32"):
+        products.kneighbors(x + 1e30)
+    with pytest.raises(ValueError, match="has no radius"):
+        products.radius_neighbors(x)
     x[4, 2] = np.nan
     with pytest.raises(ValueError, match="NaN in row 4, column 2"):
         finder.fit(x)

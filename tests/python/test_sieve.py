@@ -6,9 +6,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 import dspk
+from cluster_reference import awkward
 from dspk.cluster import HDBSCAN, NearestNeighbors
 
-REFERENCES, COLUMNS = 20001, 19
+REFERENCES, COLUMNS = 20001, 31
 
 
 @pytest.fixture
@@ -24,28 +25,11 @@ def queries(device):
     return max(2501, 80 * info.units)
 
 
-def draw(case, rng, rows):
-    x = rng.standard_normal((rows, COLUMNS))
-    if case == "ties":
-        x = rng.integers(2, size=x.shape)
-    elif case == "offset":
-        x = (16 * x).round() / 16 + 1e6
-    elif case == "outliers":
-        x[::97] *= 1e12
-    elif case == "far clusters":
-        x[::2] += 1e4
-    elif case == "tiny":
-        x *= 1e-15
-    elif case == "copies":
-        x = x[rng.integers(3, size=rows)]
-    return x
-
-
 @pytest.mark.parametrize(
     "case", ["normal", "ties", "offset", "outliers", "far clusters", "tiny", "copies"]
 )
 def test_lists_equal_those_of_few_queries(check, device, rng, dtype, queries, case):
-    x = draw(case, rng, REFERENCES + queries // 2).astype(dtype)
+    x = awkward(rng, case, REFERENCES + queries // 2, COLUMNS).astype(dtype)
     x, q = x[:REFERENCES], x[-queries:]
     finder = NearestNeighbors(n_neighbors=2, device=device).fit(x)
     # So few queries at a time take the pass over all pairs.
@@ -65,6 +49,9 @@ def test_far_clusters_are_joined_by_their_lightest_edge(check, rng, dtype):
     x = rng.standard_normal((REFERENCES, 3)).astype(dtype)
     x[::2, 0] += 14
     gap = KDTree(x[::2]).query(x[1::2])[0].min()
+
+    # So many columns rule out a tree.
+    x = np.pad(x, [(0, 0), (0, COLUMNS - 3)])
 
     def verify(weights):
         np.testing.assert_allclose(weights.max(), gap, rtol=2e-6)

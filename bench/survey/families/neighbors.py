@@ -22,6 +22,7 @@ from ..operand import given
 from .cluster import draw_blobs, sample_rows, torch_nearest
 from .linalg import draw_table
 
+sklearn_metrics: Any = Lazy("sklearn.metrics")
 cupy_spatial: Any = Lazy("cupyx.scipy.spatial")
 
 # Up to here, trees are peers. Their cases are not cut to what suits a full search.
@@ -123,4 +124,64 @@ def hdbscan(draw: Draw, name: str) -> Case:
         call=fit,
         judge=judge,
         peers=[*peers, peer("fast_hdbscan", fast_hdbscan)],
+    )
+
+
+def _afford_pairs(draw: Draw, rows: int, dimensions: int) -> Array:
+    """Blobs, of no more points than scikit-learn can search among themselves."""
+    most = math.isqrt(3 * draw.most_steps // dimensions)
+    return draw_blobs(draw, min(rows, most), dimensions, 10, apart=4)
+
+
+def _radius_for(x: Array, neighbors: int) -> float:
+    """Within it, a typical point has so many others."""
+    distances = cdist(x[:: max(len(x) // 50, 1)], x)
+    return 1.001 * float(np.median(np.partition(distances, neighbors)[:, neighbors]))
+
+
+@generates("cluster", "cluster.DBSCAN")
+def dbscan(draw: Draw, name: str) -> Case:
+    rows, dimensions = draw_table(draw, least_rows=100)
+    x = _afford_pairs(draw, rows, dimensions)
+    samples = draw.between(3, min(100, len(x) // 20))
+    eps = _radius_for(x, round(samples * draw.scale(1, 3)))
+
+    def fit(library: Any, x: Any) -> Any:
+        return library.DBSCAN(eps, min_samples=samples).fit(x).labels_
+
+    wanted = fit(sklearn_cluster, x.astype(float))
+    operand = given(x, draw.layout(2))
+    return Case(
+        text=f"{operand}, eps={eps:.3g}, min_samples={samples}",
+        inputs=[operand],
+        call=functools.partial(fit, cluster),
+        judge=lambda x, labels: 1 - sklearn_metrics.rand_score(wanted, labels),
+        peers=[Peer("numpy", "scikit-learn", functools.partial(fit, sklearn_cluster))],
+        # Rounding decides a few pairs that lie at the radius.
+        tolerance=0.01,
+    )
+
+
+@generates("cluster", "cluster.kneighbors_graph", "cluster.radius_neighbors_graph")
+def graph(draw: Draw, name: str) -> Case:
+    x = _afford_pairs(draw, *draw_table(draw, least_rows=100))
+    k, function = draw.between(1, min(100, len(x) // 4)), name.partition(".")[2]
+    reach = k if function == "kneighbors_graph" else _radius_for(x, k)
+
+    def degrees(library: Any, x: Any) -> Any:
+        """How many points link to each."""
+        return np.bincount(getattr(library, function)(x, reach).indices, None, len(x))
+
+    wanted = degrees(sklearn_neighbors, x.astype(float))
+    operand = given(x, draw.layout(2))
+    return Case(
+        text=f"{operand}, {reach:.3g}",
+        inputs=[operand],
+        call=functools.partial(degrees, cluster),
+        judge=lambda x, found: float(abs(found - wanted).sum() / wanted.sum()),
+        peers=[
+            Peer("numpy", "scikit-learn", functools.partial(degrees, sklearn_neighbors))
+        ],
+        # Rounding decides a few pairs that are all but tied.
+        tolerance=0.01,
     )

@@ -9,31 +9,44 @@
 
 namespace dspk::python {
 
+using cluster::Hdbscan;
+using cluster::Metric;
+using cluster::NeighborIndex;
 using MaybeProgress = std::optional<Progress>;
 
-static std::pair<Array, Array> findNeighbors(Stream &stream, const View &points,
-                                             const std::optional<View> &queries,
-                                             int64_t count,
-                                             const MaybeProgress &progress) {
+static auto findNearest(Stream &stream, const NeighborIndex &index,
+                        const std::optional<View> &queries, int64_t count,
+                        const MaybeProgress &progress) {
   auto [distances, indices] =
-      queries ? cluster::nearestNeighbors(stream, points, *queries, count,
-                                          progress.value_or(nullptr))
-              : cluster::nearestNeighbors(stream, points, count,
-                                          progress.value_or(nullptr));
-  return {std::move(distances), std::move(indices)};
+      index.nearest(stream, queries, count, progress.value_or(nullptr));
+  return std::pair(std::move(distances), std::move(indices));
 }
 
-/// Gives the labels, the probabilities, and the tree's ends and weights.
-static auto runHdbscan(Stream &stream, const View &points,
-                       int64_t minClusterSize,
-                       std::optional<int64_t> minSamples, bool leaves,
-                       double epsilon, bool prune,
-                       const MaybeProgress &progress) {
-  cluster::Hdbscan fit = cluster::hdbscan(
+static auto findWithin(Stream &stream, const NeighborIndex &index,
+                       const std::optional<View> &queries, double radius,
+                       bool sorted, const MaybeProgress &progress) {
+  auto [distances, indices, offsets] = index.within(
+      stream, queries, radius, {sorted, progress.value_or(nullptr)});
+  return std::tuple(std::move(distances), std::move(indices),
+                    std::move(offsets));
+}
+
+static Hdbscan runHdbscan(Stream &stream, const View &points,
+                          int64_t minClusterSize,
+                          std::optional<int64_t> minSamples, bool leaves,
+                          double epsilon, bool prune,
+                          const MaybeProgress &progress, bool allowSingle,
+                          std::optional<int64_t> maxClusterSize) {
+  return cluster::hdbscan(
       stream, points,
       {minClusterSize, minSamples,
        leaves ? cluster::Selection::Leaf : cluster::Selection::ExcessOfMass,
-       epsilon, prune, progress.value_or(nullptr)});
+       epsilon, prune, progress.value_or(nullptr), allowSingle,
+       maxClusterSize});
+}
+
+/// The labels, the probabilities, and the tree's ends and weights.
+static auto exportHdbscan(Stream &stream, const Hdbscan &fit) {
   std::vector<int32_t> ends;
   std::vector<double> weights;
   for (const cluster::TreeEdge &edge : fit.tree) {
@@ -47,9 +60,72 @@ static auto runHdbscan(Stream &stream, const View &points,
       Array::copyOf(stream, View::of(weights)));
 }
 
-static const Subject kSubject([](nb::module_ &module) {
-  define(module, "nearest_neighbors", &findNeighbors);
+/// A pickle has what labelling new points needs.
+static void bindHdbscan(nb::module_ &module) {
+  using Reals = std::vector<double>;
+  using State = std::tuple<std::vector<int32_t>, Reals, Reals, int64_t,
+                           std::vector<std::pair<double, double>>>;
+  nb::class_<Hdbscan>(module, "Hdbscan")
+      .def("__getstate__",
+           [](const Hdbscan &fit) {
+             State state{fit.labels,
+                         fit.probabilities,
+                         fit.coreDistances,
+                         fit.minSamples,
+                         {}};
+             for (auto [birth, death] : fit.lives)
+               std::get<4>(state).emplace_back(birth, death);
+             return state;
+           })
+      .def("__setstate__", [](Hdbscan &fit, const State &state) {
+        const auto &[labels, probabilities, cores, samples, lives] = state;
+        new (&fit) Hdbscan{labels, probabilities, {}, cores, samples};
+        for (auto [birth, death] : lives)
+          fit.lives.push_back({birth, death});
+      });
   define(module, "hdbscan", &runHdbscan);
+  define(module, "export_hdbscan", &exportHdbscan);
+  define(module, "find_centroids", &cluster::findCentroids);
+  define(module, "find_medoids",
+         [](Stream &stream, const View &points, const Hdbscan &fit,
+            const MaybeProgress &progress) {
+           return findMedoids(stream, points, fit, progress.value_or(nullptr));
+         });
+  define(module, "assign_to_clusters",
+         [](Stream &stream, const NeighborIndex &index, const Hdbscan &fit,
+            const View &queries, const MaybeProgress &progress) {
+           auto [labels, probabilities] = assignToClusters(
+               stream, index, fit, queries, progress.value_or(nullptr));
+           return std::pair(std::move(labels), std::move(probabilities));
+         });
+}
+
+static auto runDbscan(Stream &stream, const View &points, double radius,
+                      int64_t minSamples, const std::optional<View> &weights,
+                      Metric metric, const MaybeProgress &progress) {
+  auto [labels, cores] = cluster::dbscan(
+      stream, points,
+      {radius, minSamples, weights, metric, progress.value_or(nullptr)});
+  return std::pair(std::move(labels), std::move(cores));
+}
+
+static const Subject kSubject([](nb::module_ &module) {
+  nb::enum_<Metric>(module, "Metric")
+      .value("euclidean", Metric::Euclidean)
+      .value("cosine", Metric::Cosine)
+      .value("inner_product", Metric::InnerProduct);
+  nb::class_<NeighborIndex>(module, "NeighborIndex")
+      .def(nb::init<Stream &, const View &, Metric>(), WithoutGil());
+  define(module, "nearest_neighbors",
+         [](Stream &stream, const View &points, const View &queries,
+            int64_t count, const MaybeProgress &progress) {
+           return findNearest(stream, NeighborIndex(stream, points), queries,
+                              count, progress);
+         });
+  define(module, "find_nearest", &findNearest);
+  define(module, "find_within", &findWithin);
+  define(module, "dbscan", &runDbscan);
+  bindHdbscan(module);
 });
 
 } // namespace dspk::python

@@ -2,6 +2,7 @@
 
 import typing as _typing
 
+from ._dbscan import *
 from ._estimator import *
 from ._graph import *
 from ._hdbscan import *

@@ -78,6 +78,20 @@ def whole_or_none(name: str, value: Any) -> int | None:
     return None if value is None else whole(name, value)
 
 
+def place_queries(
+    name: str, device: str | None, x: ArrayLike, rows: Array
+) -> tuple[Call, Array]:
+    """Points as wide as the fitted `rows`, on their device, in the wider type."""
+    device = device or (None if rows.device == "cpu" else rows.device)
+    call, points = place_points(name, device, x)
+    if points.shape[1] != rows.shape[1]:
+        raise ValueError(
+            f"X has {points.shape[1]} features, "
+            f"but {name} is expecting {rows.shape[1]} features as input."
+        )
+    return call, call.place(points, np.result_type(points.dtype, float_type(rows)))
+
+
 def place_points(name: str, device: str | None, x: ArrayLike) -> tuple[Call, Array]:
     call = Call(device, values_of(x))
     (points,) = call.arrays
@@ -196,16 +210,8 @@ class Estimator:
     def _place_beside(self, x: ArrayLike, fitted: Any) -> tuple[Call, Array, Array]:
         """Two matrices of one width, in the wider type. x decides the result's kind."""
         rows = wrap(fitted)[0]
-        name = type(self).__name__
-        device = self.device or (None if rows.device == "cpu" else rows.device)
-        call, points = place_points(name, device, x)
-        if points.shape[1] != rows.shape[1]:
-            raise ValueError(
-                f"X has {points.shape[1]} features, "
-                f"but {name} is expecting {rows.shape[1]} features as input."
-            )
-        dtype = np.result_type(points.dtype, float_type(rows))
-        return call, call.place(points, dtype), call.place(rows, dtype)
+        call, points = place_queries(type(self).__name__, self.device, x, rows)
+        return call, points, call.place(rows, points.dtype)
 
 
 class Clusterer(Estimator):
