@@ -9,3 +9,7 @@ dspk.kernel @narrow_integers<narrow: i8 | i16 | i32 | f32 | f64>(%x: in i64[%N],
     %y: out narrow[%N]) plain {
   dspk.parallel %y[%n] = %x[%n]
 }
+
+dspk.kernel @unsigned_as_doubles(%x: in u64[%N], %y: out f64[%N]) plain {
+  dspk.parallel %y[%n] = f64(%x[%n])
+}

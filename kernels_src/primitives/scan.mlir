@@ -34,6 +34,14 @@ dspk.kernel @prefix_sum_at_once<number: f32 | f64 | i32 | i64>(%x: in number[%R,
   }
 }
 
+dspk.kernel @sum_chunks<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
+    %sums: out number[%R, %N ceildiv (256 * %G)], %G: index) fast rows(%x: 1, %sums: 1) {
+  dspk.require (1 <= %G)
+  dspk.inputs (%G <= 2)
+  dspk.parallel %sums[%r, %chunk] =
+      sum (%i < min(256 * %G, %N - 256 * %G * %chunk)) number(%x[%r, 256 * %G * %chunk + %i])
+}
+
 // `through` has the sum up to the end of each chunk. The last is not needed.
 dspk.kernel @prefix_sum<number: f32 | f64 | i32 | i64>(%x: in number[%R, %N],
     %through: in number[%R, %B], %y: out number[%R, %N], %G: index, %exclusive: index = 0) {

@@ -8,13 +8,15 @@ namespace dspk::primitives {
 
 using namespace detail;
 
+static Argument boundOf(Threshold threshold) {
+  return std::visit([](auto number) { return Argument("threshold", number); },
+                    threshold);
+}
+
 /// Runs `writer`, a kernel that takes the chunks' offsets, into a new vector.
 static Array writeKept(Stream &stream, const Kernel &writer, const View &x,
                        Threshold threshold, ElementType type) {
-  if (x.empty())
-    return Array(stream, type, {0});
-  Argument bound = std::visit(
-      [](auto number) { return Argument("threshold", number); }, threshold);
+  Argument bound = boundOf(threshold);
   Chunks chunks = cutRows(stream.device(), x.insertAxis(0));
   Array counts(stream, ElementType::I64, {chunks.count});
   kernels::countAboveKernel().launch(stream,
@@ -26,30 +28,63 @@ static Array writeKept(Stream &stream, const Kernel &writer, const View &x,
   return kept;
 }
 
+/// The positions, by way of a bit for each element.
+static Array findByMarks(Stream &stream, const View &x, Threshold threshold) {
+  constexpr int64_t kWordBits = 64;
+  int64_t words = ceilDiv(x.shape()[0], kWordBits);
+  Array marks(stream, ElementType::U64, {words});
+  kernels::markAboveKernel().launch(
+      stream,
+      {x, dspk::detail::reinterpret(marks, ElementType::U32, {2 * words}, {1}),
+       boundOf(threshold)});
+  Chunks chunks = cutRows(stream.device(), x.insertAxis(0));
+  Array ends(stream, ElementType::I64, {chunks.count});
+  kernels::countMarks(stream, marks, ends, chunks.units);
+  if (chunks.count > 1)
+    ends = prefixSum(stream, ends);
+  Array positions(stream, ElementType::I64, {readLast(stream, ends)});
+  if (!positions.view().empty())
+    kernels::findMarks(stream, marks, ends, positions, chunks.units);
+  return positions;
+}
+
+static Array findPositions(Stream &stream, const View &x, Threshold threshold) {
+  if (x.empty())
+    return Array(stream, ElementType::I64, {0});
+  return hasTeams(stream.device())
+             ? writeKept(stream, kernels::findAboveKernel(), x, threshold,
+                         ElementType::I64)
+             : findByMarks(stream, x, threshold);
+}
+
+static void checkValues(std::string_view call, const View &x) {
+  using enum ElementType;
+  checkVector(call, "x", x);
+  checkType(call, "x", x, {F32, F64, I16, I32, I64});
+}
+
 Array compactAbove(Stream &stream, const View &x, Threshold threshold) {
-  checkVector("compactAbove", "x", x);
-  checkNumbers("compactAbove", "x", x);
+  checkValues("compactAbove", x);
+  if (x.empty() || !hasTeams(stream.device()))
+    return gatherUnchecked(stream, x, findPositions(stream, x, threshold), 0);
   return writeKept(stream, kernels::keepAboveKernel(), x, threshold, x.type());
 }
 
 Array findAbove(Stream &stream, const View &x, Threshold threshold) {
-  checkVector("findAbove", "x", x);
-  checkNumbers("findAbove", "x", x);
-  return writeKept(stream, kernels::findAboveKernel(), x, threshold,
-                   ElementType::I64);
+  checkValues("findAbove", x);
+  return findPositions(stream, x, threshold);
 }
 
 Array compact(Stream &stream, const View &x, const View &mask, size_t axis) {
-  int64_t length = rowsOf("compact", "x", x, axis).shape()[1];
-  checkArray("compact", "mask", mask, ElementType::U8, {length});
+  dspk::detail::checkAxis("compact", x, axis);
+  checkArray("compact", "mask", mask, ElementType::U8, {x.shape()[axis]});
   return gatherUnchecked(stream, x, find(stream, mask), axis);
 }
 
 Array find(Stream &stream, const View &mask) {
   checkVector("find", "mask", mask);
   checkType("find", "mask", mask, {ElementType::U8});
-  return writeKept(stream, kernels::findAboveKernel(), mask, int64_t{0},
-                   ElementType::I64);
+  return findPositions(stream, mask, int64_t{0});
 }
 
 } // namespace dspk::primitives

@@ -10,7 +10,9 @@ Array convertIntegers(Stream &stream, const View &x, ElementType type) {
   View target = isInteger(type) ? asWords(y) : y.view();
   bool fromWide = x.type() == ElementType::I64;
   bool toWide = target.type() == ElementType::I64;
-  if (fromWide && toWide) {
+  if (x.type() == ElementType::U64) {
+    kernels::unsignedAsDoubles(stream, x, y);
+  } else if (fromWide && toWide) {
     stream.copy(x, target);
   } else if (fromWide) {
     kernels::narrowIntegers(stream, x, target);

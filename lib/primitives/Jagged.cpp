@@ -5,6 +5,7 @@
 #include "jagged.dspk.h"
 #include "lib/primitives/Rows.h"
 #include "lib/primitives/Unchecked.h"
+#include "lib/support/Teams.h"
 
 #include <limits>
 
@@ -19,56 +20,97 @@ static void checkMatrix(std::string_view call, std::string_view name,
            toString(array.shape()));
 }
 
-/// An Expansion without its places, of counts in [0, `most`].
-static Expansion findItems(Stream &stream, std::string_view call,
-                           const View &counts, int64_t most) {
+namespace {
+
+/// The offsets of some counts.
+struct Rows {
+  Array offsets;
+  int64_t total = 0;
+  /// Whether each row may have a team to itself, without a few keeping all the
+  /// others waiting.
+  bool isEven = true;
+};
+
+/// A row is too long for one team if it has more elements than this, and than
+/// a small part of each team's share of all.
+constexpr int64_t kLongestRow = 4096;
+constexpr int64_t kAnyCount = std::numeric_limits<int64_t>::max();
+
+/// The counts must lie in [0, `most`].
+Rows measureRows(Stream &stream, std::string_view call, const View &counts,
+                 int64_t most = kAnyCount) {
   int64_t length = counts.shape()[0];
-  if (length > 0) {
-    // Their sum must not wrap.
-    most = std::min(most, std::numeric_limits<int64_t>::max() / length);
-    auto [least, largest] = readRange(stream, counts);
-    if (least < 0 || largest > most)
-      reject("{}: a count of {} is out of the range [0, {}]", call,
-             least < 0 ? least : largest, most);
+  Rows rows{offsetsOf(stream, counts)};
+  if (length == 0)
+    return rows;
+  // Their sum must not wrap.
+  most = std::min(most, kAnyCount / length);
+  int64_t largest = readLargest(stream, counts);
+  if (largest < 0 || largest > most)
+    reject("{}: a count of {} is out of the range [0, {}]", call, largest,
+           most);
+  rows.total = readLast(stream, rows.offsets);
+  int64_t teams = dspk::detail::teamsPerUnit(stream.device()) *
+                  dspk::detail::countWorkers(stream.device());
+  rows.isEven = !hasTeams(stream.device()) ||
+                largest <= std::max(kLongestRow, rows.total / teams / 8);
+  return rows;
+}
+
+Expansion expandRows(Stream &stream, Rows rows) {
+  Array places(stream, ElementType::I64, {rows.total});
+  Array items;
+  if (rows.isEven) {
+    items = Array(stream, ElementType::I64, {rows.total});
+    if (rows.total > 0)
+      kernels::numberPlaces(stream, rows.offsets, items, places);
+  } else {
+    // An output's item is the number of items that end at or before it.
+    View ends = rows.offsets.view().slice(0, 1, rows.offsets.view().shape()[0]);
+    items = prefixSum(stream, countValues(stream, ends, rows.total));
+    kernels::placesInRows(stream, rows.offsets, items, places);
   }
-  Array offsets = offsetsOf(stream, counts);
-  // An output's item is the number of items that end at or before it.
-  Array ends = countValues(stream, offsets.view().slice(0, 1, length + 1),
-                           readLast(stream, offsets));
-  return {.offsets = std::move(offsets), .items = prefixSum(stream, ends)};
+  return {std::move(rows.offsets), std::move(items), std::move(places)};
 }
 
-static void addPlaces(Stream &stream, Expansion &expansion) {
-  const View &items = expansion.items;
-  expansion.places = Array(stream, ElementType::I64, items.shape());
-  if (!items.empty())
-    kernels::placesInRows(stream, expansion.offsets, items, expansion.places);
-}
-
-static Array gatherElements(Stream &stream, const View &x, const View &rows,
-                            const View &columns) {
+Array gatherElements(Stream &stream, const View &x, const View &rows,
+                     const View &columns) {
   Array y(stream, x.type(), rows.shape());
-  moveWords(x, y, [&](const View &from, const View &to) {
-    kernels::gatherElements(stream, from, rows, columns, to);
-  });
+  if (!rows.empty())
+    kernels::gatherElements(stream, asWholeWords(x), rows, columns,
+                            asWholeWords(y));
   return y;
 }
 
-constexpr int64_t kAnyCount = std::numeric_limits<int64_t>::max();
+/// Whether the kernels that give each row a team can move these elements.
+bool movesDirectly(const Rows &rows, const View &x) {
+  return rows.isEven && rows.total > 0 && sizeOf(x.type()) > 1;
+}
+
+} // namespace
 
 Expansion expand(Stream &stream, const View &counts) {
   checkVector("expand", "counts", counts);
   checkType("expand", "counts", counts, {ElementType::I64});
-  Expansion expansion = findItems(stream, "expand", counts, kAnyCount);
-  addPlaces(stream, expansion);
-  return expansion;
+  return expandRows(stream, measureRows(stream, "expand", counts));
 }
 
 Array repeat(Stream &stream, const View &x, const View &counts, size_t axis) {
-  int64_t length = rowsOf("repeat", "x", x, axis).shape()[1];
+  dspk::detail::checkAxis("repeat", x, axis);
+  int64_t length = x.shape()[axis];
   checkArray("repeat", "counts", counts, ElementType::I64, {length});
-  return gatherUnchecked(
-      stream, x, findItems(stream, "repeat", counts, kAnyCount).items, axis);
+  Rows rows = measureRows(stream, "repeat", counts);
+  if (x.elementCount() != length || !movesDirectly(rows, x))
+    return gatherUnchecked(stream, x, expandRows(stream, std::move(rows)).items,
+                           axis);
+  Dims shape = x.shape();
+  shape[axis] = rows.total;
+  Array y(stream, x.type(), shape);
+  View column = dspk::detail::reinterpret(x, x.type(), {length, 1},
+                                          {x.strides()[axis], 1});
+  kernels::repeatWords(stream, asWholeWords(column), rows.offsets,
+                       asWholeWords(y.view().reshape({rows.total})));
+  return y;
 }
 
 JaggedRows flattenRows(Stream &stream, const View &padded,
@@ -76,9 +118,14 @@ JaggedRows flattenRows(Stream &stream, const View &padded,
   checkMatrix("flattenRows", "padded", padded);
   checkArray("flattenRows", "lengths", lengths, ElementType::I64,
              {padded.shape()[0]});
-  Expansion expansion =
-      findItems(stream, "flattenRows", lengths, padded.shape()[1]);
-  addPlaces(stream, expansion);
+  Rows rows = measureRows(stream, "flattenRows", lengths, padded.shape()[1]);
+  if (movesDirectly(rows, padded)) {
+    Array values(stream, padded.type(), {rows.total});
+    kernels::joinRows(stream, asWholeWords(padded), rows.offsets,
+                      asWholeWords(values));
+    return {std::move(values), std::move(rows.offsets)};
+  }
+  Expansion expansion = expandRows(stream, std::move(rows));
   return {gatherElements(stream, padded, expansion.items, expansion.places),
           std::move(expansion.offsets)};
 }

@@ -1,7 +1,11 @@
 #include "dspk/Movement.h"
 
 #include "lib/primitives/Rows.h"
+#include "lib/support/Arrange.h"
 #include "movement.dspk.h"
+#include "runtime/device/Geometry.h"
+
+#include <utility>
 
 namespace dspk::primitives {
 
@@ -16,9 +20,8 @@ static Dims transposedShape(const View &x) {
 
 void transpose(Stream &stream, const View &x, const View &y) {
   checkArray("transpose", "y", y, x.type(), transposedShape(x));
-  moveWords(x, y, [&](const View &from, const View &to) {
-    kernels::transpose(stream, from, to);
-  });
+  if (!y.empty())
+    kernels::transpose(stream, asWholeWords(x), asWholeWords(y));
 }
 
 Array transpose(Stream &stream, const View &x) {
@@ -27,26 +30,73 @@ Array transpose(Stream &stream, const View &x) {
   return y;
 }
 
+namespace {
+/// An axis beside the gathered one, in the input and in the output.
+struct Beside {
+  int64_t length = 1, stride = 1, outStride = 1;
+};
+} // namespace
+
+/// Rows of so many elements are worth a vector, and so many indices a team.
+constexpr int64_t kLeastRow = 8, kLeastIndices = 32;
+
+/// Does nothing, and returns false, if the other axes do not merge into two.
+static bool tryGathering(Stream &stream, const View &x, const View &indices,
+                         size_t axis, const View &y) {
+  std::array<Beside, 2> sides;
+  size_t count = 0;
+  for (int64_t other : dspk::detail::axesByStride(x.strides())) {
+    Beside side{x.shape()[other], x.strides()[other], y.strides()[other]};
+    if (std::cmp_equal(other, axis) || side.length == 1)
+      continue;
+    if (Beside *last = count ? &sides[count - 1] : nullptr;
+        last && side.stride == last->stride * last->length &&
+        side.outStride == last->outStride * last->length)
+      last->length *= side.length;
+    else if (count == sides.size())
+      return false;
+    else
+      sides[count++] = side;
+  }
+  auto &[c, a] = sides;
+  int64_t wanted = indices.shape()[0];
+  if (c.outStride > y.strides()[axis] && c.length > a.length)
+    std::swap(a, c);
+  bool hasRows = c.length >= kLeastRow && c.outStride == 1;
+  if (!hasRows && wanted < kLeastIndices && a.length > wanted) {
+    std::swap(a, c);
+    hasRows = true;
+  }
+  using dspk::detail::reinterpret;
+  View from = reinterpret(x, x.type(), {a.length, x.shape()[axis], c.length},
+                          {a.stride, x.strides()[axis], c.stride});
+  View to = reinterpret(y, y.type(), {a.length, wanted, c.length},
+                        {a.outStride, y.strides()[axis], c.outStride});
+  (hasRows ? kernels::gatherRows : kernels::gatherWords)(
+      stream, asWholeWords(from), indices, asWholeWords(to));
+  return true;
+}
+
 Array detail::gatherUnchecked(Stream &stream, const View &x,
                               const View &indices, size_t axis) {
   Dims shape = x.shape();
   shape[axis] = indices.shape()[0];
-  bool columns = x.rank() == 2 && isColumnMajor(x);
-  Array y(stream, x.type(), shape,
-          columns ? columnMajorStrides(shape) : Dims());
-  moveWords(rowsOf("gather", "x", x, axis).transpose(),
-            rowsOf("gather", "y", y, axis).transpose(),
-            [&](const View &from, const View &to) {
-              kernels::gatherRows(stream, from, indices, to);
-            });
+  Array y = dspk::detail::allocateLike(stream, x, x.type(), shape);
+  if (!y.view().empty() && !tryGathering(stream, x, indices, axis, y)) {
+    Array dense = dspk::detail::allocateLike(stream, x, x.type(), x.shape());
+    stream.copy(x, dense);
+    tryGathering(stream, dense, indices, axis, y);
+  }
   return y;
 }
 
 Array gather(Stream &stream, const View &x, const View &indices, size_t axis) {
-  int64_t length = rowsOf("gather", "x", x, axis).shape()[1];
+  dspk::detail::checkAxis("gather", x, axis);
   checkVector("gather", "indices", indices);
   checkType("gather", "indices", indices, {ElementType::I64});
-  if (!indices.empty()) {
+  int64_t length = x.shape()[axis];
+  if (!indices.empty() && static_cast<uint64_t>(readLargest(stream, indices)) >=
+                              static_cast<uint64_t>(length)) {
     auto [least, largest] = readRange(stream, indices);
     if (least < -length || largest >= length)
       reject("gather: index {} is out of range for an axis of {}",

@@ -1,148 +1,312 @@
 #include "dspk/Reduce.h"
 
+#include "extremes.dspk.h"
+#include "lib/primitives/Folding.h"
 #include "lib/primitives/Rows.h"
-#include "reduce.dspk.h"
+#include "lib/primitives/Unchecked.h"
+#include "lib/support/Transfers.h"
+#include "moments.dspk.h"
+#include "runtime/device/Geometry.h"
+#include "sums.dspk.h"
+
+#include <cmath>
+#include <utility>
 
 namespace dspk::primitives {
 
 using namespace detail;
+using dspk::detail::reinterpret;
 
 namespace {
 
-/// The longest chunk along a row. Longer ones leave fewer partial results, and
-/// add more rounding errors in a chain.
-constexpr int64_t kLongestRowChunk = 8192;
+/// What is reduced, and how many elements each result has.
+struct Slices {
+  View x;
+  AxisSet axes;
+  int64_t count = 1;
+  bool skipNan = false;
+};
 
-/// Launches a kernel that leaves one result for each chunk of each row.
-using Pass =
-    std::function<void(const View &rows, const View &results, int64_t units)>;
-
-/// Reduces `rows` to the vector `y`: by `first`, and then by `rest` as often as
-/// it takes.
-void reduceInPasses(Stream &stream, const View &rows, const View &y,
-                    const Pass &first, const Pass &rest) {
-  // Down a column, one lane takes a whole chunk.
-  bool columns = isColumnMajor(rows);
-  Chunks chunks =
-      cutRows(stream.device(), rows, columns ? kChunkUnit : kLongestRowChunk);
-  if (chunks.count == 1)
-    return first(rows, y.insertAxis(1), chunks.units);
-  Dims shape = {rows.shape()[0], chunks.count};
-  Array partial(stream, y.type(), shape,
-                columns ? columnMajorStrides(shape) : Dims());
-  first(rows, partial, chunks.units);
-  reduceInPasses(stream, partial, y, rest, rest);
+Slices slicesOf(const View &x, const ReduceOptions &options) {
+  if (isComplex(x.type()))
+    reject("reduce: 'x' is {}, but must be real", toString(x.type()));
+  Slices slices{.x = x, .skipNan = options.skipNan && !isInteger(x.type())};
+  for (int64_t axis :
+       options.axes.value_or(Dims{static_cast<int64_t>(options.axis)})) {
+    dspk::detail::checkAxis("reduce", x, axis);
+    if (slices.axes[axis])
+      reject("reduce: axis {} is named twice", axis);
+    slices.axes.set(axis);
+    slices.count *= x.shape()[axis];
+  }
+  return slices;
 }
 
-Pass sumPass(Stream &stream) {
-  return [&stream](const View &rows, const View &sums, int64_t units) {
-    kernels::sumChunks(stream, rows, sums, units);
-  };
+Dims keptOf(const Dims &dims, AxisSet axes) {
+  Dims kept;
+  for (size_t axis = 0; axis < dims.size(); ++axis)
+    if (!axes[axis])
+      kept.push_back(dims[axis]);
+  return kept;
 }
 
-Pass extremePass(Stream &stream, bool largest) {
-  return [&stream, largest](const View &rows, const View &y, int64_t units) {
-    kernels::extremeChunks(stream, rows, y, units, largest);
-  };
+/// Dense, with its axes in memory as those of `x` are.
+Array allocateResults(Stream &stream, ElementType type, const Slices &slices) {
+  Dims shape = keptOf(slices.x.shape(), slices.axes), strides = shape;
+  int64_t stride = 1;
+  for (int64_t axis :
+       dspk::detail::axesByStride(keptOf(slices.x.strides(), slices.axes))) {
+    strides[axis] = stride;
+    stride *= shape[axis];
+  }
+  return {stream, type, shape, strides};
 }
 
-void findSums(Stream &stream, const View &rows, const View &y) {
-  if (rows.empty())
-    return stream.zero(y);
-  reduceInPasses(stream, rows, y, sumPass(stream), sumPass(stream));
+/// A dense array in the order of its memory.
+View flat(const View &dense) {
+  return reinterpret(dense, dense.type(), {dense.elementCount()}, {1});
 }
 
-void findMeans(Stream &stream, const View &rows, const View &y) {
-  findSums(stream, rows, y);
-  kernels::divideSums(stream, y, static_cast<double>(rows.shape()[1]));
-}
-
-void findSquares(Stream &stream, const View &rows, const View &y) {
-  if (rows.empty())
-    return stream.zero(y);
-  Array means(stream, y.type(), y.shape());
-  findMeans(stream, rows, means);
-  Array misses(stream, y.type(), y.shape());
-  auto square = [&](const View &x, const View &squares, int64_t units) {
-    Array sums(stream, y.type(), squares.shape(),
-               isColumnMajor(x) ? columnMajorStrides(squares.shape()) : Dims());
-    kernels::squareChunks(stream, x, means, sums, squares, units);
-    findSums(stream, sums, misses);
-  };
-  reduceInPasses(stream, rows, y, square, sumPass(stream));
-  kernels::recentreSquares(stream, misses, y,
-                           static_cast<double>(rows.shape()[1]));
-}
-
-void findExtremes(Stream &stream, const View &rows, bool largest,
+/// Copies results from the order in which allocateResults() has them.
+void copyFromFlat(Stream &stream, const View &values, const View &model,
                   const View &y) {
-  Pass pass = extremePass(stream, largest);
-  reduceInPasses(stream, rows, y, pass, pass);
+  stream.copy(reinterpret(values, y.type(), model.shape(), model.strides()), y);
 }
 
-void locateExtremes(Stream &stream, const View &rows, bool largest,
-                    const View &y) {
-  RowMajor dense(stream, rows);
-  Array extremes(stream, rows.type(), y.shape());
-  findExtremes(stream, dense.view(), largest, extremes);
-  auto locate = [&](const View &x, const View &positions, int64_t units) {
-    kernels::locateChunks(stream, x, extremes, positions, units);
+void sumReals(Stream &stream, const Slices &slices, double divisor,
+              const View &y) {
+  auto launch = [&](const Pass &pass) {
+    kernels::sumReals(stream, pass.x, pass.y, pass.way, pass.units,
+                      pass.isFirst && slices.skipNan,
+                      pass.isLast ? divisor : 1);
   };
-  reduceInPasses(stream, dense.view(), y, locate,
-                 extremePass(stream, /*largest=*/false));
+  foldAxes(stream, {y.type(), 1, std::ref(launch)}, slices.x, slices.axes, y);
 }
 
-ElementType resultType(Reduction reduction, const View &x) {
-  return reduction >= Reduction::ArgMin ? ElementType::I64 : x.type();
+/// `y` has 64 bits.
+void sumIntegers(Stream &stream, const Slices &slices, const View &y) {
+  auto launch = [&](const Pass &pass) {
+    (sizeOf(pass.x.type()) <= 2 ? kernels::sumNarrow : kernels::sumWide)(
+        stream, asWords(pass.x), pass.y, pass.way, pass.units,
+        flipOf(pass.x.type()));
+  };
+  foldAxes(stream, {ElementType::I64, 1, std::ref(launch)}, slices.x,
+           slices.axes, asWords(y));
+}
+
+void findSums(Stream &stream, const Slices &slices, const View &y) {
+  if (!isInteger(y.type()))
+    return sumReals(stream, slices, 1, y);
+  if (sizeOf(y.type()) == 8)
+    return sumIntegers(stream, slices, y);
+  Array wide = allocateResults(stream, ElementType::I64, slices);
+  sumIntegers(stream, slices, wide);
+  copyFromFlat(stream, convertIntegers(stream, flat(wide), y.type()), wide, y);
+}
+
+/// The squares that a core adds in a chain. More leave fewer partial results,
+/// but lose the smallest to rounding.
+constexpr int64_t kLongestSquares = 2048;
+
+/// The `wanted` of moments.mlir.
+enum class Moment : uint8_t { State, Count, Mean, Variance, Deviation };
+
+/// Integers of any type as F64.
+Array toDoubles(Stream &stream, const View &x) {
+  Array dense(stream, x.type(), x.shape(), dspk::detail::denseStridesLike(x));
+  stream.copy(x, dense);
+  return convertIntegers(stream, flat(dense), ElementType::F64);
+}
+
+void findMoments(Stream &stream, Slices slices, Moment moment, double ddof,
+                 const View &y) {
+  Array converted;
+  if (const View x = slices.x; isInteger(x.type()) && sizeOf(x.type()) != 2) {
+    converted = toDoubles(stream, x);
+    slices.x = reinterpret(converted, ElementType::F64, x.shape(),
+                           dspk::detail::denseStridesLike(x));
+  }
+  auto withFields = [](const View &first, int64_t fields, int64_t distance) {
+    const Dims &shape = first.shape(), &strides = first.strides();
+    return reinterpret(first, first.type(),
+                       {fields, shape[0], shape[1], shape[2]},
+                       {distance, strides[0], strides[1], strides[2]});
+  };
+  constexpr int64_t kFields = 4;
+  auto launch = [&](const Pass &pass) {
+    View out = withFields(pass.y, pass.isLast ? 1 : kFields, pass.yField);
+    auto wanted = static_cast<int64_t>(pass.isLast ? moment : Moment::State);
+    if (!pass.isFirst)
+      kernels::mergeMoments(stream, withFields(pass.x, kFields, pass.xField),
+                            out, pass.way, pass.units, wanted, slices.skipNan,
+                            ddof);
+    else if (isInteger(pass.x.type()))
+      kernels::integerMoments(stream, asWords(pass.x), out, pass.way,
+                              pass.units, wanted, ddof, flipOf(pass.x.type()));
+    else
+      kernels::realMoments(stream, pass.x, out, pass.way, pass.units, wanted,
+                           slices.skipNan, ddof);
+  };
+  foldAxes(stream, {y.type(), kFields, std::ref(launch), kLongestSquares},
+           slices.x, slices.axes, y);
+}
+
+void findMeans(Stream &stream, const Slices &slices, const View &y) {
+  auto count = static_cast<double>(slices.count);
+  ElementType type = slices.x.type();
+  if (!isInteger(type) && !slices.skipNan)
+    return sumReals(stream, slices, count, y);
+  // A sum of the widest integers might wrap.
+  if (!isInteger(type) || sizeOf(type) == 8)
+    return findMoments(stream, slices, Moment::Mean, 0, y);
+  Array sums = allocateResults(stream, ElementType::I64, slices);
+  sumIntegers(stream, slices, sums);
+  if (y.strides() == sums.view().strides())
+    return kernels::divideSums(stream, flat(sums), flat(y), count);
+  Array means(stream, y.type(), {y.elementCount()});
+  kernels::divideSums(stream, flat(sums), means, count);
+  copyFromFlat(stream, means, sums, y);
+}
+
+/// Finds the extremes, or with `locates` their positions.
+void findExtremes(Stream &stream, const Slices &slices, bool largest,
+                  bool locates, const View &y) {
+  View x = signedOrReal(slices.x);
+  bool integers = isInteger(x.type()), skips = slices.skipNan;
+  int64_t flip = flipOf(slices.x.type()) ^ (largest ? 0 : -1);
+  auto launch = [&](const Pass &pass) {
+    if (integers)
+      kernels::integerExtremes(stream, pass.x, pass.y, pass.way, pass.units,
+                               flip);
+    else
+      kernels::realExtremes(stream, pass.x, pass.y, pass.way, pass.units, skips,
+                            flip);
+  };
+  Fold fold{x.type(), 1, std::ref(launch)};
+  if (!locates)
+    return foldAxes(stream, fold, x, slices.axes, signedOrReal(y));
+
+  auto locate = [&](const Search &search) {
+    const auto &[rows, at, way, partials, perSpan, span] = search;
+    if (!partials)
+      return integers
+                 ? kernels::locateIntegers(stream, rows, at, way, flip)
+                 : kernels::locateReals(stream, rows, at, way, skips, flip);
+    View all = rows.insertAxis(3), extremes = partials->insertAxis(3);
+    if (integers)
+      kernels::locateIntegersInSpan(stream, all, extremes, at, perSpan, span,
+                                    flip);
+    else
+      kernels::locateRealsInSpan(stream, all, extremes, at, perSpan, span,
+                                 skips, flip);
+  };
+  searchAxes(stream, fold, x, slices.axes, y, std::ref(locate));
+}
+
+ElementType resultType(Reduction reduction, ElementType type, bool wideSums) {
+  using enum Reduction;
+  if (reduction < Sum || reduction > ArgMax)
+    reject("reduce: {} is not a reduction", static_cast<int>(reduction));
+  if (reduction >= ArgMin)
+    return ElementType::I64;
+  if (reduction >= Min || !isInteger(type))
+    return type;
+  if (reduction != Sum)
+    return ElementType::F64;
+  if (sizeOf(type) > 2 && !wideSums)
+    return type;
+  return flipOf(type) != 0 ? ElementType::U64 : ElementType::I64;
+}
+
+void reduceSlices(Stream &stream, Reduction reduction, const Slices &slices,
+                  double ddof, const View &y) {
+  using enum Reduction;
+  if (reduction >= Min && slices.count == 0)
+    reject("reduce: an empty axis has no least or largest element");
+  if (y.empty())
+    return;
+  if (slices.count == 0) {
+    if (reduction == Sum)
+      return stream.zero(y);
+    Array zero = dspk::detail::zeros(stream, y.type(), {});
+    Dims repeats = std::vector<int64_t>(y.rank());
+    Slices zeros{.x = reinterpret(zero, y.type(), y.shape(), repeats)};
+    return sumReals(stream, zeros, /*divisor=*/NAN, y);
+  }
+  switch (reduction) {
+  case Sum:
+    return findSums(stream, slices, y);
+  case Mean:
+    return findMeans(stream, slices, y);
+  case Variance:
+    return findMoments(stream, slices, Moment::Variance, ddof, y);
+  case StandardDeviation:
+    return findMoments(stream, slices, Moment::Deviation, ddof, y);
+  case Min:
+  case Max:
+  case ArgMin:
+  case ArgMax:
+    return findExtremes(stream, slices, reduction == Max || reduction == ArgMax,
+                        reduction >= ArgMin, y);
+  }
+}
+
+/// Waits, and gives the least element of an array of floats or I64, or NaN.
+double readLeast(Stream &stream, const View &array) {
+  Array least;
+  if (array.elementCount() > 1) {
+    least = Array(stream, array.type(), {});
+    findExtremes(stream, {array, AxisSet().set()}, /*largest=*/false,
+                 /*locates=*/false, least);
+  }
+  const View &one = array.elementCount() > 1 ? least.view() : array;
+  return isInteger(one.type())
+             ? static_cast<double>(
+                   dspk::detail::download<int64_t>(stream, one)[0])
+             : dspk::detail::downloadReals(stream, one)[0];
 }
 
 } // namespace
 
 void reduce(Stream &stream, Reduction reduction, const View &x, const View &y,
             const ReduceOptions &options) {
-  using enum Reduction;
-  if (reduction < Sum || reduction > ArgMax)
-    reject("reduce: {} is not a reduction", static_cast<int>(reduction));
-  View rows = rowsOf("reduce", "x", x, options.axis);
-  checkNumbers("reduce", "x", x);
-  if (reduction >= Mean && reduction <= StandardDeviation)
-    checkType("reduce", "x", x, {ElementType::F32, ElementType::F64});
-  checkArray("reduce", "y", y, resultType(reduction, x),
-             shapeWithout(x, options.axis));
-  int64_t length = rows.shape()[1];
-  if (reduction >= Min && length == 0)
-    reject("reduce: an empty axis has no least or largest element");
-  if (y.empty())
-    return;
-
-  View results = asVector(y);
-  switch (reduction) {
-  case Sum:
-    return findSums(stream, rows, results);
-  case Mean:
-    return findMeans(stream, rows, results);
-  case Variance:
-  case StandardDeviation:
-    findSquares(stream, rows, results);
-    return kernels::divideSums(
-        stream, results,
-        std::max(static_cast<double>(length) - options.ddof, 0.0),
-        reduction == StandardDeviation);
-  case Min:
-  case Max:
-    return findExtremes(stream, rows, reduction == Max, results);
-  case ArgMin:
-  case ArgMax:
-    return locateExtremes(stream, rows, reduction == ArgMax, results);
-  }
+  Slices slices = slicesOf(x, options);
+  checkArray("reduce", "y", y,
+             resultType(reduction, x.type(), options.wideSums),
+             keptOf(x.shape(), slices.axes));
+  reduceSlices(stream, reduction, slices, options.ddof, y);
 }
 
 Array reduce(Stream &stream, Reduction reduction, const View &x,
              const ReduceOptions &options) {
-  rowsOf("reduce", "x", x, options.axis);
-  Array y(stream, resultType(reduction, x), shapeWithout(x, options.axis));
-  reduce(stream, reduction, x, y, options);
+  Slices slices = slicesOf(x, options);
+  Array y = allocateResults(
+      stream, resultType(reduction, x.type(), options.wideSums), slices);
+  reduceSlices(stream, reduction, slices, options.ddof, y);
   return y;
+}
+
+bool lacksNumbers(Stream &stream, Reduction reduction, const View &x,
+                  const View &y, const ReduceOptions &options) {
+  using enum Reduction;
+  Slices slices = slicesOf(x, options);
+  if (reduction == Sum || y.empty())
+    return false;
+  bool isSpread = reduction == Variance || reduction == StandardDeviation;
+  double tooFew = isSpread ? options.ddof : 0;
+  if (static_cast<double>(slices.count) <= tooFew)
+    return true;
+  if (!slices.skipNan)
+    return false;
+  double least = readLeast(stream, y);
+  if (reduction >= ArgMin)
+    return least < 0;
+  if (reduction >= Min || !std::isnan(least))
+    return std::isnan(least);
+  // Infinities give NaN too.
+  Array counts = allocateResults(stream, x.type(), slices);
+  findMoments(stream, slices, Moment::Count, 0, counts);
+  return readLeast(stream, counts) <= tooFew;
 }
 
 } // namespace dspk::primitives

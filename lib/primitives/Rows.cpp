@@ -97,15 +97,15 @@ View asWords(const View &array) {
                                          : I64);
 }
 
-void moveWords(const View &x, const View &y,
-               const std::function<void(const View &, const View &)> &move) {
-  if (y.empty())
-    return;
-  View from = asWords(x), to = asWords(y);
-  if (from.rank() == x.rank())
-    return move(from, to);
-  for (int64_t part = 0; part < 2; ++part)
-    move(from.select(x.rank(), part), to.select(y.rank(), part));
+View asWholeWords(const View &array) {
+  return array.type() == ElementType::C128 ? array : asWords(array);
+}
+
+int64_t flipOf(ElementType type) {
+  using enum ElementType;
+  if (type != U8 && type != U16 && type != U32 && type != U64)
+    return 0;
+  return static_cast<int64_t>(~uint64_t{0} << (8 * sizeOf(type) - 1));
 }
 
 bool isColumnMajor(const View &matrix) {
@@ -129,6 +129,8 @@ void writeRowMajor(Stream &stream, const View &matrix,
   transpose(stream, rows, matrix.transpose());
 }
 
+bool hasTeams(Device device) { return teamsPerUnit(device) > 1; }
+
 static Chunks cutEvery(int64_t elements, const View &rows) {
   int64_t length = rows.shape()[1];
   int64_t units =
@@ -150,8 +152,8 @@ Chunks cutRows(Device device, const View &rows, int64_t longest) {
 }
 
 Chunks cutRowsForCounting(Device device, const View &rows) {
-  return teamsPerUnit(device) > 1 ? cutEvery(kLongestSharingChunk, rows)
-                                  : cutRows(device, rows);
+  return hasTeams(device) ? cutEvery(kLongestSharingChunk, rows)
+                          : cutRows(device, rows);
 }
 
 int64_t readLast(Stream &stream, const View &vector) {
@@ -167,6 +169,41 @@ static std::pair<int64_t, int64_t> readPair(Stream &stream, const View &pair) {
   stream.copy(pair, View::of(values));
   stream.synchronize();
   return {values[0], values[1]};
+}
+
+template <typename Integer>
+static int64_t readOne(Stream &stream, const View &number) {
+  Integer value = 0;
+  stream.copy(reinterpret(number, elementTypeOf<Integer>()), View(&value, {}));
+  stream.synchronize();
+  return value;
+}
+
+int64_t readLargest(Stream &stream, const View &vector) {
+  using enum ElementType;
+  size_t bytes = sizeOf(vector.type());
+  // Without its sign, a negative number is larger than any other.
+  Array largest = reduce(stream, Reduction::Max,
+                         reinterpret(vector, bytes == 1   ? U8
+                                             : bytes == 2 ? U16
+                                             : bytes == 4 ? U32
+                                                          : U64));
+  switch (vector.type()) {
+  case I8:
+    return readOne<int8_t>(stream, largest);
+  case U8:
+    return readOne<uint8_t>(stream, largest);
+  case I16:
+    return readOne<int16_t>(stream, largest);
+  case U16:
+    return readOne<uint16_t>(stream, largest);
+  case I32:
+    return readOne<int32_t>(stream, largest);
+  case U32:
+    return readOne<uint32_t>(stream, largest);
+  default:
+    return readOne<int64_t>(stream, largest);
+  }
 }
 
 std::pair<int64_t, int64_t> readRange(Stream &stream, const View &vector) {

@@ -37,9 +37,14 @@ Array allocateAlong(Stream &stream, ElementType type, const View &model,
 
 /// The same bits as signed integers, with a last axis for C128's two.
 View asWords(const View &array);
-/// Calls `move` on two arrays as words: twice if an element has two.
-void moveWords(const View &x, const View &y,
-               const std::function<void(const View &, const View &)> &move);
+/// The same, but C128 stays as it is.
+View asWholeWords(const View &array);
+/// The same for integers alone.
+inline View signedOrReal(const View &array) {
+  return isInteger(array.type()) ? asWords(array) : array;
+}
+/// The `flip` of fold_functions.mlir, with which asWords() keeps the order.
+int64_t flipOf(ElementType type);
 
 /// Whether it is the columns of the matrix that have stride 1, and not its
 /// rows.
@@ -61,6 +66,10 @@ private:
 /// column-major one, which it then copies there.
 void writeRowMajor(Stream &stream, const View &matrix,
                    const std::function<void(const View &)> &write);
+
+/// Whether a unit runs many teams at once, as a GPU's does, and not one lane of
+/// vectors.
+bool hasTeams(Device device);
 
 /// The kernels take the length of a chunk as a multiple G of this, and so know
 /// that chunks start as aligned as their rows.
@@ -85,6 +94,10 @@ int64_t readLast(Stream &stream, const View &vector);
 /// The least and largest of a vector of I32 or I64, which must not be empty.
 /// It waits for the stream.
 std::pair<int64_t, int64_t> readRange(Stream &stream, const View &vector);
+
+/// The largest of a vector of integers, which must not be empty, if none is
+/// negative; and else one that is. It waits for the stream.
+int64_t readLargest(Stream &stream, const View &vector);
 
 /// gather(), for indices that are known to be in range.
 Array gatherUnchecked(Stream &stream, const View &x, const View &indices,

@@ -4,7 +4,6 @@
 #include "lib/primitives/Rows.h"
 #include "lib/support/Teams.h"
 #include "lib/support/Transfers.h"
-#include "reduce.dspk.h"
 #include "scan.dspk.h"
 
 namespace dspk::primitives {

@@ -122,3 +122,77 @@ def test_counts_and_keys_out_of_range(device):
         dspk.repeat([1, 2, 3], [1, 2], **on)
     with pytest.raises(ValueError, match="not finite"):
         dspk.histogram([1, np.nan], **on)
+
+
+@pytest.mark.parametrize("dtype", "hfd")
+@pytest.mark.parametrize("edges", [1, 100, 5000, [-300, -0.5, 0.2, 0.7, 90, 299.5]])
+def test_histogram_on_and_beside_its_edges(device, rng, dtype, edges):
+    ends = (-299.7, 300.1)
+    exact = np.histogram_bin_edges(np.zeros(0, dtype), edges, ends)
+    beside = [np.nextafter(exact, side) for side in (-np.inf, np.inf)]
+    x = np.concatenate([exact, *beside, rng.normal(0, 200, 70001)]).astype(dtype)
+    result = dspk.histogram(x, edges, ends, device=device)[0]
+    equal(result, np.histogram(x, edges, ends)[0], strict=True)
+
+
+def test_weights(check, rng):
+    x = rng.normal(size=20001).astype(np.float32)
+    keys, weights = rng.integers(0, 50, 20001), rng.normal(size=20001)
+    check(
+        lambda x, keys, weights: (
+            dspk.histogram(x, 30, (-2, 2), weights=weights)[0],
+            dspk.bincount(keys, weights, 60),
+        ),
+        (
+            np.histogram(x, 30, (-2, 2), weights=weights)[0],
+            np.bincount(keys, weights, 60),
+        ),
+        x,
+        keys,
+        weights,
+        tolerance=1e-13,
+        layouts=TWO_LAYOUTS,
+    )
+
+
+@pytest.mark.parametrize("dtype", "hlfd")
+@pytest.mark.parametrize("density", [False, True])
+def test_weights_have_numpys_types(rng, dtype, density):
+    x = np.asfortranarray(rng.normal(size=(50, 7)))
+    keys = rng.integers(0, 9, 350, np.uint8)
+    weights = rng.integers(0, 9, x.shape).astype(dtype)
+    result = dspk.histogram(x, 5, None, density, weights)[0]
+    wanted = np.histogram(x, 5, None, density, weights)[0]
+    np.testing.assert_allclose(result, wanted, 1e-6, strict=True)
+    flat = weights.ravel()
+    equal(dspk.bincount(keys, flat), np.bincount(keys, flat), strict=True)
+    with pytest.raises(ValueError, match="'weights' has shape"):
+        dspk.bincount(keys, flat[1:])
+
+
+@pytest.mark.parametrize("dtype", "?bBhHiI")
+def test_bincount_of_any_integers(device, rng, dtype):
+    keys = rng.integers(0, 120, 70001).astype(dtype)
+    equal(dspk.bincount(keys, device=device), np.bincount(keys), strict=True)
+    if keys.dtype.kind == "i":
+        keys[5] = -2
+        with pytest.raises(ValueError, match="holds -2"):
+            dspk.bincount(keys, device=device)
+
+
+@pytest.mark.parametrize("dtype", "BhfD")
+def test_short_counts_of_any_type(check, rng, dtype):
+    x, counts = rng.integers(0, 99, (300, 40)).astype(dtype), rng.integers(0, 41, 300)
+    items, offsets = np.repeat(np.arange(300), counts), offsets_of(counts)
+    places = np.arange(len(items)) - offsets[items]
+    check(
+        lambda x, counts: (
+            dspk.repeat(x[:, 0], counts),
+            dspk.flatten_rows(x, counts)[0],
+            *dspk.expand(counts),
+        ),
+        (x[items, 0], x[items, places], offsets, items, places),
+        x,
+        counts,
+        layouts=["dense"] if dtype != "f" else TWO_LAYOUTS,
+    )

@@ -93,3 +93,25 @@ def test_bad_indices_and_masks(device):
         dspk.compact(x, np.ones(4, bool), device=device)
     with pytest.raises(TypeError, match="either"):
         dspk.compact(x, device=device)
+
+
+@pytest.mark.parametrize("shape", [(3, 70, 2), (70, 5, 1), (2, 70, 9)])
+def test_take_along_the_middle_axis(check, rng, shape):
+    x = rng.normal(size=shape).astype(np.float32)
+    indices = rng.integers(-shape[1], shape[1], shape[1] - 1)
+    check(lambda x, i: dspk.take(x, i, 1), x[:, indices], x, indices)
+
+
+def test_take_from_a_view_of_many_axes(device, rng):
+    x = rng.normal(size=(3, 4, 5, 6, 7))[1:, ::-1, ::2, 1:, 1:].transpose(2, 0, 4, 1, 3)
+    for axis in range(x.ndim):
+        result = dspk.take(x, [1, 0, 1], axis, device=device)
+        equal(result, np.take(x, [1, 0, 1], axis), strict=True)
+
+
+@pytest.mark.parametrize("above", [-40000, -32768, -0.5, 32766, 1e9])
+def test_int16_is_compared_as_it_is(device, rng, above):
+    x = rng.choice(np.int16([-32768, -1, 0, 32767]), 1001)
+    kept = x.astype(int) > above
+    equal(dspk.compact(x, above=above, device=device), x[kept], strict=True)
+    equal(dspk.flatnonzero(x, above=above, device=device), np.flatnonzero(kept))

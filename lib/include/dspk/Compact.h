@@ -1,7 +1,7 @@
 // Keeping some elements of a vector, in their order.
 //
-// `x` is F32, F64, I32 or I64, and a mask is U8. Positions are I64. Each call
-// waits for the stream once, to learn the size of its result.
+// `x` is F32, F64, I16, I32 or I64, and a mask is U8. Positions are I64. Each
+// call waits for the stream once, to learn the size of its result.
 
 #ifndef DSPK_COMPACT_H
 #define DSPK_COMPACT_H
@@ -24,7 +24,7 @@ using Threshold = std::variant<int64_t, double>;
 [[nodiscard]] Array findAbove(Stream &stream, const View &x,
                               Threshold threshold);
 
-/// The elements of a vector, or the slices of a matrix along `axis`, where
+/// The slices of an array along `axis`, where
 /// `mask` is not zero. Here `x` may be of any type.
 [[nodiscard]] Array compact(Stream &stream, const View &x, const View &mask,
                             size_t axis = 0);

@@ -8,16 +8,23 @@
 
 namespace dspk::primitives {
 
-/// How many of the F32 or F64 `x` lie between each two of the ascending
-/// `edges`, which are rounded to that type. Each bin holds its lower edge, and
-/// the last its upper edge too.
+/// How many of the F32, F64 or I16 `x` lie between each two of the ascending
+/// `edges`, which for floats are rounded to their type. Each bin holds its
+/// lower edge, and the last its upper edge too.
 [[nodiscard]] Array histogram(Stream &stream, const View &x,
                               std::span<const double> edges);
+/// The F64 sums of those elements' `weights`, which are F32 or F64.
+[[nodiscard]] Array histogram(Stream &stream, const View &x,
+                              std::span<const double> edges,
+                              const View &weights);
 
-/// How often each number occurs in the I32 or I64 `x`, from 0 to its largest,
-/// or in `minLength` bins if those are more. This waits for the stream, and
+/// How often each number occurs in the integers `x`, from 0 to its largest, or
+/// in `minLength` bins if those are more. This waits for the stream, and
 /// rejects a negative element.
 [[nodiscard]] Array bincount(Stream &stream, const View &x,
+                             int64_t minLength = 0);
+/// The F64 sums of each number's `weights`, which are F32 or F64.
+[[nodiscard]] Array bincount(Stream &stream, const View &x, const View &weights,
                              int64_t minLength = 0);
 
 /// The keys equal to k are at order[offsets[k]] to order[offsets[k + 1] - 1].

@@ -22,8 +22,7 @@ struct Expansion {
 /// Gives item r `counts[r]` outputs, so that a kernel can take one each.
 [[nodiscard]] Expansion expand(Stream &stream, const View &counts);
 
-/// Each element of a vector, or slice of a matrix along `axis`, as often as
-/// `counts` says.
+/// Each slice of an array along `axis`, as often as `counts` says.
 [[nodiscard]] Array repeat(Stream &stream, const View &x, const View &counts,
                            size_t axis = 0);
 

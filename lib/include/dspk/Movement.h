@@ -13,7 +13,7 @@ void transpose(Stream &stream, const View &x, const View &y);
 /// The same, into a dense row-major array.
 [[nodiscard]] Array transpose(Stream &stream, const View &x);
 
-/// The elements of a vector, or the slices of a matrix along `axis`, at the I64
+/// The slices of an array along `axis`, at the I64
 /// `indices`. A negative one counts from the end. This waits for the stream,
 /// to reject any that is out of range.
 [[nodiscard]] Array gather(Stream &stream, const View &x, const View &indices,

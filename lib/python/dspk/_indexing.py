@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from ._axes import Channels
 from ._call import ArrayLike, Call, require, require_real
-from ._lanes import along, as_indices, number_type
+from ._lanes import as_indices, number_type, with_axis
 from ._native import Array
 
 __all__ = ["compact", "flatnonzero", "take", "transposed"]
@@ -28,7 +27,10 @@ def _threshold(function: str, call: Call, above: float) -> tuple[Array, float]:
     """The flattened data, and a threshold that its type can hold."""
     data = call.arrays[0]
     require_real(function, data)
-    dtype = number_type(data.dtype)
+    dtype = data.dtype
+    # A threshold below every int16 needs a wider type.
+    if dtype != np.int16 or above < -(1 << 15):
+        dtype = number_type(dtype)
     if dtype.kind == "f":
         # NumPy compares a wider scalar in its own type. Rounding down does too.
         with np.errstate(over="ignore"):
@@ -65,9 +67,9 @@ def compact(
     if flags.shape != data.shape[: flags.ndim]:
         raise IndexError(f"a mask of shape {flags.shape} does not fit {data.shape}")
     rest = data.shape[flags.ndim :]
-    channels = Channels(call.place(data).reshape((flags.size, *rest)), 0)
-    kept = _native.compact(call.stream, channels.matrix, _mask(call, "mask", flags), 0)
-    return call.result(channels.restore(kept.view(data.dtype)))
+    x = call.place(data).reshape((flags.size, *rest))
+    kept = _native.compact(call.stream, x, _mask(call, "mask", flags), 0)
+    return call.result(kept.view(data.dtype))
 
 
 def flatnonzero(
@@ -91,15 +93,16 @@ def take(
     device: str | None = None,
 ) -> Any:
     """As numpy.take, but an index out of range raises ValueError."""
-    require("take", mode=(mode, "raise"))
+    if mode != "raise":
+        require("take", mode=(mode, "raise"))
     call = Call(device, a, indices)
     data, wanted = call.arrays
-    channels = along(call.place(data), axis)
+    x, axis = with_axis(call.place(data), axis)
     flat = as_indices(call, "indices", wanted).reshape(wanted.size)
-    rows = _native.gather(call.stream, channels.matrix, flat, 0)
-    result = channels.restore(rows.view(data.dtype))
-    before, after = result.shape[: channels.axis], result.shape[channels.axis + 1 :]
-    return call.result(result.reshape((*before, *wanted.shape, *after)), out)
+    result = _native.gather(call.stream, x, flat, axis).view(data.dtype)
+    if wanted.ndim != 1:
+        result = result.reshape((*x.shape[:axis], *wanted.shape, *x.shape[axis + 1 :]))
+    return call.result(result, out)
 
 
 def transposed(a: ArrayLike, *, device: str | None = None) -> Any:

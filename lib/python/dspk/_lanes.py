@@ -26,9 +26,21 @@ def number_type(dtype: DType) -> DType:
 def as_indices(call: Call, name: str, source: ArrayLike) -> Array:
     """Any integers as int64, on the call's device."""
     array = call.place(source)
+    if array.dtype == np.int64:
+        return array
     if array.size and not np.can_cast(array.dtype, np.int64):
         raise TypeError(f"'{name}' is {array.dtype}, but must fit in int64")
     return call.place(array, np.int64)
+
+
+def reduced_axes(axis: int | Sequence[int], ndim: int) -> list[int]:
+    """In ascending order, and none of them negative."""
+    if type(axis) is int or not isinstance(axis, Sequence):
+        return [normalize_axis(axis, ndim)]
+    axes = sorted(normalize_axis(each, ndim) for each in axis)
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"'axis' is {axis}, which names an axis twice")
+    return axes
 
 
 class Reduced:
@@ -42,13 +54,7 @@ class Reduced:
         require_real(function, self._data)
         self.dtype = self._data.dtype
         ndim = self._data.ndim
-        if axis is None:
-            self._axes = list(range(ndim))
-        else:
-            given = axis if isinstance(axis, Sequence) else (axis,)
-            self._axes = sorted(normalize_axis(each, ndim) for each in given)
-            if len(set(self._axes)) < len(self._axes):
-                raise ValueError(f"'axis' is {axis}, which names an axis twice")
+        self._axes = list(range(ndim)) if axis is None else reduced_axes(axis, ndim)
         self.count = math.prod(self._data.shape[each] for each in self._axes)
 
     def matrix(self, dtype: npt.DTypeLike, ordered: bool = False) -> Array:
@@ -75,11 +81,24 @@ class Reduced:
         return result.reshape((*values.shape[:-1], *shape))
 
 
-def along(array: Array, axis: int | None) -> Channels:
-    """Along one axis, or for None along the flattened array.
+def with_axis(array: Array, axis: int | None) -> tuple[Array, int]:
+    """The array and that axis, or for None the flattened array and its own.
 
     As in NumPy, a scalar counts as a vector of one element.
     """
     if axis is None or (array.ndim == 0 and axis in (0, -1)):
-        return Channels(array.reshape(array.size), 0)
-    return Channels(array, axis)
+        return array.reshape(array.size), 0
+    return array, normalize_axis(axis, array.ndim)
+
+
+def along(array: Array, axis: int | None) -> Channels:
+    """Those of with_axis()."""
+    return Channels(*with_axis(array, axis))
+
+
+def in_memory_order(array: Array) -> Array:
+    """With its axes so permuted that flattening a dense array copies nothing."""
+    if array.ndim < 2:
+        return array
+    strides = array.strides
+    return array.transpose(sorted(range(array.ndim), key=lambda a: -abs(strides[a])))

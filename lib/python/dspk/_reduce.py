@@ -1,15 +1,42 @@
 """Reductions and prefix sums, as in NumPy."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._call import ArrayLike, Call, DType, float_type, require_real
-from ._lanes import Axes, Reduced, along, number_type
+from ._call import ArrayLike, Call, DType, require_real
+from ._lanes import Axes, along, reduced_axes
+from ._native import Array
 
-__all__ = ["argmax", "argmin", "cumsum", "max", "mean", "min", "std", "sum", "var"]
+__all__ = [
+    "argmax",
+    "argmin",
+    "cumsum",
+    "max",
+    "mean",
+    "min",
+    "nanargmax",
+    "nanargmin",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanstd",
+    "nansum",
+    "nanvar",
+    "std",
+    "sum",
+    "var",
+]
+
+# By a call's name, what it finds, and whether it skips NaN.
+_REDUCTIONS = {
+    prefix + name: (reduction, bool(prefix))
+    for name, reduction in _native.Reduction.__members__.items()
+    for prefix in ("", "nan")
+}
 
 
 def _sum_types(given: DType, dtype: npt.DTypeLike | None) -> tuple[DType, DType]:
@@ -25,42 +52,75 @@ def _sum_types(given: DType, dtype: npt.DTypeLike | None) -> tuple[DType, DType]
     return result, result if result.char in "fdi" else np.dtype(np.int64)
 
 
-def _finish(
-    name: str,
-    rows: Reduced,
-    working: DType,
-    result: DType,
-    out: Any,
-    keepdims: bool,
-    ddof: float = 0,
-) -> Any:
-    call = rows.call
-    matrix = rows.matrix(working, ordered=name.startswith("arg"))
-    values = _native.reduce(call.stream, _native.Reduction[name], matrix, ddof)
-    return call.result(rows.restore(call.place(values, result), keepdims), out)
+def _complain(name: str) -> None:
+    """As NumPy does where a result has too few numbers."""
+    if "arg" in name:
+        raise ValueError("All-NaN slice encountered")
+    if name.endswith("mean"):
+        message = "Mean of empty slice"
+    elif name.endswith(("var", "std")):
+        message = "Degrees of freedom <= 0 for slice"
+    else:
+        message = "All-NaN slice encountered"
+    warnings.warn(message, RuntimeWarning, stacklevel=4)
 
 
-def _moment(
+def _working_type(name: str, data: Array, result: DType) -> DType:
+    """What to convert the data to, for a result of the type that was asked for."""
+    if name.endswith("sum"):
+        _sum_types(data.dtype, result)
+        if name == "nansum" and data.dtype.kind == "f" and result.kind != "f":
+            raise NotImplementedError(f"dspk's nansum cannot sum floats as {result}")
+        # Integers wrap alike, whether before they are added or after.
+        both_integers = result.kind != "f" and data.dtype.kind != "f"
+        return data.dtype if both_integers else result
+    if result.char not in "fd":
+        raise NotImplementedError(f"dspk's {name} gives only float32 or float64")
+    return (
+        np.promote_types(data.dtype, result) if data.dtype.kind == "f" else data.dtype
+    )
+
+
+def _reduce(
     name: str,
-    rows: Reduced,
+    a: ArrayLike,
+    axis: Axes,
     dtype: npt.DTypeLike | None,
     out: Any,
     keepdims: bool,
+    device: str | None,
     ddof: float = 0,
 ) -> Any:
-    result = float_type(rows.call.arrays[0]) if dtype is None else np.dtype(dtype)
-    if result.char not in "fd":
-        raise NotImplementedError(f"dspk's {name} gives only float32 or float64")
-    working = np.promote_types(rows.dtype, result)
-    return _finish(name, rows, working, result, out, keepdims, ddof)
-
-
-def _extreme(
-    name: str, a: ArrayLike, axis: Axes, out: Any, keepdims: bool, device: str | None
-) -> Any:
-    rows = Reduced(name, a, axis, device)
-    result = np.dtype(np.int64) if name.startswith("arg") else rows.dtype
-    return _finish(name, rows, number_type(rows.dtype), result, out, keepdims)
+    call = Call(device, a)
+    (data,) = call.arrays
+    given, working = data.dtype, None
+    if given.kind == "c":
+        require_real(name, data)
+    if dtype is not None:
+        working = _working_type(name, data, np.dtype(dtype))
+    axes = None if axis is None else reduced_axes(axis, data.ndim)
+    reduction, skips = _REDUCTIONS[name]
+    values, lacks_numbers = _native.reduce(
+        call.stream, reduction, call.place(data, working), axes, ddof, skips
+    )
+    if given.kind == "b":
+        # The library takes them as bytes.
+        if name.endswith("sum"):
+            values = values.view(np.dtype(np.int64))
+        elif values.dtype == np.uint8:
+            values = values.view(given)
+    if dtype is not None:
+        if values.dtype == np.uint64 and np.dtype(dtype).kind != "f":
+            values = values.view(np.dtype(np.int64))
+        values = call.place(values, dtype)
+    if keepdims:
+        lengths = enumerate(data.shape)
+        shape = [1 if axes is None or each in axes else n for each, n in lengths]
+        values = values.reshape(shape)
+    if lacks_numbers:
+        call.finish()
+        _complain(name)
+    return call.result(values, out)
 
 
 def sum(
@@ -73,9 +133,7 @@ def sum(
     device: str | None = None,
 ) -> Any:
     """As numpy.sum. Along any axis, the error hardly grows with the length."""
-    rows = Reduced("sum", a, axis, device)
-    result, working = _sum_types(rows.dtype, dtype)
-    return _finish("sum", rows, working, result, out, keepdims)
+    return _reduce("sum", a, axis, dtype, out, keepdims, device)
 
 
 def mean(
@@ -88,7 +146,7 @@ def mean(
     device: str | None = None,
 ) -> Any:
     """As numpy.mean."""
-    return _moment("mean", Reduced("mean", a, axis, device), dtype, out, keepdims)
+    return _reduce("mean", a, axis, dtype, out, keepdims, device)
 
 
 def var(
@@ -101,8 +159,8 @@ def var(
     *,
     device: str | None = None,
 ) -> Any:
-    """As numpy.var. The data is centred first, so an offset cancels nothing."""
-    return _moment("var", Reduced("var", a, axis, device), dtype, out, keepdims, ddof)
+    """As numpy.var. The data is centred, so an offset cancels nothing."""
+    return _reduce("var", a, axis, dtype, out, keepdims, device, ddof)
 
 
 def std(
@@ -115,8 +173,8 @@ def std(
     *,
     device: str | None = None,
 ) -> Any:
-    """As numpy.std. The data is centred first, so an offset cancels nothing."""
-    return _moment("std", Reduced("std", a, axis, device), dtype, out, keepdims, ddof)
+    """As numpy.std. The data is centred, so an offset cancels nothing."""
+    return _reduce("std", a, axis, dtype, out, keepdims, device, ddof)
 
 
 def min(
@@ -128,7 +186,7 @@ def min(
     device: str | None = None,
 ) -> Any:
     """As numpy.min: NaN if any element is."""
-    return _extreme("min", a, axis, out, keepdims, device)
+    return _reduce("min", a, axis, None, out, keepdims, device)
 
 
 def max(
@@ -140,7 +198,7 @@ def max(
     device: str | None = None,
 ) -> Any:
     """As numpy.max: NaN if any element is."""
-    return _extreme("max", a, axis, out, keepdims, device)
+    return _reduce("max", a, axis, None, out, keepdims, device)
 
 
 def argmin(
@@ -152,7 +210,7 @@ def argmin(
     device: str | None = None,
 ) -> Any:
     """As numpy.argmin: the first NaN, or else the first of the least."""
-    return _extreme("argmin", a, axis, out, keepdims, device)
+    return _reduce("argmin", a, axis, None, out, keepdims, device)
 
 
 def argmax(
@@ -164,7 +222,109 @@ def argmax(
     device: str | None = None,
 ) -> Any:
     """As numpy.argmax: the first NaN, or else the first of the largest."""
-    return _extreme("argmax", a, axis, out, keepdims, device)
+    return _reduce("argmax", a, axis, None, out, keepdims, device)
+
+
+def nansum(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: npt.DTypeLike | None = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nansum: NaN counts as zero."""
+    return _reduce("nansum", a, axis, dtype, out, keepdims, device)
+
+
+def nanmean(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: npt.DTypeLike | None = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanmean. It waits for the device, to warn of a slice of NaN alone."""
+    return _reduce("nanmean", a, axis, dtype, out, keepdims, device)
+
+
+def nanvar(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: npt.DTypeLike | None = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanvar. It waits for the device, to warn of a slice of NaN alone."""
+    return _reduce("nanvar", a, axis, dtype, out, keepdims, device, ddof)
+
+
+def nanstd(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: npt.DTypeLike | None = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanstd. It waits for the device, to warn of a slice of NaN alone."""
+    return _reduce("nanstd", a, axis, dtype, out, keepdims, device, ddof)
+
+
+def nanmin(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanmin. It waits for the device, to warn of a slice of NaN alone."""
+    return _reduce("nanmin", a, axis, None, out, keepdims, device)
+
+
+def nanmax(
+    a: ArrayLike,
+    axis: Axes = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanmax. It waits for the device, to warn of a slice of NaN alone."""
+    return _reduce("nanmax", a, axis, None, out, keepdims, device)
+
+
+def nanargmin(
+    a: ArrayLike,
+    axis: int | None = None,
+    out: Any = None,
+    *,
+    keepdims: bool = False,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanargmin. It waits for the device, to refuse a slice of NaN alone."""
+    return _reduce("nanargmin", a, axis, None, out, keepdims, device)
+
+
+def nanargmax(
+    a: ArrayLike,
+    axis: int | None = None,
+    out: Any = None,
+    *,
+    keepdims: bool = False,
+    device: str | None = None,
+) -> Any:
+    """As numpy.nanargmax. It waits for the device, to refuse a slice of NaN alone."""
+    return _reduce("nanargmax", a, axis, None, out, keepdims, device)
 
 
 def cumsum(

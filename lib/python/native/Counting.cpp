@@ -1,9 +1,10 @@
-// Histograms, jagged rows, and conversions of integers.
+// Histograms, distinct elements, jagged rows, and conversions of integers.
 
 #include "lib/python/native/Binding.h"
 
 #include "dspk/Histogram.h"
 #include "dspk/Jagged.h"
+#include "dspk/Unique.h"
 #include "lib/primitives/Unchecked.h"
 
 namespace dspk::python {
@@ -12,10 +13,34 @@ using namespace primitives;
 
 static const Subject kSubject([](nb::module_ &module) {
   define(module, "histogram",
-         [](Stream &stream, const View &x, const std::vector<double> &edges) {
-           return histogram(stream, x, edges);
+         [](Stream &stream, const View &x, const View &edges,
+            const std::optional<View> &weights) {
+           if (!edges.isContiguous())
+             throw std::invalid_argument("the edges must be contiguous");
+           std::span list(edges.data<const double>(), edges.elementCount());
+           return weights ? histogram(stream, x, list, *weights)
+                          : histogram(stream, x, list);
          });
-  define(module, "bincount", bincount);
+  define(module, "bincount",
+         [](Stream &stream, const View &x, const std::optional<View> &weights,
+            int64_t minLength) {
+           return weights ? bincount(stream, x, *weights, minLength)
+                          : bincount(stream, x, minLength);
+         });
+  define(
+      module, "search_sorted",
+      [](Stream &stream, const View &sorted, const View &values, bool right) {
+        return searchSorted(stream, sorted, values,
+                            right ? Side::Right : Side::Left);
+      });
+  define(module, "unique",
+         [](Stream &stream, const View &x, bool firsts, bool inverse,
+            bool counts, bool equalNan) {
+           Unique found =
+               unique(stream, x, {firsts, inverse, counts, equalNan});
+           return std::tuple(std::move(found.values), std::move(found.firsts),
+                             std::move(found.inverse), std::move(found.counts));
+         });
   define(module, "counting_sort",
          [](Stream &stream, const View &keys, int64_t groups) {
            auto [order, offsets] = countingSort(stream, keys, groups);
