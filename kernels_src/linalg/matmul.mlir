@@ -6,6 +6,12 @@ dspk.kernel @matmul(%a: in real[%B, %M, %K], %b: in real[%B, %K, %N], %c: out re
 }
 dspk.example @matmul(%a = [[[1, 2], [3, 4]]], %b = [[[5], [6]]]) -> (%c = [[[17], [39]]])
 
+// The same with vectors, which reuses nothing of the matrix, and so wants other schedules.
+dspk.kernel @matvec(%a: in real[%B, %M, %K], %v: in real[%B, %K], %y: out real[%B, %M])
+    fast n(%a: 2) fast t(%a: 1) {
+  dspk.parallel %y[%batch, %i] = sum (%k < %K) %a[%batch, %i, %k] * %v[%batch, %k]
+}
+
 // Completes a product whose inner axis was cut into S slices.
 dspk.kernel @sum_slices(%parts: in real[%S, %M, %N], %c: out real[%M, %N]) {
   dspk.parallel %c[%i, %j] = sum (%s < %S) %parts[%s, %i, %j]

@@ -101,7 +101,9 @@ dspk.kernel @deflate(%sorted: in f64[%Q, 2, %M], %sources: in i32[%Q, %M], %coup
     %poles: out f64[%Q, 4, %M], %links: out i32[%Q, 3, %M], %counts: out i32[%Q, 2], %P: index,
     %N: index) plain {
   dspk.require (1 <= %P)
-  dspk.inputs unwritten (%poles, %links)
+  dspk.inputs unwritten (%poles, %links) {
+    dspk.loop (%q < %Q, %m < %M) { dspk.draw %sorted[%q, 0, %m] from 0 to 2 by 2 }
+  }
   dspk.parallel (%q < %Q) {
     %size, %coupling = @rows_in(%q, %P, %M, %N), abs(%couplings[%q])
     %ends = max(abs(%sorted[%q, 0, 0] edge zero), abs(%sorted[%q, 0, %size - 1] edge zero))

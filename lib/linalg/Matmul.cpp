@@ -15,6 +15,10 @@ using namespace detail;
 /// Shorter slices give more parallel work, and more partial products to sum.
 constexpr int64_t kShortestSlice = 256;
 
+/// A team can share a sum itself, so a shorter axis does not repay two more
+/// launches.
+constexpr int64_t kShortestToSliceForTeams = 2048;
+
 /// The outputs, over all slices, that keep a multiprocessor or a CPU thread
 /// busy. More evens out the load, and takes more memory.
 constexpr int64_t kOutputsPerWorker = 32768;
@@ -25,6 +29,21 @@ constexpr int64_t kMostSlices = 512;
 /// An operand with no dense axis is copied if each element is used so often.
 /// Fewer uses would not repay the copy.
 constexpr int64_t kUsesToCopy = 8;
+
+/// With an inner axis this short, a right operand is given dense rows if each
+/// element is used so often. Beyond either, the kernel's own packing is as
+/// good.
+constexpr int64_t kShortInner = 64;
+constexpr int64_t kUsesToTurn = 64;
+
+/// An operand as a batch. A vector is one row on the left, and one column on
+/// the right.
+View asLeft(const View &a) {
+  return asBatch(a.rank() == 1 ? a.insertAxis(0) : a);
+}
+View asRight(const View &b) {
+  return asBatch(b.rank() == 1 ? b.insertAxis(1) : b);
+}
 
 Dims productShape(const View &a, const View &b) {
   if (isInteger(a.type()))
@@ -37,17 +56,22 @@ Dims productShape(const View &a, const View &b) {
     reject("matmul: cannot multiply {} by {}: {}", toString(a.shape()),
            toString(b.shape()), reason);
   };
-  if (std::min(a.rank(), b.rank()) < 2 || std::max(a.rank(), b.rank()) > 3)
-    refuse("each must be a matrix or a batch of them");
-  Dims left = asBatch(a).shape();
-  Dims right = asBatch(b).shape();
+  if (std::min(a.rank(), b.rank()) < 1 || std::max(a.rank(), b.rank()) > 3)
+    refuse("each must be a vector, a matrix or a batch of matrices");
+  Dims left = asLeft(a).shape();
+  Dims right = asRight(b).shape();
   if (left[2] != right[1])
     refuse("the inner lengths differ");
   if (left[0] != right[0] && left[0] != 1 && right[0] != 1)
     refuse("the batches differ");
-  if (a.rank() == 2 && b.rank() == 2)
-    return {left[1], right[2]};
-  return {left[0] == 1 ? right[0] : left[0], left[1], right[2]};
+  Dims shape;
+  if (a.rank() == 3 || b.rank() == 3)
+    shape.push_back(left[0] == 1 ? right[0] : left[0]);
+  if (a.rank() > 1)
+    shape.push_back(left[1]);
+  if (b.rank() > 1)
+    shape.push_back(right[2]);
+  return shape;
 }
 
 View broadcast(const View &array, int64_t count) {
@@ -61,13 +85,22 @@ bool hasDenseColumns(const View &batch) {
 }
 
 int64_t countSlices(Device device, int64_t inner, int64_t outputs) {
+  if (teamsPerUnit(device) > 1 && inner < kShortestToSliceForTeams)
+    return 1;
   return std::min({inner / kShortestSlice,
                    countWorkers(device) * kOutputsPerWorker / outputs,
                    kMostSlices});
 }
 
+void launch(Stream &stream, const View &a, const View &b, const View &c) {
+  if (c.shape()[2] == 1)
+    kernels::matvec(stream, a, b.select(2, 0), c.select(2, 0));
+  else
+    kernels::matmul(stream, a, b, c);
+}
+
 void multiplyWhole(Stream &stream, std::span<const View> arrays) {
-  kernels::matmul(stream, arrays[0], arrays[1], arrays[2]);
+  launch(stream, arrays[0], arrays[1], arrays[2]);
 }
 
 /// Each product in turn, with its slices as the kernel's batch.
@@ -84,12 +117,12 @@ void multiplyInSlices(Stream &stream, std::span<const View> arrays) {
   for (int64_t index = 0; index < c.shape()[0]; ++index) {
     View a = arrays[0].select(0, index);
     View b = arrays[1].select(0, index);
-    kernels::matmul(stream, splitAxis(a, 1, length).transpose(),
-                    splitAxis(b, 0, length), parts.slice(0, 0, whole));
+    launch(stream, splitAxis(a, 1, length).transpose(), splitAxis(b, 0, length),
+           parts.slice(0, 0, whole));
     if (whole < slices)
-      kernels::matmul(stream, asBatch(a.slice(1, whole * length, inner)),
-                      asBatch(b.slice(0, whole * length, inner)),
-                      parts.slice(0, whole, slices));
+      launch(stream, asBatch(a.slice(1, whole * length, inner)),
+             asBatch(b.slice(0, whole * length, inner)),
+             parts.slice(0, whole, slices));
     kernels::sumSlices(stream, parts, c.select(0, index));
   }
 }
@@ -97,14 +130,14 @@ void multiplyInSlices(Stream &stream, std::span<const View> arrays) {
 void multiply(Stream &stream, const View &a, const View &b, const View &c) {
   int64_t slices = countSlices(stream.device(), a.shape()[2], c.elementCount());
   if (slices <= c.shape()[0])
-    return kernels::matmul(stream, a, b, c);
+    return launch(stream, a, b, c);
 
   // Slices come first, as they also round less.
-  Plan plans[] = {{"slices",
-                   1,
-                   {kernels::matmulKernel(), kernels::sumSlicesKernel()},
-                   multiplyInSlices},
-                  {"whole", 2, {kernels::matmulKernel()}, multiplyWhole}};
+  Kernel kernel =
+      c.shape()[2] == 1 ? kernels::matvecKernel() : kernels::matmulKernel();
+  Plan plans[] = {
+      {"slices", 1, {kernel, kernels::sumSlicesKernel()}, multiplyInSlices},
+      {"whole", 2, {kernel}, multiplyWhole}};
   runBestPlan(stream,
               {"matmul", {{a, Access::In}, {b, Access::In}, {c, Access::Out}}},
               plans);
@@ -125,6 +158,13 @@ bool isDenseAlong(const View &batch, size_t axis) {
   return batch.strides()[axis] == 1 || batch.shape()[axis] <= 1;
 }
 
+/// The axis of a batch's matrices along which their elements lie closest.
+size_t nearerAxis(const View &batch) {
+  if (std::min(batch.shape()[1], batch.shape()[2]) == 1)
+    return batch.shape()[2] == 1 ? 2 : 1;
+  return std::abs(batch.strides()[1]) < std::abs(batch.strides()[2]) ? 1 : 2;
+}
+
 /// c = a b, for batches, of which `a` and `b` may have just one matrix.
 struct Product {
   View a;
@@ -138,25 +178,26 @@ struct Product {
 };
 
 void multiplyReal(Stream &stream, Product product) {
-  // The kernel is fast for dense rows of the product. A single row or column
-  // may be taken either way, so it follows the matrix.
+  // The kernels are fast for a column, and for dense rows of the product.
   auto &[a, b, c] = product;
-  if (c.shape()[1] == 1 && c.shape()[2] > 1
-          ? hasDenseColumns(b) && isDenseAlong(c, 2)
-          : hasDenseColumns(c) && (c.shape()[2] > 1 || hasDenseColumns(a)))
+  if (c.shape()[2] > 1 && (c.shape()[1] == 1 || hasDenseColumns(c)))
     product = product.transposed();
 
   Array left, right;
-  auto isScattered = [](const View &batch) {
-    return !isDenseAlong(batch, 1) && !isDenseAlong(batch, 2);
+  auto densifyIf = [&](bool repays, View &batch, size_t axis, Array &copy) {
+    if (repays && !isDenseAlong(batch, axis)) {
+      copy = densify(stream, batch, axis);
+      batch = copy;
+    }
   };
-  auto nearerAxis = [](const View &batch) -> size_t {
-    return std::abs(batch.strides()[1]) < std::abs(batch.strides()[2]) ? 1 : 2;
-  };
-  if (isScattered(a) && c.shape()[2] >= kUsesToCopy)
-    a = (left = densify(stream, a, nearerAxis(a))).view();
-  if (isScattered(b) && c.shape()[1] >= kUsesToCopy)
-    b = (right = densify(stream, b, nearerAxis(b))).view();
+  int64_t rows = c.shape()[1], columns = c.shape()[2];
+  size_t axisOfA = nearerAxis(a), axisOfB = columns == 1 ? 1 : nearerAxis(b);
+  // A core's vectors would be mostly idle along a short inner axis.
+  if (columns > 1 && rows >= kUsesToTurn && a.shape()[2] <= kShortInner &&
+      teamsPerUnit(stream.device()) == 1)
+    axisOfB = 2;
+  densifyIf(columns >= kUsesToCopy, a, axisOfA, left);
+  densifyIf(rows >= kUsesToCopy, b, axisOfB, right);
   multiply(stream, broadcast(a, c.shape()[0]), broadcast(b, c.shape()[0]), c);
 }
 
@@ -225,8 +266,11 @@ void matmul(Stream &stream, const View &a, const View &b, const View &c) {
     return;
   if (a.empty())
     return stream.zero(c);
+  View product = b.rank() == 1 ? c.insertAxis(c.rank()) : c;
+  if (a.rank() == 1)
+    product = product.insertAxis(product.rank() - 1);
   (isComplex(c.type()) ? multiplyComplex : multiplyReal)(
-      stream, {asBatch(a), asBatch(b), asBatch(c)});
+      stream, {asLeft(a), asRight(b), asBatch(product)});
 }
 
 Array matmul(Stream &stream, const View &a, const View &b) {

@@ -97,6 +97,9 @@ static const Subject kSubject([](nb::module_ &module) {
          [](Stream &stream, const View &a, const View &b, const View &c) {
            linalg::matmul(stream, a, b, c);
          });
+  define(module, "product", [](Stream &stream, const View &a, const View &b) {
+    return linalg::matmul(stream, a, b);
+  });
   bindCovariance(module);
   bindEigenproblems(module);
   bindWhitening(module);

@@ -21,6 +21,10 @@ def _product_type(a: Array, b: Array) -> DType:
     return dtype
 
 
+def _are_like_stacks(left: tuple[int, ...], right: tuple[int, ...]) -> bool:
+    return len(left) == len(right) == 3 and left[0] == right[0]
+
+
 def _as_batch(array: Array, batch: tuple[int, ...]) -> Array:
     """[B, M, N] for the broadcast shape `batch`, or [1, M, N]."""
     own, matrix = array.shape[:-2], array.shape[-2:]
@@ -41,15 +45,21 @@ def matmul(
 ) -> Any:
     """numpy.matmul, for results that are not integers, and computed in that type.
 
-    Transposed and sliced matrices are not copied. A stack with several leading
-    axes is, if they are not evenly spaced.
+    A large transposed or sliced matrix of real numbers is not copied. A stack with
+    several leading axes is, if they are not evenly spaced.
     """
     call = Call(device, x1, x2)
     a, b = call.arrays
-    dtype = _product_type(a, b)
-    if not a.ndim or not b.ndim or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
-        raise ValueError(f"matmul: cannot multiply {a.shape} by {b.shape}")
-    a, b = call.place(a, dtype), call.place(b, dtype)
+    dtype, left, right = a.dtype, a.shape, b.shape
+    if not left or not right or left[-1] != right[-2 if len(right) > 1 else 0]:
+        raise ValueError(f"matmul: cannot multiply {left} by {right}")
+    if dtype is b.dtype and dtype.char in "fdFD":
+        a, b = call.place(a), call.place(b)
+    else:
+        dtype = _product_type(a, b)
+        a, b = call.place(a, dtype), call.place(b, dtype)
+    if out is None and (len(left) <= 2 >= len(right) or _are_like_stacks(left, right)):
+        return call.result(_native.product(call.stream, a, b))
     if a.ndim == b.ndim == 2:
         c = call.output(out, (a.shape[0], b.shape[1]), dtype)
         _native.matmul(call.stream, a, b, c)
