@@ -24,7 +24,7 @@ uint64_t deriveKey(uint64_t seed, int64_t counter) {
 Seeding seed(Stream &stream, const Tiles &points, const SeedingRule &rule,
              const Progress &progress) {
   ElementType type = points.source.type();
-  int64_t problems = points.problems.view().shape()[0];
+  int64_t problems = points.problems.shape()[0];
   Seeding result{Array::copyOf(stream, View::of(std::vector<int64_t>(
                                                     rule.rounds * problems, -1))
                                            .reshape({rule.rounds, problems})),

@@ -48,22 +48,26 @@ void Layout::add(int64_t firstRow, int64_t points, int64_t seeds) {
 Tiles::Tiles(Stream &stream, const View &x, const Layout &layout,
              const std::optional<View> &rows)
     : source(x), batch(layout.problems),
-      tiles(uploadTable(stream, layout.tiles)),
-      problems(uploadTable(stream, layout.problems)),
       points(stream, x.type(),
-             {std::ssize(layout.tiles), kTile * x.shape()[1]}),
-      firstBadRow(upload(stream, std::vector{INT32_MAX})) {
+             {std::ssize(layout.tiles), kTile * x.shape()[1]}) {
+  std::vector table = layout.tiles;
+  for (auto [firstTile, members, seeds] : layout.problems)
+    table.push_back({firstTile, members, seeds});
+  table.push_back({INT32_MAX});
+  tables = uploadTable(stream, table);
+  tiles = tables.view().slice(0, 0, count());
+  problems = tables.view().slice(0, count(), std::ssize(table) - 1);
+  firstBadRow = tables.view().select(0, std::ssize(table) - 1).select(0, 0);
   for (const Layout::Problem &problem : layout.problems)
     widest = std::max(widest, ceilDiv(problem.points, kTile));
   Array none(stream, ElementType::I64, {0});
-  View firstBad = firstBadRow.view().select(0, 0);
   if (!rows && batch.size() == 1 && batch.front().points == x.shape()[0])
     kernels::packAll(stream, x,
                      points.view().reshape({count(), dimensions(), kTile}),
-                     firstBad);
+                     firstBadRow);
   else
     kernels::packPoints(stream, x, rows.value_or(none), tiles, points,
-                        firstBad);
+                        firstBadRow);
 }
 
 void Tiles::checkFinite(Stream &stream, std::string_view call,

@@ -81,9 +81,11 @@ struct Tiles {
 
   View source;
   std::vector<Layout::Problem> batch;
-  /// The tables of the layout, and the coordinates.
-  Array tiles, problems, points;
-  Array firstBadRow;
+  Array points;
+  /// The tables of the layout, and the least row that is not finite. They share
+  /// one array, since each upload costs a small search a few percent.
+  Array tables;
+  View tiles, problems, firstBadRow;
   /// The tiles of the largest problem.
   int64_t widest = 0;
 };

@@ -15,6 +15,7 @@ struct ClusterOptions {
   std::string method;
   /// Each of these applies to only some methods.
   std::optional<int64_t> minClusterSize, minSamples, clusters;
+  std::optional<double> eps;
   std::optional<uint64_t> seed;
   /// "full", "tied", "diag" or "spherical".
   std::optional<std::string> covariance;

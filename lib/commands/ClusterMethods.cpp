@@ -39,6 +39,14 @@ Labels runHdbscan(const Job &job) {
   return cluster::hdbscan(job.stream, job.points, settings).labels;
 }
 
+Labels runDbscan(const Job &job) {
+  cluster::DbscanOptions settings{.radius = job.options.eps.value_or(0),
+                                  .progress = job.progress};
+  settings.minSamples = job.options.minSamples.value_or(settings.minSamples);
+  return download<int32_t>(
+      job.stream, cluster::dbscan(job.stream, job.points, settings).labels);
+}
+
 Labels runKMeans(const Job &job) {
   cluster::KMeans fit = cluster::kmeans(
       job.stream, job.points, job.clusters(),
@@ -88,6 +96,7 @@ struct Method {
 const std::vector<Method> &methods() {
   static const std::vector<Method> all{
       {"hdbscan", runHdbscan, {}, {"--min-cluster-size", "--min-samples"}},
+      {"dbscan", runDbscan, {"--eps"}, {"--min-samples"}},
       {"kmeans", runKMeans, {"--clusters"}, {"--seed"}},
       {"gmm", runMixture, {"--clusters"}, {"--seed", "--covariance"}},
       {"graph", runGraph, {}, {"--seed"}},
@@ -122,6 +131,7 @@ void checkMethod(const ClusterOptions &options) {
   };
   check("--min-cluster-size", options.minClusterSize);
   check("--min-samples", options.minSamples);
+  check("--eps", options.eps);
   check("--covariance", options.covariance);
   check("--seed", options.seed);
   check("--clusters", options.clusters);

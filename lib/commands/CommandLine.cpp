@@ -212,15 +212,16 @@ static void addCluster(CLI::App &app) {
       ->required();
   cluster
       ->add_option("--method", options->method,
-                   "kmeans and gmm need the number of clusters; only hdbscan "
-                   "leaves noise, as -1")
+                   "kmeans and gmm need the number of clusters; hdbscan and "
+                   "dbscan leave noise, as -1")
       ->check(CLI::IsMember(clusterMethods()))
       ->required();
   cluster->add_option("--min-cluster-size", options->minClusterSize,
                       "hdbscan; default: 5");
   cluster->add_option(
       "--min-samples", options->minSamples,
-      "hdbscan: more leaves more noise; default: the least size");
+      "hdbscan and dbscan: more leaves more noise; default: the least size, or 5");
+  cluster->add_option("--eps", options->eps, "dbscan: the radius of a neighbourhood");
   cluster->add_option("--clusters", options->clusters,
                       "kmeans and gmm: how many");
   cluster->add_option("--covariance", options->covariance,

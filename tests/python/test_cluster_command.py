@@ -29,6 +29,7 @@ def table(tmp_path):
     "method",
     [
         "hdbscan --min-cluster-size 30",
+        "dbscan --eps 3 --min-samples 4",
         "kmeans --clusters 3",
         "graph",
         "gmm --clusters 3",
@@ -97,6 +98,7 @@ def test_fewer_clusters_are_reported(table):
         ("hdbscan", "there are 4 rows, but core distances need 5"),
         ("graph", "there are 4 rows, but --method graph needs 20"),
         ("kmeans --clusters 5", "5 clusters of 4 points"),
+        ("dbscan", "needs --eps"),
         ("kmeans", "needs --clusters"),
         ("gmm --clusters 2 --covariance round", "--covariance must be full, tied"),
         ("hdbscan --clusters 2", "--clusters does not apply"),

@@ -116,12 +116,6 @@ static const Subject kSubject([](nb::module_ &module) {
       .value("inner_product", Metric::InnerProduct);
   nb::class_<NeighborIndex>(module, "NeighborIndex")
       .def(nb::init<Stream &, const View &, Metric>(), WithoutGil());
-  define(module, "nearest_neighbors",
-         [](Stream &stream, const View &points, const View &queries,
-            int64_t count, const MaybeProgress &progress) {
-           return findNearest(stream, NeighborIndex(stream, points), queries,
-                              count, progress);
-         });
   define(module, "find_nearest", &findNearest);
   define(module, "find_within", &findWithin);
   define(module, "dbscan", &runDbscan);
