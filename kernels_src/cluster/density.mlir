@@ -49,6 +49,14 @@ dspk.kernel @label_cores(%leader: in i32[%N], %clusters: in i32[%N], %isOutside:
   }
 }
 
+// For points whose lists hold all that is within the limit.
+dspk.kernel @vote_by_lists(%rows: in i64[%B], %squares: in real[%K, %N], %neighbors: in i32[%K, %N],
+    %votes: in i32[%N], %best: out i32[%B], %limit: real = 0.5) plain {
+  dspk.inputs { dspk.draw %rows, %neighbors from 0 to %N - 1 }
+  dspk.parallel %best[%b] = max (%k < %K)
+      (%squares[%k, %rows[%b]] <= %limit ? %votes[%neighbors[%k, %rows[%b]]] : lowest(i32))
+}
+
 dspk.kernel @label_borders(%rows: in i64[%B], %votes: in i32[%B], %labels: inout i32[%N]) plain {
   dspk.inputs (%B <= %N) { dspk.draw %rows from 0 to %N - 1 distinct }
   dspk.parallel (%b < %B) { %labels[%rows[%b]] = %votes[%b] == lowest(i32) ? -1 : -%votes[%b] }

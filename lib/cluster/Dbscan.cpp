@@ -16,7 +16,7 @@ using dspk::detail::reject;
 
 static constexpr std::string_view kCall = "dbscan";
 /// Lists serve to find the core points if they need at most so many entries.
-static constexpr int64_t kMostListed = 64;
+static constexpr int64_t kMostListed = 128;
 
 static void checkOptions(const View &points, const DbscanOptions &options) {
   checkPoints(kCall, "points", points);
@@ -103,9 +103,14 @@ Dbscan dbscan(Stream &stream, const View &points,
       others > 0 && others < rows) {
     Array outside = primitives::find(stream, isOutside),
           best = filled(stream, others, INT32_MIN);
-    PointSet borders(stream, set, outside);
-    Route(stream, set, borders, options.minSamples, options.progress)
-        .foldWithin(kernels::greatestWithinKernel(), limit, votes, best, 0);
+    if (!options.weights && lists.length() >= options.minSamples) {
+      kernels::voteByLists(stream, outside, lists.squares, lists.names, votes,
+                           best, limit);
+    } else {
+      PointSet borders(stream, set, outside);
+      Route(stream, set, borders, options.minSamples, options.progress)
+          .foldWithin(kernels::greatestWithinKernel(), limit, votes, best, 0);
+    }
     kernels::labelBorders(stream, outside, best, labels);
   }
   stream.synchronize();

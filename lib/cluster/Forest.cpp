@@ -17,7 +17,7 @@ static constexpr int64_t kExtraNeighbors = 12;
 static constexpr int64_t kHops = 32;
 /// Lists that would be longer than this are not made. They would cost more
 /// memory than a point's other state, and settle few points.
-static constexpr int64_t kLongestList = 96;
+static constexpr int64_t kLongestList = 140;
 /// One point in so many walks first, so that the rest need look no farther than
 /// what it found. Fewer find worse edges, and more repeat one another's work.
 static constexpr int64_t kScouts[] = {509, 23, 1};

@@ -70,8 +70,7 @@ Array findMedoids(Stream &stream, const View &points, const Hdbscan &fit,
   Clusters clusters(stream, "findMedoids", points, fit);
   const Tiles &tiles = *clusters.tiles;
   Array sums(stream, points.type(), {tiles.count(), kTile});
-  int64_t teams = dspk::detail::countWorkers(stream.device()) *
-                  dspk::detail::teamsPerUnit(stream.device());
+  int64_t teams = dspk::detail::countTeams(stream.device());
   pace(stream, tiles.count(), teams, tiles.count(), "medoids", progress,
        [&](int64_t begin, int64_t end) {
          kernels::sumDistances(stream, tiles.points, tiles.tiles,

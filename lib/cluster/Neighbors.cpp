@@ -1,12 +1,11 @@
 // Exact nearest neighbours.
 
-#include "dspk/Jagged.h"
 #include "dspk/Sort.h"
+#include "dspk/Unique.h"
 #include "lib/cluster/Route.h"
 #include "lib/primitives/Rows.h"
 #include "lib/primitives/Unchecked.h"
 #include "lists.dspk.h"
-#include "radius.dspk.h"
 
 namespace dspk::cluster {
 
@@ -73,9 +72,14 @@ Neighbors NeighborIndex::nearest(Stream &stream,
 }
 
 /// Stable sorts, by the least significant key first.
-static void sortEach(Stream &stream, Neighborhoods &found, const View &counts) {
-  using primitives::detail::gatherUnchecked;
-  Array queries = primitives::expand(stream, counts).items;
+static void sortEach(Stream &stream, Neighborhoods &found) {
+  using namespace primitives::detail;
+  // How many lists end at or before each entry.
+  Array queries = primitives::searchSorted(
+      stream, found.offsets,
+      convertIntegers(stream, countUp(stream, found.indices.view().shape()[0]),
+                      ElementType::I64),
+      primitives::Side::Right);
   Array order = primitives::argsort(stream, found.indices);
   for (const View &keys : {found.distances.view(), queries.view()})
     order = primitives::sortPairs(
@@ -98,24 +102,11 @@ Neighborhoods NeighborIndex::within(Stream &stream,
   Reproducible reproducible;
   std::optional<PointSet> storage;
   const PointSet &from = state->prepare(stream, queries, storage);
-  Route route(stream, references, from, kUsualNeighborhood, options.progress);
-  double limit = limitOf(radius, references);
-  // A point is within any radius of itself.
-  Array totals = filled(stream, from.count(), queries ? 0 : -1);
-  route.foldWithin(kernels::countWithinKernel(), limit,
-                   filled(stream, references.count(), 1), totals, INFINITY);
-
-  using namespace primitives::detail;
-  Array counts = convertIntegers(stream, totals, ElementType::I64);
-  Array offsets = offsetsOf(stream, counts);
-  int64_t total = readLast(stream, offsets);
-  Neighborhoods found{Array(stream, references.type(), {total}),
-                      Array(stream, ElementType::I64, {total}),
-                      std::move(offsets)};
-  route.listWithin(limit, Array::copyOf(stream, found.offsets), found.distances,
-                   found.indices);
+  Neighborhoods found =
+      Route(stream, references, from, kUsualNeighborhood, options.progress)
+          .findWithin(limitOf(radius, references));
   if (options.sorted)
-    sortEach(stream, found, counts);
+    sortEach(stream, found);
   stream.synchronize();
   return found;
 }

@@ -59,6 +59,10 @@ struct Points {
   int64_t count;
 
   int64_t dimensions() const { return tiles.shape()[1] / kTile; }
+  /// `begin` is a tile's first.
+  Points slice(int64_t begin, int64_t end) const {
+    return {tiles.slice(0, begin / kTile, ceilDiv(end, kTile)), end - begin};
+  }
 };
 
 struct Tiles {

@@ -7,8 +7,6 @@
 
 namespace dspk::cluster::detail {
 
-/// The children of a node, as the kernels have them.
-static constexpr int64_t kFanOut = 32;
 /// The curve has 2 to this power as many cells as there are points. More parts
 /// dense regions better, and lengthens the sort.
 static constexpr int64_t kSpareBits = 4;

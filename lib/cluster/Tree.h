@@ -7,6 +7,9 @@
 
 namespace dspk::cluster::detail {
 
+/// The children of a node, as the kernels have them.
+inline constexpr int64_t kFanOut = 32;
+
 /// A vector whose memory goes on to the end of a tile.
 class Column {
 public:

@@ -218,10 +218,11 @@ static void addCluster(CLI::App &app) {
       ->required();
   cluster->add_option("--min-cluster-size", options->minClusterSize,
                       "hdbscan; default: 5");
-  cluster->add_option(
-      "--min-samples", options->minSamples,
-      "hdbscan and dbscan: more leaves more noise; default: the least size, or 5");
-  cluster->add_option("--eps", options->eps, "dbscan: the radius of a neighbourhood");
+  cluster->add_option("--min-samples", options->minSamples,
+                      "hdbscan and dbscan: more leaves more noise; default: "
+                      "the least size, or 5");
+  cluster->add_option("--eps", options->eps,
+                      "dbscan: the radius of a neighbourhood");
   cluster->add_option("--clusters", options->clusters,
                       "kmeans and gmm: how many");
   cluster->add_option("--covariance", options->covariance,

@@ -15,6 +15,11 @@ inline int64_t teamsPerUnit(Device device) {
   return ceilDiv(device.info().residentThreads, kUsualTeam);
 }
 
+/// The teams that keep a device busy.
+inline int64_t countTeams(Device device) {
+  return countWorkers(device) * teamsPerUnit(device);
+}
+
 } // namespace dspk::detail
 
 #endif // DSPK_LIB_SUPPORT_TEAMS_H

@@ -18,7 +18,13 @@ def fitter(*arguments, **options):
 
 @pytest.mark.parametrize(
     ("rows", "columns", "eps", "samples"),
-    [(1, 1, 1, 1), (1, 1, 1, 2), (301, 2, 1.5, 5), (400, 40, 34, 4), (500, 3, 8, 70)],
+    [
+        (1, 1, 1, 1),
+        (1, 1, 1, 2),
+        (301, 2, 1.5, 5),
+        (400, 40, 34, 4),
+        (800, 31, 33, 130),
+    ],
 )
 def test_sizes(check, rng, rows, columns, eps, samples):
     # Whole numbers leave no distance to rounding.
