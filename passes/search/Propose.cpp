@@ -337,10 +337,26 @@ static void matchBlocks(const Structure &structure, Schedule &schedule,
   }
 }
 
+/// Whether data end a loop around a team, as in a search. The model can then
+/// only guess how often each team runs.
+static bool teamsRunAsDataDecide(const Structure &structure) {
+  return llvm::any_of(structure.axes, [&](const Structure::Axis &axis) {
+    if (axis.team == Structure::kTop)
+      return false;
+    for (int at = axis.parent; at != Structure::kTop;
+         at = structure.axes[at].parent)
+      if (structure.axes[at].exits)
+        return true;
+    return false;
+  });
+}
+
 std::vector<Schedule> proposeSchedules(const Structure &structure,
                                        const Machine &machine,
                                        ArrayRef<Schedule> known, size_t most) {
   std::vector<Schedule> proposed;
+  if (llvm::any_of(known, isUnconditional) && teamsRunAsDataDecide(structure))
+    return proposed;
   auto serve = [&](Search &search, const Problem &problem, double gain,
                    function_ref<bool(const Schedule &)> allowed) {
     double covered = INFINITY;
