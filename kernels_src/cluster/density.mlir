@@ -104,7 +104,7 @@ dspk.kernel @find_centroids(%points: in real[%T, 64 * %D], %problems: in i32[%P,
 // Each point's weighted distances to the others of its problem, summed, for B tiles from `begin`.
 dspk.kernel @sum_distances(%points: in real[%T, 64 * %D], %tiles: in i32[%T, 3],
     %problems: in i32[%P, 3], %weights: in real[64 * %T], %sums: out real[%B, 64], %begin: index) {
-  dspk.inputs (%P <= %T, %begin + %B <= %T) { @draw_batch(%tiles, %problems, 1) }
+  dspk.inputs (%P <= %T, 0 <= %begin <= %T - %B) { @draw_batch(%tiles, %problems, 1) }
   dspk.parallel (%b < %B) {
     %squares = dspk.scratch real[64, 64]
     %first, %total, %seeds = @row(%problems, %tiles[%begin + %b, 2])

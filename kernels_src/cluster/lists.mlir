@@ -41,6 +41,7 @@ dspk.kernel @report_nearest(%values: in real[%B, %L], %found: in i32[%B, %L], %r
     %metric: index) plain {
   dspk.inputs (%K <= %L <= %K + 1, %B <= %Q) {
     dspk.draw %values from 0 to 6 by 2
+    %values[0, 0] = inf
     dspk.draw %found from 0 to %Q - 1
     dspk.draw %rows from 0 to %Q - 1 distinct
   }

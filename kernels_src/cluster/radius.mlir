@@ -71,6 +71,12 @@ dspk.kernel @list_within(%queries: in real[%Q ceildiv 64, 64 * %D],
     dspk.draw %rows from 0 to %R - 1 distinct
     dspk.loop %next[%n] = %n * %N
   }
+  dspk.inputs (%V == 2, %G == 2, %N <= 2048, %R == %Q, %E == %Q * %N) {
+    dspk.draw %queries, %points from 0 to 6 by 2
+    dspk.draw %rows from 0 to %R - 1 distinct
+    dspk.loop %next[%n] = %n * %N
+    @draw_tree(%spans, %lows, %highs, %N ceildiv 64)
+  }
   dspk.parallel (%q < %Q) {
     %row = %rows[%q]
     %next[%row] = @each_tile(%q, %queries, %points, %spans, %lows, %highs, %pairs, %limit,

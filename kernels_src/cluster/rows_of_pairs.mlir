@@ -50,7 +50,10 @@ dspk.kernel @keep_least(%pairs: in real[%Q, 64 * %T], %keys: inout bits[%Q, %K],
       %listed = %first > 0 or %round > 0 ? %K : 0
       %filled = %listed + min(%total - %round * %room, %room)
       %blocks = %filled ceildiv 64
-      dspk.parallel (%k < 64) { %pool[64 * clamp(%blocks - 1, 0, %B - 1) + %k] = highest(bits) }
+      dspk.parallel (%k < 64) {
+        %at = 64 * clamp(%blocks - 1, 0, %B - 1) + %k
+        %pool[%at], %pool[64 * %B + %at] = highest(bits), 0
+      }
       if (%listed > 0) { @pool_list(%pool, %B, %keys, %names, %q) }
       @each_marked(%pool, 130 * %B, 2 * %T, (%before, %column) -> {
         %at = %listed + %before - %round * %room

@@ -46,8 +46,8 @@ dspk.func @walk(%spans: [%V, 2], %bound, %visit, %limit, %lastName, %state) {
     %next = min (%s < 32) (%ranks[%at, %s] > %after ? %ranks[%at, %s] : highest(bits))
     %child, %floor = index(%next & 31), %next & -32
     if (%floor > %limit) {
-      %level, %node, %after = %level + 1, %node >> 5, %ranks[min(%at + 1, 4), %node & 31]
-      %passed = min(%floor, %passed)
+      %after = %level < %V - 2 ? %ranks[min(%at + 1, 4), %node & 31] : 0
+      %level, %node, %passed = %level + 1, %node >> 5, min(%floor, %passed)
     } else if (not @is_within(%bounds[%at, %child], %firstNames[%at, %child], %limit, %lastName)) {
       %after, %passed = %next, min(%floor, %passed)
     } else if (%level > 0) {

@@ -112,7 +112,7 @@ endforeach()
 dspk_mark_quick(compiler.lit compiler.unseen-kernels compiler.library.vulkan1.2
                 compiler.differential.x86-64-v2)
 # A few of each shape: tiles, teams, folds, scans and transforms.
-foreach(name docs.beamform docs.cfar docs.estep columns fir matmul neighbors reduce scan
+foreach(name docs.beamform docs.cfar docs.estep columns fir matmul neighbors sums scan
              select sort)
   dspk_mark_quick(check.${name})
 endforeach()
