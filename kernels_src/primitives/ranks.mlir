@@ -6,7 +6,7 @@ dspk.kernel @count_nans(%x: in real[%R, %N], %counts: inout i64[%R], %G: index) 
   dspk.parallel (%r < %R, %chunk < %N ceildiv (256 * %G)) {
     %first = 256 * %G * %chunk
     %nans = sum (%i < min(256 * %G, %N - %first)) i32(isnan(%x[%r, %first + %i]))
-    dspk.accumulate add %nans, %counts[%r] where (%nans != 0)
+    dspk.accumulate add %nans, %counts[%r]
   }
 }
 

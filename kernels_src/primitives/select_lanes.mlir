@@ -100,20 +100,38 @@ dspk.kernel @select_by_trials<sample: real | i16>(%x: in sample[%R, %N], %centre
   }
 }
 
+dspk.kernel @take_distances(%x: in real[%R, %N], %centres: in real[2, %C], %y: out real[%R, %N]) {
+  dspk.parallel %y[%r, %n] {
+    %centre, %lost = @centre_of(%centres, %r)
+    %y[%r, %n] = abs(@less_pair(%x[%r, %n], %centre, %lost))
+  }
+}
+
 // For rows that are already sorted.
-dspk.kernel @select_sorted(%x: in real[%R, %N], %ranks: in i64[3, %Q, %T], %y: out real[%P, %Q, %R],
-    %rank: i64, %blend: index, %weight: real) plain {
+dspk.kernel @select_sorted<sample: real | i16>(%x: in sample[%R, %N], %ranks: in i64[3, %Q, %T],
+    %y: out real[%P, %Q, %R], %rank: i64, %blend: index, %weight: real) plain {
   dspk.require (1 <= %N)
   dspk.inputs (%P <= 2, %T == 0, %blend <= 5) { dspk.draw %rank from 0 to %N - 1 }
   dspk.parallel (%r < %R, %q < %Q) {
     %wanted, %how, %share = @statistic_of(%ranks, %q, %r, %rank, %blend, %weight)
-    %at = (%place) -> key(%x[%r, %place] edge clamp)
+    %at = (%place) -> key(real(%x[%r, %place] edge clamp))
     %y[0, %q, %r] edge drop, %y[1, %q, %r] edge drop =
         @finish(%at(index(%wanted)), %at(index(%wanted) + 1), %at(%N - 1), %how, %share)
   }
 }
 
-// Elements of i16 are selected as floats.
+// Elements of i16 are selected as f32, but what lies between two of them needs f64.
+dspk.kernel @blend_neighbours(%pairs: in f32[2, %Q, %R], %ranks: in i64[3, %Q, %T],
+    %y: out real[%Q, %R], %blend: index, %weight: real) {
+  dspk.inputs (%T == 0, %blend <= 4)
+  dspk.parallel %y[%q, %r] {
+    %rank, %how, %share = @statistic_of(%ranks, %q, 0, 0, %blend, %weight)
+    %low, %high = key(real(%pairs[0, %q, %r])), key(real(%pairs[1, %q, %r]))
+    %result, %lost = @finish(%low, %high, %high, %how, %share)
+    %y[%q, %r] = %result
+  }
+}
+
 dspk.kernel @narrow_selected(%x: in f32[%R], %y: out i16[%R]) plain {
   dspk.parallel %y[%r] = i16(%x[%r])
 }

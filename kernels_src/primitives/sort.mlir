@@ -201,3 +201,25 @@ dspk.kernel @scatter_bytes<payload: i32 | i64>(%keys: in bits[%R, %N],
 dspk.kernel @upper_halves(%words: in i32[%R, %N], %halves: out i16[%R, %N]) {
   dspk.parallel %halves[%r, %n] = i16(%words[%r, %n] >> 16)
 }
+
+// For a CPU: counts each value of a row, and writes it so often. A value is written at least 32
+// times, which saves a branch, and the next ones overwrite the excess.
+dspk.kernel @sort_by_counting(%keys: in i16[%R, %N], %sorted: out i16[%R, %N]) {
+  dspk.inputs { dspk.draw %keys from -99 to 99 }
+  dspk.parallel (%r < %R) {
+    %counts = dspk.scratch i32[65536]
+    %negated, %most = max (%i < %N) (-i32(%keys[%r, %i]), i32(%keys[%r, %i]))
+    %bin_of = (%value) -> index(i32(%value + %negated & 0xFFFF))
+    %bins = min(index(i32(%most + %negated + 1)), 65536)
+    dspk.parallel (%b < %bins) { %counts[%b] = 0 }
+    dspk.loop (%n < %N) { %counts[%bin_of(%keys[%r, %n])] += 1 }
+    %place = index(0)
+    dspk.loop (%bin < %bins) {
+      %count = index(%counts[%bin])
+      dspk.parallel (%copy < 32 * max(%count ceildiv 32, 1)) {
+        %sorted[%r, %place + %copy] edge drop = i16(i32(%bin) - %negated)
+      }
+      %place += %count
+    }
+  }
+}

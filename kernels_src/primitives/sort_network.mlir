@@ -9,7 +9,7 @@ dspk.func @spare_like(%key) = highest(%key) - @infinity_like(%key) + 1
 
 // For keys alone. Equal keys have equal bits, except for zeros and NaNs. The codes of those hold
 // their positions, of which there are fewer than the spare room. The last code pads the rows.
-dspk.kernel @encode_keys<word: i16 | i32 | i64>(%keys: in word[%R, %N], %codes: out word[%R, %P],
+dspk.kernel @encode_keys<word: i32 | i64>(%keys: in word[%R, %N], %codes: out word[%R, %P],
     %kind: index) {
   dspk.inputs (%kind <= 2) { dspk.draw %keys }
   dspk.parallel %codes[%r, %n] {
@@ -22,7 +22,7 @@ dspk.kernel @encode_keys<word: i16 | i32 | i64>(%keys: in word[%R, %N], %codes: 
   }
 }
 
-dspk.kernel @decode_keys<word: i16 | i32 | i64>(%codes: in word[%R, %N], %keys: in word[%R, %N],
+dspk.kernel @decode_keys<word: i32 | i64>(%codes: in word[%R, %N], %keys: in word[%R, %N],
     %sorted: out word[%R, %N], %kind: index) {
   dspk.inputs (%kind <= 2) { dspk.draw %codes }
   dspk.parallel %sorted[%r, %n] {
@@ -52,36 +52,40 @@ dspk.kernel @encode_places<source: i16 | i32 | i64, word: i32 | i64>(%keys: in s
 
 // The elements at the positions in the codes, or those positions if `x` has no columns.
 dspk.kernel @follow_codes<word: i32 | i64, element: i16 | i32 | i64>(%codes: in word[%R, %K],
-    %x: in element[%R, %N], %y: out element[%R, %K], %mask: i64) plain {
+    %x: in element[%R, %N], %y: out element[%R, %K], %mask: i64) {
   dspk.parallel %y[%r, %k] {
     %place = %codes[%r, %k] & word(%mask)
     %y[%r, %k] = select(%N > 0, %x[%r, index(%place)] edge zero, element(%place))
   }
 }
 
-// It changes no index, but tells the compiler that a block exists.
-dspk.func @within(%block, %B) = max(min(%block, %B - 1), 0)
+// Blocks are counted in i32, since indices that are shifted would be wide on a GPU. The bounds
+// change nothing, but tell the compiler that the block exists.
+dspk.func @within(%block, %B) = max(min(index(i32(%block)), %B - 1), 0)
 
 // Merges each group of N = 2^levels blocks that lie 2^shift apart, slot by slot.
 dspk.func @merge_blocks(%codes: [%B, 8, %L], %first, %groups, %C, %shift, %N, %levels) {
-  dspk.parallel (%g < %groups, %i < min(%C, 8), %l < %L) {
-    %start = %first + (%g >> %shift << %shift + %levels) + (%g & (1 << %shift) - 1)
+  dspk.parallel (%g < i32(%groups), %i < min(%C, 8), %l < %L) {
+    %start = %first + (i32(%g) >> %shift << %shift + %levels) + (i32(%g) & (1 << %shift) - 1)
+    %block = (%e) -> @within(%start + (i32(%e) << %shift), %B)
     %held = dspk.scratch typeof(%codes)[%N]
-    dspk.loop %held[%e] = %codes[@within(%start + (%e << %shift), %B), %i, %l]
+    dspk.loop %held[%e] = %codes[%block(%e), %i, %l]
     @merge_held(%held, %N, %levels)
-    dspk.loop (%e < %N) { %codes[@within(%start + (%e << %shift), %B), %i, %l] = %held[%e] }
+    dspk.loop (%e < %N) { %codes[%block(%e), %i, %l] = %held[%e] }
   }
 }
 
 // Compares lanes that lie `gap` apart, as it copies some blocks. A gap of 0 only copies.
 dspk.func @cross_lanes(%codes: [%B, 8, %L], %from, %to, %count, %C, %gap) {
-  dspk.parallel (%m < %count, %i < min(%C, 8), %l < %L) {
-    %block = @within(%from + %m, %B)
-    %own = %codes[%block, %i, %l]
-    %lesser = min(%own, %codes[%block, %i, %l + %gap] edge zero)
-    %greater = max(%own, %codes[%block, %i, %l - %gap] edge zero)
-    %isFirst = typeof(%codes)(%l) & typeof(%codes)(%gap) == 0
-    %codes[@within(%to + %m, %B), %i, %l] = %isFirst ? %lesser : %greater
+  dspk.parallel (%b < %count, %l < %L) {
+    %source, %target = @within(%from + i32(%b), %B), @within(%to + i32(%b), %B)
+    %apart, %isFirst = index(i32(%gap)), typeof(%codes)(%l) & typeof(%codes)(%gap) == 0
+    dspk.loop (%slot < min(%C, 8)) {
+      %own = %codes[%source, %slot, %l]
+      %lesser = min(%own, %codes[%source, %slot, %l + %apart] edge zero)
+      %greater = max(%own, %codes[%source, %slot, %l - %apart] edge zero)
+      %codes[%target, %slot, %l] = %isFirst ? %lesser : %greater
+    }
   }
 }
 
@@ -95,33 +99,43 @@ dspk.func @cross_lanes(%codes: [%B, 8, %L], %from, %to, %count, %C, %gap) {
 // blocks, which suit the nearest cache.
 dspk.kernel @sort_runs<word, lanes>(%runs: inout word[%Z, %J, %C], %U: index, %F: index,
     %across: index) {
-  dspk.require (5 <= %C <= 8, 1 <= %U, 1 <= %F <= %U * %J, 0 <= %across <= 5)
+  dspk.require (5 <= %C <= 8, 1 <= %U, 1 <= %F <= %U * %J, 0 <= %across <= 4)
   dspk.inputs (%J == 8, %U == 2, %F == 4, %Z == 48, %across <= 3) { dspk.draw %runs }
   dspk.parallel (%tile < %Z ceildiv (lanes * %U)) {
     %codes = dspk.scratch word[%U * %J + %F, 8, lanes]
-    %K, %B, %depth, %leaf = %U * %J, %U * %J + %F, index(ctz(i32(%J))), index(ctz(i32(%F)))
-    %first_run = (%block) -> lanes * (%U * %tile + (%block >> %depth))
+    %K, %B, %depth, %leaf = %U * %J, %U * %J + %F, ctz(i32(%J)), ctz(i32(%F))
+    %run_of = (%block, %lane) ->
+        lanes * %U * %tile + index(i32((i32(%block) >> %depth) * lanes)) + %lane
     // Where a block lies among those that are sorted as one.
     %place_of = (%block, %lane) ->
-        (i32(%lane) & i32((1 << %across) - 1)) << i32(%depth) | i32(%block & %J - 1)
-    dspk.parallel (%k < %K, %run < lanes, %n < 8) {
-      %code = %runs[%first_run(%k) + %run, %k & %J - 1, %n] edge zero
-      %codes[%k, %n, %run] = %code ^ word(-(%place_of(%k, %run) & 1))
+        (i32(%lane) & (1 << i32(%across)) - 1) << %depth | i32(%block & %J - 1)
+    // Eight runs at a time: more would evict each other, since they lie a power of two apart.
+    %each_code = (%move) -> {
+      dspk.parallel (%eighth < lanes floordiv 8, %g < %K, %run < 8, %n < 8) {
+        %move(%g, %n, 8 * %eighth + %run)
+      }
     }
-    dspk.loop (%done < %K >> %leaf, %stage < %depth + %across + 1) {
-      %end, %height = %done + 1 << %leaf, min(%stage, %depth)
+    %each_code((%block, %n, %lane) -> {
+      %code = %runs[%run_of(%block, %lane), %block & %J - 1, %n] edge zero
+      %codes[%block, %n, %lane] = %code ^ word(-(%place_of(%block, %lane) & 1))
+    })
+    // A count that depends on the tile also keeps a GPU's block to one tile, which fits its memory.
+    %needed = min(%K floordiv %F, (%Z - lanes * %U * %tile) * %J)
+    dspk.loop (%done < %needed, %round < i32(%depth + i32(%across) + 1)) {
+      %stage, %end = i32(%round), i32(%done) + 1 << %leaf
+      %height = min(%stage, %depth)
       %span = 1 << max(%height, %leaf)
       %leaves, %crossings = %end & %span - 1 == 0 ? %span >> %leaf : 0, %stage - %depth
       // To the spare blocks and back.
-      dspk.loop (%piece < %leaves, %level < 2 * (%crossings ceildiv 2)) {
-        %home = %end - %span + (%piece << %leaf)
-        %from, %to = %level & 1 == 0 ? (%home, %K) : (%K, %home)
-        @cross_lanes(%codes, %from, %to, %F, %C, 1 << %crossings - 1 >> %level)
+      dspk.loop (%piece < i32(%leaves), %level < i32(%crossings + 1 & -2)) {
+        %home = %end - %span + (i32(%piece) << %leaf)
+        %from, %to = %level & 1 == 0 ? (%home, i32(%K)) : (i32(%K), %home)
+        @cross_lanes(%codes, %from, %to, %F, %C, 1 << %crossings - 1 >> i32(%level))
       }
-      dspk.loop (%part < %leaves) {
-        %first = %end - %span + (%part << %leaf)
+      dspk.loop (%part < i32(%leaves)) {
+        %first = %end - %span + (i32(%part) << %leaf)
         dspk.loop (%pass < %height ceildiv 3) {
-          %shift = 3 * (%height ceildiv 3 - 1 - %pass)
+          %shift = 3 * (%height ceildiv 3 - 1 - i32(%pass))
           %levels = min(%height - %shift, 3)
           %count = 1 << max(%shift + %levels, %leaf)
           %groups = %first & %count - 1 == 0 ? %count >> %levels : 0
@@ -133,34 +147,47 @@ dspk.kernel @sort_runs<word, lanes>(%runs: inout word[%Z, %J, %C], %U: index, %F
             @merge_blocks(%codes, %first, %groups, %C, %shift, 2, 1)
           }
         }
-        dspk.parallel (%b < %F, %l < lanes) {
-          %block = @within(%first + %b, %B)
-          %place = %place_of(%block, %l)
-          %turn = word(-((%place ^ %place >> 1) >> i32(%stage) & 1))
-          %held = dspk.scratch word[8]
-          dspk.loop %held[%e] =
-              max(%codes[%block, %e, %l], %e < 5 or %e < %C ? lowest(word) : highest(word))
-          @sort_held(%held, 8, 8, 3)
-          dspk.loop (%e < 8) { %codes[%block, %e, %l] = %held[%e] ^ %turn }
+        %sort_blocks = (%slots, %sort) -> {
+          dspk.parallel (%b < %F, %l < lanes) {
+            %block = @within(%first + i32(%b), %B)
+            %place = %place_of(%block, %l)
+            %turn = word(-((%place ^ %place >> 1) >> %stage & 1))
+            %held = dspk.scratch word[%slots]
+            dspk.loop %held[%e] = %codes[%block, %e, %l]
+            %sort(%held)
+            dspk.loop (%e < %slots) { %codes[%block, %e, %l] = %held[%e] ^ %turn }
+          }
+        }
+        if (%C == 5) {
+          %sort_blocks(5, (%held) -> { @sort_held(%held, 5, 8, 3) })
+        } else if (%C == 6) {
+          %sort_blocks(6, (%held) -> { @sort_held(%held, 6, 8, 3) })
+        } else if (%C == 7) {
+          %sort_blocks(7, (%held) -> { @sort_held(%held, 7, 8, 3) })
+        } else if (%stage == 0) {
+          %sort_blocks(8, (%held) -> { @sort_held(%held, 8, 8, 3) })
+        } else {
+          %sort_blocks(8, (%held) -> { @merge_held(%held, 8, 3) })
         }
       }
     }
-    dspk.parallel (%k < %K, %run < lanes, %n < 8) {
-      %runs[%first_run(%k) + %run, %k & %J - 1, %n] edge drop = %codes[%k, %n, %run]
-    }
+    %each_code((%block, %n, %lane) -> {
+      %runs[%run_of(%block, %lane), %block & %J - 1, %n] edge drop = %codes[%block, %n, %lane]
+    })
   }
 }
-dspk.kernel @sort_runs16 = @sort_runs<word = i16, lanes = 32>
 dspk.kernel @sort_runs32 = @sort_runs<word = i32, lanes = 16>
 dspk.kernel @sort_runs64 = @sort_runs<word = i64, lanes = 8>
 
 // Merges each W sorted sequences of L codes. A code's place is the number of those that go before
 // it, which it finds in each sequence by bisection.
-dspk.kernel @merge_sequences<word: i16 | i32 | i64>(%codes: in word[%R, %P],
+dspk.kernel @merge_sequences<word: i32 | i64>(%codes: in word[%R, %P],
     %merged: out word[%R, %P], %L: index, %W: index) plain {
   dspk.require (1 <= %L, 1 <= %W)
   dspk.inputs (%L == 1) { dspk.draw %codes }
-  dspk.parallel %codes[%r, %n] {
+  dspk.parallel (%t < %R * %P) {
+    %r = %t floordiv %P
+    %n = %t - %r * %P
     %code, %own = %codes[%r, %n], %n floordiv %L
     %first = %own - %own mod %W
     %place = %first * %L + %n mod %L

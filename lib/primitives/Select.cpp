@@ -65,13 +65,11 @@ Array quantilesOfIntegers(Stream &stream, const Population &population,
   Array pairs(stream, ElementType::F32, both);
   select(stream, population, {stream.device(), ElementType::F32, neighbours},
          pairs);
-  pairs = widened(stream, std::move(pairs), ElementType::F64);
   Array y(stream, ElementType::F64, shape);
-  View results = y.view().reshape({1, both[1], both[2]});
-  for (int64_t q = 0; q < both[1]; ++q)
-    select(stream, {pairs.view().select(1, q).transpose()},
-           {stream.device(), {0, statistics[q].blend, statistics[q].weight}},
-           results.slice(1, q, q + 1));
+  Ranks ranks(stream.device(), ElementType::F64, statistics);
+  kernels::blendNeighbours(
+      stream, pairs, ranks.table, y.view().reshape({both[1], both[2]}),
+      static_cast<int64_t>(ranks.only.blend), ranks.only.weight);
   return y;
 }
 

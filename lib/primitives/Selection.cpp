@@ -4,6 +4,7 @@
 #include "dspk/Reduce.h"
 #include "dspk/Sort.h"
 #include "lib/primitives/Rows.h"
+#include "lib/primitives/Sorting.h"
 #include "lib/support/Arrange.h"
 #include "lib/support/Teams.h"
 #include "lib/support/Transfers.h"
@@ -11,7 +12,7 @@
 #include "select_lanes.dspk.h"
 
 #include <cmath>
-#include <limits>
+#include <utility>
 
 namespace dspk::primitives::detail {
 namespace {
@@ -35,15 +36,28 @@ constexpr int64_t kShortestSampledRow = 2 * kSamples,
 /// The trials keep a copy of the row, and count it in 32 bits.
 constexpr int64_t kLongestTriedRow = 1 << 27;
 
-/// What a statistic costs, beside its passes by digits, once there are rows for
-/// all units: by a bracket, by bisection of a short row, and by trials.
-constexpr double kBracketCost = 0.4, kBisectionCost = 0.2, kTrialsCost = 0.1;
-/// The same for the trials' own arithmetic, in elements of a row.
-constexpr double kTrialsOverhead = 500;
-/// The same for a sort, which serves any number of statistics.
-constexpr double kSortCost = 2;
-/// How many times as long a plan that does not suit the device takes.
-constexpr double kMismatchCost = 10;
+/// What a unit takes for a statistic of F32, in nanoseconds.
+struct Cost {
+  double ofRow, ofElement;
+};
+struct Costs {
+  /// That of the digits is for one pass.
+  Cost digits, bracket, bisection, trials;
+};
+constexpr Costs kCostsOfCore = {{2000, 1.3},
+                                {8000, 2.5},
+                                {110, 0.75},
+                                {170, 0.38}},
+                kCostsOfTeams = {
+                    {3000, 0.25}, {6000, 0.4}, {100, 0.4}, {2000, 0.7}};
+/// How many times as long an element of F64 takes.
+constexpr double kWideCost = 2;
+/// The same where a team's keys do not fit in its fast memory.
+constexpr double kSpillCost = 5;
+/// The rows that a unit with teams needs to hide the waits within each.
+constexpr int64_t kRowsOfUnit = 2;
+/// What picking a statistic from a sorted row takes, in nanoseconds.
+constexpr double kPickCost = 8;
 
 /// The statistics of long rows that are selected together, each with 16 KiB of
 /// tallies. More take fewer launches.
@@ -65,7 +79,11 @@ struct Job {
 
 void narrowByDigits(Stream &stream, const Job &job) {
   int64_t count = job.y.shape()[2], statistics = job.y.shape()[1];
-  Chunks chunks = cutRowsForCounting(stream.device(), job.rows);
+  // A small array is cut finer, to give every unit a chunk.
+  int64_t share =
+      job.rows.elementCount() / dspk::detail::countWorkers(stream.device());
+  int64_t units = std::min(cutRowsForCounting(stream.device(), job.rows).units,
+                           ceilDiv(std::max(share, kTallies), kChunkUnit));
   Array ranges =
       dspk::detail::zeros(stream, ElementType::I64, {count, statistics, 2});
   Array tallies = dspk::detail::zeros(stream, ElementType::I64,
@@ -74,7 +92,7 @@ void narrowByDigits(Stream &stream, const Job &job) {
        shift > 0;) {
     shift = std::max<int64_t>(shift - kDigitBits, 0);
     kernels::tallyDigits(stream, job.rows, job.centres, ranges, tallies,
-                         job.absolute, shift, chunks.units);
+                         job.absolute, shift, units);
     kernels::narrowRanges(stream, ranges, tallies, job.ranks, job.y, shift,
                           job.blend(), job.only.rank, job.only.weight);
   }
@@ -98,7 +116,7 @@ void selectByDigits(Stream &stream, const Job &job) {
 
 /// A column's keys in the bracket are binomial. The widest bracket is that of
 /// the median.
-void selectByBracket(Stream &stream, const Job &job) {
+int64_t roomOfColumn(const Job &job) {
   auto length = static_cast<double>(job.rows.shape()[1]);
   double share = job.ranks.empty()
                      ? (static_cast<double>(job.only.rank) + 1) / (length + 1)
@@ -106,13 +124,16 @@ void selectByBracket(Stream &stream, const Job &job) {
   double reach =
       kBracketDeviations * (std::sqrt(kSamples * share * (1 - share)) + 1);
   double kept = length / kColumns * 2 * reach / kSamples;
-  int64_t room =
-      std::llround(kept + kRoomDeviations *
-                              std::sqrt(kept + kept * kept / (2 * reach))) +
-      4;
+  return std::llround(kept + kRoomDeviations *
+                                 std::sqrt(kept + kept * kept / (2 * reach))) +
+         4;
+}
+
+void selectByBracket(Stream &stream, const Job &job) {
   kernels::selectBracketed(stream, job.rows, job.centres, job.ranks, job.y,
-                           job.absolute, job.only.rank, job.blend(), room,
-                           job.only.weight, kBracketDeviations);
+                           job.absolute, job.only.rank, job.blend(),
+                           roomOfColumn(job), job.only.weight,
+                           kBracketDeviations);
 }
 
 void selectByBisection(Stream &stream, const Job &job) {
@@ -124,22 +145,29 @@ void selectByTrials(Stream &stream, const Job &job) {
 }
 
 void selectBySorting(Stream &stream, const Job &job) {
-  kernels::selectSorted(stream, sort(stream, job.rows, 1), job.ranks, job.y,
-                        job.blend(), job.only.rank, job.only.weight);
+  Array distances;
+  if (job.absolute) {
+    distances = Array(stream, job.rows.type(), job.rows.shape());
+    kernels::takeDistances(stream, job.rows, job.centres, distances);
+  }
+  kernels::selectSorted(
+      stream, sort(stream, job.absolute ? distances.view() : job.rows, 1),
+      job.ranks, job.y, job.blend(), job.only.rank, job.only.weight);
 }
 
 /// A plan that runs `method` as `job` would, but on the arrays that it is
 /// given.
-Plan planOf(const Job &job, const char *name, double cost,
+Plan planOf(const Job &job, const char *name, double seconds,
             std::vector<Kernel> kernels,
             void (*method)(Stream &, const Job &)) {
-  return {name, cost, std::move(kernels),
+  return {name, seconds, std::move(kernels),
           [&job, method](Stream &stream, std::span<const View> arrays) {
             Job given = {arrays[0], arrays[1],    arrays[2],
                          arrays[3], job.absolute, job.only};
-            // Only the trials take integers.
+            bool takesIntegers = method == selectByTrials ||
+                                 (method == selectBySorting && !job.absolute);
             Array reals;
-            if (isInteger(given.rows.type()) && method != selectByTrials) {
+            if (isInteger(given.rows.type()) && !takesIntegers) {
               reals = Array(stream, given.y.type(), given.rows.shape());
               arrange(stream, given.rows, reals);
               given.rows = reals;
@@ -149,35 +177,63 @@ Plan planOf(const Job &job, const char *name, double cost,
 }
 
 std::vector<Plan> plansFor(Device device, const Job &job) {
-  int64_t length = job.rows.shape()[1];
-  auto rows = static_cast<double>(job.rows.shape()[0]),
-       statistics = static_cast<double>(job.y.shape()[1]),
-       workers = static_cast<double>(dspk::detail::countWorkers(device));
-  // Where a row has one unit, the others may be left idle.
-  auto alone = [&](double tasks) { return std::max(workers / tasks, 1.0); };
+  int64_t count = job.rows.shape()[0], length = job.rows.shape()[1],
+          statistics = job.y.shape()[1];
+  int64_t workers = dspk::detail::countWorkers(device);
   bool hasTeams = teamsPerUnit(device) > 1;
+  const Costs &costs = hasTeams ? kCostsOfTeams : kCostsOfCore;
+  double launch = device.info().launchSeconds;
+  double elements = static_cast<double>(length) *
+                    (job.y.type() == ElementType::F64 ? kWideCost : 1);
+  auto secondsOf = [&](Cost cost, int64_t inTurn) {
+    return launch + 1e-9 * (cost.ofRow + cost.ofElement * elements) *
+                        static_cast<double>(inTurn);
+  };
+  // Where a task has one unit, the others may be left idle.
+  auto roundsOf = [&](int64_t tasks) {
+    return std::max(ceilDiv(tasks, workers), hasTeams ? kRowsOfUnit : 1);
+  };
+  auto holding = [&](int64_t keys) {
+    bool fits =
+        std::cmp_less(dspk::detail::bytesOf(job.y.type(), keys + kSamples),
+                      device.info().fastMemoryBytes);
+    return hasTeams && !fits ? kSpillCost : 1;
+  };
   std::vector<Plan> plans;
-  if (length <= kLongestShortRow)
-    plans.push_back(planOf(job, "bisection", kBisectionCost * alone(rows),
-                           {kernels::selectShortKernel()}, selectByBisection));
-  else
+  if (length <= kLongestShortRow) {
     plans.push_back(
-        planOf(job, "digits", 1,
+        planOf(job, "bisection",
+               secondsOf(costs.bisection, statistics * roundsOf(count)),
+               {kernels::selectShortKernel()}, selectByBisection));
+  } else {
+    auto passes = static_cast<double>(
+        ceilDiv(8 * static_cast<int64_t>(sizeOf(job.y.type())), kDigitBits));
+    double ofPass = 2 * launch + secondsOf(costs.digits, statistics * count) /
+                                     static_cast<double>(workers);
+    plans.push_back(
+        planOf(job, "digits", 2 * launch + passes * ofPass,
                {kernels::tallyDigitsKernel(), kernels::narrowRangesKernel()},
                selectByDigits));
+  }
   if (length >= kShortestSampledRow && length <= kLongestSampledRow)
     plans.push_back(
-        planOf(job, "bracket", kBracketCost * alone(rows * statistics),
+        planOf(job, "bracket",
+               holding(kColumns * roomOfColumn(job)) *
+                   secondsOf(costs.bracket, roundsOf(count * statistics)),
                {kernels::selectBracketedKernel()}, selectByBracket));
   if (length <= kLongestTriedRow)
-    plans.push_back(
-        planOf(job, "trials",
-               kTrialsCost * alone(rows) * (hasTeams ? kMismatchCost : 1) *
-                   (1 + kTrialsOverhead / static_cast<double>(length)),
-               {kernels::selectByTrialsKernel()}, selectByTrials));
-  if (statistics > 1 && !job.absolute)
-    plans.push_back(
-        planOf(job, "sort", kSortCost / statistics, {}, selectBySorting));
+    plans.push_back(planOf(
+        job, "trials",
+        holding(length) * secondsOf(costs.trials, statistics * roundsOf(count)),
+        {kernels::selectByTrialsKernel()}, selectByTrials));
+  // A sort pays for many statistics, or for short rows.
+  if (statistics > 1 || length <= kLongestShortRow) {
+    double sorting = secondsToSort(device, job.rows);
+    plans.push_back(planOf(
+        job, "sort",
+        sorting + secondsOf({kPickCost, 0}, statistics * roundsOf(count)),
+        {kernels::selectSortedKernel()}, selectBySorting));
+  }
   return plans;
 }
 

@@ -27,6 +27,25 @@ Order detail::orderOf(std::string_view call, std::string_view name,
           static_cast<int64_t>(8 * sizeOf(type))};
 }
 
+/// The one that is expected to be quickest goes first, since trials check the
+/// others against it.
+static std::vector<Plan> plansFor(Device device, Order order,
+                                  const Pairs &given, const Pairs &sorted) {
+  std::vector plans = networkPlans(device, order, given, sorted);
+  if (given.keys.shape()[1] >= kShortestRadixRow)
+    for (Plan &plan : digitPlans(device, order, given, sorted))
+      plans.push_back(std::move(plan));
+  std::iter_swap(plans.begin(),
+                 std::ranges::min_element(plans, {}, &Plan::estimate));
+  return plans;
+}
+
+double detail::secondsToSort(Device device, const View &keys) {
+  Pairs alone = {asWords(keys), withoutColumns(keys)};
+  return plansFor(device, orderOf("sort", "keys", keys), alone, alone)[0]
+      .estimate;
+}
+
 void detail::sortRows(Stream &stream, Order order, const Pairs &given,
                       const Pairs &sorted) {
   if (given.keys.empty())
@@ -34,24 +53,15 @@ void detail::sortRows(Stream &stream, Order order, const Pairs &given,
   RowMajor keys(stream, given.keys), payloads(stream, given.payloads);
   std::array arrays = {keys.view(), payloads.view(), sorted.keys,
                        sorted.payloads};
-  std::optional network = networkPlan(stream.device(), order, given, sorted);
-  if (network && given.keys.shape()[1] < kShortestRadixRow)
-    return network->run(stream, arrays);
-
-  std::vector plans = digitPlans(stream.device(), order, given);
-  if (network)
-    plans.push_back(std::move(*network));
-  // Trials check against the first, which should not be a slow one.
-  std::iter_swap(plans.begin(),
-                 std::ranges::min_element(plans, {}, &Plan::estimate));
-  runBestPlan(stream,
-              {"sort",
-               {{arrays[0], Access::In},
-                {arrays[1], Access::In},
-                {arrays[2], Access::Out},
-                {arrays[3], Access::Out}},
-               {order.bits}},
-              plans);
+  std::vector plans = plansFor(stream.device(), order, given, sorted);
+  if (plans.size() == 1)
+    return plans[0].run(stream, arrays);
+  Problem problem = {"sort", {}, {order.bits}};
+  for (size_t i = 0; i < arrays.size(); ++i)
+    problem.operands.push_back(
+        {arrays[i], i < 2 ? Access::In : Access::Out,
+         arrays[i].empty() ? std::nullopt : std::optional<size_t>(1)});
+  runBestPlan(stream, problem, plans);
 }
 
 void detail::findPositions(Stream &stream, Order order, const View &keys,
@@ -63,15 +73,14 @@ void detail::findPositions(Stream &stream, Order order, const View &keys,
     sortRows(stream, order, {words, withoutColumns(payloads)},
              {noKeys, payloads});
   };
-  Pairs given = {words, withoutColumns(positions)};
-  if (keys.empty() || keys.shape()[1] > std::numeric_limits<int32_t>::max())
+  Pairs given = {words, withoutColumns(positions)}, found = {noKeys, positions};
+  if (keys.empty() || keys.shape()[1] < kShortestRadixRow ||
+      keys.shape()[1] > std::numeric_limits<int32_t>::max())
     return sortInto(positions);
-  if (std::optional network =
-          networkPlan(stream.device(), order, given, {noKeys, positions});
-      network && std::ranges::all_of(digitPlans(stream.device(), order, given),
-                                     [&](const Plan &plan) {
-                                       return network->estimate < plan.estimate;
-                                     }))
+  if (std::vector networks = networkPlans(stream.device(), order, given, found);
+      !networks.empty() &&
+      networks[0].estimate <=
+          plansFor(stream.device(), order, given, found)[0].estimate)
     return sortInto(positions);
   Array narrow(stream, ElementType::I32, keys.shape());
   sortInto(narrow);

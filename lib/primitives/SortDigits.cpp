@@ -5,7 +5,8 @@
 #include "lib/primitives/Sorting.h"
 #include "lib/support/Teams.h"
 #include "sort.dspk.h"
-#include "sort_network.dspk.h"
+
+#include <utility>
 
 namespace dspk::primitives::detail {
 namespace {
@@ -20,13 +21,17 @@ constexpr uint64_t kByteScratch = 16 * kByteChunk + (18 << 10);
 
 /// What a unit takes for a key of 4 bytes in a pass, in nanoseconds, and how
 /// many times as long where the keys or their payloads have 8.
-constexpr double kOrderedKeyCost = 2.2, kGroupedKeyCost = 1.6,
-                 kByteKeyCost = 2.5, kWideCost = 1.3;
+constexpr double kOrderedKeyCost = 2.2, kGroupedKeyCost = 1.1,
+                 kByteKeyCost = 1.6, kWideCost = 1.5;
 /// The same for each of a chunk's counts.
 constexpr double kCountCost = 2;
-constexpr int64_t kLaunchesOfPass = 4;
-/// How many times as long a plan that does not suit the device takes.
-constexpr double kMismatchCost = 10;
+/// The same where all 16 bits are one digit: for a row's bins, of which a usual
+/// row spans a part, and for a key.
+constexpr double kCountedRowCost = 25000, kCountedKeyCost = 0.35;
+constexpr int64_t kLongestCountedRow = 1 << 30;
+constexpr int64_t kLaunchesOfPass = 5;
+/// How many times as long one thread takes to scatter a row beyond its cache.
+constexpr double kUncachedCost = 1.8;
 
 /// The kernel that moves the keys of a pass.
 enum class Scatter { InOrder, InGroups, Bytes };
@@ -88,11 +93,10 @@ void sortByDigits(Stream &stream, Scatter scatter, Order order,
                   const Pairs &given, const Pairs &sorted) {
   if (given.keys.type() != ElementType::I16)
     return movePasses(stream, scatter, order, 0, given, sorted);
-  constexpr int64_t kHalf = 16;
   Array words(stream, ElementType::I32, given.keys.shape());
   Array moved(stream, ElementType::I32, sorted.keys.shape());
-  kernels::encodePlaces(stream, given.keys, words, Order::kSigned, kHalf, 0, 0);
-  movePasses(stream, scatter, order, kHalf, {words, given.payloads},
+  widenHalves(stream, given.keys, words);
+  movePasses(stream, scatter, order, kHalfBits, {words, given.payloads},
              {moved, sorted.payloads});
   if (!sorted.keys.empty())
     kernels::upperHalves(stream, moved, sorted.keys);
@@ -109,8 +113,12 @@ double secondsOf(Device device, Scatter scatter, Order order,
                  : scatter == Scatter::Bytes ? kByteKeyCost
                                              : kGroupedKeyCost;
   if (given.keys.type() == ElementType::I64 ||
-      given.payloads.type() == ElementType::I64)
+      (given.payloads.type() == ElementType::I64 && !given.payloads.empty()))
     ofKey *= kWideCost;
+  if (scatter == Scatter::InOrder &&
+      std::cmp_greater(dspk::detail::bytesOf(given.keys.type(), length),
+                       info.cacheBytes))
+    ofKey *= kUncachedCost;
   int64_t digitBits = digitBitsOf(scatter);
   double ofChunk = ofKey * static_cast<double>(chunk) +
                    kCountCost * static_cast<double>(1 << digitBits);
@@ -130,7 +138,8 @@ double secondsOf(Device device, Scatter scatter, Order order,
 
 } // namespace
 
-std::vector<Plan> digitPlans(Device device, Order order, const Pairs &given) {
+std::vector<Plan> digitPlans(Device device, Order order, const Pairs &given,
+                             const Pairs &sorted) {
   auto planOf = [&](const char *name, Scatter scatter, const Kernel &kernel) {
     return Plan{name,
                 secondsOf(device, scatter, order, given),
@@ -140,10 +149,26 @@ std::vector<Plan> digitPlans(Device device, Order order, const Pairs &given) {
                                {arrays[2], arrays[3]});
                 }};
   };
-  return {
+  std::vector plans = {
       planOf("ordered", Scatter::InOrder, kernels::scatterInOrderKernel()),
       planOf("grouped", Scatter::InGroups, kernels::scatterInGroupsKernel()),
       planOf("bytes", Scatter::Bytes, kernels::scatterBytesKernel())};
+  const Dims &shape = given.keys.shape();
+  if (given.keys.type() == ElementType::I16 && sorted.payloads.empty() &&
+      shape[1] <= kLongestCountedRow) {
+    double ofRow =
+        kCountedRowCost + kCountedKeyCost * static_cast<double>(shape[1]);
+    // One thread counts a row, which leaves a unit with teams all but idle.
+    int64_t rounds = ceilDiv(shape[0], dspk::detail::countWorkers(device)) *
+                     device.info().residentThreads;
+    plans.push_back({"counting",
+                     1e-9 * ofRow * static_cast<double>(rounds),
+                     {kernels::sortByCountingKernel()},
+                     [](Stream &on, std::span<const View> arrays) {
+                       kernels::sortByCounting(on, arrays[0], arrays[2]);
+                     }});
+  }
+  return plans;
 }
 
 } // namespace dspk::primitives::detail

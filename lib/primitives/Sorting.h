@@ -35,14 +35,26 @@ void sortRows(Stream &stream, Order order, const Pairs &given,
 void findPositions(Stream &stream, Order order, const View &keys,
                    const View &positions);
 
+/// Keys of I16 are sorted as the upper halves of I32 words, whose rows may be
+/// longer.
+constexpr int64_t kHalfBits = 16;
+void widenHalves(Stream &stream, const View &keys, const View &words);
+
+/// What sorting the rows of `keys` is expected to take.
+double secondsToSort(Device device, const View &keys);
+
+/// How many times as long a plan that does not suit the device takes.
+constexpr double kMismatchCost = 10;
+
 // The plans take the given keys and payloads, and then the sorted ones. Their
 // estimates are in seconds.
 
-std::vector<Plan> digitPlans(Device device, Order order, const Pairs &given);
+std::vector<Plan> digitPlans(Device device, Order order, const Pairs &given,
+                             const Pairs &sorted);
 
-/// Nothing if the rows are too long for it.
-std::optional<Plan> networkPlan(Device device, Order order, const Pairs &given,
-                                const Pairs &sorted);
+/// None if the rows are too long for it.
+std::vector<Plan> networkPlans(Device device, Order order, const Pairs &given,
+                               const Pairs &sorted);
 
 } // namespace dspk::primitives::detail
 

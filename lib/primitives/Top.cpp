@@ -21,6 +21,8 @@ constexpr int64_t kChunk = 256;
 /// each that is wanted. Finding the last of those first takes more launches,
 /// and leaves less to sort.
 constexpr int64_t kShortestSelectedRow = 512, kLeastElementsForEach = 4;
+/// Nor is it worth so many launches to spare a quicker sort.
+constexpr double kLaunchesOfSelection = 8;
 
 Order directed(Order order, bool largest) {
   return {order.kind + (largest ? Order::kReversed : 0), order.bits};
@@ -37,16 +39,15 @@ void selectThenSort(Stream &stream, const View &rows, bool largest,
        flat = {count, 2 * table[2]};
   Array counts(stream, ElementType::I64, table);
   Array offsets(stream, ElementType::I64, table);
-  kernels::countWinners(stream, rows, lasts, counts, largest);
+  kernels::countWinners(stream, asWords(rows), asWords(lasts), counts, largest);
   prefixSum(stream, counts.view().reshape(flat), offsets.view().reshape(flat),
             {.axis = 1, .exclusive = true});
-  Array values(stream, rows.type(), positions.shape());
+  Array words(stream, asWords(rows).type(), positions.shape());
   Array places(stream, ElementType::I64, positions.shape());
-  kernels::collectWinners(stream, rows, lasts, counts, offsets, values, places,
-                          largest);
-  View words = asWords(values);
+  kernels::collectWinners(stream, asWords(rows), asWords(lasts), counts,
+                          offsets, words, places, largest);
   sortRows(stream, directed(orderOf("topK", "x", rows), largest),
-           {words, places}, {words.slice(1, 0, 0), positions});
+           {words, places}, {words.view().slice(1, 0, 0), positions});
 }
 
 } // namespace
@@ -66,7 +67,9 @@ std::pair<Array, Array> topK(Stream &stream, const View &x, int64_t k,
 
   View positions = rowsOf("topK", "x", top.second, options.axis);
   if ((!isInteger(x.type()) || x.type() == ElementType::I16) &&
-      length >= std::max(kShortestSelectedRow, kLeastElementsForEach * k)) {
+      length >= std::max(kShortestSelectedRow, kLeastElementsForEach * k) &&
+      secondsToSort(stream.device(), given) >
+          kLaunchesOfSelection * stream.device().info().launchSeconds) {
     Array reals;
     if (isInteger(x.type()) || given.strides()[1] != 1) {
       reals = Array(stream, dspk::detail::realType(x.type()), given.shape());

@@ -159,7 +159,7 @@ def test_only_rows_without_numbers_warn():
         assert np.isnan(dspk.nanmedian(x[:0]))
 
 
-@pytest.mark.parametrize("length", [4, 100, 4100])
+@pytest.mark.parametrize("length", [4, 100])
 def test_order_statistics_of_int16(check, rng, length):
     x = rng.integers(-(1 << 15), 1 << 15, (5, length), np.int16)
     x[1] >>= 14
@@ -183,6 +183,16 @@ def test_order_statistics_of_int16(check, rng, length):
         dtype=tuple(each.dtype for each in wanted),
         layouts=["dense", "transposed"],
     )
+
+
+def test_long_rows_of_int16(device, rng):
+    x = rng.integers(-(1 << 15), 1 << 15, (2, 70001), np.int16)
+    x[1] >>= 13
+    equal = np.testing.assert_array_equal
+    equal(dspk.sort(x, device=device), np.sort(x), strict=True)
+    equal(dspk.mad(x, 1, device=device), numpy_mad(x), strict=True)
+    wanted = np.quantile(x.astype(float), [0.2, 0.99999], 1)
+    equal(dspk.quantile(x, [0.2, 0.99999], 1, device=device), wanted, strict=True)
 
 
 def test_quantiles_of_data_that_mislead_interpolation(rng):

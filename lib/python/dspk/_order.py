@@ -40,6 +40,8 @@ __all__ = [
 
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 _METHODS = dict(_native.QuantileMethod.__members__)
+# The host looks through so many results sooner than a kernel starts.
+_FEW_RESULTS = 4096
 # The methods that take an element, and so keep an integer's type.
 _ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
 # NumPy's ways to estimate a quantile that the library lacks.
@@ -166,7 +168,8 @@ def _warn_of_no_numbers(rows: Reduced, matrix: Array, values: Array) -> None:
     """As NumPy does where NaN is skipped. It waits for the device."""
 
     def has_nan(array: Array) -> bool:
-        return array.size > 0 and bool(np.isnan(to_host(largest_of(array))))
+        few = array if array.size <= _FEW_RESULTS else largest_of(array)
+        return bool(np.isnan(to_host(few)).any())
 
     if rows.count == 0:
         warnings.warn("Mean of empty slice", RuntimeWarning, stacklevel=4)
