@@ -55,7 +55,7 @@ def quantile(draw: Draw, name: str) -> Case:
         lambda a, q: getattr(torch, in_torch)(floats(a), q, axis),
         prepare=prepare,
     )
-    given = np.multiply(fractions, 1 if name == in_torch else 100).tolist()
+    given = (np.array(fractions) * (1 if name == in_torch else 100)).tolist()
     # CuPy has no quantiles that skip NaN.
     rest["in_cupy"] = not name.startswith("nan")
     return mirrored(name, Arguments(x, given, axis), peers=[peer], **rest)
