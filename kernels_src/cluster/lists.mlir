@@ -35,9 +35,9 @@ dspk.kernel @order_ties(%keys: in bits[%Q, %K], %names: in i32[%Q, %K], %values:
 }
 
 // From sorted lists to the rows of their queries. Lists that are longer than the rows may hold the
-// query itself, which is left out. `isFar` becomes 1 if a distance overflowed.
+// query itself, which is left out. If a distance overflowed, `firstBad` becomes at most 2^31 - 2.
 dspk.kernel @report_nearest(%values: in real[%B, %L], %found: in i32[%B, %L], %rows: in i32[%B],
-    %distances: inout real[%Q, %K], %indices: inout i64[%Q, %K], %isFar: inout i32[],
+    %distances: inout real[%Q, %K], %indices: inout i64[%Q, %K], %firstBad: inout i32[],
     %metric: index) plain {
   dspk.inputs (%K <= %L <= %K + 1, %B <= %Q) {
     dspk.draw %values from 0 to 6 by 2
@@ -51,7 +51,7 @@ dspk.kernel @report_nearest(%values: in real[%B, %L], %found: in i32[%B, %L], %r
       %from = %rank + min(%L - %K, index(scan(max, i32(%found[%b, %rank] == %row))))
       %value = %values[%b, %from]
       %distances[%row, %rank], %indices[%row, %rank] = @distance(%value, %metric), %found[%b, %from]
-      if (not isfinite(%value)) { dspk.accumulate max 1, %isFar[] }
+      if (not isfinite(%value)) { dspk.accumulate min highest(i32) - 1, %firstBad[] }
     }
   }
 }

@@ -15,19 +15,33 @@ using dspk::detail::reject;
 static constexpr std::string_view kCall = "nearestNeighbors";
 /// The neighbours that a radius is taken to hold, when its search is planned.
 static constexpr int64_t kUsualNeighborhood = 32;
+/// A search that lasts no longer than this many launches checks its queries at
+/// its end, which spares it a wait. More delays that refusal.
+static constexpr double kBriefLaunches = 30;
+/// What report_nearest of lists.mlir leaves in place of a bad row.
+static constexpr int32_t kOverflowed = INT32_MAX - 1;
 
 struct NeighborIndex::State {
   State(Stream &stream, const View &references, Metric metric)
       : model(references),
         points(stream, kCall, "references", references, metric) {}
 
-  /// The checked queries, or the references if there are none.
+  /// The queries, or the references if there are none.
   const PointSet &prepare(Stream &stream, const std::optional<View> &queries,
-                          std::optional<PointSet> &storage) const {
+                          std::optional<PointSet> &storage,
+                          bool mayCheckLater = false) const {
     if (!queries)
       return points;
     checkAlike(kCall, "queries", *queries, model);
-    return storage.emplace(stream, kCall, "queries", *queries, points.metric);
+    double seconds = estimateSeconds(
+        stream.device(), model.type(),
+        static_cast<double>(queries->shape()[0]) *
+            static_cast<double>(points.count()) *
+            static_cast<double>(model.shape()[1] + kSelectionWork));
+    bool isBrief =
+        seconds < kBriefLaunches * stream.device().info().launchSeconds;
+    return storage.emplace(stream, kCall, "queries", *queries, points.metric,
+                           !(mayCheckLater && isBrief));
   }
 
   /// Only its type and shape are used.
@@ -38,6 +52,8 @@ struct NeighborIndex::State {
 NeighborIndex::NeighborIndex(Stream &stream, const View &references,
                              Metric metric) {
   checkPoints(kCall, "references", references);
+  if (references.empty())
+    reject("{}: there are no references", kCall);
   Reproducible reproducible;
   state = std::make_shared<State>(stream, references, metric);
 }
@@ -55,19 +71,26 @@ Neighbors NeighborIndex::nearest(Stream &stream,
 
   Reproducible reproducible;
   std::optional<PointSet> storage;
-  const PointSet &from = state->prepare(stream, queries, storage);
+  const PointSet &from =
+      state->prepare(stream, queries, storage, /*mayCheckLater=*/true);
   Dims shape = {from.count(), count};
   Neighbors result{Array(stream, references.type(), shape),
                    Array(stream, ElementType::I64, shape)};
-  Array isFar = zeros(stream, ElementType::I32, {});
+  // Other searches share the references, and their flag.
+  Array ownFlag = queries ? Array() : filled(stream, 1, INT32_MAX);
+  View firstBad =
+      queries ? from.tiles.firstBadRow : ownFlag.view().select(0, 0);
   Route(stream, references, from, listed, progress)
       .findNearest(listed, [&](const Found &found) {
         kernels::reportNearest(stream, found.values, found.names, found.rows,
-                               result.distances, result.indices, isFar,
+                               result.distances, result.indices, firstBad,
                                static_cast<int64_t>(references.metric));
       });
-  if (download<int32_t>(stream, isFar).front() != 0)
+  if (int32_t row = download<int32_t>(stream, firstBad).front();
+      row == kOverflowed)
     rejectOverflow(kCall, references.type());
+  else if (row != INT32_MAX)
+    from.tiles.checkFinite(stream, kCall, "queries");
   return result;
 }
 

@@ -15,13 +15,14 @@ static Array scaleToUnit(Stream &stream, std::string_view call,
 }
 
 PointSet::PointSet(Stream &stream, std::string_view call, std::string_view name,
-                   const View &x, Metric metric)
+                   const View &x, Metric metric, bool checks)
     : metric(metric),
       units(metric == Metric::Cosine ? scaleToUnit(stream, call, name, x)
                                      : Array()),
       tiles(stream, metric == Metric::Cosine ? units.view() : x,
             Layout(x.shape()[0])) {
-  tiles.checkFinite(stream, call, name);
+  if (checks)
+    tiles.checkFinite(stream, call, name);
 }
 
 PointSet::PointSet(Stream &stream, const PointSet &all, const View &rows)

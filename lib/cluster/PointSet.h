@@ -9,13 +9,14 @@
 
 namespace dspk::cluster::detail {
 
-/// Checked points, as a metric measures them.
+/// Points, as a metric measures them.
 class PointSet {
 public:
-  /// It waits for the
-  /// stream, to reject what is not finite in the argument `name` of `call`.
+  /// If it `checks`, it waits for the stream, to reject what is not finite in
+  /// the argument `name` of `call`.
   PointSet(Stream &stream, std::string_view call, std::string_view name,
-           const View &x, Metric metric = Metric::Euclidean);
+           const View &x, Metric metric = Metric::Euclidean,
+           bool checks = true);
   /// Some rows of another, whose source must still live.
   PointSet(Stream &stream, const PointSet &all, const View &rows);
 

@@ -199,5 +199,6 @@ def test_bad_input():
     with pytest.raises(ValueError, match="has no radius"):
         products.radius_neighbors(x)
     x[4, 2] = np.nan
-    with pytest.raises(ValueError, match="NaN in row 4, column 2"):
-        finder.fit(x)
+    for method in (finder.kneighbors, finder.radius_neighbors, finder.fit):
+        with pytest.raises(ValueError, match="NaN in row 4, column 2"):
+            method(x)
