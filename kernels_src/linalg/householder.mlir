@@ -6,13 +6,21 @@
 
 dspk.import "rank_functions.mlir"
 
-// Each row's place by its diagonal, the row at each place, and the peak of each row's lower part.
-dspk.kernel @order_rows(%a: in real[%B, %N, %N], %places: out i32[%B, %N], %rows: out i32[%B, %N],
-    %peaks: out real[%B, %N]) plain {
+// The size of each row's diagonal element, and the peak of its lower part.
+dspk.kernel @measure_rows(%a: in real[%B, %N, %N], %diagonal: out f64[%B, %N],
+    %peaks: out real[%B, %N]) {
   dspk.parallel (%b < %B, %i < %N) {
-    %place = @rank((%n) -> abs(%a[%b, %n, %n]), %i, %N)
-    %places[%b, %i], %rows[%b, %place] = %place, %i
+    %diagonal[%b, %i] = abs(%a[%b, %i, %i])
     %peaks[%b, %i] = max (%k < %i + 1) abs(%a[%b, %i, %k])
+  }
+}
+
+// Each number's place in ascending order, and the number at each place.
+dspk.kernel @order_numbers(%numbers: in f64[%B, %N], %places: out i32[%B, %N],
+    %sources: out i32[%B, %N]) {
+  dspk.parallel (%b < %B, %i < %N) {
+    %place = @rank((%n) -> %numbers[%b, %n], %i, %N)
+    %places[%b, %i], %sources[%b, %place] = %place, %i
   }
 }
 
@@ -123,13 +131,10 @@ dspk.kernel @subtract_from(%change: in f64[%B, %M, %N], %z: inout f64[%B, %M, %N
   dspk.parallel (%b < %B, %i < %M, %j < %N) { %z[%b, %i, %j] -= %change[%b, %i, %j] }
 }
 
-// Sorts the eigenvalues, in the matrix's own scale, and says where each came from.
-dspk.kernel @sort_values(%found: in f64[%B, %N], %scales: in f64[%B], %values: out real[%B, %N],
-    %columns: out i32[%B, %N]) plain {
-  dspk.parallel (%b < %B, %i < %N) {
-    %place = @rank((%n) -> %found[%b, %n], %i, %N)
-    %values[%b, %place], %columns[%b, %place] = %found[%b, %i] * %scales[%b], %i
-  }
+dspk.kernel @gather_values(%found: in f64[%B, %N], %columns: in i32[%B, %N], %scales: in f64[%B],
+    %values: out real[%B, %N]) plain {
+  dspk.inputs { dspk.draw %columns from 0 to %N - 1 }
+  dspk.parallel %values[%b, %i] = %found[%b, %columns[%b, %i]] * %scales[%b]
 }
 
 dspk.kernel @gather_vectors(%z: in f64[%B, %N, %N], %places: in i32[%B, %N],

@@ -5,6 +5,7 @@
 // are the *roots* of 1 / |coupling| + sum z_j^2 / (d_j - x), which lie between the *poles* d_j.
 //
 // A matrix of N rows has P blocks of M. The last are cut short, and their vectors padded by zeros.
+// Coupling i joins the rows i - 1 and i, so a block's halves are joined by its middle one.
 
 dspk.import "rank_functions.mlir"
 
@@ -47,8 +48,8 @@ dspk.func @chase(%d, %e, %z, %first, %end, %width) {
   %d[%first], %e[%first] = %d[%first] - %moved, %g
 }
 
-// Solves each leaf, less its couplings to its neighbours. Coupling i joins the rows i - 1 and i.
-// `vectors` gets the first R rows of the eigenvectors.
+// Solves each leaf, less its couplings to its neighbours. `vectors` gets the first R rows of the
+// eigenvectors.
 dspk.kernel @solve_leaves(%diagonal: in f64[%B, %N], %couplings: in f64[%B, %N],
     %values: out f64[%B, %P, %M], %vectors: out f64[%B, %P, %R, %M]) {
   dspk.require (%M <= 32, %R <= %M)
@@ -82,14 +83,14 @@ dspk.kernel @solve_leaves(%diagonal: in f64[%B, %N], %couplings: in f64[%B, %N],
 // Sorts the values of each block's halves, with z and the number of each. `upper` is the last row
 // of the first half's vectors, and `lower` the first of the second's.
 dspk.kernel @sort_poles(%values: in f64[%Q, 2 * %H], %upper: in f64[%Q, %H], %lower: in f64[%Q, %H],
-    %couplings: in f64[%Q], %sorted: out f64[%Q, 2, 2 * %H], %sources: out i32[%Q, 2 * %H],
-    %P: index, %N: index) plain {
+    %couplings: in f64[%Q, 2 * %H], %sorted: out f64[%Q, 2, 2 * %H],
+    %sources: out i32[%Q, 2 * %H], %P: index, %N: index) {
   dspk.require (1 <= %P)
   dspk.parallel (%q < %Q, %i < 2 * %H) {
     %size = @rows_in(%q, %P, 2 * %H, %N)
     %rank = @rank((%n) -> %values[%q, %n], %i, %size)
     %place = %i < %size ? index(%rank) : %i
-    %z = %i < %H ? %upper[%q, %i] : copysign(1, %couplings[%q]) * %lower[%q, %i - %H]
+    %z = %i < %H ? %upper[%q, %i] : copysign(1, %couplings[%q, %H]) * %lower[%q, %i - %H]
     %sorted[%q, 0, %place], %sorted[%q, 1, %place], %sources[%q, %place] = %values[%q, %i], %z, %i
   }
 }
@@ -97,15 +98,16 @@ dspk.kernel @sort_poles(%values: in f64[%Q, 2 * %H], %upper: in f64[%Q, %H], %lo
 // Moves to the end each pole that is an eigenvalue already: one whose z is negligible, or becomes
 // so by a turn with a close neighbour. `poles` gets d, z, and each turn's cosine and sine. `links`
 // gets each pole's number, and the two of each turn. `counts` gets the poles left, and the turns.
-dspk.kernel @deflate(%sorted: in f64[%Q, 2, %M], %sources: in i32[%Q, %M], %couplings: in f64[%Q],
-    %poles: out f64[%Q, 4, %M], %links: out i32[%Q, 3, %M], %counts: out i32[%Q, 2], %P: index,
-    %N: index) plain {
+dspk.kernel @deflate(%sorted: in f64[%Q, 2, %M], %sources: in i32[%Q, %M],
+    %couplings: in f64[%Q, %M], %poles: out f64[%Q, 4, %M], %links: out i32[%Q, 3, %M],
+    %counts: out i32[%Q, 2], %P: index, %N: index) plain {
   dspk.require (1 <= %P)
   dspk.inputs unwritten (%poles, %links) {
     dspk.loop (%q < %Q, %m < %M) { dspk.draw %sorted[%q, 0, %m] from 0 to 2 by 2 }
   }
   dspk.parallel (%q < %Q) {
-    %size, %coupling = @rows_in(%q, %P, %M, %N), abs(%couplings[%q])
+    %size = @rows_in(%q, %P, %M, %N)
+    %coupling = abs(%couplings[%q, %M floordiv 2] edge zero)
     %ends = max(abs(%sorted[%q, 0, 0] edge zero), abs(%sorted[%q, 0, %size - 1] edge zero))
     %tolerance = @negligible(2 * max(%ends, %coupling))
     %kept, %turns, %lastD, %lastZ, %lastSource = 0, 0, f64(0), f64(0), i32(0)
@@ -152,14 +154,14 @@ dspk.func @add_four(%a, %b, %c, %d, %e, %f, %g, %h) identity (0, 0, 0, 0) commut
 // Finds each root as the nearer pole and an offset from that, so that its distance from every pole
 // keeps its digits. Each step fits the terms on either side by one pole, as in Li's "middle way",
 // and bisects if that leaves the bracket.
-dspk.kernel @find_roots(%poles: in f64[%Q, 4, %M], %counts: in i32[%Q, 2], %couplings: in f64[%Q],
-    %roots: out f64[%Q, 2, %M], %values: out f64[%Q, %M]) {
+dspk.kernel @find_roots(%poles: in f64[%Q, 4, %M], %counts: in i32[%Q, 2],
+    %couplings: in f64[%Q, %M], %roots: out f64[%Q, 2, %M], %values: out f64[%Q, %M]) {
   dspk.inputs {
     @draw_poles(%poles, %counts)
     dspk.draw %couplings from 1 to 2
   }
   dspk.parallel (%q < %Q, %k < %M) {
-    %kept, %coupling = index(%counts[%q, 0]), abs(%couplings[%q])
+    %kept, %coupling = index(%counts[%q, 0]), abs(%couplings[%q, %M floordiv 2] edge zero)
     %origin, %next = %poles[%q, 0, %k], %poles[%q, 0, %k + 1] edge clamp
     %inner, %seeks = %k + 1 < %kept, %k < %kept
     // z has the square 2, so the last root is at most half this far above its pole.

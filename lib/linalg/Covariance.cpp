@@ -45,6 +45,23 @@ View timeFirst(const View &x, size_t axis) {
   return axis == 0 ? x : x.transpose();
 }
 
+/// A window with a dense axis: itself, or a copy, since it is read many times.
+class DenseWindow {
+public:
+  DenseWindow(Stream &stream, const View &x) : result(x) {
+    if (x.strides()[0] == 1 || x.strides()[1] == 1)
+      return;
+    storage = dspk::detail::allocateLike(stream, x, x.type(), x.shape());
+    result = storage;
+    dspk::detail::arrange(stream, x, result);
+  }
+  const View &view() const { return result; }
+
+private:
+  Array storage;
+  View result;
+};
+
 /// The most samples whose partial sums are held at once.
 int64_t longestWindow(int64_t sliceLength, int64_t channels) {
   return sliceLength *
@@ -110,10 +127,12 @@ Moments detail::findMoments(Stream &stream, const View &x, Moment moment,
   }
   // A single window needs no running total.
   Array means(stream, x.type(), {2, channels});
-  Array window = centreWindow(stream, x, slice, means, 0);
+  DenseWindow dense(stream, x);
+  Array window = centreWindow(stream, dense.view(), slice, means, 0);
   View centre = window.view().select(0, 0);
   Array parts = allocateProducts(stream, x, slice);
-  kernels::sliceProducts(stream, x, x, centre, parts, slice / kSliceUnit);
+  kernels::sliceProducts(stream, dense.view(), dense.view(), centre, parts,
+                         slice / kSliceUnit);
   return {finish(stream, parts, window.view().select(0, 1), length, centre,
                  length, moment, ddof),
           centre, std::move(window)};
@@ -142,7 +161,11 @@ void CovarianceAccumulator::add(const View &x, size_t axis) {
   int64_t slice = chooseSliceLength(stream.device(), length, channels);
   int64_t window = longestWindow(slice, channels);
   for (int64_t first = 0; first < length; first += window)
-    addWindow(signal.slice(0, first, std::min(first + window, length)), slice);
+    addWindow(
+        DenseWindow(stream,
+                    signal.slice(0, first, std::min(first + window, length)))
+            .view(),
+        slice);
 }
 
 void CovarianceAccumulator::addWindow(const View &x, int64_t sliceLength) {

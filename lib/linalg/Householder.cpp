@@ -41,6 +41,18 @@ int64_t countStrips(Device device, int64_t count, int64_t rows) {
   return teams < kFewestCoresToShare ? 1 : teams;
 }
 
+/// The ascending order of each row of `numbers`, both ways.
+struct Ranking {
+  Ranking(Stream &stream, const View &numbers)
+      : places(stream, I32, numbers.shape()),
+        sources(stream, I32, numbers.shape()) {
+    kernels::orderNumbers(stream, numbers, places, sources);
+  }
+
+  Array places;
+  Array sources;
+};
+
 /// The reflections that make a batch of matrices tridiagonal.
 class Reflections {
 public:
@@ -113,31 +125,32 @@ void Reflections::undo(const View &z) {
 bool solveByReflections(Stream &stream, const View &batch, const View &values,
                         const View &vectors) {
   int64_t count = batch.shape()[0], order = batch.shape()[1];
-  Array places(stream, I32, {count, order}), rows(stream, I32, {count, order});
+  Array diagonal(stream, F64, {count, order});
   Array peaks(stream, batch.type(), {count, order});
   Array scales(stream, F64, {count});
-  kernels::orderRows(stream, batch, places, rows, peaks);
+  kernels::measureRows(stream, batch, diagonal, peaks);
   kernels::findScales(stream, batch, peaks, scales, kFaintestDiagonal);
   if (std::ranges::count(download<double>(stream, scales), 0) > 0)
     return false;
 
+  Ranking rows(stream, diagonal);
   Array storage(stream, F64,
                 {count, order, ceilDiv(order, kRowUnit) * kRowUnit});
   View work = storage.view().slice(2, 0, order);
-  kernels::gatherSymmetric(stream, batch, rows, scales, work);
+  kernels::gatherSymmetric(stream, batch, rows.sources, scales, work);
   Reflections reflections(stream, work);
   storage = Array();
 
   Eigensystem found =
       solveTridiagonal(stream, reflections.diagonal(), reflections.couplings(),
                        !vectors.empty());
-  Array columns(stream, I32, {count, order});
-  kernels::sortValues(stream, found.values.view().slice(1, 0, order), scales,
-                      values, columns);
+  View unsorted = found.values.view().slice(1, 0, order);
+  Ranking columns(stream, unsorted);
+  kernels::gatherValues(stream, unsorted, columns.sources, scales, values);
   if (!vectors.empty()) {
     View z = found.vectors.view().slice(1, 0, order).slice(2, 0, order);
     reflections.undo(z);
-    kernels::gatherVectors(stream, z, places, columns, vectors);
+    kernels::gatherVectors(stream, z, rows.places, columns.sources, vectors);
   }
   stream.synchronize();
   return true;

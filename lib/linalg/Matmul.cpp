@@ -15,9 +15,8 @@ using namespace detail;
 /// Shorter slices give more parallel work, and more partial products to sum.
 constexpr int64_t kShortestSlice = 256;
 
-/// A team can share a sum itself, so a shorter axis does not repay two more
-/// launches.
-constexpr int64_t kShortestToSliceForTeams = 2048;
+/// A shorter axis rounds little, and slices would not repay their launches.
+constexpr int64_t kShortestToSlice = 2048;
 
 /// The outputs, over all slices, that keep a multiprocessor or a CPU thread
 /// busy. More evens out the load, and takes more memory.
@@ -30,9 +29,10 @@ constexpr int64_t kMostSlices = 512;
 /// Fewer uses would not repay the copy.
 constexpr int64_t kUsesToCopy = 8;
 
-/// With an inner axis this short, a right operand is given dense rows if each
-/// element is used so often. Beyond either, the kernel's own packing is as
-/// good.
+/// A right operand whose elements are used so often is given dense rows if the
+/// inner axis is short, and else dense columns if it has few. Beyond these
+/// limits, the kernel does as well with it as it lies.
+constexpr int64_t kFewColumns = 4;
 constexpr int64_t kShortInner = 64;
 constexpr int64_t kUsesToTurn = 64;
 
@@ -85,7 +85,7 @@ bool hasDenseColumns(const View &batch) {
 }
 
 int64_t countSlices(Device device, int64_t inner, int64_t outputs) {
-  if (teamsPerUnit(device) > 1 && inner < kShortestToSliceForTeams)
+  if (inner < kShortestToSlice)
     return 1;
   return std::min({inner / kShortestSlice,
                    countWorkers(device) * kOutputsPerWorker / outputs,
@@ -192,10 +192,14 @@ void multiplyReal(Stream &stream, Product product) {
   };
   int64_t rows = c.shape()[1], columns = c.shape()[2];
   size_t axisOfA = nearerAxis(a), axisOfB = columns == 1 ? 1 : nearerAxis(b);
-  // A core's vectors would be mostly idle along a short inner axis.
-  if (columns > 1 && rows >= kUsesToTurn && a.shape()[2] <= kShortInner &&
-      teamsPerUnit(stream.device()) == 1)
-    axisOfB = 2;
+  // A core's vectors should run along an axis that fills them.
+  if (columns > 1 && rows >= kUsesToTurn &&
+      teamsPerUnit(stream.device()) == 1) {
+    if (a.shape()[2] <= kShortInner)
+      axisOfB = 2;
+    else if (columns <= kFewColumns && axisOfA == 2)
+      axisOfB = 1;
+  }
   densifyIf(columns >= kUsesToCopy, a, axisOfA, left);
   densifyIf(rows >= kUsesToCopy, b, axisOfB, right);
   multiply(stream, broadcast(a, c.shape()[0]), broadcast(b, c.shape()[0]), c);

@@ -83,9 +83,8 @@ Eigensystem solveTridiagonal(Stream &stream, const View &diagonal,
   for (View halves = needed(vectors); blocks > 1; size *= 2) {
     blocks /= 2;
     Dims shape{count * blocks, 2 * size};
-    Array u =
-        merge(stream, values.view().reshape(shape), halves,
-              joints.view().reshape(shape).select(1, size), blocks, order);
+    Array u = merge(stream, values.view().reshape(shape), halves,
+                    joints.view().reshape(shape), blocks, order);
     Array merged(stream, F64, {shape[0], 2 * halves.shape()[1], 2 * size});
     matmul(stream, halves, u.view().reshape({2 * shape[0], size, 2 * size}),
            merged.view().reshape({2 * shape[0], halves.shape()[1], 2 * size}));

@@ -203,11 +203,18 @@ bool showsDrift(const View &x) {
 }
 
 bool hasFloat64(Stream &stream) {
+  // Asking takes longer than a small call does.
+  thread_local std::optional<Device> lastThatHas;
+  if (lastThatHas == stream.device())
+    return true;
   Array one(stream, ElementType::F64, {1, 1, 1, 1}),
       other(stream, ElementType::F64, {1, 1, 1, 1});
-  return !kernels::arrangeKernel()
-              .eligibleVariants(stream.device(), {one, other})
-              .empty();
+  if (kernels::arrangeKernel()
+          .eligibleVariants(stream.device(), {one, other})
+          .empty())
+    return false;
+  lastThatHas = stream.device();
+  return true;
 }
 
 WithPrecision::WithPrecision(Stream &stream, const View &array,

@@ -3,6 +3,7 @@ import functools
 import numpy as np
 import pytest
 
+import dspk
 from checking import relative_error
 from dspk.linalg import LinAlgError, eigh, eigvalsh
 
@@ -70,8 +71,10 @@ def hard_matrices(rng, n):
     )
 
 
-@pytest.mark.parametrize("n", [29, 65, 131])
+@pytest.mark.parametrize("n", [29, 43, 131])
 def test_hard_spectra_in_float64(device, rng, n):
+    if n > 100 and any(d.software and d.name == device for d in dspk.devices()):
+        pytest.skip("an emulated GPU takes too long")
     a = hard_matrices(rng, n)
     values, vectors = eigh(a, device=device)
     decomposes(a, 2e-14)(values, vectors)

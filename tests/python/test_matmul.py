@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -39,7 +41,40 @@ def test_complex_numbers(check, rng, types, inner, tolerance):
     check(dspk.matmul, widened(a) @ widened(b), a, b, tolerance=tolerance, **options)
 
 
-@pytest.mark.parametrize("inner", [1024, 5001])
+@pytest.mark.parametrize(("m", "k", "n"), [(70, 9, 1), (1, 33, 70), (3, 70, 5)])
+def test_thin_complex_products_in_any_order(device, rng, m, k, n):
+    a, b = noise(rng, (2, m, k), "D"), noise(rng, (k, n), "D")
+    for left, right, order in itertools.product("CF", repeat=3):
+        x, y = np.asarray(a, order=left), np.asarray(b, order=right)
+        assert relative_error(dspk.matmul(x, y, device=device), a @ b) < 1e-14
+        out = dspk.asarray(np.empty((m, n), complex, order), device=device)
+        dspk.matmul(np.asarray(a[0], order=left), y, out=out)
+        assert relative_error(out.numpy(), a[0] @ b) < 1e-14
+
+
+def test_a_row_times_a_complex_matrix(check, rng):
+    a, b = noise(rng, (40,), "F"), noise(rng, (40, 21), "F")
+    check(dspk.matmul, widened(a) @ widened(b), a, b, tolerance=1e-6, layouts=["dense"])
+
+
+@pytest.mark.parametrize(("m", "k"), [(137, 301), (301, 3), (3, 4099)])
+def test_a_matrix_and_a_vector(check, rng, m, k):
+    a, v = normal(rng, m, k), normal(rng, k)
+    a[m // 2, k - 1] = np.nan
+    check(dspk.matmul, product(a, v), a, v, tolerance=2e-6)
+
+
+@pytest.mark.parametrize("columns", [3, 9])
+@pytest.mark.parametrize("inner", [5, 70])
+def test_many_rows_times_a_small_matrix_in_any_order(device, rng, inner, columns):
+    a, b = normal(rng, 99, 2 * inner), normal(rng, inner, 2 * columns)
+    for left in (a[:, :inner], a[::-1, ::2], np.asfortranarray(a)[:, :inner]):
+        for right in (b[:, :columns], b[:, ::2], np.asfortranarray(b)[:, :columns]):
+            result = dspk.matmul(left, right, device=device)
+            assert relative_error(result, product(left, right)) < 1e-6
+
+
+@pytest.mark.parametrize("inner", [2048, 5001])
 def test_few_outputs_of_a_long_inner_axis(check, rng, inner):
     a, b = normal(rng, 2, 5, inner), normal(rng, inner, 3)
     check(dspk.matmul, product(a, b), a, b, tolerance=4e-6)
