@@ -42,10 +42,11 @@ def eigh(
     max_sweeps: int | None = None,
     device: str | None = None,
 ) -> EighResult:
-    """numpy.linalg.eigh of real matrices, by Jacobi's method.
+    """numpy.linalg.eigh of real matrices.
 
     Eigenvalues ascend, and each vector's sign is arbitrary. A matrix that holds NaN
-    or infinity, or needs more than `max_sweeps` (by default 60), raises LinAlgError.
+    or infinity raises LinAlgError. Giving `max_sweeps` asks for Jacobi's method, and
+    a matrix that needs more sweeps raises it too.
     """
     call = Call(device, a)
     shape = call.arrays[0].shape
