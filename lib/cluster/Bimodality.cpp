@@ -1,5 +1,5 @@
-// A weighted ridge regression sends one group to 1 and the other to -1, and the
-// valley is looked for around 0 in a smoothed histogram of its values.
+// A linear function sends one group to 1 and the other to -1, and the valley is
+// looked for between those in a histogram of its values.
 
 #include "lib/cluster/Bimodality.h"
 
@@ -20,6 +20,19 @@ constexpr int kBins = 399, kFirstValleyBin = 175, kLastValleyBin = 224;
 constexpr double kSmoothing = 4;
 constexpr int kSmoothingRadius = 16;
 
+/// The density in a valley is at most this share of that on either side. Two
+/// equal Gaussians reach it at 3.3 deviations apart. More splits flat clusters.
+constexpr double kValleyDepth = 0.5;
+/// The log likelihood ratio by which each side must be denser. Less parts
+/// smaller clusters, and takes more chance gaps for valleys.
+constexpr double kValleyEvidence = 11;
+/// A valley lies between the bins of -1 and 1. Its ends are tried at every few
+/// bins; a narrower one may be the gap between two values of a lattice.
+constexpr int kLowBin = 100, kHighBin = 300, kValleyStep = 5,
+              kNarrowestValley = 20;
+/// A ridge for groups without spread, as a share of their squared distance.
+constexpr double kLeastSpread = 1e-9;
+
 struct Moments {
   Moments(Stream &stream, const View &points)
       : count(static_cast<double>(points.shape()[0])) {
@@ -34,6 +47,12 @@ struct Moments {
   Array mean, covariance;
 };
 
+Eigen::MatrixXd readMatrix(Stream &stream, const View &array) {
+  int64_t rows = array.shape()[0];
+  return Eigen::MatrixXd::Map(downloadReals(stream, array).data(), rows,
+                              array.elementCount() / rows);
+}
+
 /// The regression's weights, and then its value at the left group's mean.
 ///
 /// Each group weighs the other's share, so both have the same total weight. The
@@ -42,10 +61,7 @@ struct Moments {
 std::vector<double> regress(Stream &stream, const Moments &left,
                             const Moments &right, bool hasUnits) {
   Eigen::Index size = left.mean.view().shape()[0];
-  auto read = [&](const View &array) -> Eigen::MatrixXd {
-    return Eigen::MatrixXd::Map(downloadReals(stream, array).data(), size,
-                                array.elementCount() / size);
-  };
+  auto read = [&](const View &array) { return readMatrix(stream, array); };
   Eigen::VectorXd origin = read(left.mean);
   Eigen::VectorXd near = Eigen::VectorXd::Unit(size + 1, size), far = near,
                   constant = near;
@@ -82,7 +98,97 @@ double judge(std::span<const int32_t> bins) {
                                 *std::max_element(valley, smooth.end()));
 }
 
+/// Fisher's discriminant, in the form that regress() gives. The fewer points
+/// there are for each dimension, the less their correlations are trusted.
+std::vector<double> discriminate(Stream &stream, const Moments &left,
+                                 const Moments &right) {
+  Eigen::VectorXd apart =
+      readMatrix(stream, right.mean) - readMatrix(stream, left.mean);
+  Eigen::MatrixXd spread = readMatrix(stream, left.covariance) +
+                           readMatrix(stream, right.covariance);
+  auto size = static_cast<double>(apart.size());
+  spread.diagonal().array() +=
+      (spread.trace() / std::min(left.count, right.count) +
+       kLeastSpread * apart.squaredNorm() / size);
+  Eigen::VectorXd axis = spread.ldlt().solve(apart);
+  double length = axis.dot(apart);
+  axis *= length > 0 ? -2 / length : 0;
+  std::vector<double> weights(axis.begin(), axis.end());
+  weights.push_back(1);
+  return weights;
+}
+
+/// The log likelihood ratio against equal densities, if the valley is deep.
+double weighContrast(double valley, int valleyBins, double peak, int peakBins) {
+  if (valley * peakBins >= kValleyDepth * peak * valleyBins)
+    return 0;
+  double mean = (valley + peak) / (valleyBins + peakBins);
+  auto term = [&](double count, int bins) {
+    return count > 0 ? count * std::log(count / (mean * bins)) : 0;
+  };
+  return term(valley, valleyBins) + term(peak, peakBins);
+}
+
+/// Of the valley whose weaker side contrasts with it most.
+double weighValleys(std::span<const int32_t> bins) {
+  std::array<double, kBins + 1> before{};
+  for (int bin = 0; bin < kBins; ++bin)
+    before[bin + 1] = before[bin] + bins[bin];
+  // For one width, the most that a window holds up to each bin, and from it on.
+  struct Peaks {
+    int width;
+    std::array<double, kBins + 1> left{}, right{};
+  };
+  std::vector<Peaks> scales;
+  for (int width = 4; width < kBins / 2; width += width / 2) {
+    Peaks &peaks = scales.emplace_back(Peaks{width});
+    for (int end = width, begin = kBins - width; end <= kBins; ++end, --begin) {
+      peaks.left[end] =
+          std::max(peaks.left[end - 1], before[end] - before[end - width]);
+      peaks.right[begin] = std::max(peaks.right[begin + 1],
+                                    before[begin + width] - before[begin]);
+    }
+  }
+  double best = 0;
+  for (int begin = kLowBin; begin < kHighBin; begin += kValleyStep)
+    for (int end = begin + kNarrowestValley; end <= kHighBin;
+         end += kValleyStep) {
+      double valley = before[end] - before[begin], left = 0, right = 0;
+      for (const Peaks &peaks : scales) {
+        left = std::max(left, weighContrast(valley, end - begin,
+                                            peaks.left[begin], peaks.width));
+        right = std::max(right, weighContrast(valley, end - begin,
+                                              peaks.right[end], peaks.width));
+      }
+      best = std::max(best, std::min(left, right));
+    }
+  return best;
+}
+
 } // namespace
+
+// With enough dimensions, an axis that is fitted to any two groups parts them.
+// So the even rows are projected on the axis of the odd, and the reverse.
+bool hasValley(Stream &stream, const Halves &halves) {
+  if (std::min(halves.left.shape()[0], halves.right.shape()[0]) < 2)
+    return false;
+  auto fold = [](const View &half, int parity) {
+    return half.slice(0, parity, half.shape()[0], 2);
+  };
+  Array bins = zeros(stream, ElementType::I32, {kBins});
+  for (int parity : {0, 1}) {
+    Moments left(stream, fold(halves.left, parity)),
+        right(stream, fold(halves.right, parity));
+    std::vector weights = discriminate(stream, left, right);
+    Array axis = dspk::detail::uploadReals(stream, weights, halves.left.type(),
+                                           {std::ssize(weights)});
+    for (const View &half : {halves.left, halves.right})
+      kernels::binProjections(stream, fold(half, 1 - parity), left.mean, axis,
+                              bins);
+  }
+  double evidence = weighValleys(download<int32_t>(stream, bins));
+  return evidence > kValleyEvidence;
+}
 
 std::vector<double> measureBimodality(Stream &stream,
                                       std::span<const Halves> pairs,

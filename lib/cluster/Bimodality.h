@@ -18,6 +18,11 @@ struct Halves {
 std::vector<double>
 measureBimodality(Stream &stream, std::span<const Halves> pairs, bool hasUnits);
 
+/// Whether the density between the groups is too low for one mode, beyond what
+/// chance would give. Unlike the measure above it holds for few points, in many
+/// dimensions too.
+bool hasValley(Stream &stream, const Halves &halves);
+
 } // namespace dspk::cluster::detail
 
 #endif // DSPK_LIB_CLUSTER_BIMODALITY_H

@@ -20,7 +20,8 @@ namespace {
 using namespace detail;
 using dspk::detail::reject;
 
-/// Halves with less affinity are split untested.
+/// Halves with less affinity are apart in the graph. In few dimensions, so are
+/// the halves of one cluster.
 constexpr double kSeparateAffinity = 0.2;
 constexpr double kBimodal = 0.6;
 /// By default there is a seed for so many rows, up to so many. More seeds find
@@ -75,7 +76,9 @@ private:
     return {{{branch.problem, get(branch).left},
              {branch.problem, get(branch).right}}};
   }
+  Halves getPoints(Branch branch) const;
   bool isKeptWhole(Branch branch) const;
+  bool splitConfirmed(Branch branch, std::vector<Branch> &whole);
   std::vector<Branch> descend(std::vector<Branch> open,
                               std::vector<Branch> &whole);
 
@@ -136,13 +139,43 @@ bool Cutter::isKeptWhole(Branch branch) const {
   return options.keepWhole && options.keepWhole(rowsOf(left), rowsOf(right));
 }
 
-/// Decides all of `open`, and gives the halves of those that are bimodal.
-std::vector<Cutter::Branch> Cutter::descend(std::vector<Branch> open,
-                                            std::vector<Branch> &whole) {
+Halves Cutter::getPoints(Branch branch) const {
   auto pointsOf = [&](Branch half) {
     auto [begin, end] = getRows(half);
     return sorted.view().slice(0, begin, end);
   };
+  auto [left, right] = getHalves(branch);
+  return {pointsOf(left), pointsOf(right)};
+}
+
+/// Adds the node's clusters to `whole`, and tells whether there are several.
+/// Many clusters may hide each other's valleys along one axis, so halves that
+/// are apart in the graph also part if either of them does.
+bool Cutter::splitConfirmed(Branch branch, std::vector<Branch> &whole) {
+  auto [left, right] = getHalves(branch);
+  double affinity = get(branch).affinity;
+  bool isApart = affinity < kSeparateAffinity;
+  size_t before = whole.size();
+  if (left.node >= 0 &&
+      (isApart ||
+       (!isKeptWhole(branch) && hasValley(stream, getPoints(branch))))) {
+    bool leftSplits = splitConfirmed(left, whole),
+         rightSplits = splitConfirmed(right, whole);
+    if (!isApart || leftSplits || rightSplits || affinity == 0 ||
+        hasValley(stream, getPoints(branch)))
+      return true;
+  }
+  whole.resize(before);
+  whole.push_back(branch);
+  if (options.progress)
+    options.progress("splitting", getRows(branch).second,
+                     sorted.view().shape()[0]);
+  return false;
+}
+
+/// Decides all of `open`, and gives the halves of those that are bimodal.
+std::vector<Cutter::Branch> Cutter::descend(std::vector<Branch> open,
+                                            std::vector<Branch> &whole) {
   std::vector<Branch> tested;
   std::vector<Halves> pairs;
   while (!open.empty()) {
@@ -155,7 +188,7 @@ std::vector<Cutter::Branch> Cutter::descend(std::vector<Branch> open,
       whole.push_back(branch);
     } else {
       tested.push_back(branch);
-      pairs.push_back({pointsOf(left), pointsOf(right)});
+      pairs.push_back(getPoints(branch));
     }
   }
   std::vector scores = measureBimodality(
@@ -176,8 +209,12 @@ std::vector<int32_t> Cutter::cut() {
     if (!trees[problem].nodes.empty())
       open.push_back(
           {problem, static_cast<int32_t>(trees[problem].nodes.size()) - 1});
-  while (!open.empty())
-    open = descend(std::move(open), whole);
+  if (options.confirmSplits)
+    for (Branch root : open)
+      splitConfirmed(root, whole);
+  else
+    while (!open.empty())
+      open = descend(std::move(open), whole);
 
   std::ranges::sort(whole, {}, [&](Branch branch) { return getRows(branch); });
   std::vector<int32_t> clusters(trees.size() * width, -1);

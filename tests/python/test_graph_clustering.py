@@ -27,6 +27,7 @@ def test_equals_the_reference(check, rng, overwrite):
             n_seeds=6,
             landmark_step=2,
             n_neighbors=7,
+            confirm_splits=False,
             seed_from_origin=True,
             overwrite_last_column=overwrite,
             keep_whole=note,

@@ -107,6 +107,10 @@ struct GraphOptions {
                      std::span<const int64_t> right)>
       keepWhole;
   Progress progress;
+  /// Whether a split needs a valley of density that chance cannot explain, or
+  /// halves without any link. Otherwise Kilosort's rule decides, which often
+  /// splits a cluster of few points or in few dimensions.
+  bool confirmSplits = true;
 };
 
 struct GraphClusters {

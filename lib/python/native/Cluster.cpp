@@ -54,6 +54,7 @@ static void bindGraphOptions(nb::module_ &module) {
       .def_rw("neighbors", &GraphOptions::neighbors)
       .def_rw("seeds", &GraphOptions::seeds)
       .def_rw("max_iterations", &GraphOptions::maxIterations)
+      .def_rw("confirm_splits", &GraphOptions::confirmSplits)
       .def_rw("seed_from_origin", &GraphOptions::seedFromOrigin)
       .def_rw("overwrite_last_column", &GraphOptions::overwriteLastColumn);
 }

@@ -148,7 +148,8 @@ cluster::GraphClusters Group::label(const View &vectors, PairCounter *pairs,
       .seeds = kSeeds,
       .seedFromOrigin = true,
       .overwriteLastColumn = vectors.shape()[1] > 1,
-      .progress = progress};
+      .progress = progress,
+      .confirmSplits = false};
   for (const Region *region : members)
     options.sizes.push_back(std::ssize(region->spikes));
   auto trainOf = [&](std::span<const int64_t> half) {

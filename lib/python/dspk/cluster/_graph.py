@@ -21,7 +21,7 @@ class GraphClustering(Clusterer):
     """Finds the number of clusters itself, and leaves no point as noise.
 
     Points link to their nearest landmarks, and take labels by modularity. The
-    labels merge into a tree, which is cut where its halves are apart or bimodal.
+    labels merge into a tree, which is cut where its halves have a valley between them.
     docs/clustering.md describes the parameters.
     """
 
@@ -31,6 +31,7 @@ class GraphClustering(Clusterer):
     max_landmarks: int = 25000
     min_rows: int = 20
     max_iter: int = 200
+    confirm_splits: bool = True
     seed_from_origin: bool = False
     overwrite_last_column: bool = False
     keep_whole: Callable[[Rows, Rows], bool] | None = None
@@ -54,6 +55,7 @@ class GraphClustering(Clusterer):
         options.neighbors = whole("n_neighbors", self.n_neighbors)
         options.seeds = whole_or_none("n_seeds", self.n_seeds)
         options.max_iterations = whole("max_iter", self.max_iter)
+        options.confirm_splits = bool(self.confirm_splits)
         options.seed_from_origin = bool(self.seed_from_origin)
         options.overwrite_last_column = bool(self.overwrite_last_column)
         rule = self.keep_whole
