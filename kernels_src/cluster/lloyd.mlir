@@ -13,21 +13,42 @@ dspk.func @rank(%least, %next, %label, %square, %center) =
     @smaller(%square, %least), @smaller(@larger(%square, %least), %next),
     %square < %least ? i32(%center) : %label
 
-// The two least squares of each point of some tiles, within each of `parts` runs of the centres.
-dspk.func @rank_tiles(%points, %first, %tiles, %parts, %quads: [%B, %W], %leasts, %nexts, %found) {
+// A point's two least squares within one of `parts` runs of the centres, and the first's centre.
+dspk.func @rank_run(%points, %tile, %q, %quads: [%B, %W], %part, %parts) {
+  %run, %least, %next, %label = %B ceildiv %parts, real(inf), real(inf), i32(0)
+  dspk.loop (%b < min(%run, %B - %part * %run)) {
+    %quad = %part * %run + %b
+    %s0, %s1, %s2, %s3 = @quad_squares(%points, %tile, %q, %quads, %quad)
+    %least, %next, %label = @rank(%least, %next, %label, %s0, 4 * %quad)
+    %least, %next, %label = @rank(%least, %next, %label, %s1, 4 * %quad + 1)
+    %least, %next, %label = @rank(%least, %next, %label, %s2, 4 * %quad + 2)
+    %least, %next, %label = @rank(%least, %next, %label, %s3, 4 * %quad + 3)
+  }
+  dspk.yield %least, %next, %label
+}
+
+dspk.func @rank_tiles(%points, %first, %tiles, %parts, %quads, %leasts, %nexts, %found) {
   dspk.parallel (%unit < min(%tiles * %parts, 16), %q < 64) {
-    %part, %run = %unit floordiv %tiles, %B ceildiv %parts
-    %least, %next, %label = real(inf), real(inf), i32(0)
-    dspk.loop (%b < min(%run, %B - %part * %run)) {
-      %quad = %part * %run + %b
-      %s0, %s1, %s2, %s3 = @quad_squares(%points, %first + %unit mod %tiles, %q, %quads, %quad)
-      %least, %next, %label = @rank(%least, %next, %label, %s0, 4 * %quad)
-      %least, %next, %label = @rank(%least, %next, %label, %s1, 4 * %quad + 1)
-      %least, %next, %label = @rank(%least, %next, %label, %s2, 4 * %quad + 2)
-      %least, %next, %label = @rank(%least, %next, %label, %s3, 4 * %quad + 3)
+    %tile, %at = %first + %unit mod %tiles, 64 * %unit + %q
+    %least, %next, %label = @rank_run(%points, %tile, %q, %quads, %unit floordiv %tiles, %parts)
+    %leasts[%at], %nexts[%at], %found[%at] = %least, %next, %label
+  }
+}
+
+// Where the points are too few to fill a device, this shares out the centres as well, in Q runs.
+dspk.kernel @rank_centers(%points: in real[%T, 64 * %D], %quads: in real[%B, 4 * %D],
+    %marks: in i32[2], %squares: inout real[%Q, 64 * %T], %winners: inout i32[%Q, 64 * %T],
+    %iteration: index) {
+  dspk.inputs (0 <= %iteration <= 1) {
+    dspk.draw %marks from 0 to 1
+    dspk.draw %points from 0 to 8 by 2
+    dspk.draw %quads from 0 to 8 by 2
+  }
+  dspk.parallel (%tile < %T, %part < %Q, %q < 64) {
+    if (%marks[0] >= %iteration - 1) {
+      %least, %next, %label = @rank_run(%points, %tile, %q, %quads, %part, %Q)
+      %squares[%part, 64 * %tile + %q], %winners[%part, 64 * %tile + %q] = %least, %label
     }
-    %leasts[64 * %unit + %q], %nexts[64 * %unit + %q] = %least, %next
-    %found[64 * %unit + %q] = %label
   }
 }
 
@@ -38,17 +59,20 @@ dspk.func @rank_tiles(%points, %first, %tiles, %parts, %quads: [%B, %W], %leasts
 // A point's `slack` is at most how much farther its second centre is than its first (Hamerly,
 // 2010). While the steps leave some, its label stands. A group of U tiles compares only its other
 // points, if those fit in S tiles; S = 0 keeps no slack. Up to P threads share a point's centres.
+// If Q is not 0, rank_centers has done the comparing, and S must be 0 and P 1.
 dspk.kernel @assign_points(%x: in real[%N, %D], %points: in real[%N ceildiv 64, 64 * %D],
     %centers: in real[%K, %D], %quads: in real[%K ceildiv 4, 4 * %D], %steps: in real[%K],
+    %squares: in real[%Q, 64 * (%N ceildiv 64)], %winners: in i32[%Q, 64 * (%N ceildiv 64)],
     %labels: inout i32[%N], %slack: inout real[%N], %sums: inout real[%R, %K, %W],
     %marks: inout i32[2], %U: index, %S: index, %P: index, %iteration: index, %settled: real) {
   dspk.require (1 <= %U <= 16, 0 <= %S <= %U, 1 <= %P, 1 <= %K, %D < %W)
-  dspk.inputs (0 <= %iteration <= 2, %D <= 40) {
+  dspk.inputs (0 <= %iteration <= 2, %D <= 40, %Q * (%S + %P - 1) == 0) {
+    dspk.draw %winners from 0 to %K - 1
     dspk.draw %labels from 0 to %K - 1
     dspk.draw %x from 0 to 8 by 2
     dspk.draw %points from 0 to 8 by 2
     dspk.draw %centers from 0 to 8 by 2
-    dspk.draw %quads from 0 to 8 by 2
+    dspk.loop %quads[%b, %j] = 4 * %b + %j mod 4 < %K ? real((7 * %b + 3 * %j) mod 5) : inf
     dspk.draw %steps from 0 to 2 by 2
     dspk.draw %slack from 1 to 31 by 2
   }
@@ -85,7 +109,14 @@ dspk.kernel @assign_points(%x: in real[%N, %D], %points: in real[%N ceildiv 64, 
         @rank_tiles(%gathered, 0, %tiles, %parts, %quads, %leasts, %nexts, %found)
         dspk.parallel (%i < %count) { %before[%i] = %labels[%first + %doubtful[%i]] }
       } else {
-        @rank_tiles(%points, %U * %group, %tiles, %parts, %quads, %leasts, %nexts, %found)
+        if (%Q == 0) {
+          @rank_tiles(%points, %U * %group, %tiles, %parts, %quads, %leasts, %nexts, %found)
+        } else {
+          dspk.parallel (%m < %count) {
+            %square, %run = argmin (%r < %Q) %squares[%r, %first + %m]
+            %found[%m] = %winners[max(%run, 0), %first + %m]
+          }
+        }
         dspk.parallel (%i < %count) { %before[%i] = %labels[%first + %i] where (not %isFresh) }
       }
       if (%parts > 1 or %S > 0) {
@@ -109,7 +140,7 @@ dspk.kernel @assign_points(%x: in real[%N, %D], %points: in real[%N ceildiv 64, 
       } else {
         dspk.parallel (%i < %count) {
           %labels[%first + %i] = %found[%i]
-          %slack[%first + %i] where (%S > 0) = %nexts[%i]
+          if (%S > 0) { %slack[%first + %i] = %nexts[%i] }
         }
       }
 

@@ -9,9 +9,20 @@ namespace dspk::cluster::detail {
 /// By default, the points for each landmark grow to this many, while there are
 /// at least so many landmarks. Fewer are faster, and blur small clusters.
 static constexpr int64_t kMaxLandmarkStep = 20, kEnoughLandmarks = 100;
+/// Where splits are confirmed, fine labels do no harm. So past this step, the
+/// step grows more slowly.
+static constexpr int64_t kFineStep = 3, kFineLandmarks = 600;
 /// Iterations between looks at whether any label still changes. Each look waits
 /// for the device.
 static constexpr int64_t kIterationsPerLook = 8;
+
+static int64_t defaultStep(int64_t points, bool confirmsSplits) {
+  int64_t step =
+      std::clamp<int64_t>(points / kEnoughLandmarks, 1, kMaxLandmarkStep);
+  return confirmsSplits
+             ? std::min(step, std::max(points / kFineLandmarks, kFineStep))
+             : step;
+}
 
 /// The row of each landmark, by slot.
 static std::vector<int64_t> chooseLandmarks(const Layout &points,
@@ -19,8 +30,8 @@ static std::vector<int64_t> chooseLandmarks(const Layout &points,
                                             Layout &landmarks) {
   std::vector<int64_t> rows;
   for (const Layout::Problem &problem : points.problems) {
-    int64_t step = options.landmarkStep.value_or(std::clamp<int64_t>(
-        problem.points / kEnoughLandmarks, 1, kMaxLandmarkStep));
+    int64_t step = options.landmarkStep.value_or(
+        defaultStep(problem.points, options.confirmSplits));
     int64_t all = ceilDiv(problem.points, step),
             count = std::min(all, options.maxLandmarks);
     landmarks.add(std::ssize(rows), count, problem.seeds);

@@ -8,6 +8,7 @@
 
 #include <Eigen/Cholesky>
 #include <cmath>
+#include <numeric>
 
 namespace dspk::cluster::detail {
 
@@ -25,11 +26,12 @@ constexpr int kSmoothingRadius = 16;
 constexpr double kValleyDepth = 0.5;
 /// The log likelihood ratio by which each side must be denser. Less parts
 /// smaller clusters, and takes more chance gaps for valleys.
-constexpr double kValleyEvidence = 11;
-/// A valley lies between the bins of -1 and 1. Its ends are tried at every few
-/// bins; a narrower one may be the gap between two values of a lattice.
-constexpr int kLowBin = 100, kHighBin = 300, kValleyStep = 5,
-              kNarrowestValley = 20;
+constexpr double kValleyEvidence = 9.5;
+/// A valley's ends are tried at every few bins. A narrower one is more often a
+/// chance gap, or that between two values of a lattice.
+constexpr int kValleyStep = 5, kNarrowestValley = 40;
+/// A peak is the bins within one of these of a group's median.
+constexpr std::array kPeakRadii{8, 16, 32, 64};
 /// A ridge for groups without spread, as a share of their squared distance.
 constexpr double kLeastSpread = 1e-9;
 
@@ -129,38 +131,38 @@ double weighContrast(double valley, int valleyBins, double peak, int peakBins) {
   return term(valley, valleyBins) + term(peak, peakBins);
 }
 
-/// Of the valley whose weaker side contrasts with it most.
-double weighValleys(std::span<const int32_t> bins) {
+int findMedian(std::span<const int32_t> bins) {
+  int64_t total = std::reduce(bins.begin(), bins.end(), int64_t{0});
+  int bin = 0;
+  for (int64_t through = bins[0]; 2 * through < total; through += bins[bin])
+    ++bin;
+  return bin;
+}
+
+/// Of the valley between two groups' medians, whose weaker side contrasts with
+/// it most.
+double weighValleys(std::span<const int32_t> low,
+                    std::span<const int32_t> high) {
   std::array<double, kBins + 1> before{};
   for (int bin = 0; bin < kBins; ++bin)
-    before[bin + 1] = before[bin] + bins[bin];
-  // For one width, the most that a window holds up to each bin, and from it on.
-  struct Peaks {
-    int width;
-    std::array<double, kBins + 1> left{}, right{};
-  };
-  std::vector<Peaks> scales;
-  for (int width = 4; width < kBins / 2; width += width / 2) {
-    Peaks &peaks = scales.emplace_back(Peaks{width});
-    for (int end = width, begin = kBins - width; end <= kBins; ++end, --begin) {
-      peaks.left[end] =
-          std::max(peaks.left[end - 1], before[end] - before[end - width]);
-      peaks.right[begin] = std::max(peaks.right[begin + 1],
-                                    before[begin + width] - before[begin]);
-    }
-  }
+    before[bin + 1] = before[bin] + low[bin] + high[bin];
+  int first = findMedian(low), last = findMedian(high);
   double best = 0;
-  for (int begin = kLowBin; begin < kHighBin; begin += kValleyStep)
-    for (int end = begin + kNarrowestValley; end <= kHighBin;
-         end += kValleyStep) {
-      double valley = before[end] - before[begin], left = 0, right = 0;
-      for (const Peaks &peaks : scales) {
-        left = std::max(left, weighContrast(valley, end - begin,
-                                            peaks.left[begin], peaks.width));
-        right = std::max(right, weighContrast(valley, end - begin,
-                                              peaks.right[end], peaks.width));
-      }
-      best = std::max(best, std::min(left, right));
+  for (int begin = first + kValleyStep; begin < last; begin += kValleyStep)
+    for (int end = begin + kNarrowestValley; end <= last; end += kValleyStep) {
+      auto weighSide = [&](int median, int least, int most) {
+        double evidence = 0;
+        for (int radius : kPeakRadii) {
+          int from = std::max(median - radius, least),
+              to = std::min(median + radius + 1, most);
+          evidence = std::max(
+              evidence, weighContrast(before[end] - before[begin], end - begin,
+                                      before[to] - before[from], to - from));
+        }
+        return evidence;
+      };
+      best = std::max(best, std::min(weighSide(first, 0, begin),
+                                     weighSide(last, end, kBins)));
     }
   return best;
 }
@@ -175,19 +177,21 @@ bool hasValley(Stream &stream, const Halves &halves) {
   auto fold = [](const View &half, int parity) {
     return half.slice(0, parity, half.shape()[0], 2);
   };
-  Array bins = zeros(stream, ElementType::I32, {kBins});
+  Array bins = zeros(stream, ElementType::I32, {2, kBins});
   for (int parity : {0, 1}) {
     Moments left(stream, fold(halves.left, parity)),
         right(stream, fold(halves.right, parity));
     std::vector weights = discriminate(stream, left, right);
     Array axis = dspk::detail::uploadReals(stream, weights, halves.left.type(),
                                            {std::ssize(weights)});
-    for (const View &half : {halves.left, halves.right})
-      kernels::binProjections(stream, fold(half, 1 - parity), left.mean, axis,
-                              bins);
+    for (int side : {0, 1})
+      kernels::binProjections(
+          stream, fold(side == 0 ? halves.right : halves.left, 1 - parity),
+          left.mean, axis, bins.view().select(0, side));
   }
-  double evidence = weighValleys(download<int32_t>(stream, bins));
-  return evidence > kValleyEvidence;
+  std::vector counts = download<int32_t>(stream, bins);
+  return weighValleys(std::span(counts).first(kBins),
+                      std::span(counts).last(kBins)) > kValleyEvidence;
 }
 
 std::vector<double> measureBimodality(Stream &stream,

@@ -23,6 +23,9 @@ using dspk::detail::reject;
 /// Halves with less affinity are apart in the graph. In few dimensions, so are
 /// the halves of one cluster.
 constexpr double kSeparateAffinity = 0.2;
+/// With so many rows and links a point, halves that no link joins are no
+/// accident. With fewer, a chance gap in a thin cluster can part it.
+constexpr int64_t kRowsForGap = 300, kLinksForGap = 8;
 constexpr double kBimodal = 0.6;
 /// By default there is a seed for so many rows, up to so many. More seeds find
 /// smaller clusters, and make the merge tree slower as their cube.
@@ -155,21 +158,22 @@ bool Cutter::splitConfirmed(Branch branch, std::vector<Branch> &whole) {
   auto [left, right] = getHalves(branch);
   double affinity = get(branch).affinity;
   bool isApart = affinity < kSeparateAffinity;
+  auto [begin, end] = getRows(branch);
+  bool hasGap = affinity == 0 && end - begin >= kRowsForGap &&
+                options.neighbors >= kLinksForGap;
   size_t before = whole.size();
-  if (left.node >= 0 &&
-      (isApart ||
-       (!isKeptWhole(branch) && hasValley(stream, getPoints(branch))))) {
+  if (left.node >= 0 && (isApart || (!isKeptWhole(branch) &&
+                                     hasValley(stream, getPoints(branch))))) {
     bool leftSplits = splitConfirmed(left, whole),
          rightSplits = splitConfirmed(right, whole);
-    if (!isApart || leftSplits || rightSplits || affinity == 0 ||
+    if (!isApart || leftSplits || rightSplits || hasGap ||
         hasValley(stream, getPoints(branch)))
       return true;
   }
   whole.resize(before);
   whole.push_back(branch);
   if (options.progress)
-    options.progress("splitting", getRows(branch).second,
-                     sorted.view().shape()[0]);
+    options.progress("splitting", end, sorted.view().shape()[0]);
   return false;
 }
 

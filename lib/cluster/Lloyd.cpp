@@ -28,9 +28,12 @@ static constexpr int64_t kUsualParts = 4, kGroupsPerWorker = 4;
 static constexpr int64_t kGatherCost = 40, kReadCost = 8;
 /// With fewer differences a point, its slack costs more than it saves.
 static constexpr int64_t kLeastWorkForSlack = 256;
+/// With this many differences a point, too few points take a launch of their
+/// own to compare. It fills a device this many times over.
+static constexpr int64_t kLeastWorkForRuns = 4096, kFills = 8;
 /// Teams that run at once add to copies of the sums, up to so many elements.
 /// More collide less, and take longer to add up.
-static constexpr int64_t kCopiedSums = 1 << 13, kMaxCopies = 32;
+static constexpr int64_t kCopiedSums = 1 << 14, kMaxCopies = 128;
 /// The points that one thread sums. Fewer round less and use more threads, but
 /// each chunk has sums for all centres, which must be cleared and added.
 static constexpr int64_t kMinChunk = 32, kUsualChunk = 1024,
@@ -40,20 +43,27 @@ static constexpr int64_t kMinChunk = 32, kUsualChunk = 1024,
 static constexpr int64_t kIterationsPerLook = 12, kWorkPerLook = 1 << 24;
 
 Lloyd::Grouping::Grouping(Device device, const Sample &points, int64_t count) {
-  bool hasThreads = dspk::detail::teamsPerUnit(device) > 1;
-  int64_t quads = ceilDiv(count, kQuad), all = ceilDiv(points.count(), kTile);
-  parts = hasThreads ? std::min(quads, kUnits) : 1;
-  tiles = std::clamp(all / (kGroupsPerWorker * countWorkers(device)),
-                     hasThreads ? kUnits / parts : 1,
-                     kUnits / std::min(parts, kUsualParts));
-  gathered = count * points.dimensions() < kLeastWorkForSlack
-                 ? 0
-                 : tiles * (count + kReadCost) / (count + kGatherCost);
+  int64_t teams = dspk::detail::teamsPerUnit(device),
+          groups = kGroupsPerWorker * countWorkers(device);
+  int64_t quads = ceilDiv(count, kQuad), all = ceilDiv(points.count(), kTile),
+          work = count * points.dimensions();
+  bool hasThreads = teams > 1;
+  if (work >= kLeastWorkForRuns &&
+      all < groups * std::min(teams, kUsualParts)) {
+    runs = ceilDiv(kFills * dspk::detail::countLanes(device), points.count());
+    runs = ceilDiv(quads, ceilDiv(quads, runs));
+  } else {
+    parts = hasThreads ? std::min(quads, kUnits) : 1;
+    tiles = std::clamp(all / groups, hasThreads ? kUnits / parts : 1,
+                       kUnits / std::min(parts, kUsualParts));
+    if (work >= kLeastWorkForSlack)
+      gathered = tiles * (count + kReadCost) / (count + kGatherCost);
+  }
   int64_t lanes = ceilDiv(int64_t{device.info().vectorLanes} * 4,
                           dspk::detail::bytesOf(points.type(), 1));
   width = lanes * ceilDiv(points.dimensions() + 1, lanes);
   copies = hasThreads ? std::clamp(kCopiedSums / (count * width), int64_t{1},
-                                   kMaxCopies)
+                                   std::min(kMaxCopies, ceilDiv(all, tiles)))
                       : 1;
 }
 
@@ -81,10 +91,17 @@ void Lloyd::assign(int64_t iteration, double settled, bool updatesSums) {
                                kTile * grouping.tiles);
   for (int64_t begin = 0; begin < points.count(); begin += step) {
     int64_t end = std::min(begin + step, points.count());
+    View tiles =
+        points.tiles.view().slice(0, begin / kTile, ceilDiv(end, kTile));
+    Dims shape{grouping.runs, kTile * tiles.shape()[0]};
+    Array squares(stream, points.type(), shape),
+        winners(stream, ElementType::I32, shape);
+    if (grouping.runs > 0)
+      kernels::rankCenters(stream, tiles, quads, marks, squares, winners,
+                           iteration);
     kernels::assignPoints(
-        stream, rows.slice(0, begin, end),
-        points.tiles.view().slice(0, begin / kTile, ceilDiv(end, kTile)),
-        centers, quads, steps, labels.view().slice(0, begin, end),
+        stream, rows.slice(0, begin, end), tiles, centers, quads, steps,
+        squares, winners, labels.view().slice(0, begin, end),
         slack.view().slice(0, begin, end),
         sums.view().slice(0, 0, updatesSums ? grouping.copies : 0), marks,
         grouping.tiles, grouping.gathered, grouping.parts, iteration, settled);

@@ -33,8 +33,8 @@ private:
   struct Grouping {
     Grouping(Device device, const Sample &points, int64_t count);
 
-    /// Its U, S and P.
-    int64_t tiles, gathered, parts;
+    /// Its U, S, P and Q.
+    int64_t tiles = 1, gathered = 0, parts = 1, runs = 0;
     /// Of the sums.
     int64_t copies, width;
   };

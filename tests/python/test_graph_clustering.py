@@ -53,16 +53,54 @@ def test_blobs_alone_and_as_a_batch(device, rng):
     for index in (0, 3):
         truth = problems[index][1]
         np.testing.assert_array_equal(renumbered(alone[index]), renumbered(truth))
-    # The regression overfits blobs of so few points, and may split them.
     counts = [len(set(labels)) for labels in alone]
-    assert len(set(zip(alone[4], problems[4][1], strict=True))) == counts[4]
-    assert counts[:4] == [5, 1, 0, 1]
+    assert counts == [5, 1, 0, 1, 2]
 
     model.fit(np.vstack([x for x, _ in problems]), sizes=[n for n, _ in shapes])
     assert model.cluster_counts_.tolist() == counts
     firsts = np.cumsum(model.cluster_counts_) - model.cluster_counts_
     wanted = np.concatenate([a + first for a, first in zip(alone, firsts, strict=True)])
     np.testing.assert_array_equal(model.labels_, wanted)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 3, 10, 200])
+def test_one_gaussian_stays_whole(rng, columns):
+    for rows in [20, 60, 150, 300, 300, 1000, 20000 // columns]:
+        x = rng.standard_normal((rows, columns), np.float32)
+        for points in (x, x * rng.lognormal(size=columns) + 100):
+            model = GraphClustering(random_state=rows, device="cpu")
+            assert model.fit(points).n_clusters_ == 1
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "apart"),
+    [(1000, 1, 5), (1000, 2, 5), (300, 10, 6), (40, 2, 12), (100, 300, 20)],
+)
+def test_two_gaussians_part(device, rng, rows, columns, apart):
+    truth = rng.integers(2, size=rows)
+    x = rng.standard_normal((rows, columns), np.float32)
+    x[:, 0] += apart * truth
+
+    def verify(labels):
+        assert labels.max() == 1
+        assert abs(np.mean(labels == truth) - 0.5) > 0.45
+
+    verify(GraphClustering(random_state=0, device=device).fit_predict(x))
+
+
+def test_clusters_that_no_axis_parts(rng):
+    model = GraphClustering(random_state=0, device="cpu")
+    truth = rng.integers(16, size=9600)
+    grid = 6 * np.transpose(np.divmod(truth, 4)) + rng.standard_normal((9600, 2))
+    labels = model.fit_predict(grid)
+    assert np.mean(labels == labels[np.argsort(truth)[300::600]][truth]) > 0.9
+    assert model.n_clusters_ == 16
+
+    truth, angles = rng.integers(2, size=2000), rng.uniform(0, 2 * np.pi, 2000)
+    radii = 1 + 2 * truth + rng.standard_normal(2000) / 10
+    labels = model.fit_predict(np.transpose([np.cos(angles), np.sin(angles)] * radii))
+    # A ring has several modes along any axis, so it may part too.
+    assert not set(labels[truth == 0]) & set(labels[truth == 1])
 
 
 def test_defaults_under_a_common_offset(rng):

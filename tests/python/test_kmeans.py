@@ -56,6 +56,16 @@ def test_bounds_change_nothing(device, rng, rows, columns, count, dtype):
         assert model.n_iter_ == iterations
 
 
+def test_few_points_with_many_centres(check, rng):
+    x, _ = blobs(rng, 150, 121, 4, spread=1)
+
+    def fit(x):
+        model = KMeans(37, init=x[:37], tol=0).fit(x)
+        return model.cluster_centers_, model.labels_, model.inertia_, model.n_iter_
+
+    check(fit, lloyd(x, x[:37], 300), x, tolerance=1e-6, layouts=["dense"])
+
+
 def test_weights(check, rng):
     x, _ = blobs(rng, 333, 5, 4, spread=1)
     weights = np.float32(rng.exponential(size=333) ** 4 * (np.arange(333) % 7 < 6))
