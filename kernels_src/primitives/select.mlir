@@ -80,7 +80,7 @@ dspk.kernel @select_bracketed(%x: in real[%R, %N], %centres: in real[2, %C],
     %onlyBlend: index, %H: index, %onlyWeight: real, %deviations: real) {
   dspk.require (2048 <= %N, 4 <= %H)
   dspk.inputs (%R <= 2, %P <= 2, %Q == 1, %T == 0, %absolute <= 1, %onlyBlend <= 5, %N <= 2500,
-      %onlyRank < %N, %H <= 6) { dspk.draw %deviations from 0 to 4 }
+      %onlyRank < %N, %H <= 6) { dspk.draw %deviations from -4 to -2 }
   dspk.inputs (%R == 1, %P == 2, %Q == 1, %T == 0, %C == 0, %absolute == 0, %onlyBlend <= 5,
       %N == 2100, %onlyRank == 1000, %H == 6) { dspk.draw %deviations from 1 to 2 }
   dspk.parallel (%r < %R, %q < %Q) {

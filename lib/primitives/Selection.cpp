@@ -49,13 +49,14 @@ constexpr Costs kCostsOfCore = {{2000, 1.3},
                                 {110, 0.75},
                                 {170, 0.38}},
                 kCostsOfTeams = {
-                    {3000, 0.25}, {6000, 0.4}, {100, 0.4}, {2000, 0.7}};
-/// How many times as long an element of F64 takes.
+                    {3000, 0.25}, {6000, 0.4}, {130, 0.4}, {2000, 0.7}};
+/// How many times as long an element of F64 takes, and with teams its row.
 constexpr double kWideCost = 2;
 /// The same where a team's keys do not fit in its fast memory.
 constexpr double kSpillCost = 5;
-/// The rows that a unit with teams needs to hide the waits within each.
-constexpr int64_t kRowsOfUnit = 2;
+/// The rows that a unit with teams needs to hide the waits within each, and the
+/// same where each has only a subgroup.
+constexpr int64_t kRowsOfUnit = 2, kBisectedRowsOfUnit = 16;
 /// What picking a statistic from a sorted row takes, in nanoseconds.
 constexpr double kPickCost = 8;
 
@@ -183,15 +184,17 @@ std::vector<Plan> plansFor(Device device, const Job &job) {
   bool hasTeams = teamsPerUnit(device) > 1;
   const Costs &costs = hasTeams ? kCostsOfTeams : kCostsOfCore;
   double launch = device.info().launchSeconds;
-  double elements = static_cast<double>(length) *
-                    (job.y.type() == ElementType::F64 ? kWideCost : 1);
+  double wide = job.y.type() == ElementType::F64 ? kWideCost : 1;
+  double elements = static_cast<double>(length) * wide;
   auto secondsOf = [&](Cost cost, int64_t inTurn) {
-    return launch + 1e-9 * (cost.ofRow + cost.ofElement * elements) *
+    return launch + 1e-9 *
+                        (cost.ofRow * (hasTeams ? wide : 1) +
+                         cost.ofElement * elements) *
                         static_cast<double>(inTurn);
   };
   // Where a task has one unit, the others may be left idle.
-  auto roundsOf = [&](int64_t tasks) {
-    return std::max(ceilDiv(tasks, workers), hasTeams ? kRowsOfUnit : 1);
+  auto roundsOf = [&](int64_t tasks, int64_t least = kRowsOfUnit) {
+    return std::max(ceilDiv(tasks, workers), hasTeams ? least : 1);
   };
   auto holding = [&](int64_t keys) {
     bool fits =
@@ -203,7 +206,8 @@ std::vector<Plan> plansFor(Device device, const Job &job) {
   if (length <= kLongestShortRow) {
     plans.push_back(
         planOf(job, "bisection",
-               secondsOf(costs.bisection, statistics * roundsOf(count)),
+               secondsOf(costs.bisection,
+                         statistics * roundsOf(count, kBisectedRowsOfUnit)),
                {kernels::selectShortKernel()}, selectByBisection));
   } else {
     auto passes = static_cast<double>(
