@@ -37,7 +37,7 @@ def test_packs_are_timed_without_the_package(tmp_path):
     (result,) = json.loads((tmp_path / "results.json").read_text())
     assert (result["problem"]["kernel"], result["problem"]["types"]) == (
         "matmul",
-        "f64,f64",
+        "f64",
     )
     assert result["first"] and result["timed"] > 1 and not result["faults"]
     assert result["ratio"] == result["first_ms"] / result["best_ms"] >= 1

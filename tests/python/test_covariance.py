@@ -59,6 +59,17 @@ def test_accumulates_only_the_windows_given(device, rng, centered):
     assert relative_error(sums.mean(), used.mean(axis=1)) < 1e-7
 
 
+def test_two_windows_in_every_variant(check, rng):
+    def accumulate(first, second):
+        sums = CovarianceAccumulator()
+        sums.add(first)
+        sums.add(second)
+        return sums.covariance()
+
+    x = signal(rng, 19, 300, offset=1e3)
+    check(accumulate, np.cov(x), *np.hsplit(x, [77]), tolerance=2e-6, layouts=["dense"])
+
+
 def test_more_partial_sums_than_one_window_holds(rng):
     x = signal(rng, 2900, 4, offset=100)
     x = np.tile(x, 513)[:, :2050]
