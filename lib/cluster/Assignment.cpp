@@ -4,6 +4,9 @@
 #include "lib/cluster/Search.h"
 #include "lib/cluster/Seeding.h"
 
+#include <cmath>
+#include <numbers>
+
 namespace dspk::cluster::detail {
 
 /// By default, the points for each landmark grow to this many, while there are
@@ -35,9 +38,16 @@ static std::vector<int64_t> chooseLandmarks(const Layout &points,
     int64_t all = ceilDiv(problem.points, step),
             count = std::min(all, options.maxLandmarks);
     landmarks.add(std::ssize(rows), count, problem.seeds);
-    for (int64_t i = 0; i < count; ++i)
-      rows.push_back(points.tiles[problem.firstTile].firstRow +
-                     i * all / count * step);
+    for (int64_t i = 0; i < count; ++i) {
+      int64_t row = i * all / count * step;
+      // Rows may take turns among the clusters, and even steps would then miss
+      // some. The golden ratio falls in with no period.
+      if (options.confirmSplits)
+        row += static_cast<int64_t>(
+            std::fmod(static_cast<double>(i) * std::numbers::phi, 1) *
+            static_cast<double>(std::min(step, problem.points - row)));
+      rows.push_back(points.tiles[problem.firstTile].firstRow + row);
+    }
     rows.resize(landmarks.tiles.size() * kTile, -1);
   }
   return rows;

@@ -7,6 +7,7 @@
 #include "lib/cluster/Assignment.h"
 #include "lib/cluster/Bimodality.h"
 #include "lib/cluster/MergeTree.h"
+#include "lib/cluster/Reunion.h"
 #include "lib/cluster/Search.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -79,7 +80,16 @@ private:
     return {{{branch.problem, get(branch).left},
              {branch.problem, get(branch).right}}};
   }
-  Halves getPoints(Branch branch) const;
+  std::span<const int32_t> getLabels(Branch branch) const {
+    return std::span(trees[branch.problem].order)
+        .subspan(get(branch).firstLeaf, get(branch).leaves);
+  }
+  View getPoints(Branch branch) const {
+    auto [begin, end] = getRows(branch);
+    return sorted.view().slice(0, begin, end);
+  }
+  /// For each of one problem's nodes, the first that is of its cluster.
+  std::vector<size_t> findOwners(std::span<const Branch> nodes) const;
   bool isKeptWhole(Branch branch) const;
   bool splitConfirmed(Branch branch, std::vector<Branch> &whole);
   std::vector<Branch> descend(std::vector<Branch> open,
@@ -88,6 +98,7 @@ private:
   Stream &stream;
   const GraphOptions &options;
   int64_t width;
+  std::span<const int32_t> links;
   std::vector<MergeTree> trees;
   /// Where each problem's leaves start among the sorted points, and end.
   std::vector<std::vector<int64_t>> starts;
@@ -97,7 +108,8 @@ private:
 
 Cutter::Cutter(Stream &stream, const Tiles &points,
                const Assignment &assignment, const GraphOptions &options)
-    : stream(stream), options(options), width(assignment.width) {
+    : stream(stream), options(options), width(assignment.width),
+      links(assignment.links) {
   int64_t problems = std::ssize(assignment.points) / width, row = 0;
   std::vector<int32_t> places(assignment.points.size());
   int32_t place = 0;
@@ -142,13 +154,20 @@ bool Cutter::isKeptWhole(Branch branch) const {
   return options.keepWhole && options.keepWhole(rowsOf(left), rowsOf(right));
 }
 
-Halves Cutter::getPoints(Branch branch) const {
-  auto pointsOf = [&](Branch half) {
-    auto [begin, end] = getRows(half);
-    return sorted.view().slice(0, begin, end);
-  };
-  auto [left, right] = getHalves(branch);
-  return {pointsOf(left), pointsOf(right)};
+std::vector<size_t> Cutter::findOwners(std::span<const Branch> nodes) const {
+  auto count = std::ssize(nodes);
+  std::vector<View> pieces;
+  // Without links, each node stays a cluster.
+  Eigen::MatrixXd between = Eigen::MatrixXd::Zero(count, count);
+  for (int64_t a = 0; a < count; ++a) {
+    pieces.push_back(getPoints(nodes[a]));
+    for (int64_t b = 0; b < count && options.confirmSplits; ++b)
+      for (int32_t from : getLabels(nodes[a]))
+        for (int32_t to : getLabels(nodes[b]))
+          between(a, b) +=
+              links[(nodes[a].problem * width + from) * width + to];
+  }
+  return reunite(stream, pieces, std::move(between));
 }
 
 /// Adds the node's clusters to `whole`, and tells whether there are several.
@@ -162,12 +181,13 @@ bool Cutter::splitConfirmed(Branch branch, std::vector<Branch> &whole) {
   bool hasGap = affinity == 0 && end - begin >= kRowsForGap &&
                 options.neighbors >= kLinksForGap;
   size_t before = whole.size();
-  if (left.node >= 0 && (isApart || (!isKeptWhole(branch) &&
-                                     hasValley(stream, getPoints(branch))))) {
+  if (left.node >= 0 &&
+      (isApart || (!isKeptWhole(branch) &&
+                   hasValley(stream, {getPoints(left), getPoints(right)})))) {
     bool leftSplits = splitConfirmed(left, whole),
          rightSplits = splitConfirmed(right, whole);
     if (!isApart || leftSplits || rightSplits || hasGap ||
-        hasValley(stream, getPoints(branch)))
+        hasValley(stream, {getPoints(left), getPoints(right)}))
       return true;
   }
   whole.resize(before);
@@ -192,7 +212,7 @@ std::vector<Cutter::Branch> Cutter::descend(std::vector<Branch> open,
       whole.push_back(branch);
     } else {
       tested.push_back(branch);
-      pairs.push_back(getPoints(branch));
+      pairs.push_back({getPoints(left), getPoints(right)});
     }
   }
   std::vector scores = measureBimodality(
@@ -222,12 +242,19 @@ std::vector<int32_t> Cutter::cut() {
 
   std::ranges::sort(whole, {}, [&](Branch branch) { return getRows(branch); });
   std::vector<int32_t> clusters(trees.size() * width, -1);
-  for (int32_t cluster = 0; Branch branch : whole) {
-    for (int32_t label :
-         std::span(trees[branch.problem].order)
-             .subspan(get(branch).firstLeaf, get(branch).leaves))
-      clusters[branch.problem * width + label] = cluster;
-    ++cluster;
+  int32_t count = 0;
+  for (auto first = whole.begin(); first != whole.end();) {
+    std::span nodes(first, std::find_if(first, whole.end(), [&](Branch branch) {
+                      return branch.problem != first->problem;
+                    }));
+    std::vector owners = findOwners(nodes);
+    std::vector<int32_t> names;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      names.push_back(owners[i] == i ? count++ : names[owners[i]]);
+      for (int32_t label : getLabels(nodes[i]))
+        clusters[first->problem * width + label] = names.back();
+    }
+    first += std::ssize(nodes);
   }
   return clusters;
 }

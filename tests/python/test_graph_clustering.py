@@ -103,6 +103,14 @@ def test_clusters_that_no_axis_parts(rng):
     assert not set(labels[truth == 0]) & set(labels[truth == 1])
 
 
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_rows_that_take_turns_among_the_clusters(rng, count):
+    truth = np.arange(600) % count
+    x = rng.standard_normal((600, 3)) + 30 * rng.standard_normal((count, 3))[truth]
+    model = GraphClustering(landmark_step=count, random_state=0, device="cpu")
+    np.testing.assert_array_equal(renumbered(model.fit_predict(x)), truth)
+
+
 def test_defaults_under_a_common_offset(rng):
     x, truth = blobs(rng, 3000, 10, 8, dtype=np.float64)
     labels = GraphClustering(random_state=0, device="cpu").fit_predict(x + 1e6)

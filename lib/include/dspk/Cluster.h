@@ -87,7 +87,8 @@ struct GraphOptions {
   std::vector<int64_t> sizes;
   /// A problem of fewer rows is one cluster.
   int64_t minRows = 20;
-  /// Every so many points is a landmark; by default 1 to 20, with the rows.
+  /// One of every so many points is a landmark; by default 1 to 20, with the
+  /// rows.
   std::optional<int64_t> landmarkStep;
   int64_t maxLandmarks = 25000;
   /// The landmarks that a point links to, at most 32.
