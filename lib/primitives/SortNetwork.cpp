@@ -78,9 +78,9 @@ Cut cutFor(Device device, bool isShared, const Dims &shape, ElementType word) {
       break;
     cut.slots = std::max(ceilDiv(run, cut.blocks), kLeastSlots);
     int64_t groups = ceilDiv(shape[0] * sequences << across, lanes);
-    cut.runsOfLane =
-        std::clamp<int64_t>((isShared ? fitting : kLeafBlocks) / cut.blocks, 1,
-                            int64_t{1} << (log2Above(groups + 1) - 1));
+    cut.runsOfLane = std::clamp<int64_t>(
+        (isShared ? fitting : kLeafBlocks) / cut.blocks, 1,
+        static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(groups))));
     cut.leaf = cut.runsOfLane * cut.blocks;
     if (!isShared)
       cut.leaf = std::min(cut.leaf, kLeafBlocks);

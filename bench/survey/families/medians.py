@@ -56,9 +56,17 @@ def quantile(draw: Draw, name: str) -> Case:
         prepare=prepare,
     )
     given = (np.array(fractions) * (1 if name == in_torch else 100)).tolist()
-    # CuPy has no quantiles that skip NaN.
-    rest["in_cupy"] = not name.startswith("nan")
-    return mirrored(name, Arguments(x, given, axis), peers=[peer], **rest)
+    arguments = Arguments(x, given, axis)
+    if not name.startswith("nan"):
+        return mirrored(name, arguments, peers=[peer], **rest)
+
+    # NumPy's own loops over the rows in Python, and CuPy has none. Noise has no NaN,
+    # so these peers only look for one.
+    def formula(xp: Any, a: Any) -> Any:
+        function = name if xp.isnan(a).any() else name.removeprefix("nan")
+        return getattr(xp, function)(a, given, axis)
+
+    return spelled_out(name, arguments, formula, peers=[peer], **rest)
 
 
 @generates("medians", "kth_value")

@@ -41,7 +41,7 @@ __all__ = [
 _KINDS = ("quicksort", "mergesort", "heapsort", "stable")
 _METHODS = dict(_native.QuantileMethod.__members__)
 # The host looks through so many results sooner than a kernel starts.
-_FEW_RESULTS = 4096
+_FEW_RESULTS = 16384
 # The methods that take an element, and so keep an integer's type.
 _ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
 # NumPy's ways to estimate a quantile that the library lacks.
@@ -174,8 +174,10 @@ def _warn_of_no_numbers(rows: Reduced, matrix: Array, values: Array) -> None:
     if rows.count == 0:
         warnings.warn("Mean of empty slice", RuntimeWarning, stacklevel=4)
     # Infinities may give NaN too, but a least element is NaN only if all are.
-    elif has_nan(values) and has_nan(
-        _native.kth_value(rows.call.stream, matrix, 0, False)
+    elif (
+        rows.dtype.kind == "f"
+        and has_nan(values)
+        and has_nan(_native.kth_value(rows.call.stream, matrix, 0, False))
     ):
         warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=4)
 
