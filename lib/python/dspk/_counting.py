@@ -165,8 +165,8 @@ def unique(
             x.size
         )
     else:
-        others = [each for each in range(x.ndim) if each != axis]
-        moved = x.transpose(axis, *others)
+        order = [axis, *(each for each in range(x.ndim) if each != axis)]
+        moved = x.transpose(order)
         x = moved.reshape(len(moved), math.prod(moved.shape[1:]))
         # NumPy compares slices as records, in which NaN differs from itself.
         equal_nan = False
@@ -175,7 +175,7 @@ def unique(
     values = values.view(data.dtype)
     if moved is not None:
         values = values.reshape(len(values), *moved.shape[1:])
-        values = values.transpose(np.argsort([axis, *others]).tolist())
+        values = values.transpose(np.argsort(order).tolist())
     elif inverse is not None:
         inverse = inverse.reshape(data.shape)
     parts = (values, firsts, inverse, counts)
