@@ -16,16 +16,20 @@ dspk.kernel @gather_rows<word: i8 | i16 | i32 | i64 | complex<f64>>(%x: in word[
 dspk.example @gather_rows(%x = [[[1, 2], [3, 4], [5, 6]]], %indices = [-1, 0])
     -> (%y = [[[5, 6], [1, 2]]])
 
-// The same where rows are too short for a vector.
-dspk.kernel @gather_words<word: i8 | i16 | i32 | i64 | complex<f64>>(%x: in word[%A, %N, %C],
-    %indices: in i64[%M], %y: out word[%A, %M, %C]) plain {
-  dspk.require (1 <= %C)
+// The same for rows of one element, and then `x` may have any strides.
+dspk.kernel @gather_words<word: i8 | i16 | i32 | i64 | complex<f64>>(%x: in word[%A, %N, 1],
+    %indices: in i64[%M], %y: out word[%A, %M]) {
   dspk.inputs { dspk.draw %indices from -%N to %N - 1 }
-  dspk.parallel (%a < %A, %run < %M ceildiv 256) {
-    dspk.parallel (%m < min(256, %M - 256 * %run)) {
-      %place = @place_of(%indices[256 * %run + %m], %N)
-      %y[%a, 256 * %run + %m, 0] = %x[%a, %place, 0]
-      dspk.loop (%c < %C - 1) { %y[%a, 256 * %run + %m, %c + 1] = %x[%a, %place, %c + 1] }
-    }
+  dspk.parallel %y[%a, %m] = %x[%a, @place_of(%indices[%m], %N), 0] edge clamp
+}
+
+// By positions in the row-major order of `x`.
+dspk.kernel @gather_flat<word: i8 | i16 | i32 | i64 | complex<f64>>(%x: in word[%A, %R, %C],
+    %positions: in i64[%M], %y: out word[%M]) plain {
+  dspk.inputs { dspk.draw %positions from 0 to %A * %R * %C - 1 }
+  dspk.parallel %y[%m] {
+    %position = index(%positions[%m])
+    %row = %position floordiv %C
+    %y[%m] = %x[%row floordiv %R, %row mod %R, %position mod %C]
   }
 }

@@ -3,10 +3,33 @@
 #include "compact.dspk.h"
 #include "dspk/Scan.h"
 #include "lib/primitives/Rows.h"
+#include "movement.dspk.h"
 
 namespace dspk::primitives {
 
 using namespace detail;
+
+namespace {
+/// An array as a vector in row-major order, which is a copy if it has to be.
+class Flattened {
+public:
+  Flattened(Stream &stream, const View &x) : vector(x) {
+    if (x.rank() == 1)
+      return;
+    if (!x.isContiguous()) {
+      storage = Array(stream, x.type(), x.shape());
+      stream.copy(x, storage);
+      vector = storage;
+    }
+    vector = vector.reshape({x.elementCount()});
+  }
+  const View &view() const { return vector; }
+
+private:
+  Array storage;
+  View vector;
+};
+} // namespace
 
 static Argument boundOf(Threshold threshold) {
   return std::visit([](auto number) { return Argument("threshold", number); },
@@ -79,6 +102,22 @@ Array compact(Stream &stream, const View &x, const View &mask, size_t axis) {
   dspk::detail::checkAxis("compact", x, axis);
   checkArray("compact", "mask", mask, ElementType::U8, {x.shape()[axis]});
   return gatherUnchecked(stream, x, find(stream, mask), axis);
+}
+
+/// Finding an element by its position takes as long as copying so many.
+constexpr int64_t kCopiesPerLookup = 6;
+
+Array compactAll(Stream &stream, const View &x, const View &mask) {
+  checkArray("compactAll", "mask", mask, ElementType::U8, x.shape());
+  Array positions = find(stream, Flattened(stream, mask).view());
+  int64_t kept = positions.view().shape()[0];
+  if (x.isContiguous() || x.rank() < 2 || x.rank() > 3 || kept == 0 ||
+      kept > x.elementCount() / kCopiesPerLookup)
+    return gatherUnchecked(stream, Flattened(stream, x).view(), positions, 0);
+  Array y(stream, x.type(), {kept});
+  kernels::gatherFlat(stream, asWholeWords(x.rank() == 2 ? x.insertAxis(0) : x),
+                      positions, asWholeWords(y));
+  return y;
 }
 
 Array find(Stream &stream, const View &mask) {

@@ -20,7 +20,11 @@ static Dims transposedShape(const View &x) {
 
 void transpose(Stream &stream, const View &x, const View &y) {
   checkArray("transpose", "y", y, x.type(), transposedShape(x));
-  if (!y.empty())
+  if (y.empty())
+    return;
+  if (x.transpose().isContiguous() && y.isContiguous())
+    stream.copy(x.transpose(), y);
+  else
     kernels::transpose(stream, asWholeWords(x), asWholeWords(y));
 }
 
@@ -36,9 +40,6 @@ struct Beside {
   int64_t length = 1, stride = 1, outStride = 1;
 };
 } // namespace
-
-/// Rows of so many elements are worth a vector, and so many indices a team.
-constexpr int64_t kLeastRow = 8, kLeastIndices = 32;
 
 /// Does nothing, and returns false, if the other axes do not merge into two.
 static bool tryGathering(Stream &stream, const View &x, const View &indices,
@@ -62,18 +63,16 @@ static bool tryGathering(Stream &stream, const View &x, const View &indices,
   int64_t wanted = indices.shape()[0];
   if (c.outStride > y.strides()[axis] && c.length > a.length)
     std::swap(a, c);
-  bool hasRows = c.length >= kLeastRow && c.outStride == 1;
-  if (!hasRows && wanted < kLeastIndices && a.length > wanted) {
-    std::swap(a, c);
-    hasRows = true;
-  }
   using dspk::detail::reinterpret;
   View from = reinterpret(x, x.type(), {a.length, x.shape()[axis], c.length},
                           {a.stride, x.strides()[axis], c.stride});
   View to = reinterpret(y, y.type(), {a.length, wanted, c.length},
                         {a.outStride, y.strides()[axis], c.outStride});
-  (hasRows ? kernels::gatherRows : kernels::gatherWords)(
-      stream, asWholeWords(from), indices, asWholeWords(to));
+  if (c.length > 1)
+    kernels::gatherRows(stream, asWholeWords(from), indices, asWholeWords(to));
+  else
+    kernels::gatherWords(stream, asWholeWords(from), indices,
+                         asWholeWords(to.select(2, 0)));
   return true;
 }
 

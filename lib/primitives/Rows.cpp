@@ -164,54 +164,45 @@ int64_t readLast(Stream &stream, const View &vector) {
 }
 
 template <typename Integer>
-static std::pair<int64_t, int64_t> readPair(Stream &stream, const View &pair) {
-  std::array<Integer, 2> values{};
-  stream.copy(pair, View::of(values));
-  stream.synchronize();
-  return {values[0], values[1]};
+static int64_t load(const View &numbers, int64_t index) {
+  return numbers.data<const Integer>()[index];
 }
 
-template <typename Integer>
-static int64_t readOne(Stream &stream, const View &number) {
-  Integer value = 0;
-  stream.copy(reinterpret(number, elementTypeOf<Integer>()), View(&value, {}));
+/// Waits, and gives the one or two integers of a vector.
+static std::pair<int64_t, int64_t> readEnds(Stream &stream, const View &ends) {
+  using enum ElementType;
+  std::array<int64_t, 2> memory{};
+  View host(static_cast<void *>(memory.data()), ends.type(), ends.shape());
+  stream.copy(ends, host);
   stream.synchronize();
-  return value;
+  ElementType type = ends.type();
+  auto *at = type == I8    ? load<int8_t>
+             : type == U8  ? load<uint8_t>
+             : type == I16 ? load<int16_t>
+             : type == U16 ? load<uint16_t>
+             : type == I32 ? load<int32_t>
+             : type == U32 ? load<uint32_t>
+                           : load<int64_t>;
+  return {at(host, 0), at(host, ends.shape()[0] - 1)};
 }
 
 int64_t readLargest(Stream &stream, const View &vector) {
   using enum ElementType;
   size_t bytes = sizeOf(vector.type());
   // Without its sign, a negative number is larger than any other.
-  Array largest = reduce(stream, Reduction::Max,
-                         reinterpret(vector, bytes == 1   ? U8
-                                             : bytes == 2 ? U16
-                                             : bytes == 4 ? U32
-                                                          : U64));
-  switch (vector.type()) {
-  case I8:
-    return readOne<int8_t>(stream, largest);
-  case U8:
-    return readOne<uint8_t>(stream, largest);
-  case I16:
-    return readOne<int16_t>(stream, largest);
-  case U16:
-    return readOne<uint16_t>(stream, largest);
-  case I32:
-    return readOne<int32_t>(stream, largest);
-  case U32:
-    return readOne<uint32_t>(stream, largest);
-  default:
-    return readOne<int64_t>(stream, largest);
-  }
+  ElementType bits = bytes == 1   ? U8
+                     : bytes == 2 ? U16
+                     : bytes == 4 ? U32
+                                  : U64;
+  Array largest = reduce(stream, Reduction::Max, reinterpret(vector, bits));
+  return readEnds(stream, reinterpret(asVector(largest), vector.type())).first;
 }
 
 std::pair<int64_t, int64_t> readRange(Stream &stream, const View &vector) {
   Array ends(stream, vector.type(), {2});
   reduce(stream, Reduction::Min, vector, ends.view().select(0, 0));
   reduce(stream, Reduction::Max, vector, ends.view().select(0, 1));
-  return vector.type() == ElementType::I32 ? readPair<int32_t>(stream, ends)
-                                           : readPair<int64_t>(stream, ends);
+  return readEnds(stream, ends);
 }
 
 } // namespace dspk::primitives::detail

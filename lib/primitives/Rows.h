@@ -91,8 +91,8 @@ Chunks cutRowsForCounting(Device device, const View &rows);
 /// Waits for the stream, and gives the last element of an I64 vector.
 int64_t readLast(Stream &stream, const View &vector);
 
-/// The least and largest of a vector of I32 or I64, which must not be empty.
-/// It waits for the stream.
+/// The least and largest of a vector of integers other than U64, which must not
+/// be empty. It waits for the stream.
 std::pair<int64_t, int64_t> readRange(Stream &stream, const View &vector);
 
 /// The largest of a vector of integers, which must not be empty, if none is

@@ -3,6 +3,7 @@
 #include "dspk/Compact.h"
 #include "dspk/Scan.h"
 #include "dspk/Sort.h"
+#include "integers.dspk.h"
 #include "lib/primitives/Rows.h"
 #include "lib/primitives/Unchecked.h"
 #include "lib/support/Transfers.h"
@@ -65,6 +66,50 @@ Array orderRows(Stream &stream, const View &rows, bool equalNan,
   return order;
 }
 
+/// Integers are counted, and not sorted, if their range has at most this many
+/// values for each element. Each costs a few passes over a count.
+constexpr double kBinsPerElement = 2;
+/// Fewer elements are sorted sooner than their range is read.
+constexpr int64_t kLeastCounted = 2048;
+
+Array shifted(Stream &stream, const View &x, int64_t offset) {
+  Array y(stream, ElementType::I64, x.shape());
+  kernels::widenIntegers(stream, x, y, offset);
+  return y;
+}
+
+std::optional<Unique> tryCounting(Stream &stream, const View &x,
+                                  const UniqueOptions &options) {
+  using enum ElementType;
+  int64_t length = x.shape()[0];
+  if (x.rank() != 1 || !isInteger(x.type()) || x.type() == U64 ||
+      options.firsts || length < kLeastCounted)
+    return std::nullopt;
+  auto [least, largest] = readRange(stream, x);
+  double most = kBinsPerElement * static_cast<double>(length);
+  if (least == std::numeric_limits<int64_t>::min() ||
+      static_cast<double>(static_cast<uint64_t>(largest) -
+                          static_cast<uint64_t>(least)) >= most)
+    return std::nullopt;
+
+  bool isKey = x.type() == I64 && least == 0;
+  Array storage = isKey ? Array() : shifted(stream, x, -least);
+  const View &keys = isKey ? x : storage.view();
+  int64_t bins = largest - least + 1;
+  Array counts = countValues(stream, keys, bins);
+  Array present = findAbove(stream, counts, int64_t{0});
+  Unique result{
+      convertIntegers(stream, shifted(stream, present, least), x.type())};
+  if (options.counts)
+    result.counts = gatherUnchecked(stream, counts, present, 0);
+  if (options.inverse) {
+    Array ranks = prefixSum(stream, countValues(stream, present, bins),
+                            {.exclusive = true});
+    result.inverse = gatherUnchecked(stream, ranks, keys, 0);
+  }
+  return result;
+}
+
 } // namespace
 
 Array searchSorted(Stream &stream, const View &sorted, const View &values,
@@ -88,6 +133,9 @@ Unique unique(Stream &stream, const View &x, const UniqueOptions &options) {
   checkReal("unique", x);
   if (length > 0 && x.empty())
     reject("unique: the rows of 'x' have no elements to compare");
+
+  if (std::optional counted = tryCounting(stream, x, options))
+    return std::move(*counted);
 
   Unique result;
   Array heads = dspk::detail::zeros(stream, ElementType::U8, {length});

@@ -30,6 +30,12 @@ def test_compact_by_mask(check, rng):
     )
 
 
+@pytest.mark.parametrize("shape", [(61, 35), (5, 61, 7)])
+def test_compact_by_a_whole_mask(check, rng, shape):
+    x, mask = rng.normal(size=shape).astype(np.float32), rng.random(shape) < 0.1
+    check(dspk.compact, x[mask], x, mask, layouts=["dense", "transposed"])
+
+
 @pytest.mark.parametrize("length", [0, 1, 2, 3, 255, 256, 257, 2049])
 def test_compact_keeps_none_some_or_all(device, rng, length):
     x = rng.normal(size=length).astype(np.float32)

@@ -65,6 +65,14 @@ def test_unique_follows_numpy(rng, dtype, shape):
         all_equal(dspk.unique(x, device="cpu", **options), np.unique(x, **options))
 
 
+@pytest.mark.parametrize("dtype", "bBhHiIl")
+def test_unique_of_a_narrow_range(device, rng, dtype):
+    options = {"return_inverse": True, "return_counts": True}
+    for least in (0, np.iinfo(dtype).min, np.iinfo(dtype).max - 99):
+        x = least + 3 * rng.integers(0, 34, 3000, dtype)
+        all_equal(dspk.unique(x, device=device, **options), np.unique(x, **options))
+
+
 @pytest.mark.parametrize("dtype", "hd")
 def test_unique_slices(device, rng, dtype):
     x = rng.integers(-1, 1, (40, 2, 3)).astype(dtype)

@@ -28,6 +28,8 @@ using Threshold = std::variant<int64_t, double>;
 /// `mask` is not zero. Here `x` may be of any type.
 [[nodiscard]] Array compact(Stream &stream, const View &x, const View &mask,
                             size_t axis = 0);
+/// The same for a mask in the shape of `x`, as a vector in row-major order.
+[[nodiscard]] Array compactAll(Stream &stream, const View &x, const View &mask);
 /// The positions where `mask` is not zero.
 [[nodiscard]] Array find(Stream &stream, const View &mask);
 

@@ -16,11 +16,13 @@ from ._native import Array
 
 __all__ = ["compact", "flatnonzero", "take", "transposed"]
 
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
 
 def _mask(call: Call, name: str, source: Array) -> Array:
     if source.dtype != np.bool_:
         raise TypeError(f"'{name}' is {source.dtype}, but must be bool")
-    return call.place(source).reshape(source.size)
+    return call.place(source)
 
 
 def _threshold(function: str, call: Call, above: float) -> tuple[Array, float]:
@@ -32,12 +34,14 @@ def _threshold(function: str, call: Call, above: float) -> tuple[Array, float]:
     if dtype != np.int16 or above < -(1 << 15):
         dtype = number_type(dtype)
     if dtype.kind == "f":
-        # NumPy compares a wider scalar in its own type. Rounding down does too.
-        with np.errstate(over="ignore"):
-            near = dtype.type(above)
-        if near > above:
-            near = np.nextafter(near, dtype.type(-np.inf))
-        above = float(near)
+        # NumPy rounds a Python float to the data's type, as the library does, and
+        # compares a wider scalar in its own type. Rounding down does too.
+        if type(above) is not float or abs(above) > _LARGEST_FLOAT32:
+            with np.errstate(over="ignore"):
+                near = dtype.type(above)
+            if near > above:
+                near = np.nextafter(near, dtype.type(-np.inf))
+            above = float(near)
     else:
         if math.isnan(above) or above > np.iinfo(dtype).max:
             above = np.iinfo(dtype).max
@@ -67,8 +71,12 @@ def compact(
     if flags.shape != data.shape[: flags.ndim]:
         raise IndexError(f"a mask of shape {flags.shape} does not fit {data.shape}")
     rest = data.shape[flags.ndim :]
-    x = call.place(data).reshape((flags.size, *rest))
-    kept = _native.compact(call.stream, x, _mask(call, "mask", flags), 0)
+    x, keeps = call.place(data), _mask(call, "mask", flags)
+    if rest:
+        x = x.reshape((flags.size, *rest))
+        kept = _native.compact(call.stream, x, keeps.reshape(flags.size), 0)
+    else:
+        kept = _native.compact_all(call.stream, x, keeps)
     return call.result(kept.view(data.dtype))
 
 
@@ -78,7 +86,8 @@ def flatnonzero(
     """As numpy.flatnonzero of a boolean array, or of `a > above`."""
     call = Call(device, a)
     if above is None:
-        return call.result(_native.find(call.stream, _mask(call, "a", call.arrays[0])))
+        mask = _mask(call, "a", call.arrays[0])
+        return call.result(_native.find(call.stream, mask.reshape(mask.size)))
     data, threshold = _threshold("flatnonzero", call, above)
     return call.result(_native.find_above(call.stream, data, threshold))
 

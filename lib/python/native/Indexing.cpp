@@ -15,6 +15,7 @@ static const Subject kSubject([](nb::module_ &module) {
   define(module, "compact_above", compactAbove);
   define(module, "find_above", findAbove);
   define(module, "compact", compact);
+  define(module, "compact_all", compactAll);
   define(module, "find", find);
   define(module, "gather", gather);
   define(module, "transposed",
