@@ -45,33 +45,29 @@ dspk.func @store_moments(%y, %a, %r, %chunk, %way, %wanted, %ddof, %skips, %coun
   })
 }
 
-// The centre is the median of three elements. In the rare chunk for which that lies so far from the
-// mean that four bits would cancel, a second round starts from the mean.
+// The centre is the mean of the chunk's first S elements. What then cancels grows with the chunk's
+// length over S, whatever the data.
 dspk.kernel @real_moments(%x: in real[%A, %R, %N], %y: out real[%F, %A, %R, %N ceildiv (16 * %G)],
-    %way: index, %G: index, %wanted: index, %skips: index = 0, %ddof: real = 0.0)
+    %way: index, %G: index, %S: index, %wanted: index, %skips: index = 0, %ddof: real = 0.0)
     fast rows(%x: 2, %y: 3, %way = 0) fast columns(%x: 1, %y: 2, %way = 1)
     fast spaced(%x: 1, %y: 2, %R = 1, %way = 2) {
-  dspk.require (1 <= %G)
+  dspk.require (1 <= %G, 1 <= %S)
   dspk.inputs (%G <= 4, %way <= 2, %wanted == 0, %F == 4)
   dspk.inputs (%G <= 4, %way <= 2, 1 <= %wanted <= 4, %F == 1)
   dspk.parallel (%a < %A, %chunk < %N ceildiv (16 * %G), %r < %R) {
     %first = 16 * %G * %chunk
     %length = min(16 * %G, %N - %first)
-    %early, %late = %x[%a, %r, %first], %x[%a, %r, %first + %length - 1]
-    %middle = %x[%a, %r, %first + %length floordiv 2]
-    %next = @larger(@smaller(%early, %late), @smaller(@larger(%early, %late), %middle))
-    %centre, %count, %sum, %squares, %cancels = 0.0, 0.0, 0.0, 0.0, i32(1)
-    dspk.loop (%round < 2) while (%cancels != 0) {
-      %centre = @finite_or_zero(%next)
-      %count, %sum, %squares = @sum_three(%way, %length, (%place) -> {
-        %value = %x[%a, %r, %first + %place]
-        %skipped = isnan(%value) and %skips > 0
-        %distance = select(%skipped, 0, %value - %centre)
-        dspk.yield select(%skipped, real(0), real(1)), %distance, %distance * %distance
-      })
-      %shift = %sum / @larger(%count, 1)
-      %next, %cancels = %centre + %shift, i32(%shift * %sum >= 0.9375 * %squares and %sum != 0)
-    }
+    %sum_about = (%origin, %places) -> (@sum_three(%way, %places, (%place) -> {
+      %value = %x[%a, %r, %first + %place]
+      %skipped = isnan(%value) and %skips > 0
+      %distance = select(%skipped, 0, %value - %origin)
+      dspk.yield select(%skipped, real(0), real(1)), %distance, %distance * %distance
+    }))
+    %start = @finite_or_zero(%x[%a, %r, %first])
+    %sampled = min(%length, %S)
+    %count, %sum, %squares = %sum_about(%start, %sampled)
+    %centre = @finite_or_zero(%start + %sum / %count)
+    %count, %sum, %squares = %sum_about(%centre, %length)
     @store_moments(%y, %a, %r, %chunk, %way, %wanted, %ddof, %skips, %count, %centre, %sum,
         %squares)
   }

@@ -18,8 +18,6 @@ using dspk::detail::reinterpret;
 
 namespace {
 
-/// As in fold_functions.mlir.
-constexpr int64_t kUnit = 16;
 /// A chunk that a core's vector folds, or a whole team. Longer ones leave fewer
 /// partial results, and add more rounding errors in a chain.
 constexpr int64_t kVectorChunk = 8192, kTeamChunk = 16384;
@@ -30,7 +28,7 @@ constexpr int64_t kShortestTeamChunk = 4096, kStridedTeamChunk = 1024;
 constexpr int64_t kLaneChunk = 256, kShortestLaneChunk = 32;
 /// A row no longer than this is folded by one lane. Longer ones repay joining
 /// the lanes of a vector or a team.
-constexpr int64_t kShortRow = 20;
+constexpr int64_t kShortVectorRow = 10, kShortTeamRow = 20;
 /// Teams share strided rows if the array has no more elements and rows than
 /// this. That wastes the cache's bandwidth, but saves launches.
 constexpr int64_t kFewElements = 1 << 20, kFewRows = 4096;
@@ -204,7 +202,8 @@ Cut cutFor(Device device, const Roles &roles) {
   int64_t total = roles.elementCount();
   int64_t teams =
       dspk::detail::teamsPerUnit(device) * dspk::detail::countWorkers(device);
-  if (n.stride == 1 && (n.length > kShortRow || r.length > 1)) {
+  int64_t shortRow = hasTeams(device) ? kShortTeamRow : kShortVectorRow;
+  if (n.stride == 1 && (n.length > shortRow || r.length > 1)) {
     if (!hasTeams(device))
       return {kShared, kVectorChunk, kShortestVectorChunk};
     return {kShared,
@@ -230,7 +229,7 @@ Cut cutFor(Device device, const Roles &roles) {
   }
   if (cut.bundle == 1 && r.length == 1 && 1 < a.stride &&
       a.stride <= kFilledStride && std::abs(n.stride) > a.stride &&
-      n.length > kShortRow / 2 && total > kFewestFilled) {
+      n.length > kShortVectorRow && total > kFewestFilled) {
     cut.way = kColumns;
     cut.fillsGaps = true;
   }
@@ -249,7 +248,7 @@ struct Partials {
 Partials foldInChunks(Stream &stream, const Fold &fold, const View &x,
                       const Roles &roles, int64_t units, Pass pass) {
   Roles out = roles;
-  out.n.length = ceilDiv(roles.n.length, units * kUnit);
+  out.n.length = ceilDiv(roles.n.length, units * kFoldUnit);
   std::array order = {&out.n, &out.r, &out.a};
   std::ranges::sort(order, {},
                     [](const Axis *axis) { return std::abs(axis->stride); });
@@ -276,7 +275,7 @@ Partials foldInBundles(Stream &stream, const Fold &fold, const View &x,
                        Pass pass) {
   const auto &[a, r, n, foldsA, foldsR] = roles;
   int64_t width = bundle * n.stride, bundles = (n.length - 1) / bundle;
-  int64_t chunks = ceilDiv(bundles, units * kUnit);
+  int64_t chunks = ceilDiv(bundles, units * kFoldUnit);
   Roles out = roles;
   out.n.length = chunks * bundle + 1;
   out.a.stride = out.n.length * n.stride;
@@ -293,7 +292,7 @@ Partials foldInBundles(Stream &stream, const Fold &fold, const View &x,
   pass.way = hasTeams(stream.device()) ? kShared : wayOfLanes(roles);
   pass.x = roles.rowsOf(x).slice(2, bundles * bundle, n.length);
   pass.y = out.rowsOf(storage).slice(2, chunks * bundle, chunks * bundle + 1);
-  pass.units = ceilDiv(bundle, kUnit);
+  pass.units = ceilDiv(bundle, kFoldUnit);
   fold.launch(pass);
   return {std::move(storage), out, pass.yField};
 }
@@ -320,11 +319,11 @@ void foldJob(Stream &stream, const Fold &fold, const Job &job, int64_t field) {
   Cut cut = cutFor(stream.device(), roles);
   if (!hasTeams(stream.device()))
     cut.length = std::min(cut.length, fold.longestOnCore);
-  int64_t units = ceilDiv(std::min(cut.length, roles.n.length), kUnit);
+  int64_t units = ceilDiv(std::min(cut.length, roles.n.length), kFoldUnit);
   Pass pass{
       .way = cut.way, .isFirst = field == 0, .isLast = false, .xField = field};
   if (job.folded.size() <= 1 && cut.bundle == 1 && !cut.fillsGaps &&
-      roles.n.length <= units * kUnit) {
+      roles.n.length <= units * kFoldUnit) {
     pass.x = roles.rowsOf(job.x);
     pass.y = viewAt(job.y, 0, {roles.a.length, roles.r.length, 1},
                     {roles.a.outStride, roles.r.outStride, 1});
@@ -359,6 +358,10 @@ void searchAxes(Stream &stream, const Fold &fold, const View &x, AxisSet axes,
     Roles roles = assignRoles(job);
     const auto &[a, r, n, foldsA, foldsR] = roles;
     Cut cut = cutFor(stream.device(), roles);
+    if (hasTeams(stream.device()) && cut.bundle > 1 &&
+        n.stride <= kFilledStride)
+      // One team would take too long to search the span of such a bundle.
+      cut = {kShared, kVectorChunk, kStridedTeamChunk};
     Search search{
         roles.rowsOf(job.x),
         viewAt(job.y, 0, {a.length, r.length}, {a.outStride, r.outStride}),
@@ -373,12 +376,12 @@ void searchAxes(Stream &stream, const Fold &fold, const View &x, AxisSet axes,
 
     int64_t units = std::clamp(n.length / cut.bundle / kSearchChunks,
                                cut.shortest, cut.length) /
-                    kUnit;
+                    kFoldUnit;
     Partials partials = foldPartly(stream, fold, job.x, roles, cut, units,
                                    {.way = cut.way, .isFirst = true});
     search.partials = partials.roles.rowsOf(partials.storage);
     search.perSpan = cut.bundle;
-    search.span = std::min(units * kUnit * cut.bundle, n.length);
+    search.span = std::min(units * kFoldUnit * cut.bundle, n.length);
     finish(search);
   });
 }

@@ -14,10 +14,13 @@ namespace dspk::primitives::detail {
 
 using AxisSet = std::bitset<kMaxRank>;
 
+/// As in fold_functions.mlir.
+constexpr int64_t kFoldUnit = 16;
+
 /// The `way` of fold_functions.mlir.
 enum Way : uint8_t { kShared, kColumns, kSpaced };
 
-/// One launch, which leaves a result for each chunk of 16 `units` elements.
+/// One launch, which leaves a result for each chunk of so many `units`.
 struct Pass {
   /// [A, R, N] and [A, R, K].
   View x, y;

@@ -22,7 +22,8 @@ void transpose(Stream &stream, const View &x, const View &y) {
   checkArray("transpose", "y", y, x.type(), transposedShape(x));
   if (y.empty())
     return;
-  if (x.transpose().isContiguous() && y.isContiguous())
+  if (std::ranges::min(x.shape()) == 1 ||
+      (x.transpose().isContiguous() && y.isContiguous()))
     stream.copy(x.transpose(), y);
   else
     kernels::transpose(stream, asWholeWords(x), asWholeWords(y));
@@ -40,6 +41,33 @@ struct Beside {
   int64_t length = 1, stride = 1, outStride = 1;
 };
 } // namespace
+
+/// Takes each two neighbours along the last axis as one word, if both arrays
+/// allow that.
+static bool tryPairing(View &x, View &y) {
+  using enum ElementType;
+  size_t bytes = 2 * sizeOf(x.type());
+  auto allows = [&](const View &array) {
+    auto isEven = [&](size_t axis) {
+      return array.shape()[axis] == 1 || array.strides()[axis] % 2 == 0;
+    };
+    return array.shape()[2] % 2 == 0 && array.strides()[2] == 1 && isEven(0) &&
+           isEven(1) && dspk::detail::addressOf(array) % bytes == 0;
+  };
+  // Wider words would pass as floats, which a device need not keep bit for bit.
+  if (bytes > sizeOf(I64) || !allows(x) || !allows(y))
+    return false;
+  for (View *array : {&x, &y}) {
+    const Dims &shape = array->shape(), &strides = array->strides();
+    *array = dspk::detail::reinterpret(*array,
+                                       bytes == 2   ? I16
+                                       : bytes == 4 ? I32
+                                                    : I64,
+                                       {shape[0], shape[1], shape[2] / 2},
+                                       {strides[0] / 2, strides[1] / 2, 1});
+  }
+  return true;
+}
 
 /// Does nothing, and returns false, if the other axes do not merge into two.
 static bool tryGathering(Stream &stream, const View &x, const View &indices,
@@ -68,11 +96,14 @@ static bool tryGathering(Stream &stream, const View &x, const View &indices,
                           {a.stride, x.strides()[axis], c.stride});
   View to = reinterpret(y, y.type(), {a.length, wanted, c.length},
                         {a.outStride, y.strides()[axis], c.outStride});
-  if (c.length > 1)
-    kernels::gatherRows(stream, asWholeWords(from), indices, asWholeWords(to));
+  from = asWholeWords(from);
+  to = asWholeWords(to);
+  while (tryPairing(from, to))
+    ;
+  if (to.shape()[2] > 1)
+    kernels::gatherRows(stream, from, indices, to);
   else
-    kernels::gatherWords(stream, asWholeWords(from), indices,
-                         asWholeWords(to.select(2, 0)));
+    kernels::gatherWords(stream, from, indices, to.select(2, 0));
   return true;
 }
 

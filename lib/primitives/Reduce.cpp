@@ -108,6 +108,10 @@ void findSums(Stream &stream, const Slices &slices, const View &y) {
 /// but lose the smallest to rounding.
 constexpr int64_t kLongestSquares = 2048;
 
+/// A chunk's centre is the mean of one part in so many. A smaller part is less
+/// to read twice, and lets more bits cancel: four at most with this.
+constexpr int64_t kSampledShare = 16;
+
 /// The `wanted` of moments.mlir.
 enum class Moment : uint8_t { State, Count, Mean, Variance, Deviation };
 
@@ -132,6 +136,13 @@ void findMoments(Stream &stream, Slices slices, Moment moment, double ddof,
                        {fields, shape[0], shape[1], shape[2]},
                        {distance, strides[0], strides[1], strides[2]});
   };
+  // A sample may have too few numbers if NaN is skipped.
+  auto sampledOf = [&](const Pass &pass) {
+    int64_t chunk = std::min(pass.units * kFoldUnit, pass.x.shape()[2]);
+    return slices.skipNan && moment > Moment::Mean
+               ? chunk
+               : ceilDiv(chunk, kSampledShare);
+  };
   constexpr int64_t kFields = 4;
   auto launch = [&](const Pass &pass) {
     View out = withFields(pass.y, pass.isLast ? 1 : kFields, pass.yField);
@@ -144,8 +155,8 @@ void findMoments(Stream &stream, Slices slices, Moment moment, double ddof,
       kernels::integerMoments(stream, asWords(pass.x), out, pass.way,
                               pass.units, wanted, ddof, flipOf(pass.x.type()));
     else
-      kernels::realMoments(stream, pass.x, out, pass.way, pass.units, wanted,
-                           slices.skipNan, ddof);
+      kernels::realMoments(stream, pass.x, out, pass.way, pass.units,
+                           sampledOf(pass), wanted, slices.skipNan, ddof);
   };
   foldAxes(stream, {y.type(), kFields, std::ref(launch), kLongestSquares},
            slices.x, slices.axes, y);

@@ -153,7 +153,7 @@ def test_zeros_tie_but_keep_their_sign(device):
 
 def test_outliers_and_offsets_cancel_nothing(device, rng):
     x = rng.normal(1e6, 1, (4, 8000)).astype(np.float32)
-    x[1, 0], x[2, [0, -1]], x[3] = 0, 2e6, 0.1
+    x[1, 0], x[2, :128], x[3] = 0, 2e6, 0.1
     for data, axis in ((x, 1), (x.T.copy(), 0)):
         result = dspk.var(data, axis, device=device)
         wanted = data.var(axis, np.float64)
