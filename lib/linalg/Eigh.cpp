@@ -22,13 +22,22 @@ constexpr int kUsualMostSweeps = 60;
 constexpr int64_t kJacobiAlone = 4;
 constexpr int64_t kJacobiInLanes = 12;
 
+/// A team's sweeps in F64 are slow. With few matrices, the many launches of the
+/// tridiagonal form take less time beyond this order.
+constexpr int64_t kJacobiInDoubleTeams = 16;
+
+int64_t largestForJacobi(Device device, const View &batch) {
+  int64_t count = batch.shape()[0];
+  if (teamsPerUnit(device) == 1)
+    return count >= device.info().vectorLanes ? kJacobiInLanes : kJacobiAlone;
+  return batch.type() == ElementType::F64 && count <= countWorkers(device)
+             ? kJacobiInDoubleTeams
+             : kJacobiInOneLaunch;
+}
+
 bool prefersJacobi(Stream &stream, const View &batch) {
-  Device device = stream.device();
-  bool fillsLanes = batch.shape()[0] >= device.info().vectorLanes;
-  int64_t largest = teamsPerUnit(device) > 1 ? kJacobiInOneLaunch
-                    : fillsLanes             ? kJacobiInLanes
-                                             : kJacobiAlone;
-  return batch.shape()[1] <= largest || !signal::detail::hasFloat64(stream);
+  return batch.shape()[1] <= largestForJacobi(stream.device(), batch) ||
+         !signal::detail::hasFloat64(stream);
 }
 
 Eigensystem solve(Stream &stream, const View &a, bool withVectors,
