@@ -58,10 +58,10 @@ dspk.kernel @count_marks(%marks: in u64[%W], %counts: out i64[%W ceildiv (4 * %G
       sum (%w < min(4 * %G, %W - 4 * %G * %chunk)) i64(popcount(%marks[4 * %G * %chunk + %w]))
 }
 
-dspk.kernel @find_marks(%marks: in u64[%W], %ends: in i64[%W ceildiv (4 * %G)],
-    %positions: out i64[%M], %G: index) plain {
+// Fills `kept` with what `entry` makes of the position of each mark.
+dspk.func @visit_marks(%marks: [%W], %ends, %kept, %G, %entry) {
   dspk.require (1 <= %G <= 65536)
-  dspk.inputs (%G <= 2, 64 * %W <= %M) unwritten (%positions) {
+  dspk.inputs (%G <= 2, 64 * %W <= size(%kept, 0)) unwritten (%kept) {
     %count = i64(0)
     dspk.loop (%w < %W) {
       %count += i64(popcount(%marks[%w]))
@@ -73,11 +73,21 @@ dspk.kernel @find_marks(%marks: in u64[%W], %ends: in i64[%W ceildiv (4 * %G)],
       %next = index(%ends[%chunk - 1] edge zero)
       dspk.loop (%w < min(4 * %G, %W - 4 * %G * %chunk)) {
         %left, %first = %marks[4 * %G * %chunk + %w], 64 * (4 * %G * %chunk + %w)
-        dspk.loop (%k < 64) while (%left != 0) {
-          %positions[%next] = i64(%first) + i64(ctz(%left))
+        dspk.loop (%k < index(popcount(%left))) {
+          %kept[%next] = %entry(%first + index(ctz(%left)))
           %left, %next = %left & (%left - 1), %next + 1
         }
       }
     }
   }
+}
+
+dspk.kernel @find_marks(%marks: in u64[%W], %ends: in i64[%W ceildiv (4 * %G)],
+    %positions: out i64[%M], %G: index) plain {
+  @visit_marks(%marks, %ends, %positions, %G, (%position) -> %position)
+}
+
+dspk.kernel @keep_marked<word: i8 | i16 | i32 | i64 | complex<f64>>(%x: in word[%N],
+    %marks: in u64[%W], %ends: in i64[%W ceildiv (4 * %G)], %kept: out word[%M], %G: index) plain {
+  @visit_marks(%marks, %ends, %kept, %G, (%position) -> %x[%position] edge zero)
 }

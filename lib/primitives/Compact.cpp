@@ -51,8 +51,10 @@ static Array writeKept(Stream &stream, const Kernel &writer, const View &x,
   return kept;
 }
 
-/// The positions, by way of a bit for each element.
-static Array findByMarks(Stream &stream, const View &x, Threshold threshold) {
+/// By way of a bit for each element. It gives the positions, or else the
+/// `values` there.
+static Array keepByMarks(Stream &stream, const View &x, Threshold threshold,
+                         const View *values = nullptr) {
   constexpr int64_t kWordBits = 64;
   int64_t words = ceilDiv(x.shape()[0], kWordBits);
   Array marks(stream, ElementType::U64, {words});
@@ -65,10 +67,14 @@ static Array findByMarks(Stream &stream, const View &x, Threshold threshold) {
   kernels::countMarks(stream, marks, ends, chunks.units);
   if (chunks.count > 1)
     ends = prefixSum(stream, ends);
-  Array positions(stream, ElementType::I64, {readLast(stream, ends)});
-  if (!positions.view().empty())
-    kernels::findMarks(stream, marks, ends, positions, chunks.units);
-  return positions;
+  int64_t count = readLast(stream, ends);
+  Array kept(stream, values ? values->type() : ElementType::I64, {count});
+  if (count > 0 && values)
+    kernels::keepMarked(stream, asWholeWords(*values), marks, ends,
+                        asWholeWords(kept), chunks.units);
+  else if (count > 0)
+    kernels::findMarks(stream, marks, ends, kept, chunks.units);
+  return kept;
 }
 
 static Array findPositions(Stream &stream, const View &x, Threshold threshold) {
@@ -77,7 +83,7 @@ static Array findPositions(Stream &stream, const View &x, Threshold threshold) {
   return hasTeams(stream.device())
              ? writeKept(stream, kernels::findAboveKernel(), x, threshold,
                          ElementType::I64)
-             : findByMarks(stream, x, threshold);
+             : keepByMarks(stream, x, threshold);
 }
 
 static void checkValues(std::string_view call, const View &x) {
@@ -86,10 +92,30 @@ static void checkValues(std::string_view call, const View &x) {
   checkType(call, "x", x, {F32, F64, I16, I32, I64});
 }
 
+/// Visiting a mark takes as long as scanning so many elements.
+constexpr int64_t kElementsPerVisit = 3;
+/// The units of a chunk that is counted to judge that. More judge better, and
+/// take longer.
+constexpr int64_t kSampleUnits = 16;
+
+/// Whether so many of the first elements are kept that a scan is faster.
+static bool keepsMany(Stream &stream, const View &x, Threshold threshold) {
+  constexpr int64_t kSample = kSampleUnits * kChunkUnit;
+  if (x.shape()[0] < 2 * kSample)
+    return false;
+  Array count(stream, ElementType::I64, {1});
+  kernels::countAboveKernel().launch(
+      stream,
+      {x.slice(0, 0, kSample), count, boundOf(threshold), {"G", kSampleUnits}});
+  return readLast(stream, count) > kSample / kElementsPerVisit;
+}
+
 Array compactAbove(Stream &stream, const View &x, Threshold threshold) {
   checkValues("compactAbove", x);
-  if (x.empty() || !hasTeams(stream.device()))
-    return gatherUnchecked(stream, x, findPositions(stream, x, threshold), 0);
+  if (x.empty())
+    return Array(stream, x.type(), {0});
+  if (!hasTeams(stream.device()) && !keepsMany(stream, x, threshold))
+    return keepByMarks(stream, x, threshold, &x);
   return writeKept(stream, kernels::keepAboveKernel(), x, threshold, x.type());
 }
 
@@ -101,6 +127,8 @@ Array findAbove(Stream &stream, const View &x, Threshold threshold) {
 Array compact(Stream &stream, const View &x, const View &mask, size_t axis) {
   dspk::detail::checkAxis("compact", x, axis);
   checkArray("compact", "mask", mask, ElementType::U8, {x.shape()[axis]});
+  if (x.rank() == 1 && !x.empty() && !hasTeams(stream.device()))
+    return keepByMarks(stream, mask, int64_t{0}, &x);
   return gatherUnchecked(stream, x, find(stream, mask), axis);
 }
 
@@ -109,10 +137,12 @@ constexpr int64_t kCopiesPerLookup = 6;
 
 Array compactAll(Stream &stream, const View &x, const View &mask) {
   checkArray("compactAll", "mask", mask, ElementType::U8, x.shape());
-  Array positions = find(stream, Flattened(stream, mask).view());
+  Flattened flags(stream, mask);
+  if (x.isContiguous() || x.rank() == 1)
+    return compact(stream, Flattened(stream, x).view(), flags.view());
+  Array positions = find(stream, flags.view());
   int64_t kept = positions.view().shape()[0];
-  if (x.isContiguous() || x.rank() < 2 || x.rank() > 3 || kept == 0 ||
-      kept > x.elementCount() / kCopiesPerLookup)
+  if (x.rank() > 3 || kept == 0 || kept > x.elementCount() / kCopiesPerLookup)
     return gatherUnchecked(stream, Flattened(stream, x).view(), positions, 0);
   Array y(stream, x.type(), {kept});
   kernels::gatherFlat(stream, asWholeWords(x.rank() == 2 ? x.insertAxis(0) : x),

@@ -29,6 +29,9 @@ constexpr int64_t kLaneChunk = 256, kShortestLaneChunk = 32;
 /// A row no longer than this is folded by one lane. Longer ones repay joining
 /// the lanes of a vector or a team.
 constexpr int64_t kShortVectorRow = 10, kShortTeamRow = 20;
+/// A core takes short rows one index of `r` at a time, if there are so few of
+/// those and so many of `a`. That fills its vectors, but reads the array again.
+constexpr int64_t kFewColumns = 4, kManyRows = 128;
 /// Teams share strided rows if the array has no more elements and rows than
 /// this. That wastes the cache's bandwidth, but saves launches.
 constexpr int64_t kFewElements = 1 << 20, kFewRows = 4096;
@@ -203,6 +206,9 @@ Cut cutFor(Device device, const Roles &roles) {
   int64_t teams =
       dspk::detail::teamsPerUnit(device) * dspk::detail::countWorkers(device);
   int64_t shortRow = hasTeams(device) ? kShortTeamRow : kShortVectorRow;
+  if (!hasTeams(device) && n.length <= shortRow && r.length <= kFewColumns &&
+      a.length >= kManyRows)
+    return {kSpaced, kLaneChunk, kShortestLaneChunk};
   if (n.stride == 1 && (n.length > shortRow || r.length > 1)) {
     if (!hasTeams(device))
       return {kShared, kVectorChunk, kShortestVectorChunk};
@@ -236,6 +242,20 @@ Cut cutFor(Device device, const Roles &roles) {
   return cut;
 }
 
+/// Calls `launch` on a Pass or a Search, whose spaced way takes one `r` at a
+/// time.
+template <typename Step>
+void forEachLaunch(Step step, const std::function<void(const Step &)> &launch) {
+  if (step.way != kSpaced || step.x.shape()[1] == 1)
+    return launch(step);
+  const View x = step.x, y = step.y;
+  for (int64_t r = 0; r < x.shape()[1]; ++r) {
+    step.x = x.slice(1, r, r + 1);
+    step.y = y.slice(1, r, r + 1);
+    launch(step);
+  }
+}
+
 /// The results of a pass that is not the last. Their axes are the roles, with
 /// the results' strides.
 struct Partials {
@@ -263,7 +283,7 @@ Partials foldInChunks(Stream &stream, const Fold &fold, const View &x,
   pass.y = out.rowsOf(storage);
   pass.units = units;
   pass.yField = field;
-  fold.launch(pass);
+  forEachLaunch(pass, fold.launch);
   return {std::move(storage), out, field};
 }
 
@@ -329,7 +349,7 @@ void foldJob(Stream &stream, const Fold &fold, const Job &job, int64_t field) {
                     {roles.a.outStride, roles.r.outStride, 1});
     pass.units = units;
     pass.isLast = true;
-    return fold.launch(pass);
+    return forEachLaunch(pass, fold.launch);
   }
 
   Partials partials = foldPartly(stream, fold, job.x, roles, cut, units, pass);
@@ -365,14 +385,14 @@ void searchAxes(Stream &stream, const Fold &fold, const View &x, AxisSet axes,
     Search search{
         roles.rowsOf(job.x),
         viewAt(job.y, 0, {a.length, r.length}, {a.outStride, r.outStride}),
-        cut.way == kShared ? kShared : wayOfLanes(roles)};
+        cut.fillsGaps ? kSpaced : cut.way};
     bool fillsLanes =
         cut.way != kShared && cut.bundle == 1 && !cut.fillsGaps &&
         n.length <= kLongestLaneSearch &&
         a.length * r.length * dspk::detail::teamsPerUnit(stream.device()) >=
             dspk::detail::countLanes(stream.device());
     if (fillsLanes || n.length <= kChunksAtOnce * cut.shortest)
-      return finish(search);
+      return forEachLaunch(search, finish);
 
     int64_t units = std::clamp(n.length / cut.bundle / kSearchChunks,
                                cut.shortest, cut.length) /

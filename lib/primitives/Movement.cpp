@@ -22,8 +22,11 @@ void transpose(Stream &stream, const View &x, const View &y) {
   checkArray("transpose", "y", y, x.type(), transposedShape(x));
   if (y.empty())
     return;
-  if (std::ranges::min(x.shape()) == 1 ||
-      (x.transpose().isContiguous() && y.isContiguous()))
+  // The elements may already lie in the order that is wanted.
+  bool keepsOrder = std::ranges::min(x.shape()) == 1 ||
+                    (x.strides()[0] == 1 && y.strides()[1] == 1);
+  if ((x.transpose().isContiguous() && y.isContiguous()) ||
+      (keepsOrder && !hasTeams(stream.device())))
     stream.copy(x.transpose(), y);
   else
     kernels::transpose(stream, asWholeWords(x), asWholeWords(y));
@@ -112,7 +115,13 @@ Array detail::gatherUnchecked(Stream &stream, const View &x,
   Dims shape = x.shape();
   shape[axis] = indices.shape()[0];
   Array y = dspk::detail::allocateLike(stream, x, x.type(), shape);
-  if (!y.view().empty() && !tryGathering(stream, x, indices, axis, y)) {
+  if (y.view().empty())
+    return y;
+  // A core repeats slices faster once their gaps are gone.
+  bool repeatsGaps = !hasTeams(stream.device()) && x.rank() > 1 &&
+                     shape[axis] > x.shape()[axis] &&
+                     dspk::detail::extentOf(x).size() > x.elementCount();
+  if (repeatsGaps || !tryGathering(stream, x, indices, axis, y)) {
     Array dense = dspk::detail::allocateLike(stream, x, x.type(), x.shape());
     stream.copy(x, dense);
     tryGathering(stream, dense, indices, axis, y);

@@ -57,16 +57,14 @@ class Reduced:
         self._axes = list(range(ndim)) if axis is None else reduced_axes(axis, ndim)
         self.count = math.prod(self._data.shape[each] for each in self._axes)
 
-    def matrix(self, dtype: npt.DTypeLike, ordered: bool = False) -> Array:
-        """Unless `ordered`, the reduced elements come in any order."""
+    def matrix(self, dtype: npt.DTypeLike) -> Array:
+        """The reduced elements come in any order."""
         data = self.call.place(self._data, dtype)
         if len(self._axes) == 1:
             self._channels = Channels(data, self._axes[0])
             return self._channels.matrix
         kept = [axis for axis in range(data.ndim) if axis not in self._axes]
-        axes = self._axes
-        if not ordered:
-            axes = sorted(axes, key=lambda axis: -abs(data.strides[axis]))
+        axes = sorted(self._axes, key=lambda axis: -abs(data.strides[axis]))
         shape = (*(data.shape[axis] for axis in kept), self.count)
         self._channels = Channels(data.transpose([*kept, *axes]).reshape(shape), -1)
         return self._channels.matrix
