@@ -56,18 +56,20 @@ class HDBSCAN(Clusterer):
             bool(self.allow_single_cluster),
             whole_or_none("max_cluster_size", self.max_cluster_size),
         )
-        names = "labels_", "probabilities_", "tree_edges_", "tree_weights_"
-        found = dict(zip(names, _native.export_hdbscan(call.stream, fit), strict=True))
+        centers = {}
         if stored in ("centroid", "both"):
-            found["centroids_"] = _native.find_centroids(call.stream, points, fit)
+            centers["centroids_"] = _native.find_centroids(call.stream, points, fit)
         if stored in ("medoid", "both"):
-            found["medoids_"] = _native.find_medoids(
+            centers["medoids_"] = _native.find_medoids(
                 call.stream, points, fit, self.progress
             )
         self._index, self._fit = Index(X, metric, call, points), fit
+        self.labels_, self.probabilities_, self.tree_edges_, self.tree_weights_ = map(
+            call.result, _native.export_hdbscan(call.stream, fit)
+        )
         for stale in ("centroids_", "medoids_"):
             vars(self).pop(stale, None)
-        vars(self).update({name: call.result(each) for name, each in found.items()})
+        vars(self).update({name: call.result(each) for name, each in centers.items()})
         self._record_features(X, points)
         return self
 
