@@ -71,6 +71,7 @@ Dbscan dbscan(Stream &stream, const View &points,
   Reproducible reproducible;
   int64_t rows = points.shape()[0];
   PointSet set(stream, kCall, "points", points, options.metric);
+  checkScale(stream, kCall, set.tiles.source);
   double limit = limitOf(options.radius, set);
   Route route(stream, set, set, options.minSamples, options.progress);
   ShortLists lists(stream, route, set,

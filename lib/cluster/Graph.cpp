@@ -284,6 +284,7 @@ GraphClusters graphCluster(Stream &stream, const View &points,
   Tiles tiles(stream, points, layout);
   tiles.checkFinite(stream, "graphCluster", "points");
   checkSpread(stream, "graphCluster", points);
+  checkScale(stream, "graphCluster", points);
   Assignment assignment = assign(stream, tiles, layout, options);
   std::vector clusters = Cutter(stream, tiles, assignment, options).cut();
 

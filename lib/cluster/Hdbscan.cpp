@@ -60,6 +60,7 @@ Hdbscan hdbscan(Stream &stream, const View &points,
 
   Reproducible reproducible;
   PointSet set(stream, "hdbscan", "points", points);
+  checkScale(stream, "hdbscan", points);
   Route route(stream, set, set, minSamples, options.progress);
   ShortLists lists(stream, route, set, minSamples);
   Column core(stream, points.type(), rows);

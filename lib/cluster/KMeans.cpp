@@ -32,6 +32,7 @@ void checkProblem(Stream &stream, std::string_view call, const View &points,
            clusters, points.shape()[0], points.shape()[0]);
   if (weights)
     checkWeights(stream, call, *weights, points);
+  checkScale(stream, call, points);
 }
 
 /// The points in their order along a direction in which a lattice has no ties.

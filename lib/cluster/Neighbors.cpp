@@ -56,6 +56,7 @@ NeighborIndex::NeighborIndex(Stream &stream, const View &references,
     reject("{}: there are no references", kCall);
   Reproducible reproducible;
   state = std::make_shared<State>(stream, references, metric);
+  checkScale(stream, kCall, state->points.tiles.source);
 }
 
 Neighbors NeighborIndex::nearest(Stream &stream,

@@ -80,7 +80,7 @@ void checkWeights(Stream &stream, std::string_view call, const View &weights,
   if (double least = fold(Reduction::Min); least < 0)
     reject("{}: a weight is {}, but none may be negative", call, least);
   if (sum == 0)
-    reject("{}: all weights are zero", call);
+    reject("{}: all weights are zero in {}", call, toString(weights.type()));
 }
 
 Sample::Sample(Stream &stream, const View &points,

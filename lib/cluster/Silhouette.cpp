@@ -76,6 +76,7 @@ std::pair<Array, double> score(Stream &stream, const View &points,
            kCall, clusters, count);
 
   Reproducible reproducible;
+  checkScale(stream, kCall, points);
   ElementType type = points.type();
   int64_t all = ceilDiv(count, kTile), parts = segments.firsts.back();
   Array order = upload(stream, segments.order),

@@ -5,6 +5,7 @@
 
 #include "dspk/Cluster.h"
 #include "dspk/Tuning.h"
+#include "lib/primitives/Scale.h"
 #include "lib/support/Arrays.h"
 #include "lib/support/Transfers.h"
 
@@ -13,6 +14,7 @@
 namespace dspk::cluster::detail {
 
 using dspk::detail::ceilDiv;
+using primitives::detail::checkScale;
 
 inline constexpr int64_t kTile = 64;
 

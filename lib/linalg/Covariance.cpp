@@ -5,6 +5,7 @@
 #include "covariance.dspk.h"
 #include "lib/linalg/Moments.h"
 #include "lib/linalg/Support.h"
+#include "lib/signal/Precision.h"
 #include "lib/support/Arrange.h"
 
 namespace dspk::linalg {
@@ -210,6 +211,20 @@ Array correlation(Stream &stream, const View &x, size_t axis) {
   Array result(stream, x.type(), products.view().shape());
   Array variances(stream, x.type(), {products.view().shape()[0]});
   dspk::detail::arrange(stream, diagonalOf(products), variances);
+  // Coefficients have no scale, so they are defined even where the variances
+  // are out of range.
+  auto isInRange = [](double variance) {
+    return variance > FLT_MIN / FLT_EPSILON && variance <= FLT_MAX;
+  };
+  if (x.type() == ElementType::F32 &&
+      !std::ranges::all_of(downloadReals(stream, variances), isInRange) &&
+      signal::detail::hasFloat64(stream)) {
+    Array wide =
+        dspk::detail::allocateLike(stream, x, ElementType::F64, x.shape());
+    dspk::detail::arrange(stream, x, wide);
+    dspk::detail::arrange(stream, correlation(stream, wide, axis), result);
+    return result;
+  }
   kernels::normalizeCovariance(stream, products, variances, result);
   return result;
 }

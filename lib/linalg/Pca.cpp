@@ -16,6 +16,7 @@
 #include "lib/linalg/Moments.h"
 #include "lib/linalg/Orthonormal.h"
 #include "lib/linalg/Support.h"
+#include "lib/primitives/Scale.h"
 #include "lib/support/Arrange.h"
 #include "pca.dspk.h"
 
@@ -343,6 +344,7 @@ Pca fitPca(Stream &stream, const View &x, int64_t count,
   if (columns == 0)
     return {Array(stream, x.type(), {0}), Array(stream, x.type(), {0, 0}),
             Array(stream, x.type(), {0})};
+  primitives::detail::checkScale(stream, "pca", x);
   return Analysis(stream, x, count, options).run();
 }
 

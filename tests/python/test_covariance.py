@@ -126,3 +126,11 @@ def test_refusals():
     with pytest.raises(ValueError, match=r"must be f64 \[5, 3\]"):
         sums.add(np.ones((4, 5)))
     assert sums.count == 5
+
+
+@pytest.mark.parametrize("scale", [1e-24, 1e-21, 1e20])
+def test_correlation_does_not_depend_on_a_channels_scale(device, scale):
+    x = np.float32([[1, 2, 4], [2, 1, 7]])
+    found = dspk.corrcoef(x * np.float32([[scale], [1]]), device=device)
+    assert found.dtype == np.float32
+    np.testing.assert_allclose(found, np.corrcoef(x), rtol=1e-6)

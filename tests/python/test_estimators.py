@@ -182,3 +182,13 @@ def test_columns_of_mixed_types(table):
     np.testing.assert_array_equal(PCA(2, device="cpu").fit_transform(mixed), expected)
     with pytest.raises(ValueError, match=r"no number: .*'setosa'"):
         PCA(2, device="cpu").fit(table.assign(kind="setosa"))
+
+
+# To a mixture, `reg_covar` makes such points copies, as in scikit-learn.
+@pytest.mark.parametrize(
+    "kind", [k for k in CLASSES if k is not dspk.cluster.GaussianMixture]
+)
+def test_points_whose_squares_underflow_are_refused(rng, kind):
+    x = 1e-25 * rng.standard_normal((60, 3), np.float32)
+    with pytest.raises(ValueError, match="underflow f32; scale the points up"):
+        kind(device="cpu").fit(x)

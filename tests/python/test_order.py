@@ -346,3 +346,21 @@ def test_empty_axes_and_bad_arguments():
         dspk.quantile(x, 0.5, method="cubic")
     with pytest.raises(ValueError, match="shape"):
         dspk.sort_pairs(x, x[1:])
+
+
+def test_whole_quantiles_are_the_extremes_themselves():
+    assert dspk.quantile(np.array([1, 2, np.inf]), 1, device="cpu") == np.inf
+    assert (
+        dspk.nanquantile(np.float32([-np.inf, np.nan, 2]), 0, device="cpu") == -np.inf
+    )
+    ends = dspk.quantile(np.array([2**62 + 1, 3]), [0, 1], device="cpu")
+    assert ends.tolist() == [3, 2**62 + 1]
+
+
+@pytest.mark.parametrize("method", ["linear", "higher", "nearest"])
+def test_a_quantile_of_no_integers_is_nan(method):
+    with pytest.warns(RuntimeWarning, match="empty slice"):
+        found = dspk.nanquantile(
+            np.zeros(0, np.int16), 0.5, method=method, device="cpu"
+        )
+    assert np.isnan(found)

@@ -279,14 +279,17 @@ def _quantiles(
             f"dspk's {function} does not support method={method!r}"
         )
     check_choice("method", method, _METHODS)
-    given = to_host(q, np.float64)
+    given = to_host(q)
     kind, whole = function.removeprefix("nan"), 100 if "percent" in function else 1
-    flat = [each / whole for each in given.ravel().tolist()]
+    flat = [each / whole for each in given.astype(np.float64).ravel().tolist()]
+    if given.dtype.kind in "iu" and whole == 1 and method == "linear" and not absolute:
+        # NumPy then interpolates nothing, so infinities and integers stay exact.
+        method = "lower"
     if not all(0 <= each <= 1 for each in flat):
         raise ValueError(f"{kind}s must be in the range [0, {whole}]")
     call, rounding = rows.call, _ROUNDINGS.get(method)
     values: Array
-    if rounding is None or rows.dtype.kind == "f":
+    if rounding is None or rows.dtype.kind == "f" or rows.count == 0:
         matrix, skips = _selectable(rows), kind != function
         which = _METHODS[method]
         values = _native.quantiles(call.stream, matrix, flat, which, absolute, skips)
