@@ -52,9 +52,10 @@ dspk.kernel @rank_centers(%points: in real[%T, 64 * %D], %quads: in real[%B, 4 *
   }
 }
 
-// Gives each point its nearest centre, and in the same pass moves those that change from one sum to
-// the other, unless `sums` is empty. Nothing happens if the squared `steps` of the centres sum to
-// no more than `settled`. Iteration 0 takes no earlier labels.
+// Gives each point its nearest centre. In the same pass, it moves those that change from one sum to
+// the other: in the group's `own` copy, or else in one of the shared `sums`, unless both are empty.
+// Nothing happens if the squared `steps` of the centres sum to no more than `settled`. Iteration 0
+// takes no earlier labels.
 //
 // A point's `slack` is at most how much farther its second centre is than its first (Hamerly,
 // 2010). While the steps leave some, its label stands. A group of U tiles compares only its other
@@ -64,9 +65,11 @@ dspk.kernel @assign_points(%x: in real[%N, %D], %points: in real[%N ceildiv 64, 
     %centers: in real[%K, %D], %quads: in real[%K ceildiv 4, 4 * %D], %steps: in real[%K],
     %squares: in real[%Q, 64 * (%N ceildiv 64)], %winners: in i32[%Q, 64 * (%N ceildiv 64)],
     %labels: inout i32[%N], %slack: inout real[%N], %sums: inout real[%R, %K, %W],
-    %marks: inout i32[2], %U: index, %S: index, %P: index, %iteration: index, %settled: real) {
+    %own: inout real[%G, %K, %W], %marks: inout i32[2], %U: index, %S: index, %P: index,
+    %iteration: index, %settled: real) {
   dspk.require (1 <= %U <= 16, 0 <= %S <= %U, 1 <= %P, 1 <= %K, %D < %W)
-  dspk.inputs (0 <= %iteration <= 2, %D <= 40, %Q * (%S + %P - 1) == 0) {
+  dspk.inputs (0 <= %iteration <= 2, %D <= 40, %Q * (%S + %P - 1) == 0,
+      %G * (%G - %N ceildiv (64 * %U)) == 0) {
     dspk.draw %winners from 0 to %K - 1
     dspk.draw %labels from 0 to %K - 1
     dspk.draw %x from 0 to 8 by 2
@@ -147,20 +150,37 @@ dspk.kernel @assign_points(%x: in real[%N, %D], %points: in real[%N ceildiv 64, 
       %changes = index(sum (%o < %count) i32(%found[%o] != %before[%o]))
       dspk.accumulate max i32(%iteration), %marks[0] where (%group == 0)
       dspk.accumulate max i32(%iteration), %marks[1] where (%changes > 0)
-      if (%R > 0, %changes > 0, not %isFresh) {
+      if (%R + %G > 0, %changes > 0, not %isFresh) {
         // They are listed in `leasts`, since a Vulkan team has no room for another array.
         dspk.parallel (%n < %count) {
           %moves = %found[%n] != %before[%n]
           %leasts[exclusive_scan(add, i32(%moves))] where (%moves) = real(i32(%n))
         }
-        dspk.parallel (%mover < min(%changes, 1024), %d < %W) {
+        %shift = (%mover, %d, %add) -> {
           %at = index(i32(%leasts[%mover]))
-          %row, %copy = %first + (%gathers ? index(%doubtful[%at]) : %at), %group mod %R
-          %value, %to, %from = %x[%row, %d] edge zero, index(%found[%at]), index(%before[%at])
-          %gain = %d == %D ? 1 : %value - %centers[%to, %d] edge zero
-          %loss = %d == %D ? 1 : %value - %centers[%from, %d] edge zero
-          dspk.accumulate add %gain, %sums[%copy, %to, %d]
-          dspk.accumulate add -%loss, %sums[%copy, %from, %d]
+          %row = %first + (%gathers ? index(%doubtful[%at]) : %at)
+          %value, %to, %from = 0.0, index(%found[%at]), index(%before[%at])
+          // A short row is read where it is in the cache, and a long one where it is dense.
+          if (%gathers or %D > 64) {
+            %value = %x[%row, %d] edge zero
+          } else {
+            %value = %points[%row floordiv 64, 64 * %d + %row mod 64] edge zero
+          }
+          %add(%to, %d == %D ? 1 : %value - %centers[%to, %d] edge zero)
+          %add(%from, %d == %D ? -1 : %centers[%from, %d] edge zero - %value)
+        }
+        if (%G > 0) {
+          dspk.loop (%turn < min(%changes, 1024)) {
+            dspk.parallel (%e < %W) {
+              %shift(%turn, %e, (%c, %term) -> { %own[%group, %c, %e] += %term })
+            }
+          }
+        } else {
+          dspk.parallel (%mover < min(%changes, 1024), %d < %W) {
+            %shift(%mover, %d, (%c, %term) -> {
+              dspk.accumulate add %term, %sums[%group mod %R, %c, %d]
+            })
+          }
         }
       }
     }

@@ -77,12 +77,13 @@ dspk.kernel @start_shares(%labels: in i32[%M], %shares: out real[%N ceildiv 64, 
 }
 
 // Adds, for each chunk of L tiles, the sums of the shares times 1, the offsets from each origin and
-// their squares.
+// their squares. The tiles are the inner axis, so that a vector is added across only once.
 dspk.kernel @add_moments(%points: in real[%T, 64 * %D], %shares: in real[%T, 64 * %K],
     %origins: in real[%K, %D], %moments: inout real[%T ceildiv %L, 3, %K, %D], %L: index) {
   dspk.require (1 <= %L)
   dspk.parallel (%chunk < %T ceildiv %L, %k < %K, %d < %D) {
-    %weight, %first, %second = sum (%t < min(%L, %T - %chunk * %L), %q < 64) {
+    %tiles = min(%L, %T - %chunk * %L)
+    %weight, %first, %second = sum (%q < 64, %t < %tiles) {
       %share = %shares[%chunk * %L + %t, 64 * %k + %q]
       %offset = %points[%chunk * %L + %t, 64 * %d + %q] - %origins[%k, %d]
       dspk.yield %share, %share * %offset, %share * %offset * %offset
@@ -98,9 +99,20 @@ dspk.kernel @add_products(%points: in real[%T, 64 * %D], %shares: in real[%T, 64
     %origins: in real[%K, %D], %products: inout real[%T ceildiv %L, %K, %D, %D], %L: index) {
   dspk.require (1 <= %L)
   dspk.parallel (%chunk < %T ceildiv %L, %k < %K, %i < %D, %j < %D) where (%j < %i) {
-    %products[%chunk, %k, %i, %j] += sum (%t < min(%L, %T - %chunk * %L), %q < 64) {
+    %tiles = min(%L, %T - %chunk * %L)
+    %products[%chunk, %k, %i, %j] += sum (%q < 64, %t < %tiles) {
       %offset = (%d) -> (%points[%chunk * %L + %t, 64 * %d + %q] - %origins[%k, %d])
       dspk.yield (%shares[%chunk * %L + %t, 64 * %k + %q] * %offset(%i)) * %offset(%j)
     }
+  }
+}
+
+// In many dimensions, the products are better taken as the second moment of these.
+dspk.kernel @weigh_offsets(%points: in real[%T, 64 * %D], %shares: in real[%T, 64],
+    %origin: in real[%D], %offsets: out real[%D, 64 * %T]) {
+  dspk.inputs { dspk.draw %shares from 0 to 1 }
+  dspk.parallel (%tile < %T, %d < %D, %q < 64) {
+    %offset = %points[%tile, 64 * %d + %q] - %origin[%d]
+    %offsets[%d, 64 * %tile + %q] = sqrt(%shares[%tile, %q]) * %offset
   }
 }

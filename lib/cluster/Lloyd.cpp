@@ -23,17 +23,21 @@ static constexpr int64_t kUnits = 16;
 /// Threads that share a tile share its loads too. More of them leave a group
 /// fewer points to skip.
 static constexpr int64_t kUsualParts = 4, kGroupsPerWorker = 4;
-/// What it costs to gather a point and to read it in place, in centres that it
-/// could be compared with meanwhile.
-static constexpr int64_t kGatherCost = 40, kReadCost = 8;
-/// With fewer differences a point, its slack costs more than it saves.
-static constexpr int64_t kLeastWorkForSlack = 256;
+/// What it costs to gather a coordinate, to read one in place, and to fetch a
+/// point from memory, in differences that could be taken meanwhile.
+static constexpr int64_t kGatherCost = 32, kReadCost = 8, kMissCost = 1000;
+/// Slack costs more than it saves, unless at least 1 / so many of the points
+/// are worth gathering.
+static constexpr int64_t kRarestGathering = 6;
 /// With this many differences a point, too few points take a launch of their
 /// own to compare. It fills a device this many times over.
 static constexpr int64_t kLeastWorkForRuns = 4096, kFills = 8;
 /// Teams that run at once add to copies of the sums, up to so many elements.
 /// More collide less, and take longer to add up.
 static constexpr int64_t kCopiedSums = 1 << 14, kMaxCopies = 128;
+/// A group's own sums may have so many rows for each of its points. More take
+/// more memory, and longer to add up.
+static constexpr int64_t kOwnSumsPerPoint = 1;
 /// The points that one thread sums. Fewer round less and use more threads, but
 /// each chunk has sums for all centres, which must be cleared and added.
 static constexpr int64_t kMinChunk = 32, kUsualChunk = 1024,
@@ -56,15 +60,21 @@ Lloyd::Grouping::Grouping(Device device, const Sample &points, int64_t count) {
     parts = hasThreads ? std::min(quads, kUnits) : 1;
     tiles = std::clamp(all / groups, hasThreads ? kUnits / parts : 1,
                        kUnits / std::min(parts, kUsualParts));
-    if (work >= kLeastWorkForSlack)
-      gathered = tiles * (count + kReadCost) / (count + kGatherCost);
+    int64_t inPlace = work + kReadCost * points.dimensions(),
+            gathering = work + kGatherCost * points.dimensions() + kMissCost;
+    if (inPlace * kRarestGathering >= gathering)
+      gathered = tiles * inPlace / gathering;
   }
   int64_t lanes = ceilDiv(int64_t{device.info().vectorLanes} * 4,
                           dspk::detail::bytesOf(points.type(), 1));
   width = lanes * ceilDiv(points.dimensions() + 1, lanes);
-  copies = hasThreads ? std::clamp(kCopiedSums / (count * width), int64_t{1},
-                                   std::min(kMaxCopies, ceilDiv(all, tiles)))
-                      : 1;
+  // A core adds whole vectors to its own sums, but single numbers to shared
+  // ones.
+  hasOwnSums = !hasThreads && count <= kOwnSumsPerPoint * kTile * tiles;
+  copies = ceilDiv(all, tiles);
+  if (!hasOwnSums)
+    copies = std::clamp(kCopiedSums / (count * width), int64_t{1},
+                        std::min(kMaxCopies, copies));
 }
 
 Lloyd::Lloyd(Stream &stream, const Sample &points, const View &initial)
@@ -93,6 +103,12 @@ void Lloyd::assign(int64_t iteration, double settled, bool updatesSums) {
     int64_t end = std::min(begin + step, points.count());
     View tiles =
         points.tiles.view().slice(0, begin / kTile, ceilDiv(end, kTile));
+    int64_t size = kTile * grouping.tiles;
+    View none = sums.view().slice(0, 0, 0), shared = none, own = none;
+    if (updatesSums && grouping.hasOwnSums)
+      own = sums.view().slice(0, begin / size, ceilDiv(end, size));
+    else if (updatesSums)
+      shared = sums;
     Dims shape{grouping.runs, kTile * tiles.shape()[0]};
     Array squares(stream, points.type(), shape),
         winners(stream, ElementType::I32, shape);
@@ -102,9 +118,8 @@ void Lloyd::assign(int64_t iteration, double settled, bool updatesSums) {
     kernels::assignPoints(
         stream, rows.slice(0, begin, end), tiles, centers, quads, steps,
         squares, winners, labels.view().slice(0, begin, end),
-        slack.view().slice(0, begin, end),
-        sums.view().slice(0, 0, updatesSums ? grouping.copies : 0), marks,
-        grouping.tiles, grouping.gathered, grouping.parts, iteration, settled);
+        slack.view().slice(0, begin, end), shared, own, marks, grouping.tiles,
+        grouping.gathered, grouping.parts, iteration, settled);
   }
 }
 

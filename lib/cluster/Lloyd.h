@@ -37,6 +37,7 @@ private:
     int64_t tiles = 1, gathered = 0, parts = 1, runs = 0;
     /// Of the sums.
     int64_t copies, width;
+    bool hasOwnSums;
   };
 
   void assign(int64_t iteration, double settled, bool updatesSums);

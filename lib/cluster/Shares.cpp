@@ -1,5 +1,6 @@
 #include "lib/cluster/Shares.h"
 
+#include "dspk/Covariance.h"
 #include "dspk/Reduce.h"
 #include "lib/support/Arrange.h"
 #include "mixture.dspk.h"
@@ -19,11 +20,14 @@ static constexpr double kFarOrigin = 0.9;
 static constexpr int kMaxPasses = 3;
 /// A chunk's points are read for every component, so they are to fit in a
 /// cache. More tiles spread the cost of storing its sums, and round more.
-static constexpr int64_t kChunkElements = 1 << 16, kMinChunk = 4,
+static constexpr int64_t kChunkElements = 1 << 17, kMinChunk = 16,
                          kMaxChunk = 32;
 /// The most sums that all chunks of a launch have, unless one has more. More
 /// keep more threads busy, and take longer to clear and to add.
 static constexpr int64_t kSumsPerWorker = 1 << 16;
+/// From so many dimensions on, a component's products repay launches of their
+/// own. Those take so many elements for each worker at a time.
+static constexpr int64_t kManyDimensions = 80, kOffsetsPerWorker = 1 << 19;
 
 Shares::Shares(Stream &stream, const Sample &points, int64_t components)
     : stream(stream), points(points), count(components),
@@ -117,6 +121,33 @@ std::vector<double> Shares::sumChunks(Kernel kernel, const View &origins,
   return downloadReals(stream, parts);
 }
 
+std::vector<double> Shares::sumWideProducts(const View &origins) {
+  int64_t size = points.dimensions(), tiles = shares.view().shape()[0];
+  int64_t step =
+      std::min(tiles, ceilDiv(kOffsetsPerWorker *
+                                  dspk::detail::countWorkers(stream.device()),
+                              kTile * size));
+  Array offsets(stream, points.type(), {size, kTile * step}),
+      all(stream, points.type(), {count, size, size});
+  for (int64_t k = 0; k < count; ++k) {
+    linalg::CovarianceAccumulator sums(stream, points.type(), size,
+                                       linalg::Moment::Raw);
+    for (int64_t begin = 0; begin < tiles; begin += step) {
+      int64_t end = std::min(begin + step, tiles);
+      View some = offsets.view().slice(1, 0, kTile * (end - begin));
+      kernels::weighOffsets(stream, points.tiles.view().slice(0, begin, end),
+                            shares.view()
+                                .slice(0, begin, end)
+                                .slice(1, kTile * k, kTile * (k + 1)),
+                            origins.select(0, k), some);
+      sums.add(some, 1);
+    }
+    // This divides by 1.
+    stream.copy(sums.covariance(sums.count() - 1), all.view().select(0, k));
+  }
+  return downloadReals(stream, all);
+}
+
 Moments Shares::sumMoments(std::vector<double> origins, bool withProducts) {
   int64_t size = points.dimensions(), all = count * size;
   Moments moments;
@@ -142,7 +173,9 @@ Moments Shares::sumMoments(std::vector<double> origins, bool withProducts) {
     if (!isFar)
       break;
   }
-  if (withProducts)
+  if (withProducts && size >= kManyDimensions)
+    moments.products = sumWideProducts(placed);
+  else if (withProducts)
     moments.products =
         sumChunks(kernels::addProducts, placed, {1, count, size, size}, all);
   return moments;

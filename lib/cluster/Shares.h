@@ -33,6 +33,7 @@ private:
   template <typename Kernel>
   std::vector<double> sumChunks(Kernel kernel, const View &origins, Dims shape,
                                 int64_t threads);
+  std::vector<double> sumWideProducts(const View &origins);
 
   Stream &stream;
   const Sample &points;

@@ -66,6 +66,17 @@ def test_iterations(check, rng, kind, columns):
     check(fit, em(x, x[:3], kind, 3), x, tolerance=1e-4, layouts=layouts)
 
 
+@pytest.mark.filterwarnings("ignore::dspk.cluster.ConvergenceWarning")
+def test_many_dimensions(check, rng):
+    x, _ = blobs(rng, 701, 83, 2, spread=0.1)
+    options = start(x[:2] / 10, "full") | {"max_iter": 1}
+
+    def fit(x):
+        return GaussianMixture(**options).fit(x).score_samples(x)
+
+    check(fit, em(x, x[:2] / 10, "full", 1)[3], x, tolerance=1e-5, layouts=["dense"])
+
+
 def assert_alike(x, options, tolerance):
     theirs = pytest.importorskip("sklearn.mixture").GaussianMixture(**options)
     ours = GaussianMixture(device="cpu", **options)
