@@ -175,10 +175,14 @@ Edges prepareEdges(Stream &stream, const View &x,
 
 } // namespace
 
+/// With this many bins for each element, even a core counts by atomics: they
+/// are slow, but spare it clearing and adding a copy of the bins.
+static constexpr int64_t kSparseBins = 16;
+
 Array detail::countValues(Stream &stream, const View &x, int64_t bins) {
   if (x.empty() || bins == 0)
     return dspk::detail::zeros(stream, ElementType::I64, {bins});
-  if (hasTeams(stream.device())) {
+  if (hasTeams(stream.device()) || bins / kSparseBins > x.elementCount()) {
     Array counts = dspk::detail::zeros(stream, ElementType::I64, {bins});
     withWideKeys(stream, x, [&](const View &keys) {
       kernels::countValues(stream, keys, counts, unitsFor(stream, x));

@@ -50,10 +50,9 @@ Rows measureRows(Stream &stream, std::string_view call, const View &counts,
     reject("{}: a count of {} is out of the range [0, {}]", call, largest,
            most);
   rows.total = readLast(stream, rows.offsets);
-  int64_t teams = dspk::detail::teamsPerUnit(stream.device()) *
-                  dspk::detail::countWorkers(stream.device());
-  rows.isEven = !hasTeams(stream.device()) ||
-                largest <= std::max(kLongestRow, rows.total / teams / 8);
+  int64_t teams = dspk::detail::countTeams(stream.device());
+  rows.isEven =
+      teams == 1 || largest <= std::max(kLongestRow, rows.total / teams / 8);
   return rows;
 }
 

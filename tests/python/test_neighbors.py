@@ -54,6 +54,14 @@ def test_ties_go_to_the_lower_index(check, rng, rows, count):
     check(search(count), wanted, x, q, tolerance=1e-7, layouts=["dense"])
 
 
+def test_short_lists_of_just_enough_queries(check, device, rng):
+    # A tile of queries for each core shares the references out in slices.
+    (info,) = (info for info in dspk.devices() if info.name == device)
+    rows = 1100, 64 * info.units
+    x, q = (rng.integers(3, size=(n, 31)).astype(np.float32) for n in rows)
+    check(search(2), nearest(cdist(q, x), 2), x, q, tolerance=1e-7, layouts=["dense"])
+
+
 def test_references_that_come_ever_nearer(device):
     x = np.arange(70000, 0, -1, np.float32)[:, None]
     indices = NearestNeighbors(n_neighbors=9, device=device).fit(x).kneighbors([[0]])[1]
