@@ -52,6 +52,15 @@ dspk.kernel @rank_centers(%points: in real[%T, 64 * %D], %quads: in real[%B, 4 *
   }
 }
 
+// For `dspk.inputs`: whole numbers, so that no rounding decides a label.
+dspk.func @draw_run(%x, %points, %centers: [%K, %D], %quads, %steps, %winners, %labels, %slack) {
+  dspk.draw %winners, %labels from 0 to %K - 1
+  dspk.draw %x, %points, %centers from 0 to 8 by 2
+  dspk.loop %quads[%b, %j] = 4 * %b + %j mod 4 < %K ? real((7 * %b + 3 * %j) mod 5) : inf
+  dspk.draw %steps from 0 to 2 by 2
+  dspk.draw %slack from 1 to 31 by 2
+}
+
 // Gives each point its nearest centre. In the same pass, it moves those that change from one sum to
 // the other: in the group's `own` copy, or else in one of the shared `sums`, unless both are empty.
 // Nothing happens if the squared `steps` of the centres sum to no more than `settled`. Iteration 0
@@ -68,16 +77,11 @@ dspk.kernel @assign_points(%x: in real[%N, %D], %points: in real[%N ceildiv 64, 
     %own: inout real[%G, %K, %W], %marks: inout i32[2], %U: index, %S: index, %P: index,
     %iteration: index, %settled: real) {
   dspk.require (1 <= %U <= 16, 0 <= %S <= %U, 1 <= %P, 1 <= %K, %D < %W)
-  dspk.inputs (0 <= %iteration <= 2, %D <= 40, %Q * (%S + %P - 1) == 0,
-      %G * (%G - %N ceildiv (64 * %U)) == 0) {
-    dspk.draw %winners from 0 to %K - 1
-    dspk.draw %labels from 0 to %K - 1
-    dspk.draw %x from 0 to 8 by 2
-    dspk.draw %points from 0 to 8 by 2
-    dspk.draw %centers from 0 to 8 by 2
-    dspk.loop %quads[%b, %j] = 4 * %b + %j mod 4 < %K ? real((7 * %b + 3 * %j) mod 5) : inf
-    dspk.draw %steps from 0 to 2 by 2
-    dspk.draw %slack from 1 to 31 by 2
+  dspk.inputs (0 <= %iteration <= 2, %D <= 40, %Q == 0, %G == 0) {
+    @draw_run(%x, %points, %centers, %quads, %steps, %winners, %labels, %slack)
+  }
+  dspk.inputs (1 <= %iteration <= 2, %D <= 40, %S == 0, %P == 1, %G == %N ceildiv (64 * %U)) {
+    @draw_run(%x, %points, %centers, %quads, %steps, %winners, %labels, %slack)
   }
   dspk.parallel (%group < %N ceildiv (64 * %U)) {
     %leasts, %nexts = dspk.scratch real[1024], dspk.scratch real[1024]

@@ -17,6 +17,9 @@ static constexpr int64_t kFewPoints = 2048, kFewTrials = 16;
 /// All pairs may be this many times as many as the rounds would compare. More
 /// saves a GPU more launches, and costs a CPU more.
 static constexpr int64_t kPairsPerDifference = 2;
+/// The differences that each lane could take while a round is being launched.
+/// All pairs may cost no more than those launches.
+static constexpr int64_t kWorkPerRound = 1 << 12;
 /// Candidates beyond the points' number can only repeat.
 static constexpr int64_t kSpareTrials = 100;
 /// A draw scans the sums of all spans and the points of one, which is least if
@@ -84,7 +87,9 @@ Array pickSeeds(Stream &stream, const Sample &points, int64_t clusters,
   Array seeds(stream, ElementType::I64, {clusters});
   if (!points.isWeighted() && trials <= kFewTrials &&
       points.count() <=
-          std::min(kFewPoints, kPairsPerDifference * clusters * trials))
+          std::min(kFewPoints, kPairsPerDifference * clusters * trials) &&
+      points.count() * points.count() * points.dimensions() <=
+          clusters * kWorkPerRound * dspk::detail::countLanes(stream.device()))
     seedFew(stream, points, trials, key, seeds);
   else
     seedInRounds(stream, points, trials, key, seeds, options.progress);

@@ -40,7 +40,9 @@ def test_iterations(check, rng, columns, most):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize(("rows", "columns", "count"), [(9001, 2, 131), (5003, 37, 7)])
+@pytest.mark.parametrize(
+    ("rows", "columns", "count"), [(9001, 2, 131), (5003, 37, 7), (400, 3, 70)]
+)
 def test_bounds_change_nothing(device, rng, rows, columns, count, dtype):
     # Enough rows for groups of several tiles, and iterations for most to be skipped.
     x, _ = blobs(rng, rows, columns, 5, spread=1, dtype=dtype)
