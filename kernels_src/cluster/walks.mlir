@@ -47,6 +47,8 @@ dspk.kernel @walk_nearest(%queries: in real[%TQ, 64 * %D], %points: in real[%N c
           %limit, %lastName = @find_limit(%pool, %B, %blocks, %K, %limit)
         }
         if (%blocks == %B) {
+          // Leaves that each offer little can fill the pool before a list's worth is in the limit.
+          dspk.parallel (%k < %K) { %keys[%q, %k], %names[%q, %k] = highest(bits), 0 }
           @list_pool(%pool, %B, %blocks, %limit, %lastName, %keys, %names, %q)
           @pool_list(%pool, %B, %keys, %names, %q)
           %blocks = %K ceildiv 64

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 import checking
-from cluster_reference import awkward, rows_for_tree
+from cluster_reference import awkward, blobs, rows_for_tree
 from dspk.cluster import NearestNeighbors
 
 KINDS = ["normal", "ties", "offset", "outliers", "far clusters", "copies", "line"]
@@ -60,6 +60,14 @@ def test_any_length_and_dimension(rng, columns, count):
     wanted = KDTree(x).query(x[::3] + 0.01, range(1, count + 1))
     np.testing.assert_allclose(distances, wanted[0], rtol=1e-12)
     np.testing.assert_array_equal(indices, wanted[1])
+
+
+@pytest.mark.parametrize(("columns", "dtype"), [(3, np.float64), (5, np.float32)])
+def test_every_query_of_a_crowd(device, rng, columns, dtype):
+    # Each starts from the last one's limit, and a few meet many leaves that offer little.
+    x = blobs(rng, (9 if device == "cpu" else 2) * rows_for_tree(device), columns, 10, dtype=dtype)[0]
+    distances = NearestNeighbors(n_neighbors=41, device=device).fit(x).kneighbors()[0]
+    np.testing.assert_allclose(distances, KDTree(x).query(x, 42)[0][:, 1:], rtol=2e-6)
 
 
 def test_each_point_among_the_others(device, rng):
