@@ -5,14 +5,16 @@ dspk.import "walk_functions.mlir"
 
 // The K nearest of query `step` q in row q of the lists, unsorted, and their greatest square in
 // `limits`. Without `lists`, only that is wanted. A team takes R queries in turn, so that each can
-// start from the last one's limit. `leaves` counts the visits, for each team.
+// start from the last one's limit. `leaves` counts the visits, for each team. A trial of the tree
+// ends a walk at `most` of them, and has no other result.
 dspk.kernel @walk_nearest(%queries: in real[%TQ, 64 * %D], %points: in real[%N ceildiv 64, 64 * %D],
     %pointNames: in i32[%N], %spans: in i32[%V, 2], %lows: in real[%G, %D, 32],
     %highs: in real[%G, %D, 32], %firstNames: in i32[%G, 32], %keys: out bits[%Q, %K],
     %names: out i32[%Q, %K], %limits: out real[%Q], %leaves: out i32[%Q ceildiv %R], %R: index,
-    %step: index, %lists: index, %B: index) {
+    %step: index, %lists: index, %most: index, %B: index) {
   dspk.require (1 <= %K <= %N, %K + 128 <= 64 * %B, 1 <= %R, 2 <= %V <= 6)
-  dspk.inputs (%V == 2, %G == 2, %N <= 2048, %step == 1, %Q <= 64 * %TQ, %lists == 1) {
+  dspk.inputs (%V == 2, %G == 2, %N <= 2048, %step == 1, %Q <= 64 * %TQ, %lists == 1,
+      %most == 99) {
     dspk.draw %queries, %points from 0 to 6 by 2
     dspk.draw %pointNames from 0 to 2 * %N distinct
     dspk.draw %firstNames from 0 to 0
@@ -53,7 +55,8 @@ dspk.kernel @walk_nearest(%queries: in real[%TQ, 64 * %D], %points: in real[%N c
           @pool_list(%pool, %B, %keys, %names, %q)
           %blocks = %K ceildiv 64
         }
-        dspk.yield %limit, %lastName, (%state >> 32) + 1 << 32 | i64(%blocks)
+        %visited = (%state >> 32) + 1
+        dspk.yield %visited < %most ? %limit : -1, %lastName, %visited << 32 | i64(%blocks)
       }, @keyed(%start), bits(highest(i32)), i64(0))
 
       %blocks = index(i32(%state))

@@ -7,6 +7,7 @@
 #include "rows_of_pairs.dspk.h"
 #include "walks.dspk.h"
 
+#include <cmath>
 #include <numeric>
 
 namespace dspk::cluster::detail {
@@ -20,6 +21,12 @@ using dspk::detail::workspaceBytes;
 /// also takes so many more launches.
 static constexpr double kSortWork = 1500, kLeafWork = 2.5, kLeafPointWork = 16,
                         kTreeLaunches = 60;
+/// How many times as dear a leaf is where threads share it, and wait for each
+/// other at each.
+static constexpr double kSharedLeafCost = 4;
+/// A trial's query gives up at this many times the leaves that would pay. More
+/// judges uneven data better, and wastes more where a tree does not help.
+static constexpr double kTrialPatience = 1.5;
 /// In up to so many dimensions, a tree always prunes. In more, a few queries
 /// try it, if building it costs at most this share of a pass over all pairs.
 static constexpr int64_t kFewDimensions = 3, kTrialQueries = 32;
@@ -85,32 +92,38 @@ Route::Route(Stream &stream, const PointSet &references,
 }
 
 bool Route::treePays(const Tree &tree, int64_t count) const {
+  auto dimensions = static_cast<double>(ordered.dimensions());
+  double leafWork =
+      kTile * (kLeafWork * dimensions + kLeafPointWork) *
+      (dspk::detail::teamsPerUnit(stream.device()) > 1 ? kSharedLeafCost : 1);
+  double affordable = static_cast<double>(references.count()) *
+                      (dimensions + kSelectionWork) / leafWork;
   int64_t trials = std::min(kTrialQueries, ordered.count);
   std::vector visits = download<int32_t>(
-      stream, walk(tree, ordered, ordered.count / trials, false,
-                   Selected(stream, references.type(), trials,
-                            std::min(count, references.count()))));
-  auto dimensions = static_cast<double>(ordered.dimensions());
-  double leaves = std::reduce(visits.begin(), visits.end(), 0.0) /
-                  static_cast<double>(trials);
-  return leaves * kTile * (kLeafWork * dimensions + kLeafPointWork) <
-         static_cast<double>(references.count()) *
-             (dimensions + kSelectionWork);
+      stream,
+      walk(tree, ordered,
+           Selected(stream, references.type(), trials,
+                    std::min(count, references.count())),
+           {.step = ordered.count / trials,
+            .wantsLists = false,
+            .mostLeaves = std::llround(kTrialPatience * affordable) + 1}));
+  return std::reduce(visits.begin(), visits.end(), 0.0) <
+         affordable * static_cast<double>(trials);
 }
 
 /// Gives the leaves that each team visited.
-Array Route::walk(const Tree &tree, const Points &from, int64_t step,
-                  bool wantsLists, const Selected &selected) const {
+Array Route::walk(const Tree &tree, const Points &from,
+                  const Selected &selected, const WalkOptions &options) const {
   int64_t rows = selected.keys.view().shape()[0],
           count = selected.keys.view().shape()[1];
   int64_t run = std::clamp<int64_t>(
       rows / (kLongestRun * countTeams(stream.device())), 1, kLongestRun);
   Array visits(stream, ElementType::I32, {ceilDiv(rows, run)});
-  kernels::walkNearest(stream, from.tiles, tree.leaves.tiles, tree.leaves.names,
-                       tree.spans, tree.boxes.lows, tree.boxes.highs,
-                       tree.firstNames.view().select(1, 0), selected.keys,
-                       selected.names, selected.limits, visits, run, step,
-                       wantsLists, countPoolBlocks(count));
+  kernels::walkNearest(
+      stream, from.tiles, tree.leaves.tiles, tree.leaves.names, tree.spans,
+      tree.boxes.lows, tree.boxes.highs, tree.firstNames.view().select(1, 0),
+      selected.keys, selected.names, selected.limits, visits, run, options.step,
+      options.wantsLists, options.mostLeaves, countPoolBlocks(count));
   return visits;
 }
 
@@ -136,7 +149,7 @@ void Route::select(int64_t count, bool wantsLists,
   forEachBatch(count, [&](int64_t first, const Points &batch) {
     Selected selected(stream, references.type(), batch.count, count);
     if (chosen)
-      walk(*chosen, batch, 1, wantsLists, selected);
+      walk(*chosen, batch, selected, {.wantsLists = wantsLists});
     else
       detail::forEachStrip(
           stream, references, 0, batch, count, [&](const Strip &strip) {

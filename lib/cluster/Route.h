@@ -53,9 +53,16 @@ private:
     Array keys, names, limits;
   };
   using TakeSelected = std::function<void(int64_t first, const Selected &)>;
+  /// As walk_nearest of walks.mlir takes them.
+  struct WalkOptions {
+    int64_t step = 1;
+    bool wantsLists = true;
+    int64_t mostLeaves = INT32_MAX / 2;
+  };
+
   bool treePays(const Tree &tree, int64_t count) const;
-  Array walk(const Tree &tree, const Points &from, int64_t step,
-             bool wantsLists, const Selected &selected) const;
+  Array walk(const Tree &tree, const Points &from, const Selected &selected,
+             const WalkOptions &options) const;
   void select(int64_t count, bool wantsLists, const TakeSelected &take) const;
   bool prefersLists(int64_t count) const;
   void forEachBatch(int64_t count,

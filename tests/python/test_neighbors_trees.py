@@ -65,7 +65,13 @@ def test_any_length_and_dimension(rng, columns, count):
 @pytest.mark.parametrize(("columns", "dtype"), [(3, np.float64), (5, np.float32)])
 def test_every_query_of_a_crowd(device, rng, columns, dtype):
     # Each starts from the last one's limit, and a few meet many leaves that offer little.
-    x = blobs(rng, (9 if device == "cpu" else 2) * rows_for_tree(device), columns, 10, dtype=dtype)[0]
+    x = blobs(
+        rng,
+        (9 if device == "cpu" else 2) * rows_for_tree(device),
+        columns,
+        10,
+        dtype=dtype,
+    )[0]
     distances = NearestNeighbors(n_neighbors=41, device=device).fit(x).kneighbors()[0]
     np.testing.assert_allclose(distances, KDTree(x).query(x, 42)[0][:, 1:], rtol=2e-6)
 

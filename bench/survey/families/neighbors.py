@@ -112,7 +112,9 @@ def hdbscan(draw: Draw, name: str) -> Case:
 
     def peer(label: str, library: Any) -> Peer:
         def call(x: Array) -> Any:
-            return library.HDBSCAN(min_cluster_size=size).fit(x).labels_
+            # fast_hdbscan takes no other layout.
+            rows = np.ascontiguousarray(x)
+            return library.HDBSCAN(min_cluster_size=size).fit(rows).labels_
 
         return Peer("numpy", label, call, same_result=False)
 
