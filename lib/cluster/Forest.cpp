@@ -2,6 +2,7 @@
 
 #include "boruvka.dspk.h"
 #include "dspk/Compact.h"
+#include "dspk/Movement.h"
 #include "lib/primitives/Rows.h"
 #include "walks.dspk.h"
 
@@ -35,9 +36,10 @@ ShortLists::ShortLists(Stream &stream, const Route &route,
   if (length > 0)
     route.findNearest(length, [&](const Found &found) {
       int64_t first = std::exchange(done, done + found.rows.shape()[0]);
-      stream.copy(found.values.transpose(),
-                  squares.view().slice(1, first, done));
-      stream.copy(found.names.transpose(), names.view().slice(1, first, done));
+      primitives::transpose(stream, found.values,
+                            squares.view().slice(1, first, done));
+      primitives::transpose(stream, found.names,
+                            names.view().slice(1, first, done));
     });
 }
 

@@ -40,9 +40,10 @@ static constexpr int64_t kPooledLists = 3, kSpareEntries = 384;
 /// Lists up to this length are sorted by counting, which is quadratic but one
 /// launch.
 static constexpr int64_t kLongestCounted = 256;
-/// Lists up to this length are filled by insertion, which spares a pass its
-/// block of pairs.
-static constexpr int64_t kLongestInserted = 2;
+/// Lists up to this length, in up to so many dimensions, are filled by
+/// insertion. That spares a pass its block of pairs, and measures them more
+/// slowly.
+static constexpr int64_t kLongestInserted = 2, kWidestInserted = 32;
 
 static int64_t countPoolBlocks(int64_t count) {
   return ceilDiv(kPooledLists * count + kSpareEntries, kTile);
@@ -172,6 +173,7 @@ bool Route::prefersLists(int64_t count) const {
          (Sieve::suits(references.tiles, references.count(), queries.count(),
                        count) ||
           (count <= kLongestInserted &&
+           ordered.dimensions() <= kWidestInserted &&
            queries.count() >= kTile * countTeams(stream.device())));
 }
 

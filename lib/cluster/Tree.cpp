@@ -1,9 +1,11 @@
 #include "lib/cluster/Tree.h"
 
+#include "lib/cluster/Search.h"
 #include "lib/primitives/Unchecked.h"
 #include "tree.dspk.h"
 
 #include <bit>
+#include <cmath>
 
 namespace dspk::cluster::detail {
 
@@ -13,6 +15,10 @@ static constexpr int64_t kSpareBits = 4;
 /// A run of so many tiles in one cell is sorted again, on a curve of its own.
 /// Fewer gives tighter boxes beside outliers, and takes more launches.
 static constexpr int64_t kLongRun = 12;
+/// That takes about so many launches, and saves about so many differences for
+/// each pair of the run. Where launches are dear, a run must be long enough to
+/// repay them.
+static constexpr double kSortLaunches = 30, kSavedPerPair = 100;
 /// From this depth on, a run that its own curve does not part is taken to be of
 /// copies. More gets past outliers of more magnitudes, and sorts copies again.
 static constexpr int kMostUnparted = 3;
@@ -96,7 +102,12 @@ static void sortAlongCurve(Stream &stream, const Points &points,
   kernels::reorderPoints(stream, points.tiles, names, keys,
                          order.view().select(0, 0), sorted, sortedNames,
                          firstKeys);
-  if (tiles <= kLongRun)
+  double repaidPairs =
+      kSortLaunches * stream.device().info().launchSeconds /
+      estimateSeconds(stream.device(), ElementType::F32, kSavedPerPair);
+  int64_t longRun =
+      std::max<int64_t>(kLongRun, std::llround(std::sqrt(repaidPairs)) / kTile);
+  if (tiles <= longRun)
     return;
 
   // Outliers, or clusters far apart, leave most cells empty and crowd a few.
@@ -108,7 +119,7 @@ static void sortAlongCurve(Stream &stream, const Points &points,
     run = std::upper_bound(run, cells.end(), *run);
     // The last tile that starts in the cell may leave it.
     int64_t end = run - cells.begin() - 1;
-    if (end - begin < kLongRun)
+    if (end - begin < longRun)
       continue;
     View part = sorted.slice(0, begin, end),
          partNames = sortedNames.slice(0, begin * kTile, end * kTile);

@@ -3,6 +3,7 @@
 #include "compact.dspk.h"
 #include "dspk/Scan.h"
 #include "lib/primitives/Rows.h"
+#include "lib/support/Arrange.h"
 #include "movement.dspk.h"
 
 namespace dspk::primitives {
@@ -18,7 +19,7 @@ public:
       return;
     if (!x.isContiguous()) {
       storage = Array(stream, x.type(), x.shape());
-      stream.copy(x, storage);
+      dspk::detail::copyStrided(stream, x, storage);
       vector = storage;
     }
     vector = vector.reshape({x.elementCount()});

@@ -2,6 +2,7 @@
 // left, and its partial results lie in memory as the elements did.
 
 #include "lib/primitives/Folding.h"
+#include "lib/support/Arrange.h"
 
 #include "lib/primitives/Rows.h"
 #include "lib/support/Teams.h"
@@ -142,12 +143,12 @@ void withFewAxes(Stream &stream, const View &x, AxisSet axes, const View &y,
         stride *= x.shape()[axis];
       }
   Array dense(stream, x.type(), x.shape(), strides);
-  stream.copy(x, dense);
+  dspk::detail::copyStrided(stream, x, dense);
   if (hasFew || y.isContiguous())
     return run(describe(dense, axes, y, ordered));
   Array results(stream, y.type(), y.shape());
   run(describe(dense, axes, results, ordered));
-  stream.copy(results, y);
+  dspk::detail::copyStrided(stream, results, y);
 }
 
 /// The axes of a pass. `r` has stride 1 if any but `n` has. Otherwise it is the

@@ -123,7 +123,7 @@ Array detail::gatherUnchecked(Stream &stream, const View &x,
                      dspk::detail::extentOf(x).size() > x.elementCount();
   if (repeatsGaps || !tryGathering(stream, x, indices, axis, y)) {
     Array dense = dspk::detail::allocateLike(stream, x, x.type(), x.shape());
-    stream.copy(x, dense);
+    dspk::detail::copyStrided(stream, x, dense);
     tryGathering(stream, dense, indices, axis, y);
   }
   return y;

@@ -4,6 +4,7 @@
 #include "lib/primitives/Folding.h"
 #include "lib/primitives/Rows.h"
 #include "lib/primitives/Unchecked.h"
+#include "lib/support/Arrange.h"
 #include "lib/support/Transfers.h"
 #include "moments.dspk.h"
 #include "runtime/device/Geometry.h"
@@ -70,7 +71,8 @@ View flat(const View &dense) {
 /// Copies results from the order in which allocateResults() has them.
 void copyFromFlat(Stream &stream, const View &values, const View &model,
                   const View &y) {
-  stream.copy(reinterpret(values, y.type(), model.shape(), model.strides()), y);
+  dspk::detail::copyStrided(
+      stream, reinterpret(values, y.type(), model.shape(), model.strides()), y);
 }
 
 void sumReals(Stream &stream, const Slices &slices, double divisor,

@@ -4,6 +4,7 @@
 #include "lib/support/Arrange.h"
 
 #include "arrange.dspk.h"
+#include "dspk/Error.h"
 #include "lib/support/Arrays.h"
 #include "runtime/device/Geometry.h"
 #include "weave.dspk.h"
@@ -159,6 +160,19 @@ void arrange(Stream &stream, const View &from, const View &to) {
       return;
   chooseAxes(axes);
   launch(stream, from, to, axes);
+}
+
+void copyStrided(Stream &stream, const View &from, const View &to) {
+  if (stream.device().isCpu() || (from.isContiguous() && to.isContiguous()) ||
+      (isInteger(from.type()) && sizeOf(from.type()) != 2))
+    return stream.copy(from, to);
+  try {
+    arrange(stream, from, to);
+  } catch (const Error &error) {
+    if (error.code() != ErrorCode::Unsupported)
+      throw;
+    stream.copy(from, to);
+  }
 }
 
 Dims stridesAlong(const View &model, const Dims &shape, size_t axis) {

@@ -16,6 +16,10 @@ namespace dspk::detail {
 /// or I32, but is complex only if `to` is. Or else both have one 16-bit type.
 void arrange(Stream &stream, const View &from, const View &to);
 
+/// Stream::copy within a device. A GPU's driver copies one run of neighbours at
+/// a time, so this runs a kernel for the types and devices that have one.
+void copyStrided(Stream &stream, const View &from, const View &to);
+
 /// Dense strides with which `axis` varies fastest, and the others as they do in
 /// `model`.
 Dims stridesAlong(const View &model, const Dims &shape, size_t axis);

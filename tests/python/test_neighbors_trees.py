@@ -64,7 +64,7 @@ def test_any_length_and_dimension(rng, columns, count):
 
 @pytest.mark.parametrize(("columns", "dtype"), [(3, np.float64), (5, np.float32)])
 def test_every_query_of_a_crowd(device, rng, columns, dtype):
-    # Each starts from the last one's limit, and a few meet many leaves that offer little.
+    # Each starts from the last limit, and a few meet many leaves that offer little.
     x = blobs(
         rng,
         (9 if device == "cpu" else 2) * rows_for_tree(device),

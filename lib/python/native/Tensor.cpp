@@ -219,28 +219,11 @@ static std::optional<Dims> stridesFor(const View &view, const Dims &shape) {
   return strides;
 }
 
-/// A GPU's driver copies one run of neighbours at a time, so a kernel is far
-/// faster, for the types and devices that have one.
-static bool copyByKernel(Stream &stream, const View &from, const View &to) {
-  if (stream.device().isCpu() || from.isContiguous() ||
-      (isInteger(from.type()) && sizeOf(from.type()) != 2))
-    return false;
-  try {
-    detail::arrange(stream, from, to);
-    return true;
-  } catch (const Error &error) {
-    if (error.code() != ErrorCode::Unsupported)
-      throw;
-    return false;
-  }
-}
-
 static Tensor rowMajorCopy(const Tensor &self) {
   Stream stream = self.stream;
   Tensor copy(stream, Array(stream, self.view.type(), self.view.shape()));
   copy.boolean = self.boolean;
-  if (!copyByKernel(stream, self.view, copy.view))
-    stream.copy(self.view, copy.view);
+  detail::copyStrided(stream, self.view, copy.view);
   return copy;
 }
 
