@@ -1,8 +1,6 @@
 """Compiling and running an author's own kernels."""
 
 import os
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -10,16 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from . import _native
+from . import _compiler, _native
 from ._call import Call
+from ._compiler import CompileError
 from ._devices import devices
 from ._exchange import wrap
 
 __all__ = ["CompileError", "Kernel", "Pack", "compile", "load"]
-
-
-class CompileError(Exception):
-    """The compiler refused the source. The message holds its diagnostics."""
 
 
 def _number(name: str, value: Any) -> int | complex:
@@ -123,16 +118,9 @@ def compile(
 ) -> Pack:
     """Compiles kernels, given as text or as the path of a .mlir file.
 
-    It runs the dspk-compile that DSPK_COMPILER names, or else the one in PATH.
+    It needs the compiler: pip install 'dspk[compiler]'.
     By default it compiles for this machine's devices, and in all `types`.
     """
-    wanted = os.environ.get("DSPK_COMPILER") or "dspk-compile"
-    compiler = shutil.which(wanted)
-    if compiler is None:
-        raise FileNotFoundError(
-            f"there is no compiler '{wanted}'; install dspk from source, and put "
-            "dspk-compile in PATH or name it in DSPK_COMPILER"
-        )
     if targets is None:
         targets = dict.fromkeys(info.target for info in devices())
 
@@ -143,12 +131,12 @@ def compile(
             text, source = source, Path(folder, "source.mlir")
             source.write_text(text, encoding="utf-8")
         pack = os.path.join(folder, "kernels.dspk")
-        command = [compiler, os.path.abspath(source), "-o", pack]
+        command = [os.path.abspath(source), "-o", pack]
         command += ["--target", _joined(targets)]
         if types is not None:
             command += ["--type", _joined(types)]
-        run = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        run = _compiler.run("dspk-compile", command)
         if run.returncode != 0:
             message = run.stderr.replace(folder + os.sep, "").strip()
-            raise CompileError(message or f"{compiler} ended with {run.returncode}")
+            raise CompileError(message or f"dspk-compile ended with {run.returncode}")
         return load(pack)

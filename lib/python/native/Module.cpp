@@ -89,6 +89,12 @@ static void bindDevices(nb::module_ &module) {
   });
   define(module, "trim_memory",
          [](Stream &stream) { stream.device().trimMemory(); });
+  module.def("cache_directory", []() -> nb::object {
+    std::filesystem::path folder = cacheDirectory();
+    if (folder.empty())
+      return nb::none();
+    return nb::steal(PyUnicode_DecodeFSDefault(folder.c_str()));
+  });
   module.def("set_cache_directory",
              [](const std::string &folder) { setCacheDirectory(folder); });
   module.def("tuned_problems", [] {
