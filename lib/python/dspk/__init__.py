@@ -6,11 +6,12 @@ it was given. It runs where the data lies, unless `device=` names another place.
 
 import typing as _typing
 
-from . import cluster, fft, linalg, signal, spikes
+from . import cluster, fft, lang, linalg, signal, spikes
 from ._arrays import *
 from ._counting import *
 from ._devices import *
 from ._indexing import *
+from ._kernel import kernel as kernel
 from ._native import Array as Array
 from ._native import __version__ as __version__
 from ._order import *
@@ -18,6 +19,11 @@ from ._packs import *
 from ._pipeline import *
 from ._recording import *
 from ._reduce import *
+from .lang import In as In
+from .lang import InOut as InOut
+from .lang import Out as Out
+from .lang import parallel as parallel
+from .lang import scratch as scratch
 from .linalg._covariance import corrcoef as corrcoef
 from .linalg._covariance import cov as cov
 from .linalg._matmul import matmul as matmul

@@ -1,0 +1,187 @@
+"""Comparisons, logic, and choices between numbers."""
+
+import operator
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from .arithmetic import evaluate, negate
+from .conversions import cast, integer, join, meet, real_number, unsigned
+from .facts import Facts, equal
+from .program import Program
+from .values import BOOL, INDEX, Binds, Depends, Number, Value, literal, number
+
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+_OPPOSITES = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
+
+
+def _facts(program: Program, op: str, a: Number, b: Number) -> Facts:
+    gap = a.form - b.form
+    if op == "==":
+        return equal(a.form, b.form)
+    if op == "!=":
+        # As in `if i != 0`, where i is not negative.
+        return tuple(side - 1 for side in (gap, -gap) if program.proves(side))
+    return ((gap if op[0] == ">" else -gap) - ("=" not in op),)
+
+
+def _common(program: Program, values: list[Number]) -> list[Number]:
+    """The numbers in one type, which changes none of the integers."""
+    type = join(values)
+    return meet([unsigned(program, value, type) for value in values], type)
+
+
+def compare(program: Program, op: str, a: Number, b: Number) -> Number:
+    if a.is_constant and b.is_constant:
+        return evaluate(_COMPARISONS[op], a, b)
+    if op not in ("==", "!="):
+        a, b = real_number(a, op), real_number(b, op)
+    result = Number("", BOOL, Binds.COMPARISON)
+    if not (a.type.is_float or b.type.is_float):
+        a, b = integer(a, op), integer(b, op)
+        result = replace(
+            result,
+            if_true=_facts(program, op, a, b),
+            if_false=_facts(program, _OPPOSITES[op], a, b),
+            is_told=op != "!=",
+            # The dialect's `where` takes no !=.
+            depends=max(a.depends, b.depends) if op != "!=" else Depends.DATA,
+        )
+    if result.depends == Depends.DATA:
+        a, b = _common(program, [a, b])
+    text = f"{a.within(Binds.BIT_OR)} {op} {b.within(Binds.BIT_OR)}"
+    return _condition(program, replace(result, text=text))
+
+
+def _condition(program: Program, result: Number) -> Number:
+    """Its symbol is no size's, even if it depends on sizes alone."""
+    flag = program.unknown(replace(result, depends=Depends.DATA))
+    return replace(flag, depends=result.depends)
+
+
+def truth(program: Program, value: Value) -> Number:
+    found = number(value)
+    return found if found.type.is_bool else compare(program, "!=", found, literal(0))
+
+
+def opposite(program: Program, a: Number) -> Number:
+    if a.is_constant:
+        return literal(not a.constant)
+    result = Number(f"not {a.within(Binds.NOT)}", BOOL, Binds.NOT)
+    is_told = a.is_told and bool(a.if_false)
+    facts = replace(result, if_true=a.if_false, if_false=a.if_true, is_told=is_told)
+    return _condition(program, facts)
+
+
+def logical(program: Program, op: str, a: Number, b: Number) -> Number:
+    """`a and b`, or `a or b`, of conditions."""
+    if a.is_constant:
+        return b if a.constant == (op == "and") else a
+    binds = Binds.AND if op == "and" else Binds.OR
+    result = Number(f"{a.within(binds)} {op} {b.within(binds + 1)}", BOOL, binds)
+    is_told = all(v.is_told and not v.is_constant for v in (a, b))
+    if op == "and":
+        depends = max(a.depends, b.depends) if is_told else Depends.DATA
+        result = replace(result, if_true=a.if_true + b.if_true, depends=depends)
+        is_told = is_told and bool(a.if_true) and bool(b.if_true)
+    else:
+        result = replace(result, if_false=a.if_false + b.if_false)
+        is_told = is_told and bool(a.if_false) and bool(b.if_false)
+    return _condition(program, replace(result, is_told=is_told))
+
+
+def either(
+    program: Program, result: Number, condition: Number, a: Number, b: Number
+) -> Number:
+    """`result`, known to be `a` if the condition holds and `b` otherwise."""
+    if result.type.is_float:
+        return result
+    low, high = min(a.low, b.low), max(a.high, b.high)
+    result = program.unknown(replace(result, low=low, high=high))
+    (symbol,) = result.form.symbols
+    program.note(
+        symbol,
+        condition.if_true + equal(result.form, a.form),
+        condition.if_false + equal(result.form, b.form),
+    )
+    return result
+
+
+def choose(program: Program, condition: Number, a: Number, b: Number) -> Number:
+    if condition.is_constant:
+        return a if condition.constant else b
+    type = join([a, b])
+    sides = (a, b) if type.is_bool else _common(program, [a, b])
+    then, otherwise = (side.within(Binds.OR) for side in sides)
+    text = f"{condition.within(Binds.OR)} ? {then} : {otherwise}"
+    return either(program, Number(text, type, Binds.CHOICE), condition, a, b)
+
+
+def extreme(program: Program, op: str, a: Number, b: Number, floats: str) -> Number:
+    """The "min" or "max" of two numbers. `floats` names the function for floats."""
+    a, b = real_number(a, op), real_number(b, op)
+    type = join([a, b])
+    if type.is_float:
+        if a.is_constant and b.is_constant and a.constant == a.constant:
+            keeps = floats in ("@smaller", "@larger") or b.constant == b.constant
+            if keeps:
+                return evaluate(min if op == "min" else max, a, b)
+        return Number(f"{floats}({cast(a, type).text}, {cast(b, type).text})", type)
+    if a.is_constant and b.is_constant:
+        return evaluate(min if op == "min" else max, a, b)
+    if type.is_bool:
+        return logical(program, "and" if op == "min" else "or", a, b)
+
+    a, b = integer(a, op), integer(b, op)
+    depends = max(a.depends, b.depends)
+    # What is not negative if `a` is the answer.
+    gap = (b.form - a.form) * (1 if op == "min" else -1)
+    if depends < Depends.DATA and (program.proves(gap) or program.proves(-gap)):
+        return a if program.proves(gap) else b
+    left, right = (a, b) if depends < Depends.DATA else _common(program, [a, b])
+    pick = min if op == "min" else max
+    result = Number(
+        f"{op}({left.text}, {right.text})",
+        INDEX if depends < Depends.DATA else type,
+        depends=depends,
+        low=pick(a.low, b.low),
+        high=pick(a.high, b.high),
+    )
+    result = program.unknown(result, (op, a.form, b.form))
+    (symbol,) = result.form.symbols
+    sign = 1 if op == "min" else -1
+    program.note(symbol, tuple((v.form - result.form) * sign for v in (a, b)))
+    program.note(symbol, *(((result.form - v.form) * sign,) for v in (a, b)))
+    return result
+
+
+def absolute(program: Program, a: Number) -> Number:
+    if a.is_constant:
+        return evaluate(abs, a)
+    if a.type.is_float:
+        return Number(f"abs({a.text})", a.type.part)
+    a = integer(a, "abs")
+    if a.low >= 0:
+        return a
+    opposed = negate(program, a)
+    if not a.type.weak:
+        return program.unknown(Number(f"abs({a.text})", a.type))
+    result = Number(
+        f"abs({cast(a, opposed.type).text})",
+        opposed.type,
+        depends=a.depends,
+        low=0,
+        high=max(-a.low, a.high),
+    )
+    result = program.unknown(result, ("abs", a.form))
+    (symbol,) = result.form.symbols
+    program.note(symbol, (result.form - a.form, result.form + a.form))
+    program.note(symbol, (a.form - result.form,), (-a.form - result.form,))
+    return result
