@@ -10,7 +10,9 @@ add_library(dspk_mlir INTERFACE)
 target_include_directories(dspk_mlir INTERFACE ${PROJECT_SOURCE_DIR})
 target_include_directories(dspk_mlir SYSTEM INTERFACE
   ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS} ${PROJECT_BINARY_DIR})
-target_link_libraries(dspk_mlir INTERFACE MLIR LLVM)
+# A program with the property DSPK_STATIC_LLVM links their archives itself.
+target_link_libraries(dspk_mlir INTERFACE
+  "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:DSPK_STATIC_LLVM>>>:MLIR;LLVM>")
 target_compile_definitions(dspk_mlir INTERFACE DSPK_VERSION="${PROJECT_VERSION}")
 # clang reports libstdc++ 12's own use of get_temporary_buffer in stable_sort.
 target_compile_options(dspk_mlir INTERFACE -Wno-deprecated-declarations)

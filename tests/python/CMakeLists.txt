@@ -65,7 +65,8 @@ set_tests_properties(python.coverage PROPERTIES
 foreach(way folder wheel git)
   add_test(NAME python.install.${way}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check-install ${way}
-                   ${PROJECT_SOURCE_DIR} ${python})
+                   ${PROJECT_SOURCE_DIR} ${python}
+                   $<$<TARGET_EXISTS:dspk-compiler-package>:${PROJECT_BINARY_DIR}>)
   set_tests_properties(python.install.${way} PROPERTIES
     ENVIRONMENT "DSPK_COMPILER=${PROJECT_BINARY_DIR}/general-compiler;DSPK_TARGETS=host"
     SKIP_RETURN_CODE 77 PROCESSORS 2 TIMEOUT 1800)
