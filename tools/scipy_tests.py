@@ -7,6 +7,9 @@ named alone, as in `test_upfirdn.py::TestUpfirdn -k modes`.
 
 As with scipy.test(), those marked slow run only with `-m ""`. They are nearly all one
 test of oaconvolve at 10 000 pairs of lengths, which would hide every failure.
+
+With --accel, all of them run under dspk.accel instead, which takes the calls where it
+is `faster`, or `always` if it can. Wording then counts, and only listed tests may fail.
 """
 
 import argparse
@@ -25,8 +28,11 @@ import pytest
 import scipy.fft
 import scipy.signal
 
+import dspk.accel
 import dspk.fft
 import dspk.signal
+from dspk.accel._dispatch import Gate
+from dspk.accel._settings import When
 
 PACKAGES = {scipy.signal: dspk.signal, scipy.fft: dspk.fft}
 # The share of the tests that must pass.
@@ -37,6 +43,17 @@ CAUSES = {
     "object arrays are refused": r"\bobject\b(?! (has|is|of|cannot))|Decimal",
     "scipy.fft.set_backend does not apply": r"test_backend\.py",
 }
+# The tests that may fail under dspk.accel, since they demand equal bits.
+EQUAL_BITS = (
+    "test_basic.py::TestFFT::test_array_like",
+    "test_basic.py::test_fft_with_order",
+    "test_real_transforms.py::test_array_like",
+    "test_spectral.py::TestCSD::test_short_data",
+    "test_spectral.py::TestPeriodogram::test_window_external",
+    "test_spectral.py::TestSTFT::test_roundtrip_float32",
+    "test_spectral.py::TestSTFT::test_roundtrip_scaling",
+    "test_spectral.py::TestWelch::test_short_data",
+)
 
 Function = Callable[..., Any]
 
@@ -93,49 +110,13 @@ def mentions(test: pytest.Function) -> set[str]:
     return names
 
 
-class Substitution:
-    """The pytest plugin that puts dspk in place, and records each test's outcome."""
+class Recorder:
+    """A pytest plugin that records each test's outcome."""
 
     def __init__(self, only: set[str]) -> None:
         self.only = only
         self.outcomes: list[Outcome] = []
         self.running: Outcome | None = None
-
-    def stand_in(self, name: str, theirs: Function, ours: Function) -> Function:
-        @functools.wraps(theirs)
-        def call(*arguments: Any, **options: Any) -> Any:
-            caller = sys._getframe(1).f_globals.get("__name__", "")
-            if not self.running or re.match(r"scipy\.(?!.*\btests\.)", caller):
-                return theirs(*arguments, **options)
-            if not self.running.error:
-                self.running.called.append(name)
-            return ours(*arguments, **options)
-
-        return call
-
-    def pytest_configure(self) -> None:
-        # SciPy's marks look a function up in this table.
-        from scipy._lib._array_api import xp_capabilities_table as capabilities
-
-        for theirs, ours in PACKAGES.items():
-            modules = [
-                module
-                for path, module in sys.modules.items()
-                if f"{path}.".startswith(f"{theirs.__name__}.")
-            ]
-            for name in shared_names() & set(ours.__all__):
-                for module in modules:
-                    if callable(original := vars(module).get(name)):
-                        call = self.stand_in(name, original, getattr(ours, name))
-                        setattr(module, name, call)
-                        if original in capabilities:
-                            capabilities[call] = capabilities[original]
-
-        def any_wording(expect: Function) -> Function:
-            return lambda *given, match=None, **options: expect(*given, **options)
-
-        for name in ("raises", "warns"):
-            setattr(pytest, name, any_wording(getattr(pytest, name)))
 
     def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
         if self.only:
@@ -173,6 +154,87 @@ class Substitution:
         return [o for o in self.outcomes if wanted & set(o.called) and not o.skipped]
 
 
+class Substitution(Recorder):
+    """Puts dspk's functions in the place of SciPy's."""
+
+    def stand_in(self, name: str, theirs: Function, ours: Function) -> Function:
+        @functools.wraps(theirs)
+        def call(*arguments: Any, **options: Any) -> Any:
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            if not self.running or re.match(r"scipy\.(?!.*\btests\.)", caller):
+                return theirs(*arguments, **options)
+            if not self.running.error:
+                self.running.called.append(name)
+            return ours(*arguments, **options)
+
+        return call
+
+    def pytest_configure(self) -> None:
+        # SciPy's marks look a function up in this table.
+        from scipy._lib._array_api import xp_capabilities_table as capabilities
+
+        for theirs, ours in PACKAGES.items():
+            modules = [
+                module
+                for path, module in sys.modules.items()
+                if f"{path}.".startswith(f"{theirs.__name__}.")
+            ]
+            for name in shared_names() & set(ours.__all__):
+                for module in modules:
+                    if callable(original := vars(module).get(name)):
+                        call = self.stand_in(name, original, getattr(ours, name))
+                        setattr(module, name, call)
+                        if original in capabilities:
+                            capabilities[call] = capabilities[original]
+
+        def any_wording(expect: Function) -> Function:
+            return lambda *given, match=None, **options: expect(*given, **options)
+
+        for name in ("raises", "warns"):
+            setattr(pytest, name, any_wording(getattr(pytest, name)))
+
+
+class Acceleration(Recorder):
+    """Installs dspk.accel. A test that fails without it too does not count."""
+
+    def __init__(self, only: set[str], when: When) -> None:
+        super().__init__(only)
+        self.when = when
+
+    def pytest_configure(self) -> None:
+        attempt = Gate._attempt
+
+        # A profile would add frames, which the tests of warnings see.
+        def recorded(gate: Gate, arguments: dict[str, Any]) -> tuple[Any, str, str]:
+            result = attempt(gate, arguments)
+            if self.running and result[0] is not NotImplemented:
+                self.running.called.append(gate.route.function)
+            return result
+
+        Gate._attempt = recorded  # type: ignore[assignment,method-assign]
+        dspk.accel.install(when=self.when)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, Any]:
+        try:
+            return (yield)
+        except (Exception, pytest.fail.Exception):
+            dspk.accel.uninstall()
+            try:
+                item.runtest()
+            except (Exception, pytest.fail.Exception):
+                pytest.skip("it fails without dspk.accel too")
+            finally:
+                dspk.accel.install(when=self.when)
+            raise
+
+    def counted(self) -> list[Outcome]:
+        for outcome in self.outcomes:
+            if outcome.error and not outcome.called:
+                outcome.called.append("nothing")
+        return [o for o in self.outcomes if o.called and not o.skipped]
+
+
 def report(outcomes: list[Outcome], details: bool) -> float:
     """Prints the failures, and returns the share of the tests that pass."""
     failures = [outcome for outcome in outcomes if outcome.error]
@@ -204,6 +266,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--only", metavar="NAME,...", help="the functions to test")
     parser.add_argument("--details", action="store_true", help="name each failure")
+    parser.add_argument("--accel", choices=("faster", "always"), help="test dspk.accel")
     options, rest = parser.parse_known_args()
     only = set(options.only.split(",")) if options.only else set()
     if unknown := only - shared_names():
@@ -219,10 +282,11 @@ def main() -> int:
     named = [word for word in rest if word.partition("::")[0] in paths]
     tests = [f"{paths[word.partition('::')[0]]}/{word}" for word in named]
     if not tests:
-        wanted = re.compile(rf"\b({'|'.join(only or shared_names())})\b")
+        names = only or ([r"\w+"] if options.accel else shared_names())
+        wanted = re.compile(rf"\b({'|'.join(names)})\b")
         tests = [str(file) for file in files if wanted.search(file.read_text())]
 
-    plugin = Substitution(only)
+    plugin = Acceleration(only, options.accel) if options.accel else Substitution(only)
     # Tracebacks with source, and rewritten assertions, would double the time.
     quick = ["--tb=native", "--assert=plain", "--no-summary", "-pno:cacheprovider"]
     settings = ["-q", "-mnot slow", "-c/dev/null", f"--rootdir={root}", *quick]
@@ -230,7 +294,13 @@ def main() -> int:
     status = pytest.main([*settings, *others, *tests], [plugin])
     if status not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
         return status
-    return report(plugin.counted(), options.details) < TARGET
+    share = report(plugin.counted(), options.details)
+    if not options.accel:
+        return share < TARGET
+    failed = {o.name.partition("[")[0] for o in plugin.counted() if o.error}
+    for name in sorted(failed - set(EQUAL_BITS)):
+        print(f"{name} fails only under dspk.accel, and is not listed")
+    return not failed <= set(EQUAL_BITS)
 
 
 if __name__ == "__main__":

@@ -80,6 +80,21 @@ struct Memberships {
 assignToClusters(Stream &stream, const NeighborIndex &index, const Hdbscan &fit,
                  const View &queries, const Progress &progress = {});
 
+struct GrownTree {
+  /// [N - 1, 2] of I32: a point of the tree so far, and the one that joins it.
+  Array ends;
+  /// [N - 1] of F64.
+  Array weights;
+};
+
+/// The minimum spanning tree of a connected graph of N `points`, in the order
+/// in which Prim's algorithm grows it from point 0. The graph's edges have
+/// `ends` [E, 2] of I32 and `weights` [E] of F64. Ties go to the lowest new
+/// point, and then to the earliest old one, as in scikit-learn's HDBSCAN. It is
+/// found on the host.
+[[nodiscard]] GrownTree growTree(Stream &stream, int64_t points,
+                                 const View &ends, const View &weights);
+
 struct DbscanOptions {
   /// Points at this distance or less are neighbours.
   double radius = 0.5;

@@ -85,6 +85,12 @@ static void bindHdbscan(nb::module_ &module) {
       });
   define(module, "hdbscan", &runHdbscan);
   define(module, "export_hdbscan", &exportHdbscan);
+  define(module, "grow_tree",
+         [](Stream &stream, int64_t points, const View &ends,
+            const View &weights) {
+           auto tree = cluster::growTree(stream, points, ends, weights);
+           return std::pair(std::move(tree.ends), std::move(tree.weights));
+         });
   define(module, "find_centroids", &cluster::findCentroids);
   define(module, "find_medoids",
          [](Stream &stream, const View &points, const Hdbscan &fit,

@@ -1,0 +1,97 @@
+"""Offering a call to dspk, and leaving it to the original if that declines."""
+
+import functools
+import importlib
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ._routes import Route
+from ._settings import settings
+
+# inspect.CO_VARKEYWORDS, whose module is slow to import.
+_HAS_OTHER_KEYWORDS = 8
+
+
+class Declined(Exception):
+    """The original must make this call, for the reason given."""
+
+
+def need(condition: Any, reason: str) -> None:
+    if not condition:
+        raise Declined(reason)
+
+
+@functools.cache
+def _load(adapter: str) -> Any:
+    module, name = adapter.split(".")
+    return getattr(importlib.import_module(f"{__package__}.{module}"), name)
+
+
+def _call(function: Any, arguments: dict[str, Any]) -> Any:
+    """With the values of its parameters, one of which may gather the other keywords."""
+    code, given = function.__code__, dict(arguments)
+    if code.co_flags & _HAS_OTHER_KEYWORDS:
+        given |= given.pop(code.co_varnames[code.co_argcount + code.co_kwonlyargcount])
+    return function(**given)
+
+
+class Gate:
+    """The hook of one route."""
+
+    __slots__ = ("_least", "original", "route")
+    original: Callable[..., Any]
+
+    def __init__(self, route: Route) -> None:
+        self.route, self._least = route, route.least
+
+    def wants(self, argument: Any) -> bool:
+        size = getattr(argument, "size", None)
+        if type(size) is int:
+            return size >= self._least or settings.sees_small
+        # An estimator takes None for the rows that it was fitted to.
+        return argument is None or settings.sees_small
+
+    def offer(self, arguments: dict[str, Any]) -> Any:
+        profile = settings.profile
+        if profile is None:
+            return self._attempt(arguments)[0]
+        with profile.nested() as is_inner:
+            start = time.perf_counter()
+            result, device, why = self._attempt(arguments)
+            try:
+                if result is NotImplemented:
+                    # Here, and not after the prologue, so that it is timed.
+                    result = _call(self.original, arguments)
+            finally:
+                seconds = time.perf_counter() - start
+                data = arguments.get(self.route.arrays[0])
+                frame = sys._getframe(1)
+                profile.add(
+                    self.route.name, data, frame, device, why, seconds, is_inner
+                )
+        return result
+
+    def _is_large(self, argument: Any) -> bool:
+        size = getattr(argument, "size", None)
+        return argument is None or (type(size) is int and size >= self._least)
+
+    def _attempt(self, arguments: dict[str, Any]) -> tuple[Any, str, str]:
+        """The result or NotImplemented, the device if it was dspk's, and why."""
+        route = self.route
+        try:
+            need(settings.when != "never", "as asked")
+            need(route.adapter, route.why_left)
+            if settings.when != "always":
+                arrays = [arguments.get(name) for name in route.arrays]
+                if not any(map(self._is_large, arrays)):
+                    is_array = type(getattr(arrays[0], "size", None)) is int
+                    raise Declined("too small" if is_array else "not a NumPy array")
+            with _load("_job.Job")(route) as job:
+                return _load(route.adapter)(job, **arguments), job.device, job.why
+        except Declined as reason:
+            return NotImplemented, "", str(reason)
+        except Exception as error:
+            # If the call is wrong, the original says so in its own way.
+            return NotImplemented, "", f"{type(error).__name__} in dspk: {error}"

@@ -1,0 +1,182 @@
+"""scikit-learn's models in dspk. Each fills in the estimator that it is given."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
+from sklearn.utils.validation import check_random_state, check_X_y, validate_data
+
+from .. import _native, cluster
+from ..cluster._estimator import place_points, place_weights, seed_of
+from ._dispatch import need
+from ._job import Job
+from ._samples import TOLERANCE, Values
+from ._tables import dense, is_euclidean, weights_of
+
+_FLOATS = [np.float64, np.float32]
+# Beyond so many columns, scikit-learn's matrix products are as fast as dspk's
+# differences.
+_MOST_COLUMNS = 256
+# The element that gives a component its sign must lead by so many rounding errors.
+# Less accelerates more fits, and risks a flipped component.
+_SIGN_MARGIN = 10
+
+
+def _need_class(estimator: Any, name: str) -> None:
+    """A subclass may have its own versions of the steps that dspk would skip."""
+    kind = type(estimator)
+    is_theirs = kind.__module__.startswith("sklearn.") and kind.__name__ == name
+    need(is_theirs, f"not a plain {name}")
+
+
+def _need_narrow(job: Job, X: Any) -> None:
+    job.need_faster(dense(X).shape[1] <= _MOST_COLUMNS, "no faster in many columns")
+
+
+def silhouette_samples(job: Job, X: Any, labels: Any, metric: Any, kwds: Any) -> Any:
+    need(metric != "minkowski" and is_euclidean(metric, None, kwds), "not Euclidean")
+    _need_narrow(job, X)
+    need(np.ndim(labels) == 1, "the labels are no vector")
+    X, labels = check_X_y(X, labels)
+    device = job.choose(X, X.size * len(X))
+    return cluster.silhouette_samples(X, labels, device=device)
+
+
+def _is_seeded(random_state: Any) -> bool:
+    if random_state is not None and random_state is not check_random_state(None):
+        return True
+    # np.random.seed() leaves the global generator without a seed sequence.
+    return np.random.mtrand.get_bit_generator().seed_seq is None
+
+
+def kmeans(job: Job, self: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+    _need_class(self, "KMeans")
+    is_drawn = isinstance(self.init, str) and not _is_seeded(self.random_state)
+    need(is_drawn, "it is seeded, and dspk would find other clusters")
+    need(self.init == "k-means++" and not self.verbose, "an option that dspk lacks")
+    need(self.algorithm == "lloyd" or self.n_clusters > 1, "scikit-learn warns of this")
+    _need_narrow(job, X)
+    X = validate_data(self, X, dtype=_FLOATS, order="C")
+    self._check_params_vs_input(X)
+    device = job.choose(X, X.size * self.n_clusters * self._n_init)
+    centers, labels, inertia, iterations = _fit_centers(self, X, sample_weight, device)
+    need(len(centers) == self.n_clusters, "a cluster is empty")
+    self._n_threads, self._n_features_out = _openmp_effective_n_threads(), len(centers)
+    self.cluster_centers_, self.labels_ = np.array(centers), np.array(labels, np.int32)
+    self.inertia_, self.n_iter_ = inertia, iterations
+    return self
+
+
+def _fit_centers(model: Any, X: Values, sample_weight: Any, device: str) -> Any:
+    """As cluster.KMeans does, but without its warning."""
+    call, points = place_points("KMeans", device, X)
+    centers, labels, inertia, iterations = _native.kmeans(
+        call.stream,
+        points,
+        int(model.n_clusters),
+        seed_of(None),
+        int(model._n_init),
+        int(model.max_iter),
+        float(model.tol),
+        None,
+        place_weights(call, points, weights_of(sample_weight, X)),
+        None,
+    )
+    return centers.numpy(), labels.numpy(), inertia, iterations
+
+
+def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
+    """scikit-learn draws the start, so a seed gives the same mixture."""
+    _need_class(self, "GaussianMixture")
+    is_plain = self.max_iter > 0 and not (self.verbose or self.warm_start)
+    need(is_plain, "an option that dspk lacks")
+    need(self.n_init == 1, "rounding decides among equally good starts")
+    _need_narrow(job, X)
+    X = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=2)
+    need(X.dtype == np.float64, "in float32, rounding decides when it stops")
+    need(len(X) >= self.n_components, "too few points")
+    self._check_parameters(X)
+
+    generator = check_random_state(self.random_state)
+    # If this declines, scikit-learn must draw the same numbers again.
+    drawn = copy.deepcopy(generator)
+    if not _is_seeded(self.random_state):
+        drawn = generator
+    start = copy.copy(self)
+    start._initialize_parameters(X, drawn)
+    call, points = place_points("GaussianMixture", job.choose(X), X)
+    options = _native.MixtureOptions()
+    options.type = _native.CovarianceType[self.covariance_type]
+    options.max_iterations = int(self.max_iter)
+    options.tolerance, options.regularization = float(self.tol), float(self.reg_covar)
+    given = start.weights_, start.means_, None, start.precisions_cholesky_
+    *arrays, history, converged = _native.fit_mixture(
+        call.stream,
+        points,
+        int(self.n_components),
+        options,
+        *(each if each is None else call.place(each, np.float64) for each in given),
+        None,
+    )
+    need(converged, "it does not converge, of which scikit-learn warns")
+    weights, means, covariances, _, factors, labels = (a.numpy().copy() for a in arrays)
+    need(weights.min() * len(X) > X.shape[1], "a component has too few points")
+
+    generator.set_state(drawn.get_state(legacy=False))
+    self._set_parameters((weights, means, covariances, factors))
+    self.converged_, self.n_iter_ = True, len(history)
+    self.lower_bounds_ = list(np.array(history))
+    self.lower_bound_ = self.lower_bounds_[-1]
+    return labels.astype(np.intp)
+
+
+def pca(
+    job: Job, self: Any, X: Any, n_components: Any, xp: Any, **_: Any
+) -> tuple[Any, ...]:
+    """`X` has been checked. It returns what an SVD would, or no U for a covariance."""
+    need(type(X) in (np.ndarray, np.memmap), "not a NumPy array")
+    need(self.copy and n_components != "mle", "an option that dspk lacks")
+    rows, columns = X.shape
+    most, is_share = min(rows, columns), 0 < n_components < 1
+    is_svd = self._fit_svd_solver == "full"
+    need(0 < n_components <= most and (is_svd or rows > columns), "an unusual shape")
+    job.need_faster(is_svd or columns <= _MOST_COLUMNS, "no faster in many columns")
+    # One more shows whether the last is distinct.
+    wanted = most if is_share else min(n_components + 1, most)
+    model = cluster.PCA(wanted, device=job.choose(X, X.size * most)).fit(X)
+    variances, shares = model.explained_variance_, model.explained_variance_ratio_
+
+    eps, tolerance = float(np.finfo(X.dtype).eps), TOLERANCE[X.dtype.char]
+    count = n_components
+    if is_share:
+        sums = shares.cumsum()
+        need(abs(sums - n_components).min() > most * eps, "rounding decides the count")
+        count = np.searchsorted(sums, n_components, side="right") + 1
+    # Rounding turns a component by about eps times the largest variance over its gap.
+    gaps = -np.diff(variances, append=0)[:count]
+    need(gaps.min() * tolerance > eps * variances[0], "some variances are alike or 0")
+    turns = eps * variances[0] / np.minimum(gaps, np.append(np.inf, gaps[:-1]))
+    components = model.components_[:count]
+    margins = components.max(axis=1) + components.min(axis=1)
+    need((margins > _SIGN_MARGIN * turns).all(), "rounding decides a sign")
+
+    total = variances[0] / shares[0]
+    rest = total - variances[:count].sum(dtype=np.float64)
+    need(count == most or rest * tolerance > eps * total, "the noise is only rounding")
+
+    self.noise_variance_ = X.dtype.type(rest / (most - count)) if count < most else 0.0
+    self.n_samples_, self.n_components_ = rows, count
+    self.mean_, self.components_ = (
+        np.array(model.mean_),
+        np.array(components, order="F"),
+    )
+    self.explained_variance_ = np.array(variances[:count])
+    self.explained_variance_ratio_ = np.array(shares[:count])
+    self.singular_values_ = np.array(model.singular_values_[:count])
+    scores = None
+    if is_svd:
+        scores = np.divide(
+            model.transform(X)[:, :count], self.singular_values_, order="F"
+        )
+    return scores, self.singular_values_, self.components_, X, False, xp

@@ -1,0 +1,220 @@
+"""Under dspk.accel, SciPy's calls give what they give without it."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from accelerated import compare, installed
+
+signal = pytest.importorskip("scipy.signal")
+fft = pytest.importorskip("scipy.fft")
+
+SOS = signal.butter(3, [0.05, 0.4], "band", output="sos")
+B, A = signal.butter(3, 0.2)
+TAPS = signal.firwin(21, 0.3)
+SOS32, B32, A32, TAPS32 = (each.astype(np.float32) for each in (SOS, B, A, TAPS))
+
+
+def along(values, x, axis):
+    shape = [1] * np.ndim(x)
+    shape[axis] = -1
+    return np.reshape(values, shape)
+
+
+def state(x, axis, length, *leading):
+    shape = list(np.shape(x))
+    shape[axis] = length
+    shape = (*leading, *shape)
+    return np.cos(np.arange(np.prod(shape))).reshape(shape)
+
+
+CALLS = {
+    "sosfilt": lambda x, k: signal.sosfilt(SOS, x, k),
+    "sosfilt32": lambda x, k: signal.sosfilt(SOS32, x, k),
+    "sosfilt_zi": lambda x, k: signal.sosfilt(SOS, x, k, state(x, k, 2, 3)),
+    "sosfiltfilt": lambda x, k: signal.sosfiltfilt(SOS, x, k),
+    "sosfiltfilt_even": lambda x, k: signal.sosfiltfilt(SOS32, x, k, "even", 7),
+    "lfilter": lambda x, k: signal.lfilter(B, A, x, k),
+    "lfilter32": lambda x, k: signal.lfilter(B32, A32, x, k),
+    "lfilter_zi": lambda x, k: signal.lfilter(B, 2 * A, x, k, state(x, k, 3)),
+    "lfilter_taps": lambda x, k: signal.lfilter(TAPS, 2, x, k),
+    "lfilter_taps_zi": lambda x, k: signal.lfilter(TAPS, [1], x, k, state(x, k, 20)),
+    "filtfilt": lambda x, k: signal.filtfilt(B, A, x, k),
+    "filtfilt_taps": lambda x, k: signal.filtfilt(TAPS[:9], 1, x, k),
+    "filtfilt_gust": lambda x, k: signal.filtfilt(B, A, x, k, method="gust"),
+    "upfirdn": lambda x, k: signal.upfirdn(TAPS, x, 2, 3, k),
+    "upfirdn32": lambda x, k: signal.upfirdn(TAPS32, x, 3, 2, k, "reflect"),
+    "resample_poly": lambda x, k: signal.resample_poly(x, 2, 3, k),
+    "resample": lambda x, k: signal.resample(x, 50, axis=k),
+    "decimate": lambda x, k: signal.decimate(x, 3, axis=k),
+    "savgol": lambda x, k: signal.savgol_filter(x, 9, 3, 1, axis=k),
+    "detrend": lambda x, k: signal.detrend(x, k, bp=[20]),
+    "fftconvolve": lambda x, k: signal.fftconvolve(x, along(TAPS, x, k), "same", k),
+    "oaconvolve": lambda x, k: signal.oaconvolve(along(TAPS32, x, k), x, axes=k),
+    "convolve": lambda x, k: signal.convolve(x, along(TAPS[:4], x, k), "same"),
+    "correlate": lambda x, k: signal.correlate(x, along(B, x, k), "same", "direct"),
+    "medfilt": lambda x, k: signal.medfilt(x, 3),
+    "hilbert": lambda x, k: signal.hilbert(x, axis=k),
+    "welch": lambda x, k: signal.welch(x, 10, nperseg=32, axis=k),
+    "periodogram": lambda x, k: signal.periodogram(x, axis=k),
+    "csd": lambda x, k: signal.csd(x, np.flip(x), window=TAPS, axis=k),
+    "spectrogram": lambda x, k: signal.spectrogram(x, nperseg=32, axis=k),
+    "stft": lambda x, k: signal.stft(x, nperseg=16, axis=k),
+    "istft": lambda x, k: signal.istft(
+        signal.stft(x, nperseg=16, axis=k)[2], 2, freq_axis=k
+    ),
+    "fft": lambda x, k: fft.fft(x, axis=k),
+    "irfft": lambda x, k: fft.irfft(x, 51, k, "ortho"),
+    "rfftn": lambda x, k: fft.rfftn(x),
+    "dct": lambda x, k: fft.dct(x, 3, axis=k),
+    "idstn": lambda x, k: fft.idstn(x, axes=[k]),
+}
+# SciPy refuses these, or warns.
+MAY_BE_LEFT = {(name, "D") for name in ("medfilt", "hilbert", "rfftn", "savgol")}
+each_call = pytest.mark.parametrize("name", CALLS)
+
+
+def is_rounded(name, dtype="d"):
+    """Whether SciPy takes a step in float32, although its result is float64."""
+    if name == "fftconvolve":
+        return dtype == "f"
+    return name in ("oaconvolve", "sosfiltfilt_even") and dtype != "f"
+
+
+def layouts(rng):
+    """Pairs of an array and an axis."""
+    x = rng.standard_normal((70, 4, 80)) * 100
+    yield x[:, 0, 0].copy(), 0
+    yield x[:, 0].copy(), 0
+    yield x[:, 0].copy(), 1
+    yield x[:, 0].copy().T, 1
+    yield x[::-1, 1], 0
+    yield x.transpose(1, 0, 2).copy(), 1
+
+
+@each_call
+def test_every_type_and_layout(name, rng):
+    for (x, axis), dtype in itertools.product(layouts(rng), "dfhD"):
+        data = x + 1j * np.flip(x) if dtype == "D" else x.astype(dtype, copy=False)
+        data.flags.writeable = False
+        compare(
+            lambda data=data, axis=axis: CALLS[name](data, axis),
+            in_dspk=None if (name, dtype) in MAY_BE_LEFT else True,
+            looseness=1e5 if is_rounded(name, dtype) else 1,
+        )
+
+
+@each_call
+def test_on_each_device(name, device, rng):
+    x = rng.standard_normal((3, 90))
+    looseness = 1e5 if is_rounded(name) else 1
+    compare(lambda: CALLS[name](x, 1), device=device, looseness=looseness)
+
+
+@each_call
+def test_unusual_data(name, rng, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    x = rng.standard_normal(90)
+    mapped = np.memmap(tmp_path / "x", float, "w+", shape=90)
+    mapped[:] = x
+    looseness = 1e5 if is_rounded(name) else 1
+    compare(lambda: CALLS[name](mapped, 0), looseness=looseness)
+    for data in (
+        pandas.Series(x),
+        np.where(np.arange(90) == 40, np.nan, x),
+        np.where(np.arange(90) == 89, -np.inf, x),
+        np.ma.masked_less(x, -1),
+        x.tolist(),
+        x[:0],
+        x[:2],
+        x[0],
+        x > 0,
+        x.astype(np.float16),
+        x.astype(">f8"),
+        x.astype(str),
+        (x * 1e4).astype(np.int16).view(np.uint16),
+        None,
+    ):
+        call = lambda data=data: CALLS[name](data, 0)  # noqa: E731
+        compare(call, in_dspk=None, looseness=looseness)
+    compare(lambda: CALLS[name](x, 3), in_dspk=None)
+
+
+@pytest.mark.parametrize("function", [signal.convolve2d, signal.correlate2d])
+def test_images(function, rng):
+    for mode, boundary, shape, dtype in itertools.product(
+        ["full", "same", "valid"], ["fill", "wrap", "symm"], [(3, 4), (2, 9)], "dBF"
+    ):
+        image = rng.uniform(0, 200, (12, 9)).astype(dtype)
+        kernel = rng.integers(-3, 4, shape) * (1 + 2j if dtype == "F" else 1)
+        arguments = image, kernel, mode, boundary
+        compare(lambda arguments=arguments: function(*arguments))
+    compare(lambda: signal.medfilt2d(image.real.astype(np.uint8), (3, 5)))
+
+
+def test_direct_sums_stay_exact(rng):
+    mask = (rng.random((200, 200)) < 1e-3).astype(float)
+    for call in (
+        lambda: signal.convolve2d(mask, np.ones((31, 31)), "same"),
+        lambda: signal.lfilter(np.ones(600), 1, mask.ravel()),
+        lambda: signal.convolve(mask.ravel(), np.ones(600), method="direct"),
+    ):
+        np.testing.assert_array_equal(compare(call), call())
+
+
+def test_what_would_differ_is_left_to_scipy(rng):
+    x = rng.standard_normal(3000)
+    narrow = signal.butter(8, 0.02)
+    for why, call in [
+        ("rounding shapes", lambda: signal.filtfilt(*narrow, x)),
+        ("not stable", lambda: signal.lfilter([1], [1, -1.5], x)),
+        ("malformed", lambda: signal.sosfilt(2 * SOS, x)),
+        ("NaN", lambda: signal.sosfilt(SOS, np.append(x, np.nan))),
+        ("no faster", lambda: signal.find_peaks(x)),
+    ]:
+        compare(call, in_dspk=False, why=why, looseness=0)
+    compare(lambda: signal.welch(x[:99]), in_dspk=None, why="window is longer")
+    compare(lambda: fft.fft(x, device="cpu"), in_dspk=False)
+    compare(lambda: fft.fft(x, 8, n=8), in_dspk=False)
+
+
+@pytest.mark.parametrize("function", [fft.fft, fft.ifftn, fft.dct, fft.rfft, fft.irfft])
+@pytest.mark.parametrize("dtype", "dD")
+def test_overwriting(function, dtype):
+    def call():
+        x = np.cos(np.arange(64.0)).astype(dtype)
+        y = function(x, overwrite_x=True)
+        return y, x, np.shares_memory(x, y)
+
+    compare(call, in_dspk=None if function is fft.rfft else True)
+
+
+def test_the_cost_rule(rng):
+    x = rng.standard_normal(100_000)
+    for function in (fft.rfft, lambda x: signal.sosfilt(SOS, x)):
+        compare(lambda f=function: f(x), when="faster", why="faster")
+        compare(lambda f=function: f(x[:99]), when="faster", in_dspk=False, why="small")
+        compare(lambda f=function: f(x), when="never", in_dspk=False)
+
+
+def test_the_scripts_own_backends_come_first():
+    class Theirs:
+        __ua_domain__ = "numpy.scipy.fft"
+        __ua_function__ = staticmethod(lambda *_: "theirs")
+
+    x = np.ones(8)
+    with installed() as profile:
+        for backend in (Theirs, "scipy"):
+            with fft.set_backend(backend):
+                assert isinstance(fft.fft(x), str) == (backend is Theirs)
+        with fft.skip_backend("scipy"), pytest.raises(NotImplementedError):
+            fft.fft(x)
+    assert not profile.entries
+    fft.set_global_backend(Theirs)
+    try:
+        with installed():
+            assert fft.fft(x) == "theirs"
+        assert fft.fft(x) == "theirs"
+    finally:
+        fft.set_global_backend("scipy", try_last=True)
