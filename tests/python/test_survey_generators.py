@@ -23,7 +23,8 @@ WITHOUT_DATA = {
     "concerns devices and settings": """
         DeviceInfo Event devices set_thread_limit set_tuning_mode synchronize
         thread_limit trim_memory tuning_mode""",
-    "handles an author's own kernels": "Kernel Pack compile load",
+    "handles an author's own kernels": """
+        In InOut Kernel Out Pack compile kernel load parallel scratch""",
     "reads files": "Probe Recording open read_probe",
     "designs a filter or a window, on the host": """
         signal.bessel signal.butter signal.cheby1 signal.firwin signal.get_window

@@ -49,6 +49,7 @@ _OPERATORS: dict[str, tuple[Callable[[Any, Any], Any], str, Binds]] = {
 }
 # The dialect multiplies out whole powers up to this one.
 _HIGHEST_POWER = 16
+_BY_ZERO = "integer division or modulo by zero"
 _I32 = Type("i32", weak=True)
 _TOO_WIDE = (
     "this needs more than 64 bits; convert an operand with float() or np.uint64()"
@@ -120,12 +121,11 @@ def _of_numpy_integers(program: Program, op: str, a: Number, b: Number) -> Numbe
 
 
 def _divisor(program: Program, b: Number) -> Number:
-    message = "integer division or modulo by zero"
     if b.low == b.high == 0:
-        raise Refusal(message)
+        raise Refusal(_BY_ZERO)
     if b.high < 0:
         return b
-    text = program.check("divisor", [b.text], ZeroDivisionError, message)
+    text = program.check("divisor", [b.text], ZeroDivisionError, _BY_ZERO)
     return replace(b, text=text, binds=Binds.ATOM)
 
 
@@ -182,7 +182,8 @@ def _polynomial(program: Program, op: str, a: Number, b: Number) -> Number:
 def _divide(program: Program, op: str, a: Number, b: Number) -> Number:
     if not (b.low > 0 or program.proves(b.form - 1)):
         # The dialect divides indices only by what is positive.
-        if b.depends == Depends.SIZES and b.low == 0 and program.secures(b.form - 1):
+        is_size = b.depends == Depends.SIZES and program.proves(b.form)
+        if is_size and program.secures(b.form - 1, ZeroDivisionError, _BY_ZERO):
             return _divide(program, op, a, b)
         result = _infix(op, typed(a, INT), _divisor(program, typed(b, INT)), INT)
         result = program.unknown(result)

@@ -159,10 +159,12 @@ def bounded(
     message: str,
 ) -> Number:
     """The integer, checked to lie from `low` to `high` unless that is proved."""
-    above = value.low >= low.high or program.secures(value.form - low.form)
+    above = value.low >= low.high or program.secures(
+        value.form - low.form, kind, message
+    )
     below = high is None or value.high <= high.low
     if high is not None and not below:
-        below = program.secures(high.form - value.form)
+        below = program.secures(high.form - value.form, kind, message)
     least = max(value.low, low.low)
     most = value.high if high is None else min(value.high, high.high)
     if above and below:

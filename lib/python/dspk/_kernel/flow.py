@@ -210,9 +210,10 @@ def _forget_target(t: Translator, node: Loop) -> None:
         )
 
 
-def axis_name(t: Translator, target: ast.expr, kind: str, count: Number) -> str:
+def axis_name(t: Translator, target: ast.expr, kind: str, steps: Steps) -> str:
     names = [each.id for each in ast.walk(target) if isinstance(each, ast.Name)]
-    return t.program.new_name(names[0] if names else "i", (kind, count.form))
+    name = (names[0] if names else "i") + "_step" * (not steps.is_plain)
+    return t.program.new_name(name, (kind, steps.count.form))
 
 
 def _ordered(t: Translator, node: Loop, steps: Steps) -> None:
@@ -251,7 +252,7 @@ def _ordered(t: Translator, node: Loop, steps: Steps) -> None:
     going = names.get(node.flag)
     with program.apart() as lines, program.region("loop") as region:
         region.is_whole = region.is_told = not node.flag
-        axis = axis_name(t, node.target, "loop", steps.count)
+        axis = axis_name(t, node.target, "loop", steps)
         t.bind(node.target, steps.item(program.axis(axis, steps.count)))
         t.block(node.body)
         ends = dict(names)
@@ -302,11 +303,16 @@ def _parallel(t: Translator, node: Loop, loop: Parallel) -> None:
     with program.apart() as lines, program.region("parallel"):
         axes, items = [], []
         for target, steps in zip(targets, loop.axes, strict=False):
-            name = axis_name(t, target, kind, steps.count)
+            name = axis_name(t, target, kind, steps)
             axes.append(f"{name} < {steps.count.text}")
             items.append(steps.item(program.axis(name, steps.count)))
         is_one = len(items) == 1 and not isinstance(node.target, ast.Tuple)
-        t.bind(node.target, items[0] if is_one else Tuple(tuple(items)))
+        item = items[0] if is_one else Tuple(tuple(items))
+        # Nothing may be written before a `where`.
+        are_indices = all(
+            isinstance(i, Number) and i.depends < Depends.DATA for i in items
+        )
+        t.bind(node.target, item, inline=are_indices)
         condition, body = _where(t, node.body)
         with program.given(condition) if condition else t.instance(node, 0):
             t.block(body)

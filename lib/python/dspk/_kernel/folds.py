@@ -226,7 +226,7 @@ def reduction(
             level = levels[-1]
             stack.enter_context(program.region("fold"))
             target = clause.target if clause else ast.Name("i")
-            name = axis_name(t, target, "fold", steps.count)
+            name = axis_name(t, target, "fold", steps)
             level.axes.append(f"{name} < {steps.count.text}")
             term = steps.item(program.axis(name, steps.count))
             if clause:

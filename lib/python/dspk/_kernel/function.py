@@ -20,7 +20,8 @@ from .program import FAULT
 from .signature import Parameter
 from .translation import Layout, Translation, text_of, translate
 
-_Types = tuple[tuple[str, np.dtype[Any]], ...]
+# The dtype of each array given, and the sign of each `int`: -1, 0 or 1.
+_Types = tuple[tuple[str, np.dtype[Any] | int], ...]
 _NUMBERS = int, float, complex, np.number, np.bool_
 # What a number's parameter takes, by the kind of its dtype.
 _ACCEPTED: dict[str, tuple[type, ...]] = {
@@ -90,7 +91,7 @@ class PythonKernel:
         return {n: v for n, v in given.items() if v is not None or n not in outputs}
 
     def _choose(
-        self, arrays: Mapping[str, Array], stream: Stream
+        self, arrays: Mapping[str, Array], given: Mapping[str, Any], stream: Stream
     ) -> tuple[_Types, Layout, str]:
         """What the call is compiled for."""
         name = self._function.__name__
@@ -108,7 +109,19 @@ class PythonKernel:
                 raise TypeError(
                     f"{name}: {p.name} holds {array.dtype}, but must hold {p.type}"
                 )
-        types = tuple((name, array.dtype) for name, array in arrays.items())
+        numbers = {
+            p.name: given.get(p.name, p.default)
+            for p in self._parameters
+            if p.type is int
+        }
+        types: _Types = (
+            *((name, array.dtype) for name, array in arrays.items()),
+            *(
+                (name, int(v > 0) - int(v < 0))
+                for name, v in numbers.items()
+                if isinstance(v, int | np.integer)
+            ),
+        )
         return types, layout_of(self._parameters, arrays), stream.device
 
     def _translation(self, types: _Types) -> Translation:
@@ -169,14 +182,15 @@ class PythonKernel:
             )
             for p, array in zip(listed, call.arrays, strict=True)
         }
-        self._latest = choice = self._choose(placed, call.stream)
+        self._latest = choice = self._choose(placed, given, call.stream)
         translation = self._translation(choice[0])
         numbers = self._numbers(translation, given)
         if (kernel := self._kernels.get(choice)) is None:
             kernel = self._kernels[choice] = self._build(choice).kernel()
 
         # These are `inout` in the dialect, so the runtime does not make them.
-        sizes = sizes_of(self._parameters, placed) | dict(numbers)
+        sizes = sizes_of(self._parameters, placed)
+        sizes |= {name: value for name, value in numbers if isinstance(value, int)}
         for p in self._parameters:
             if p.name in translation.zeroed and p.name not in placed:
                 scope = self._function.__globals__ | source.captured(self._function)
@@ -187,16 +201,10 @@ class PythonKernel:
             arrays.append((FAULT, call.zeros((), np.int32)))
         try:
             made = dict(kernel._native.launch(call.stream, arrays, numbers))
-        except ValueError as error:
-            for requirement in translation.requirements:
-                needed = requirement.text.replace("%", "")
-                error.add_note(f"This needs {needed}:\n{requirement.place}")
-            raise
+        except NotImplementedError as error:
+            raise translation.unmet(sizes) or error from None
         if translation.faults and (code := int(arrays[-1][1].numpy())):
-            kind, message, place = translation.faults[code]
-            failure = kind(message)
-            failure.add_note(str(place))
-            raise failure
+            raise translation.faults[code].error()
 
         outputs = []
         for p in self._parameters:
@@ -223,10 +231,10 @@ class PythonKernel:
             ]
             call = Call(device, *(given[name] for name in listed))
             return self._choose(
-                dict(zip(listed, call.arrays, strict=True)), call.stream
+                dict(zip(listed, call.arrays, strict=True)), given, call.stream
             )
         inputs = [p.name for p in self._parameters if p.access in ("in", "inout")]
-        types = tuple((name, np.dtype(np.float32)) for name in inputs)
+        types: _Types = tuple((name, np.dtype(np.float32)) for name in inputs)
         types, layout, latest = self._latest or (types, Layout(), "")
         return (
             types,
@@ -283,7 +291,7 @@ class PythonKernel:
         listed = [p.name for p in self._parameters if p.is_array and p.name in given]
         call = Call(device, *(given[name] for name in listed))
         arrays = dict(zip(listed, call.arrays, strict=True))
-        self._latest = choice = self._choose(arrays, call.stream)
+        self._latest = choice = self._choose(arrays, given, call.stream)
         translation = self._translation(choice[0])
         values = {p.name: p.default for p in self._parameters} | given
         sizes = sizes_of(self._parameters, arrays)

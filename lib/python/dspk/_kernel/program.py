@@ -31,12 +31,18 @@ class Fault(NamedTuple):
     message: str
     place: Place
 
+    def error(self) -> Exception:
+        error = self.kind(self.message)
+        error.add_note(str(self.place))
+        return error
+
 
 class Requirement(NamedTuple):
     """A condition on sizes, which each launch tests."""
 
     text: str
-    place: Place
+    # What Python would have raised.
+    fault: Fault
 
 
 @dataclass(eq=False)
@@ -242,17 +248,17 @@ class Program:
                 return None
         return form if form.symbols <= self.sizes.keys() else None
 
-    def secures(self, fact: Form) -> bool:
+    def secures(self, fact: Form, kind: type[Exception], message: str) -> bool:
         """Whether the fact is proved, perhaps by requiring something of the sizes."""
         if self.proves(fact):
             return True
         least = self.least(fact)
         if least is None or not least.symbols:
             return False
-        self.require(least)
+        self.require(least, kind, message)
         return True
 
-    def require(self, fact: Form) -> None:
+    def require(self, fact: Form, kind: type[Exception], message: str) -> None:
         def side(sign: int) -> str:
             products = [
                 [str(factor * sign)] * (factor * sign != 1 or not product)
@@ -263,7 +269,9 @@ class Program:
             return " + ".join(map(" * ".join, products)) or "0"
 
         text = f"{side(-1)} <= {side(1)}"
-        self.requirements.setdefault(fact, Requirement(text, self.place))
+        self.requirements.setdefault(
+            fact, Requirement(text, Fault(kind, message, self.place))
+        )
 
     def check(
         self, function: str, arguments: list[str], kind: type[Exception], message: str

@@ -179,12 +179,12 @@ def _assert(t: Translator, node: ast.Assert) -> None:
     condition = t.condition(node.test)
     if condition.is_constant and condition.constant:
         return
+    message = _message(node.msg, ast.unparse(node.test))
     is_about_sizes = condition.depends == Depends.SIZES and condition.is_told
     if is_about_sizes and not program.regions and condition.if_true:
         for fact in condition.if_true:
-            program.require(fact)
+            program.require(fact, AssertionError, message)
         return
-    message = _message(node.msg, ast.unparse(node.test))
     program.fail(AssertionError, message, unless=condition)
     program.facts += condition.if_true
 

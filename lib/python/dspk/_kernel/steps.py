@@ -84,7 +84,7 @@ def steps_in_range(program: Program, *bounds: Value) -> Steps:
         offset = binary(program, "*", index, stride)
         return binary(program, "-" if is_down else "+", start, offset)
 
-    return Steps(span, item)
+    return Steps(span, item, is_plain=(start.constant, step.constant) == (0, 1))
 
 
 def reverse(program: Program, value: Value) -> Value:
@@ -92,7 +92,7 @@ def reverse(program: Program, value: Value) -> Value:
         return Tuple(value.items[::-1])
     steps = steps_of(program, value)
     last = binary(program, "-", steps.count, literal(1))
-    return replace(steps, item=lambda i: steps.item(binary(program, "-", last, i)))
+    return Steps(steps.count, lambda i: steps.item(binary(program, "-", last, i)))
 
 
 def enumerated(program: Program, value: Value, start: Value | None = None) -> Value:

@@ -1,6 +1,7 @@
 """A Python function as a kernel of the dialect, for the types of one call."""
 
 import ast
+import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -30,6 +31,7 @@ from .translator import Translator
 from .values import (
     FLOATS,
     INDEX,
+    INT64,
     LONGEST,
     Array,
     Depends,
@@ -86,6 +88,27 @@ class Translation:
         described = [Line(f"  {inputs}", place)] * bool(inputs)
         return [*before, Line(text + " {", place), *described, *self.body]
 
+    def unmet(self, sizes: Mapping[str, int]) -> Exception | None:
+        """The error for the first requirement that these sizes fail, if any.
+
+        The runtime's own error is in the dialect's terms, and names no line.
+        """
+        values = {
+            f"_{self.names[n][0]}": v for n, v in sizes.items() if n in self.names
+        }
+        for text, fault in self.requirements:
+            test = (
+                text.replace("%", "_").replace(" floordiv ", "//").replace(" mod ", "%")
+            )
+            with contextlib.suppress(NameError):
+                if not eval(test, dict(values)):
+                    known = ", ".join(
+                        f"{name} = {size}" for name, size in sizes.items()
+                    )
+                    needs = f"this needs {text.replace('%', '')}, but {known}"
+                    return fault._replace(message=f"{fault.message} ({needs})").error()
+        return None
+
     def inputs(self, ranges: Mapping[str, tuple[Any, ...]], sizes: str) -> str:
         """The `dspk.inputs` for the arguments of `check()`."""
 
@@ -120,8 +143,10 @@ class _Pass:
         place: Place,
         parameters: list[Parameter],
         dtypes: Mapping[str, np.dtype[Any]],
+        signs: Mapping[str, int],
         learned: dict[object, Any],
     ) -> None:
+        self._signs = signs
         self.program = Program(place, learned)
         self._place, self._parameters = place, parameters
         self._types = self._spell(dtypes)
@@ -158,15 +183,24 @@ class _Pass:
         self._names[name] = [text[1:] for text in texts]
         return texts
 
-    def _size(self, name: str, low: int) -> Number:
+    def _size(self, name: str, low: int, high: int) -> Number:
         (text,) = self._declare(name)
-        high = LONGEST if low == 0 else 2**63 - 1
         size = Number(text, INDEX, depends=Depends.SIZES, low=low, high=high)
         return self.program.unknown(size)
 
+    def _integer(self, p: Parameter) -> Number:
+        """With its sign known, most divisions and subscripts need no check."""
+        sign = self._signs.get(p.name, 1) if p.type is int else 0
+        low, high = (sign, INT64[1]) if sign >= 0 else (INT64[0], -1)
+        value = self._size(p.name, low, high)
+        fact = value.form - sign if sign >= 0 else -value.form - 1
+        self.program.place = p.place
+        self.program.require(fact, ValueError, "this was compiled for another sign")
+        return value
+
     def _number(self, p: Parameter) -> Value:
         if p.type in (int, bool):
-            value = self._size(p.name, INDEX.range[0])
+            value = self._integer(p)
             self._numbers[p.name] = f"{value.text}: index"
             return value if p.type is int else truth(self.program, value)
         type = Type.of(np.dtype(p.type))
@@ -193,7 +227,7 @@ class _Pass:
                     if length.id in self._names:
                         raise Refusal(f"'{length.id}' names both an array and a length")
                     if p.access != "out" or not t.is_defined(length.id):
-                        scope.names[length.id] = self._size(length.id, 0)
+                        scope.names[length.id] = self._size(length.id, 0, LONGEST)
         return scope
 
     def _array(self, p: Parameter, shapes: Scope) -> None:
@@ -278,7 +312,7 @@ class _Pass:
 
         required = [*program.requirements.values()]
         body = [
-            Line(f"dspk.require ({r.text})", r.place) for r in required
+            Line(f"dspk.require ({r.text})", r.fault.place) for r in required
         ] + program.lines
         head += self._functions(body)
         has_faults = FAULT in names_in(head + body)
@@ -318,12 +352,14 @@ def translate(
     function: FunctionType,
     place: Place,
     parameters: list[Parameter],
-    dtypes: Mapping[str, np.dtype[Any]],
+    kinds: Mapping[str, np.dtype[Any] | int],
 ) -> Translation:
-    """`dtypes` has those of the inputs, and of any outputs that the call gives."""
+    """`kinds` has the dtype of each array given, and the sign of each `int`."""
+    dtypes = {name: kind for name, kind in kinds.items() if not isinstance(kind, int)}
+    signs = {name: kind for name, kind in kinds.items() if isinstance(kind, int)}
     learned: dict[object, Any] = {}
     for _ in range(_MOST_PASSES):
-        attempt = _Pass(function, place, parameters, dtypes, learned)
+        attempt = _Pass(function, place, parameters, dtypes, signs, learned)
         try:
             attempt.run()
         except Refusal as refusal:

@@ -238,6 +238,8 @@ class Steps:
 
     count: Number
     item: Callable[[Number], "Value"]
+    # Whether each item is its index.
+    is_plain: bool = False
     is_unrolled: bool = False
 
 
