@@ -257,16 +257,16 @@ def accumulate(program: Program, fold: str, element: View, term: Number) -> None
 
 def is_shared(program: Program, element: View) -> bool:
     """Whether other iterations may come to this element."""
+    if any(index.is_wrapped for index in _indices(element)):
+        return bool(races.sharing(program, element.array))
     return not races.is_owned(program, element.array, _forms(element))
 
 
 def is_scattered(program: Program, element: View) -> bool:
-    """Whether it is shared, and data alone say which element it is."""
-    indices = _indices(element)
-    by_data = [i for i in indices if i.depends == Depends.DATA and not i.is_wrapped]
-    return any(
-        not i.form.symbols & program.lasts.keys() for i in by_data
-    ) and is_shared(program, element)
+    """Whether it is shared, and data alone choose one of its subscripts."""
+    varying = [form.symbols - program.sizes.keys() for form in _forms(element)]
+    by_data = any(each and not each & program.lasts.keys() for each in varying)
+    return by_data and not races.is_owned(program, element.array, _forms(element))
 
 
 def reads_again(target: ast.expr, value: ast.expr) -> bool:

@@ -289,14 +289,15 @@ def _parallel(t: Translator, node: Loop, loop: Parallel) -> None:
             "`return`; write `continue`, or loop in order with range()"
         )
     t.enter_parallel(loop)
-    changed = assigned(node.body)
-    for name in changed:
-        names[name] = Unusable(
+    hidden = {
+        name: Unusable(
             f"iterations of parallel() are independent, so '{name}' cannot pass into "
             "or out of one that assigns it; write sum(... for ...), store to an "
             "array, or loop in order with range()"
         )
-    hidden = {name: names[name] for name in changed}
+        for name in assigned(node.body)
+    }
+    names.update({name: hidden[name] for name in hidden if name in names})
     targets = node.target.elts if isinstance(node.target, ast.Tuple) else [node.target]
     targets = targets + [node.target] * len(loop.axes)
     kind = f"parallel {len(program.parallels)}"
