@@ -113,7 +113,9 @@ def agrees(kernel, *arguments, device="cpu", tolerance=1e-4, **named):
     after = given | {n: np.asarray(v) for n, v in zip(outputs, made, strict=True)}
     arrays = {n: _wide(np.zeros_like(after[n])) for n in outputs} | before
     numbers = {n: v for n, v in given.items() if n not in arrays and n in parameters}
-    as_python(kernel.__wrapped__)(**{n: Elements(v) for n, v in arrays.items()}, **numbers)
+    as_python(kernel.__wrapped__)(
+        **{n: Elements(v) for n, v in arrays.items()}, **numbers
+    )
     for name, expected in arrays.items():
         if expected.dtype.kind in "fc":
             finite = np.where(np.isfinite(expected), abs(expected), 0)

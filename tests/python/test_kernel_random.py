@@ -25,7 +25,9 @@ class Writer:
     def number(self, names, depth):
         pick = self.pick
         if depth == 0:
-            return pick([*names, *names, "k", "len(a)", pick("012379"), "-1", "-4", "70"])
+            return pick(
+                [*names, *names, "k", "len(a)", pick("012379"), "-1", "-4", "70"]
+            )
 
         def sub():
             return self.number(names, pick(range(depth)))
@@ -33,7 +35,9 @@ class Writer:
         return pick(
             [
                 lambda: f"({sub()} {pick('+-+-*&|^')} {sub()})",
-                lambda: f"({sub()} {pick(['//', '%'])} {pick([*'2358k', '-3', 'len(a)'])})",
+                lambda: (
+                    f"({sub()} {pick(['//', '%'])} {pick([*'2358k', '-3', 'len(a)'])})"
+                ),
                 lambda: f"({sub()} {pick(['//', '%'])} ({sub()} | 1))",
                 lambda: f"({sub()} {pick(['<<', '>>'])} {pick(['1', '3', '(i & 3)'])})",
                 lambda: f"{pick(['min', 'max'])}({sub()}, {sub()})",
@@ -42,7 +46,9 @@ class Writer:
                 lambda: f"int({self.test(names, depth - 1)})",
                 lambda: self.load(sub()),
                 lambda: self.load(sub()),
-                lambda: f"sum({self.number([*names, 'g'], depth - 1)} for g in {self.steps(names)})",
+                lambda: (
+                    f"sum({self.number([*names, 'g'], depth - 1)} for g in {self.steps(names)})"
+                ),
             ]
         )()
 
@@ -70,7 +76,9 @@ class Writer:
 
     def steps(self, names):
         a, b = (f"{self.number(names, 1)} % 9" for _ in range(2))
-        return self.pick([f"range({a})", f"range({a}, {b})", f"range({a}, -2, -2)", "range(i)"])
+        return self.pick(
+            [f"range({a})", f"range({a}, {b})", f"range({a}, -2, -2)", "range(i)"]
+        )
 
     def block(self, names, depth, jumps):
         lines = []
@@ -85,7 +93,9 @@ class Writer:
                 lines.append(f"if {self.test(names, 1)}:")
                 lines += self.block(names, depth - 1, jumps)
                 lines += ["    " + self.pick(["pass", "pass", *jumps])]
-                lines += self.pick([[], ["else:", *self.block(names, depth - 1, jumps)]])
+                lines += self.pick(
+                    [[], ["else:", *self.block(names, depth - 1, jumps)]]
+                )
             else:
                 lines.append(f"for j{depth} in {self.steps(names)}:")
                 inner = [*jumps[:1], "break", "continue"]

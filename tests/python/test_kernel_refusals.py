@@ -137,7 +137,9 @@ def test_the_compilers_own_errors_show_python_too():
     ],
 )
 def test_signatures(parameters, advice):
-    text = f"import dspk, numpy as np\n@dspk.kernel\ndef kernel({parameters}):\n    pass\n"
+    text = (
+        f"import dspk, numpy as np\n@dspk.kernel\ndef kernel({parameters}):\n    pass\n"
+    )
     with pytest.raises(dspk.CompileError, match=f"(?s){re.escape(advice)}.*line 3"):
         define(text)
 

@@ -42,6 +42,9 @@ REWRITES = [
     (r"^dspk-tune .*\.mlir", r"\g<0> --candidates 2"),
     (r"^dspk-tune .*", r"\g<0> --budget 0.1"),
     (r"T=\d{5}", "T=600"),
+    (r"\(60000, 385\)", "(600, 5)"),
+    (r"16384 \+", "300 +"),
+    (r"\.check\((?!.*device)(.+)\)\)", r'.check(\1, device="cpu"))'),
     (r"^dspk-compile(?!.*--device).*--check.*", r"\g<0> --device cpu"),
     (
         r"^dspk-compile \S*fir\.mlir(?!.*--search|.*--check).*",
@@ -169,9 +172,12 @@ def test_examples_run(page, files, rng, tmp_path, monkeypatch):
     monkeypatch.setenv("DSPK_CACHE_DIR", str(tmp_path / "cache"))
     monkeypatch.setenv("DSPK_DEVICE", "cpu")
     names = given_names(rng)
-    for language, text in blocks_of(page):
+    for number, (language, text) in enumerate(blocks_of(page)):
         if language == "python":
-            exec(compile(rewritten(text), page.name, "exec"), names)
+            # @dspk.kernel reads a function's text.
+            script = Path(f"block{number}.py").resolve()
+            script.write_text(rewritten(text))
+            exec(compile(script.read_text(), script, "exec"), names)
         elif language == "sh":
             run_shell(text)
         elif language == "json":
@@ -188,7 +194,7 @@ def squeezed(code):
 def test_excerpts_are_from_the_examples(page):
     sources = [squeezed(path.read_text()) for path in EXAMPLES.glob("*.*")]
     for language, text in blocks_of(page):
-        if language == "cpp" or (language, page.stem) == ("mlir", "tutorial"):
+        if language == "cpp" or (language, page.stem) == ("mlir", "dialect-tutorial"):
             assert any(squeezed(text) in source for source in sources), text
 
 

@@ -16,7 +16,6 @@ from .values import (
     INT,
     Array,
     Binds,
-    Depends,
     Number,
     Span,
     Type,
