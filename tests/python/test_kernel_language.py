@@ -405,6 +405,59 @@ def test_constants_and_functions_of_the_enclosing_scope(rng):
     agrees(make([2, 1], max, "plain"), floats(rng, 9))
 
 
+def test_small_arrays_of_the_enclosing_scope(device, rng):
+    sobel = np.array([[1, 2, 1], [0, 0, 0], [-1, -2, -1]])
+    levels, side = np.float32([0.5, 2, 7]), np.int64(3)
+
+    @dspk.kernel
+    def edges(image: In["H", "W"], y: Out["H - 2", "W - 2"], z: Out["H - 2", "W - 2"]):
+        for i, j in parallel(*y.shape):
+            total = 0
+            for p in range(side):
+                for q in range(sobel.shape[1]):
+                    total += sobel[p, q] * image[i + p, j + q]
+            y[i, j] = total
+            z[i, j] = levels[-(j % 3)] + sobel[i % 3][-1] + sobel[j % 3, i % 2]
+
+    image = rng.integers(0, 256, (7, 9), np.uint8)
+    assert agrees(edges, image, device=device)[0].dtype == np.int32
+    sobel[1, 1] = 5
+    agrees(edges, image, device=device)
+
+
+def test_each_thing_happens_once_and_in_order(rng):
+    def advance(cursor):
+        cursor[0] += 1
+        return cursor[0]
+
+    def floor(v):
+        half = v / 2
+        return math.floor(half)
+
+    @dspk.kernel
+    def ordered(x: In["N"], cursor: InOut[1], y: Out["N"]):
+        y[cursor[0]] = advance(cursor)
+        square = 3
+        square **= 2
+        square += advance(cursor)
+        for i in range(cursor[0], len(x)):
+            advance(cursor)
+            y[i] = x[i] - floor(x[i]) + square
+
+    agrees(ordered, 9 * floats(rng, 9), np.zeros(1, int))
+
+
+def test_a_fold_before_the_loop_is_computed_once(device, rng):
+    @dspk.kernel
+    def centre(x: In["N"], y: Out["N"]):
+        mean = sum(x) / len(x)
+        for i in parallel(len(x)):
+            y[i] = x[i] - mean
+
+    agrees(centre, floats(rng, 301), device=device)
+    assert centre.source.index("parallel") < centre.source.index("sum")
+
+
 # Folds, teams and scratch.
 
 
@@ -442,7 +495,9 @@ def test_the_maximum_of_nothing_raises():
 @pytest.mark.subgroups
 def test_teams_and_scans(device, rng):
     @dspk.kernel
-    def scans(x: In["R", "T"], y: Out["R", "T"], kept: Out["R", "T"], decay: float = 0.9):
+    def scans(
+        x: In["R", "T"], y: Out["R", "T"], kept: Out["R", "T"], decay: float = 0.9
+    ):
         for r in parallel(len(x)):
             for t in parallel(x.shape[1]):
                 _, y[r, t] = scan(affine, decay, x[r, t])

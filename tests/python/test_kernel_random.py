@@ -32,6 +32,9 @@ class Writer:
         def sub():
             return self.number(names, pick(range(depth)))
 
+        def term():
+            return self.number([*names, "g"], depth - 1)
+
         return pick(
             [
                 lambda: f"({sub()} {pick('+-+-*&|^')} {sub()})",
@@ -77,7 +80,13 @@ class Writer:
     def steps(self, names):
         a, b = (f"{self.number(names, 1)} % 9" for _ in range(2))
         return self.pick(
-            [f"range({a})", f"range({a}, {b})", f"range({a}, -2, -2)", "range(i)"]
+            [
+                f"range({a})",
+                f"range({a}, {b})",
+                f"range({a}, -2, -2)",
+                "range(i)",
+                "range(3)",
+            ]
         )
 
     def block(self, names, depth, jumps):

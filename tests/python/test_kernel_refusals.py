@@ -15,7 +15,7 @@ import numpy as np
 import dspk
 from dspk import In, InOut, Out, lang, parallel, scratch
 
-TABLE = np.ones(3)
+TABLE = np.ones(300)
 
 def endless(v):
     return endless(v) + 1
@@ -23,6 +23,10 @@ def endless(v):
 def sometimes(v):
     if v > 0:
         return v
+
+def emptied(a, i):
+    a[i] = 0
+    return 1
 
 @dspk.kernel
 def kernel(x: In["N"], rows: In[np.int16, "N"], y: Out["N"], z: InOut["N"]):
@@ -78,6 +82,7 @@ def refusal(body):
         ("y[i] = (v := x[i]) #", "name the value"),
         ("y[i] = endless(x[i]) #", "recursive"),
         ("y[i] = sometimes(x[i]) #", "return v"),
+        ("y[i] = z[i] + emptied(z, i) #", "call it alone"),
         ("y[i] = lang.scan(sum, x[i]) #", "team"),
         ("y[i] = lang.reduce(endless, x) #", "@fold"),
         ("z[i] = 1j #", "imaginary"),

@@ -182,7 +182,7 @@ def _stored(program: Program, array: Array, value: Number, is_sum: bool) -> Numb
     """The value, refused or checked if the array cannot hold it."""
     if array.access == "in":
         raise Refusal(f"'{array.name}' is In; annotate it as Out or InOut to write it")
-    array.is_written = True
+    program.stores.append(array)
     learn(program, array, value)
     type = array.type
     if type is None or (array.key is not None and not type.is_float):

@@ -11,10 +11,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from .. import lang
-from . import arrays, folds, helpers, sequences, steps
+from . import arrays, folds, helpers, sequences, steps, tuples
 from .arithmetic import binary, invert, negate
 from .conditions import choose, compare, logical, opposite, truth
-from .conversions import bounded, convert, integer
+from .conversions import convert, integer
 from .functions import FUNCTIONS, conjugate, part
 from .scope import Closure
 from .source import Definition, Refusal
@@ -164,6 +164,8 @@ def _choice(t: Translator, node: ast.IfExp) -> Value:
 def _attribute(t: Translator, owner: Value, name: str) -> Value:
     if isinstance(owner, View):
         return sequences.attribute(t, owner, name)
+    if isinstance(owner, Tuple) and name in ("shape", "size"):
+        return tuples.shape(owner) if name == "shape" else literal(len(leaves(owner)))
     if isinstance(owner, Number) and name in ("real", "imag"):
         return part(t, owner, name[:2])
     if isinstance(owner, Number) and name in ("conjugate", "conj"):
@@ -205,40 +207,13 @@ def select(t: Translator, view: View, key: ast.expr) -> View:
     return arrays.select(t.program, view, keys)
 
 
-def _item(t: Translator, held: Tuple, key: ast.expr) -> Value:
-    program, items = t.program, held.items
-    if isinstance(key, ast.Slice):
-        parts = (
-            t.value(each) if each else None for each in (key.lower, key.upper, key.step)
-        )
-        bounds = [integer(each, "a bound") if each else None for each in parts]
-        if any(bound and not bound.is_constant for bound in bounds):
-            raise Refusal("a slice of a tuple needs constant bounds")
-        start, stop, step = (bound.constant if bound else None for bound in bounds)
-        return Tuple(items[start:stop:step])
-    index = integer(t.value(key), "a subscript")
-    first, last = literal(-len(items)), literal(len(items) - 1)
-    index = bounded(program, index, first, last, IndexError, "tuple index out of range")
-    if index.is_constant:
-        return items[index.low]
-    index = binary(program, "%", index, literal(len(items)))
-    result = items[-1]
-    for position in reversed(range(len(items) - 1)):
-        test = compare(program, "==", index, literal(position))
-        pairs = zip(leaves(items[position]), leaves(result), strict=True)
-        result = with_leaves(
-            result, [choose(program, test, number(a), number(b)) for a, b in pairs]
-        )
-    return result
-
-
 def _subscript(t: Translator, node: ast.Subscript) -> Value:
     owner = t.value(node.value)
     if isinstance(owner, View):
         found = select(t, owner, node.slice)
         return found if found.shape else arrays.load(t.program, found)
     if isinstance(owner, Tuple):
-        return _item(t, owner, node.slice)
+        return tuples.subscript(t, owner, node.slice)
     if isinstance(owner, Static) and isinstance(owner.object, dict):
         key = t.value(node.slice)
         held = key.object if isinstance(key, Static) else number(key).constant
@@ -258,7 +233,8 @@ def _unknown(function: Any) -> Refusal:
     return Refusal(f"{name}() has no translation; {advice}")
 
 
-def call(t: Translator, node: ast.Call) -> Value:
+def call(t: Translator, node: ast.Call, evaluate: Callable[[ast.expr], Value]) -> Value:
+    is_alone = node is t.alone
     callee = t.value(node.func)
     if not isinstance(callee, Static):
         raise Refusal(f"this is {describe(callee)}, and cannot be called")
@@ -270,12 +246,12 @@ def call(t: Translator, node: ast.Call) -> Value:
             # Nothing can tell a list that is only folded from a generator.
             arguments: list[Value] = [Static(folds.Generator(terms, t.scope))]
         case _:
-            arguments = t.values(node.args)
+            arguments = t.values(node.args, evaluate)
     if any(keyword.arg is None for keyword in node.keywords):
         raise Refusal("** has no translation in a call; name each argument")
     named = {str(keyword.arg): t.value(keyword.value) for keyword in node.keywords}
     if helpers.is_helper(function):
-        return helpers.call(t, function, arguments, named)
+        return helpers.call(t, function, arguments, named, is_alone)
     if isinstance(function, Method):
         translation = function.call
     elif getattr(function, "__hash__", None) and function in FUNCTIONS:
@@ -287,6 +263,14 @@ def call(t: Translator, node: ast.Call) -> Value:
     except TypeError as error:
         raise Refusal(f"in a kernel, this call is not supported: {error}") from None
     return translation(*arguments, **named)
+
+
+def iterable(t: Translator, node: ast.expr) -> Value:
+    """What a `for` runs over, with its bounds computed before its body can run."""
+    makers = range, reversed, enumerate, zip, lang.unrolled, lang.parallel
+    if isinstance(node, ast.Call) and t.value(node.func) in map(Static, makers):
+        return call(t, node, t.iterable)
+    return t.named("bound", t.value(node))
 
 
 def closure(t: Translator, node: Definition) -> Value:
@@ -334,7 +318,7 @@ def translate(t: Translator, node: ast.expr) -> Value:
         case ast.Subscript():
             return _subscript(t, node)
         case ast.Call():
-            return call(t, node)
+            return call(t, node, t.value)
         case ast.Lambda():
             return closure(t, node)
         case ast.GeneratorExp():

@@ -36,6 +36,10 @@ from .values import (
 if TYPE_CHECKING:
     from .translator import Translator
 
+# The copies of a body that loops of constant count may be written out as. More give
+# larger stencils narrow integers, and take longer to translate.
+_MOST_COPIES = 25
+
 
 @dataclass(frozen=True)
 class _Kind:
@@ -195,10 +199,12 @@ def _over_items(t: Translator, node: Loop, items: tuple[Value, ...]) -> None:
         body = t.cached(
             node, lambda: [ast.copy_location(ast.If(going, body, []), node)]
         )
+    outer, t.copies = t.copies, t.copies * len(items)
     for position, item in enumerate(items):
         with t.instance(node, position):
             t.bind(node.target, item)
             t.block(body)
+    t.copies = outer
     if node.flag:
         _forget_target(t, node)
 
@@ -323,10 +329,27 @@ def _parallel(t: Translator, node: Loop, loop: Parallel) -> None:
     t.leave_parallel(f"dspk.parallel ({', '.join(axes)}){where} {{", lines)
 
 
+def _is_worth_writing_out(t: Translator, node: Loop, steps: Steps) -> bool:
+    """A short sum of integers then keeps its bounds, and so a narrow type."""
+    count = steps.count.constant
+    if not count or not 0 < count * t.copies <= _MOST_COPIES or node.flag:
+        return False
+    key = t.key(node, "<written out>")
+    for name in assigned(node.body):
+        _, kinds = t.program.learned.get(t.key(node, name)) or (None, [])
+        if any(kind.like.type == INT and kind.growths > 1 for kind in kinds):
+            t.program.learn(key, True)
+    return key in t.program.learned and not t.has_teams
+
+
 def translate_for(t: Translator, node: Loop) -> None:
-    over = t.value(node.iter)
+    over = t.iterable(node.iter)
     if isinstance(over, Static) and isinstance(over.object, Parallel):
         return _parallel(t, node, over.object)
     if isinstance(over, Tuple):
-        return _over_items(t, node, items_of(t.program, t.named("items", over)))
-    _ordered(t, node, steps_of(t.program, over))
+        return _over_items(t, node, items_of(t.program, t.named("item", over)))
+    steps = steps_of(t.program, over)
+    if _is_worth_writing_out(t, node, steps):
+        _over_items(t, node, items_of(t.program, steps))
+        return _forget_target(t, node)
+    _ordered(t, node, steps)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -30,6 +31,7 @@ from .values import (
     Static,
     Steps,
     Tuple,
+    Type,
     Value,
     View,
     leaves,
@@ -91,7 +93,8 @@ def simple_fold(value: Value) -> str | None:
 class Fold:
     """How terms are combined, and in which types."""
 
-    def __init__(self, t: Translator, fold: Value | str) -> None:
+    def __init__(self, t: Translator, fold: Value | str, most_terms: int) -> None:
+        self._most_terms = most_terms
         self._t = t
         self._function = fold
         self.name = fold if isinstance(fold, str) else simple_fold(fold) or ""
@@ -113,13 +116,17 @@ class Fold:
         assert isinstance(prepared, Tuple)
         return replace(prepared, text=helpers.converted(self._t.program, term, new))
 
-    @staticmethod
-    def _summed(term: Number) -> Number:
+    def _summed(self, term: Number) -> Number:
         if term.type.is_float:
             return typed(term, term.type)
         term = integer(term, "")
         if term.type.weak or term.type.scalar[1:] in ("8", "16"):
-            return typed(term, INT)
+            if max(-term.low, term.high) * self._most_terms >= 2**31:
+                return typed(term, INT)
+            narrow = Type("i32", weak=True)
+            return replace(
+                typed(term, narrow), text=f"i32({term.text})", binds=Binds.ATOM
+            )
         # The dialect keeps this type only where the term names it.
         return replace(term, text=f"{term.type}({term.text})", binds=Binds.ATOM)
 
@@ -159,10 +166,9 @@ class Fold:
 
         def result(like: Number) -> Number:
             low, high = like.type.range
-            if self.name == "add" and like.type == INT:
-                # It stays so far from the limits unless the terms are huge.
-                low = max(min(like.low, 0) * LONGEST, low)
-                high = min(max(like.high, 0) * LONGEST, high)
+            if self.name == "add" and like.type.is_integer and like.type.weak:
+                low = max(min(like.low, 0) * self._most_terms, low)
+                high = min(max(like.high, 0) * self._most_terms, high)
             elif self.name in ("min", "max") and not may_be_empty:
                 low, high = like.low, like.high
             return program.unknown(Number(text, like.type, binds, low=low, high=high))
@@ -207,7 +213,7 @@ def reduction(
     mapped: Callable[[Value], Value] = lambda term: term,
 ) -> Reduction:
     """The fold of a generator, or of what a loop could run over."""
-    program, fold = t.program, Fold(t, by)
+    program = t.program
     generator = terms.object if isinstance(terms, Static) else None
     node = generator.node if isinstance(generator, Generator) else None
     levels: list[_Level] = []
@@ -242,6 +248,9 @@ def reduction(
                 else:
                     level.filter = condition
                 stack.enter_context(program.given(condition))
+        fold = Fold(
+            t, by, math.prod(min(max(each.count.high, 0), LONGEST) for each in every)
+        )
         term = fold.prepare(mapped(t.value(node.elt) if node else term))
         assert not lines
 
@@ -307,7 +316,7 @@ def scan(t: Translator, word: str, by: Value, terms: list[Value]) -> Value:
             f"{word}() must stand directly in a team of one axis, which is a "
             "parallel() inside another"
         )
-    fold = Fold(t, by)
+    fold = Fold(t, by, LONGEST)
     term = fold.prepare(terms[0] if len(terms) == 1 else Tuple(tuple(terms)))
     text = f"{word}({fold.name}, {listed(term)})"
     return fold.results(text, term, Binds.ATOM, may_be_empty=word != "scan")

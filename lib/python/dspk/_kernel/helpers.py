@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import functools
+from collections.abc import Callable
 from dataclasses import replace
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -137,7 +138,7 @@ def _expand(
     statements, last = body_of(node)
     with program.apart() as lines, t.inside(scope), t.instance(caller.node, id(node)):
         t.block(statements)
-        result = t.value(last) if last else Static(None)
+        result = t.value_alone(last) if last else Static(None)
     program.place = caller
     return lines, result
 
@@ -164,38 +165,34 @@ def _name(closure: Closure) -> str:
     return getattr(closure.place.node, "name", "lambda")
 
 
-def call(
-    t: Translator, function: Any, arguments: list[Value], named: dict[str, Value]
+def outlined(
+    t: Translator,
+    name: str,
+    arguments: dict[str, Value],
+    expand: Callable[[dict[str, Value]], tuple[list[Line], Value]],
 ) -> Value:
+    """The call of a new function, whose lines and result `expand` gives."""
     program = t.program
-    closure = _closure(t, function)
     passed: dict[str, str] = {}
 
     def parameter(name: str, value: Value) -> Value:
         """What costs something to compute is passed, and computed once."""
+        if isinstance(value, Tuple) and value.text:
+            new = [_as(program.new_name(name), number(v)) for v in leaves(value)]
+            passed[", ".join(each.text for each in new)] = value.text
+            return with_leaves(value, new)
         if isinstance(value, Tuple):
-            new = [program.new_name(name) for _ in leaves(value)] if value.text else []
-            if value.text:
-                passed[", ".join(new)] = value.text
-                pairs = zip(leaves(value), new, strict=True)
-                return with_leaves(
-                    value, [replace(number(v), text=n) for v, n in pairs]
-                )
             return Tuple(tuple(parameter(name, item) for item in value.items))
         if isinstance(value, View):
             return t.map_view(value, functools.partial(parameter, name))
-        if not isinstance(value, Number) or t.is_settled(value):
-            return value
-        if value.depends < Depends.DATA:
+        if t.is_settled(value) or number(value).depends < Depends.DATA:
             return value
         text = program.new_name(name)
-        passed[text] = value.text
-        return replace(value, text=text, binds=Binds.ATOM)
+        passed[text] = number(value).text
+        return _as(text, number(value))
 
     visible = set(program.names)
-    given = _match(closure, arguments, named)
-    given = {name: parameter(name, value) for name, value in given.items()}
-    lines, result = _expand(t, closure, given)
+    lines, result = expand({n: parameter(n, value) for n, value in arguments.items()})
     program.names = visible
     if not lines and not passed and _is_cheap(result):
         return result
@@ -208,23 +205,46 @@ def call(
     yielded = ", ".join(typed(v, v.type).text for v in values)
     if isinstance(result, Tuple) and result.text:
         yielded = result.text
+    # What it uses of the names around the call is passed under the same names.
     used = names_in([*lines, Line(yielded, program.place)])
-    passed |= {
-        f"%{name}": f"%{name}" for name in used if name in visible | program.everywhere
-    }
-    text = _text(f"({', '.join(passed)})", lines, yielded, program.place)
-    text_of_call = (
-        f"{program.define(_name(closure), text)}({', '.join(passed.values())})"
-    )
+    around = visible | program.everywhere
+    passed |= {f"%{each}": f"%{each}" for each in used if each in around}
+    definition = _text(f"({', '.join(passed)})", lines, yielded, program.place)
+    text = f"{program.define(name, definition)}({', '.join(passed.values())})"
     if is_none:
-        return Static(Effect(text_of_call))
-    called = [
-        replace(
-            v, text=text_of_call, binds=Binds.ATOM, depends=Depends.DATA, constant=None
-        )
-        for v in values
-    ]
-    return together(program, text_of_call, with_leaves(result, called))
+        return Static(Effect(text))
+    return together(program, text, with_leaves(result, [_as(text, v) for v in values]))
+
+
+def _as(text: str, value: Number) -> Number:
+    """The same number, as a name or a call gives it."""
+    return replace(
+        value,
+        text=text,
+        binds=Binds.ATOM,
+        depends=Depends.DATA,
+        constant=None,
+        rounded=None,
+    )
+
+
+def call(
+    t: Translator,
+    function: Any,
+    arguments: list[Value],
+    named: dict[str, Value],
+    is_alone: bool,
+) -> Value:
+    program = t.program
+    closure = _closure(t, function)
+    stores = len(program.stores)
+    given = _match(closure, arguments, named)
+    result = outlined(t, _name(closure), given, functools.partial(_expand, t, closure))
+    writes = any(array.text[1:] in program.names for array in program.stores[stores:])
+    if writes and not is_alone:
+        # Elsewhere its text might be repeated, or moved past a load.
+        raise Refusal("this helper stores to an array; call it alone, as in v = f(...)")
+    return result
 
 
 class Effect(str):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .facts import MOST_TERMS, Cases, Facts, Form, impossible
 from .prelude import PRELUDE
 from .source import Place, Refusal
-from .values import INDEX, LONGEST, Binds, Depends, Number, Type
+from .values import INDEX, LONGEST, Array, Binds, Depends, Number, Type
 
 FAULT = "dspk_fault"
 # Code after a branch that sometimes jumps is written once for each side, and a loop
@@ -80,6 +80,8 @@ class Program:
         self.real = self.result_float = Type("f64")
         self.lines: list[Line] = []
         self.functions: dict[str, list[Line]] = {}
+        # The array of each store and accumulation so far.
+        self.stores: list[Array] = []
         self.faults: list[Fault] = []
         self.requirements: dict[Form, Requirement] = {}
         self.regions: list[Region] = []

@@ -19,6 +19,9 @@ Guard: TypeAlias = tuple[Callable[[], object], object]
 
 # What these hold does not change.
 _STEADY = "builtins", "cmath", "dspk", "dspk.lang", "math", "numpy", "operator"
+# An array of the enclosing scope is written into the kernel if it is no larger. Each
+# element adds to the cost of a subscript that is not constant.
+_MOST_ELEMENTS = 64
 
 
 @dataclass(frozen=True)
@@ -80,13 +83,20 @@ def _holds(read: Callable[[], Any], value: Any) -> bool:
         return False
 
 
+@dataclass(frozen=True)
+class _Kept:
+    held: Any = field(compare=False)
+
+
 def _snapshot(value: Any) -> Any:
     if isinstance(value, tuple | list):
         return [*map(_snapshot, value)]
+    if isinstance(value, np.ndarray) and value.size <= _MOST_ELEMENTS:
+        return value.dtype, value.shape, value.tobytes()
     if isinstance(value, int | float | complex | str | np.generic):
         return type(value), repr(value)
     # With the object, so that its address is not used again.
-    return id(value), [value]
+    return id(value), _Kept(value)
 
 
 class Outside:
@@ -97,8 +107,13 @@ class Outside:
         self.guards: dict[object, Guard] = {}
 
     def constant(self, held: Any) -> Value:
-        if isinstance(held, np.bool_):
-            return literal(bool(held))
+        if isinstance(held, np.bool_ | np.int64):
+            return literal(held.item())
+        if type(held) is np.ndarray and held.size <= _MOST_ELEMENTS:
+            is_exact = held.dtype.kind in "iu" and held.dtype.char not in "ILQ"
+            return self.constant(
+                held.tolist() if is_exact else [*held] if held.ndim else held[()]
+            )
         if isinstance(held, np.number):
             return convert(self._program, literal(held.item()), Type.of(held.dtype))
         if isinstance(held, int | float | complex):
@@ -106,7 +121,10 @@ class Outside:
         if isinstance(held, tuple | list) and not hasattr(held, "_fields"):
             return Tuple(tuple(map(self.constant, held)))
         if hasattr(held, "__dlpack__") and not isinstance(held, type):
-            raise Refusal("an array must be one of the kernel's parameters")
+            raise Refusal(
+                "make this array one of the kernel's parameters; only NumPy's, of up "
+                f"to {_MOST_ELEMENTS} elements, can come from the enclosing scope"
+            )
         return Static(held)
 
     def watch(self, key: object, read: Callable[[], Any]) -> Any:
@@ -117,7 +135,7 @@ class Outside:
 
     def watch_identity(self, key: object, read: Callable[[], Any]) -> Any:
         held = read()
-        if isinstance(held, tuple | list):
+        if isinstance(held, tuple | list | np.ndarray):
             return self.watch(key, read)
         self.guards[key] = read, held
         return held

@@ -53,7 +53,7 @@ def _make_scratch(t: Translator, name: str, scratch: sequences.Scratch) -> View:
     view = View.of(Array(name, text, scratch.shape, "scratch", type, key, depth))
     shape = ", ".join(length.text for length in scratch.shape)
     program.write(f"{text} = dspk.scratch {t.stored_type(type)}[{shape}]")
-    t.note_effect()
+    t.has_scratch = True
     if scratch.fill is None:
         return view
 
@@ -100,13 +100,19 @@ def bind(t: Translator, target: ast.expr, value: Value, inline: bool) -> None:
                 bind(t, each, item, inline)
         case ast.Subscript() if not inline:
             arrays.store(t.program, t.element(target), value)
-            t.note_effect()
         case _:
             raise Refusal("a kernel assigns to names and to elements, as in y[i] = v")
 
 
+def _alone(t: Translator, node: ast.expr) -> Value:
+    """If it is the call of a helper that stores, that happens here and once."""
+    stores = len(t.program.stores)
+    value = t.value_alone(node)
+    return t.named("result", value) if len(t.program.stores) > stores else value
+
+
 def _assign(t: Translator, targets: list[ast.expr], source: ast.expr) -> None:
-    value = t.value(source)
+    value = _alone(t, source)
     for target in targets:
         if (
             isinstance(target, ast.Subscript)
@@ -128,11 +134,9 @@ def _update(t: Translator, node: ast.AugAssign) -> None:
         if not isinstance(node.target, ast.Name):
             raise Refusal("a kernel assigns to names and to elements, as in y[i] += v")
         old = t.look_up(node.target.id)
-        return t.bind(
-            node.target, expressions.operate(t, node.op, old, t.value(node.value))
-        )
+        new = expressions.operate(t, node.op, old, _alone(t, node.value))
+        return t.bind(node.target, new)
 
-    t.note_effect()
     element = t.element(node.target)
     is_sum = isinstance(node.op, ast.Add | ast.Sub)
     if is_sum and element.array.access != "in" and arrays.is_shared(program, element):
@@ -155,9 +159,8 @@ def _evaluate(t: Translator, node: ast.expr) -> None:
     if isinstance(node, ast.Constant):
         return
     if isinstance(node, ast.Call) and t.value(node.func) == Static(lang.accumulate):
-        t.note_effect()
         return sequences.accumulate(t, node)
-    value = t.value(node)
+    value = t.value_alone(node)
     if isinstance(value, Static) and isinstance(value.object, helpers.Effect):
         t.program.write(value.object)
     elif not isinstance(node, ast.Call):

@@ -264,7 +264,7 @@ class _Pass:
             raise Refusal("a kernel returns nothing; store its results in Out arrays")
         t.block(statements)
         for p in self._parameters:
-            if p.access == "out" and not self._arrays[p.name].is_written:
+            if p.access == "out" and self._arrays[p.name] not in program.stores:
                 program.place = p.place
                 raise Refusal(
                     f"nothing is stored in '{p.name}'; write {p.name}[i] = ..."

@@ -39,10 +39,14 @@ class Translator:
         self.outside = Outside(program)
         # The tunables that the kernel uses, with their names and values.
         self.tunables: dict[int, tuple[lang.Tunable, Number]] = {}
+        self.alone: ast.expr | None = None
+        # How many times the loops that are written out repeat what is translated.
+        self.copies = 1
         self._real = real
         self._path: tuple[object, ...] = ()
-        self._has_effects = False
+        self.has_scratch = False
         self._has_ended = False
+        self._is_quadratic = False
 
     # Syntax.
 
@@ -58,13 +62,25 @@ class Translator:
         with self.at(node):
             return expressions.translate(self, node)
 
-    def values(self, nodes: list[ast.expr]) -> list[Value]:
+    def value_alone(self, node: ast.expr) -> Value:
+        """Of an expression that is evaluated exactly once, and may have effects."""
+        self.alone = node
+        return self.value(node)
+
+    def iterable(self, node: ast.expr) -> Value:
+        with self.at(node):
+            return expressions.iterable(self, node)
+
+    def values(
+        self, nodes: list[ast.expr], evaluate: Callable[[ast.expr], Value] | None = None
+    ) -> list[Value]:
+        evaluate = evaluate or self.value
         found: list[Value] = []
         for node in nodes:
             if isinstance(node, ast.Starred):
-                found += items_of(self.program, self.value(node.value))
+                found += items_of(self.program, evaluate(node.value))
             else:
-                found.append(self.value(node))
+                found.append(evaluate(node))
         return found
 
     def condition(self, node: ast.expr) -> Number:
@@ -218,9 +234,6 @@ class Translator:
     def has_teams(self) -> bool:
         return "teams" in self.program.learned
 
-    def note_effect(self) -> None:
-        self._has_effects |= not self.program.parallels
-
     def enter_parallel(self, loop: Parallel) -> None:
         program = self.program
         if len(program.parallels) > 1:
@@ -235,7 +248,7 @@ class Translator:
                 "a kernel's parallel() cannot stand in a loop or an `if`; put those "
                 "inside it, or call the kernel from a loop"
             )
-        if self._has_effects:
+        if program.stores or self.has_scratch:
             raise Refusal(
                 "what stands before parallel() runs in every iteration, so it cannot "
                 "store or make scratch; move that inside, or into a kernel of its own"
@@ -246,10 +259,23 @@ class Translator:
                 "may need, with an `if` inside"
             )
 
+        before = {symbol for last in program.lasts.values() for symbol in last.symbols}
+        self._is_quadratic = any(before & axis.count.form.symbols for axis in loop.axes)
+
     def leave_parallel(self, head: str, body: list[Line]) -> None:
         program = self.program
         self._has_ended = not program.parallels
-        if self._has_ended and FAULT in names_in(program.lines):
+        if self._has_ended and self._is_quadratic:
+            # A mean that each iteration computed anew would take quadratic time.
+            if self.has_teams:
+                raise Refusal(
+                    "the loop or the fold before this would run again in each "
+                    "iteration; give it a kernel of its own, and pass the result"
+                )
+            program.nest(head, body)
+            head = f"dspk.parallel ({program.new_name('once', 'once')} < 1) {{"
+            body, program.lines = program.lines, []
+        elif self._has_ended and FAULT in names_in(program.lines):
             # Only the loop may report a fault. These run in each iteration anyway.
             body[:0] = program.lines
             program.lines.clear()

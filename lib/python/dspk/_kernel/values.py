@@ -201,7 +201,6 @@ class Array:
     key: object = None
     # The regions around its definition.
     depth: int = 0
-    is_written: bool = False
     is_filled: bool = False
     is_read_first: bool = False
 
