@@ -55,7 +55,7 @@ configure_file(Library.cpp.in Library.cpp @ONLY)
 
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
-  cluster/*.cpp drawing/*.cpp fft/*.cpp linalg/*.cpp pipeline/*.cpp
+  arrays/*.cpp cluster/*.cpp drawing/*.cpp fft/*.cpp linalg/*.cpp pipeline/*.cpp
   primitives/*.cpp signal/*.cpp spikes/*.cpp support/*.cpp)
 add_library(dspk_library STATIC
   ${sources}

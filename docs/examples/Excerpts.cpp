@@ -1,6 +1,7 @@
 // The manual's C++, by page. It is compiled so that the pages stay true, and
 // never run; each function's parameters are what its excerpt takes for granted.
 
+#include <dspk/Elementwise.h>
 #include <dspk/Fft.h>
 #include <dspk/Io.h>
 #include <dspk/Pipeline.h>
@@ -14,6 +15,16 @@
 #include <algorithm>
 
 using namespace dspk;
+
+// arrays.md
+
+void blank(Stream &stream, const View &x, const View &means) {
+  using namespace dspk::arrays;
+  dspk::Array scaled = apply(stream, Operation::Multiply, {x, 0.195});
+  apply(stream, Operation::Subtract, {scaled, means}, scaled);
+  dspk::Array isLarge = apply(stream, Operation::Greater, {scaled, 500});
+  assignWhere(stream, isLarge, 0, scaled);
+}
 
 // embedding.md
 

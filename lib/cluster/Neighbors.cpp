@@ -1,10 +1,10 @@
 // Exact nearest neighbours.
 
+#include "dspk/Elementwise.h"
 #include "dspk/Sort.h"
 #include "dspk/Unique.h"
 #include "lib/cluster/Route.h"
 #include "lib/primitives/Rows.h"
-#include "lib/primitives/Unchecked.h"
 #include "lists.dspk.h"
 
 namespace dspk::cluster {
@@ -101,7 +101,8 @@ static void sortEach(Stream &stream, Neighborhoods &found) {
   // How many lists end at or before each entry.
   Array queries = primitives::searchSorted(
       stream, found.offsets,
-      convertIntegers(stream, countUp(stream, found.indices.view().shape()[0]),
+      arrays::convert(stream,
+                      View(countUp(stream, found.indices.view().shape()[0])),
                       ElementType::I64),
       primitives::Side::Right);
   Array order = primitives::argsort(stream, found.indices);

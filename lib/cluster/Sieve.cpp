@@ -3,9 +3,9 @@
 // well enough that few of the next stage pass, however the rows were sorted.
 
 #include "lib/cluster/Sieve.h"
+#include "dspk/Elementwise.h"
 
 #include "lib/primitives/Rows.h"
-#include "lib/primitives/Unchecked.h"
 #include "sieve.dspk.h"
 
 #include <cmath>
@@ -157,9 +157,7 @@ bool Sieve::search(const Points &points, const View &squares,
   if (edges)
     groups = primitives::detail::gatherUnchecked(
         stream, edges->components,
-        primitives::detail::convertIntegers(stream, references.names,
-                                            ElementType::I64),
-        0);
+        arrays::convert(stream, references.names, ElementType::I64), 0);
   Edges given = edges.value_or(Edges{noCores, noCores, groups, groups});
   // What a search does not have stays empty.
   auto part = [](const View &array, int64_t begin, int64_t end) {

@@ -1,5 +1,6 @@
 // A route's searches within a radius.
 
+#include "dspk/Elementwise.h"
 #include "lib/cluster/Route.h"
 #include "lib/primitives/Rows.h"
 #include "lib/primitives/Unchecked.h"
@@ -75,11 +76,12 @@ void Route::foldWithin(const Kernel &kernel, double limit, const View &terms,
                        const View &totals, double enough) const {
   Launcher launcher(stream, *this, references, limit);
   Array sorted =
-      chosen ? gatherUnchecked(stream, terms,
-                               convertIntegers(stream, chosen->leaves.names,
-                                               ElementType::I64),
-                               0)
-             : Array();
+      chosen
+          ? gatherUnchecked(stream, terms,
+                            arrays::convert(stream, View(chosen->leaves.names),
+                                            ElementType::I64),
+                            0)
+          : Array();
   Argument most =
       totals.type() == ElementType::I32
           ? Argument("enough",
@@ -119,7 +121,7 @@ Neighborhoods Route::findWithin(double limit) const {
         next(stream, ElementType::I64, {ordered.count + 1});
   auto offsetsFor = [&](int64_t begin, int64_t end) {
     return offsetsOf(stream,
-                     convertIntegers(stream, counts.view().slice(0, begin, end),
+                     arrays::convert(stream, counts.view().slice(0, begin, end),
                                      ElementType::I64));
   };
 

@@ -1,5 +1,6 @@
 #include "dspk/Histogram.h"
 
+#include "dspk/Elementwise.h"
 #include "dspk/Reduce.h"
 #include "dspk/Scan.h"
 #include "histogram.dspk.h"
@@ -90,7 +91,7 @@ void withWideKeys(Stream &stream, const View &x, const Use &use) {
   using enum ElementType;
   if (x.type() == I32 || x.type() == I64)
     return use(x);
-  use(convertIntegers(stream, x, I64));
+  use(arrays::convert(stream, x, I64));
 }
 
 void checkWeights(std::string_view call, const View &x, const View &weights) {

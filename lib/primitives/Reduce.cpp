@@ -1,9 +1,9 @@
 #include "dspk/Reduce.h"
 
+#include "dspk/Elementwise.h"
 #include "extremes.dspk.h"
 #include "lib/primitives/Folding.h"
 #include "lib/primitives/Rows.h"
-#include "lib/primitives/Unchecked.h"
 #include "lib/support/Arrange.h"
 #include "lib/support/Transfers.h"
 #include "moments.dspk.h"
@@ -103,7 +103,7 @@ void findSums(Stream &stream, const Slices &slices, const View &y) {
     return sumIntegers(stream, slices, y);
   Array wide = allocateResults(stream, ElementType::I64, slices);
   sumIntegers(stream, slices, wide);
-  copyFromFlat(stream, convertIntegers(stream, flat(wide), y.type()), wide, y);
+  copyFromFlat(stream, arrays::convert(stream, flat(wide), y.type()), wide, y);
 }
 
 /// The squares that a core adds in a chain. More leave fewer partial results,
@@ -121,7 +121,7 @@ enum class Moment : uint8_t { State, Count, Mean, Variance, Deviation };
 Array toDoubles(Stream &stream, const View &x) {
   Array dense(stream, x.type(), x.shape(), dspk::detail::denseStridesLike(x));
   stream.copy(x, dense);
-  return convertIntegers(stream, flat(dense), ElementType::F64);
+  return arrays::convert(stream, flat(dense), ElementType::F64);
 }
 
 void findMoments(Stream &stream, Slices slices, Moment moment, double ddof,

@@ -20,9 +20,6 @@ Array countValues(Stream &stream, const View &x, int64_t bins);
 /// Zero, and then the prefix sums of an I64 vector.
 Array offsetsOf(Stream &stream, const View &counts);
 
-/// A vector of integers as any real type, or of U64 as F64. Integers wrap.
-Array convertIntegers(Stream &stream, const View &x, ElementType type);
-
 } // namespace dspk::primitives::detail
 
 #endif // DSPK_LIB_PRIMITIVES_UNCHECKED_H

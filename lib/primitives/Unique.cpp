@@ -1,6 +1,7 @@
 #include "dspk/Unique.h"
 
 #include "dspk/Compact.h"
+#include "dspk/Elementwise.h"
 #include "dspk/Scan.h"
 #include "dspk/Sort.h"
 #include "integers.dspk.h"
@@ -25,7 +26,7 @@ class Widened {
 public:
   Widened(Stream &stream, const View &x, size_t bytes) : values(x) {
     if (sizeOf(x.type()) < bytes && !x.empty()) {
-      storage = convertIntegers(stream, x, ElementType::I32);
+      storage = arrays::convert(stream, x, ElementType::I32);
       values = storage;
     }
   }
@@ -99,7 +100,7 @@ std::optional<Unique> tryCounting(Stream &stream, const View &x,
   Array counts = countValues(stream, keys, bins);
   Array present = findAbove(stream, counts, int64_t{0});
   Unique result{
-      convertIntegers(stream, shifted(stream, present, least), x.type())};
+      arrays::convert(stream, shifted(stream, present, least), x.type())};
   if (options.counts)
     result.counts = gatherUnchecked(stream, counts, present, 0);
   if (options.inverse) {
@@ -146,7 +147,7 @@ Unique unique(Stream &stream, const View &x, const UniqueOptions &options) {
     starts = find(stream, heads);
     result.values = gatherUnchecked(stream, sorted, starts, 0);
     if (sorted.view().type() != x.type())
-      result.values = convertIntegers(stream, result.values, x.type());
+      result.values = arrays::convert(stream, result.values, x.type());
   } else {
     Array order = length == 0
                       ? Array(stream, ElementType::I64, {0})
@@ -162,7 +163,7 @@ Unique unique(Stream &stream, const View &x, const UniqueOptions &options) {
     if (options.inverse && length > 0)
       kernels::scatterRuns(
           stream,
-          prefixSum(stream, convertIntegers(stream, heads, ElementType::I64)),
+          prefixSum(stream, arrays::convert(stream, heads, ElementType::I64)),
           order, *result.inverse);
   }
   if (options.counts)

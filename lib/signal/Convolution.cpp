@@ -1,10 +1,10 @@
 // Choosing how to compute a convolution of any rank.
 
 #include "lib/signal/Convolution.h"
+#include "dspk/Elementwise.h"
 
 #include "convolve.dspk.h"
 #include "dspk/Reduce.h"
-#include "lib/primitives/Unchecked.h"
 #include "lib/signal/Costs.h"
 #include "lib/signal/Precision.h"
 #include "lib/signal/Samples.h"
@@ -218,9 +218,9 @@ bool isSmall(Stream &stream, const Convolution &whole) {
 void convolveAsFloats(Stream &stream, std::string_view call,
                       const Convolution &whole) {
   auto asFloats = [&](const View &array) {
-    return primitives::detail::convertIntegers(
-        stream, flatten(Placed(stream, array, array.type()).view()),
-        ElementType::F64);
+    return arrays::convert(stream,
+                           flatten(Placed(stream, array, array.type()).view()),
+                           ElementType::F64);
   };
   Array x = asFloats(whole.x), taps = asFloats(whole.taps);
   Array sums(stream, ElementType::F64, whole.y.shape()),

@@ -1,10 +1,10 @@
 // A box slides along the axis where it is longest. The other axes of the padded
 // array are taken as one, in which the box is a list of offsets.
 
+#include "dspk/Elementwise.h"
 #include "dspk/Moving.h"
 
 #include "lib/primitives/Rows.h"
-#include "lib/primitives/Unchecked.h"
 #include "lib/signal/MovingMedian.h"
 #include "lib/signal/Samples.h"
 #include "moving_median.dspk.h"
@@ -85,7 +85,7 @@ Array convertIntegers(Stream &stream, const View &x, ElementType type) {
         least < (x.type() == ElementType::U64 ? 0 : -kLargestExact))
       reject("medianFilter: 'x' holds an integer beyond 2^53");
   }
-  return primitives::detail::convertIntegers(stream, flat, type);
+  return arrays::convert(stream, flat, type);
 }
 
 } // namespace

@@ -197,7 +197,7 @@ def test_out_is_filled_wherever_it_lies(check, device, rng):
     [
         (lambda a: a[3], IndexError, "index 3"),
         (lambda a: a[0, 0, 0], IndexError, "too many"),
-        (lambda a: a[[0, 1]], IndexError, "integers, slices"),
+        (lambda a: a[[0], [1]], IndexError, "integers, slices"),
         (lambda a: a[True], IndexError, "integers, slices"),
         (lambda a: a[::0], ValueError, "zero"),
         (lambda a: a.reshape(5, -1), ValueError, "cannot take"),

@@ -19,7 +19,15 @@ CASES = 4
 
 # The public calls that compute nothing on data, by the reason.
 WITHOUT_DATA = {
-    "makes or holds arrays": "Array asarray empty zeros",
+    "makes or holds arrays": """
+        Array asarray empty empty_like full full_like ones ones_like zeros
+        zeros_like""",
+    "gives a view": """
+        broadcast_arrays broadcast_to expand_dims flip imag matrix_transpose moveaxis
+        permute_dims real reshape squeeze""",
+    "concerns types": """
+        can_cast complex64 complex128 finfo float32 float64 iinfo int8 int16 int32
+        int64 isdtype result_type uint8 uint16 uint32 uint64""",
     "concerns devices and settings": """
         DeviceInfo Event devices set_thread_limit set_tuning_mode synchronize
         thread_limit trim_memory tuning_mode""",
@@ -51,9 +59,10 @@ def public_calls():
 
 
 def test_every_public_call_has_a_generator():
+    calls = {*public_calls(), "abs", "all", "any", "pow", "round"}
     exempt = {name for names in WITHOUT_DATA.values() for name in names.split()}
     assert not exempt & GENERATORS.keys()
-    assert set(public_calls()) - GENERATORS.keys() == exempt
+    assert calls - GENERATORS.keys() == exempt
 
 
 @pytest.mark.filterwarnings("ignore::dspk.cluster.ConvergenceWarning")

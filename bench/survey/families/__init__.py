@@ -31,6 +31,7 @@ FAMILIES = {
     "spectra": Family(3, 3, 1),
     "fft": Family(1.5, 0.9, 0.7, cpu_peer="SciPy"),
     "reductions": Family(1.5, 1.5, 0.8, copy_share=0.85),
+    "elementwise": Family(1, 1, 0.5, copy_share=0.85),
     "medians": Family(5, 5, 1),
     "sorts": Family(1.2, 1.2, 0.7),
     "linalg": Family(1.1, 1.5, 0.7),

@@ -11,10 +11,12 @@ from . import accel
 # `python -m dspk.accel` leaves NumPy for the script to import, which may first set its
 # threads. It then discards this hollow package.
 if not accel._is_starting():
-    from . import cluster, fft, lang, linalg, signal, spikes
+    from . import _methods, cluster, fft, lang, linalg, signal, spikes
     from ._arrays import *
     from ._counting import *
     from ._devices import *
+    from ._dtypes import *
+    from ._elementwise import *
     from ._indexing import *
     from ._kernel import kernel as kernel
     from ._native import Array as Array
@@ -24,6 +26,8 @@ if not accel._is_starting():
     from ._pipeline import *
     from ._recording import *
     from ._reduce import *
+    from ._shaping import *
+    from ._truth import *
     from .lang import In as In
     from .lang import InOut as InOut
     from .lang import Out as Out
@@ -33,6 +37,11 @@ if not accel._is_starting():
     from .linalg._covariance import cov as cov
     from .linalg._matmul import matmul as matmul
 
+    __array_api_version__ = _methods.API_VERSIONS[-1]
+
 # For help(). Type checkers follow the imports, and cannot read a computed list.
 if not _typing.TYPE_CHECKING:
-    __all__ = [name for name in dir() if name[0] != "_" or name == "__version__"]
+    # `from dspk import *` leaves these of Python's own alone.
+    _BUILTINS = ("abs", "all", "any", "bool", "pow", "round")
+    __all__ = [name for name in dir() if name[0] != "_" and name not in _BUILTINS]
+    __all__.append("__version__")

@@ -9,22 +9,52 @@ from numpy.typing import DTypeLike, NDArray
 
 from . import _native
 from ._call import ArrayLike, convert
+from ._computing import assign
 from ._devices import choose_stream
 from ._exchange import dlpack, dlpack_device, wrap
 from ._native import Array
-from ._operators import without_operators
 
-__all__ = ["asarray", "empty", "zeros"]
+__all__ = [
+    "asarray",
+    "empty",
+    "empty_like",
+    "full",
+    "full_like",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
 
 
 def asarray(
-    a: ArrayLike, dtype: DTypeLike | None = None, device: str | None = None
+    a: ArrayLike,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+    *,
+    copy: bool | None = None,
 ) -> Array:
-    """`a` as a dspk.Array, sharing its memory unless the type or device differs."""
-    array, exporter = wrap(a)
+    """`a` as a dspk.Array, sharing its memory unless the type or device differs.
+
+    With copy=True it never shares, and with copy=False it raises if it cannot.
+    """
+    if isinstance(a, list | tuple | int | float | complex) and dtype is not None:
+        # NumPy then checks that each number fits.
+        a = np.asarray(a, dtype)
+    source, exporter = wrap(a)
+    array = _converted_and_placed(source, dtype, device, exporter is not None)
+    is_shared = (array.device, array._address) == (source.device, source._address)
+    if copy is False and array.size and not is_shared:
+        raise ValueError("the array must be copied to change its type or its device")
+    return array.copy() if copy and is_shared else array
+
+
+def _converted_and_placed(
+    array: Array, dtype: DTypeLike | None, device: str | None, is_foreign: bool
+) -> Array:
     if dtype is not None and array.dtype != dtype:
         array = convert(array, dtype)
-    if device is None and (exporter is None or array.device != "cpu"):
+    if device is None and (not is_foreign or array.device != "cpu"):
         return array
     stream = choose_stream(device)
     if stream.device != array.device:
@@ -51,7 +81,63 @@ def zeros(
     return array
 
 
-# The special methods of dspk.Array.
+def full(
+    shape: int | Sequence[int],
+    fill_value: complex,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+) -> Array:
+    """An array of one value in C order. By default it has the value's type."""
+    array = empty(shape, wrap(fill_value)[0].dtype if dtype is None else dtype, device)
+    assign(array, fill_value)
+    return array
+
+
+def ones(
+    shape: int | Sequence[int], dtype: DTypeLike = float, device: str | None = None
+) -> Array:
+    """An array of ones in C order."""
+    return full(shape, 1, np.dtype(dtype), device)
+
+
+def empty_like(
+    x: ArrayLike, /, dtype: DTypeLike | None = None, device: str | None = None
+) -> Array:
+    """An uninitialised array in C order, by default of x's type and on its device."""
+    model = wrap(x)[0]
+    return empty(
+        model.shape, model.dtype if dtype is None else dtype, device or model.device
+    )
+
+
+def full_like(
+    x: ArrayLike,
+    /,
+    fill_value: complex,
+    dtype: DTypeLike | None = None,
+    device: str | None = None,
+) -> Array:
+    """As empty_like, but filled with one value."""
+    array = empty_like(x, dtype, device)
+    assign(array, fill_value)
+    return array
+
+
+def zeros_like(
+    x: ArrayLike, /, dtype: DTypeLike | None = None, device: str | None = None
+) -> Array:
+    """As empty_like, but filled with zeros."""
+    return full_like(x, 0, dtype, device)
+
+
+def ones_like(
+    x: ArrayLike, /, dtype: DTypeLike | None = None, device: str | None = None
+) -> Array:
+    """As empty_like, but filled with ones."""
+    return full_like(x, 1, dtype, device)
+
+
+# The special methods that convert a dspk.Array. _methods.py has those that compute.
 
 
 def _as_numpy(
@@ -111,4 +197,3 @@ for _name, _method in {
     "repr": _describe,
 }.items():
     setattr(Array, f"__{_name}__", _method)
-without_operators("x.numpy()")(Array)

@@ -7,6 +7,7 @@ def scale(x: ArrayLike, factor: float, *, device: str | None = None) -> Any:
     return call.result(_native.scale(call.stream, data, factor))
 """
 
+import warnings
 from collections.abc import Collection, Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -15,7 +16,7 @@ import numpy.typing as npt
 
 from . import _native
 from ._devices import HOST, default_stream, stream_of
-from ._exchange import Exporter, from_numpy, to_numpy, wrap
+from ._exchange import Exporter, to_numpy, wrap
 from ._native import Array
 
 
@@ -26,35 +27,15 @@ class SupportsDLPack(Protocol):
 ArrayLike: TypeAlias = npt.ArrayLike | SupportsDLPack
 DType: TypeAlias = np.dtype[Any]
 
-# Host arrays of fewer elements, such as taps, are converted by NumPy. It starts
-# sooner than a kernel, but uses one thread.
-_FEW = 1 << 16
-
 
 def convert(array: Array, dtype: npt.DTypeLike) -> Array:
     """A copy of another type, where the array lies."""
-    stream, target = array._stream, np.dtype(dtype)
-    source = array.dtype
-    as_samples = target.char in "fdFD" and source.char in (
-        "hHifdFD" if target.kind == "c" else "hHifd"
-    )
-    as_integers = np.can_cast(source, np.int64) and target.kind in "iuf"
-    if (
-        not (as_samples or as_integers)
-        or array.size == 0
-        or (array.device == "cpu" and array.size < _FEW)
-    ):
-        return _native.move_to(stream, from_numpy(array.numpy().astype(target)))
-
-    # The result keeps the order of the axes in memory.
-    order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
-    ordered = array.transpose(order)
-    if as_samples:
-        y: Array = _native.empty(stream, ordered.shape, target)
-        _native.arrange(stream, ordered, y)
-    else:
-        y = _native.convert_integers(stream, ordered.reshape(-1), target)
-    return y.reshape(ordered.shape).transpose(np.argsort(order).tolist())
+    target = np.dtype(dtype)
+    if array.dtype.kind == "c" and target.kind in "iuf":
+        message = "Casting complex values to real discards the imaginary part"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=3)
+        array = array.real
+    return _native.astype(array, target if target.isnative else target.newbyteorder())
 
 
 class Call:

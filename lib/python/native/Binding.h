@@ -82,6 +82,9 @@ void define(nb::module_ &module, const char *name, Lambda lambda) {
 
 /// Borrowed, and valid for ever.
 nb::handle dtypeOf(ElementType type);
+nb::handle dtypeOf(arrays::DataType type);
+/// Raises TypeError if dspk has no such arrays.
+arrays::DataType dataTypeFor(nb::handle dtype);
 /// Bool is U8.
 std::optional<ElementType> elementTypeFor(nb::handle dtype);
 

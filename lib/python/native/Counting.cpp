@@ -1,11 +1,10 @@
-// Histograms, distinct elements, jagged rows, and conversions of integers.
+// Histograms, distinct elements and jagged rows.
 
 #include "lib/python/native/Binding.h"
 
 #include "dspk/Histogram.h"
 #include "dspk/Jagged.h"
 #include "dspk/Unique.h"
-#include "lib/primitives/Unchecked.h"
 
 namespace dspk::python {
 
@@ -61,7 +60,6 @@ static const Subject kSubject([](nb::module_ &module) {
     return std::tuple(std::move(values), std::move(columns),
                       std::move(offsets));
   });
-  define(module, "convert_integers", primitives::detail::convertIntegers);
 });
 
 } // namespace dspk::python

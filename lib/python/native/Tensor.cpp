@@ -3,7 +3,6 @@
 
 #include "lib/python/native/Binding.h"
 
-#include "lib/support/Arrange.h"
 #include "runtime/device/Geometry.h"
 #include "runtime/device/StreamState.h"
 #include "runtime/support/Diagnostics.h"
@@ -62,6 +61,10 @@ nb::handle dtypeOf(ElementType type) {
   return dtypes[static_cast<size_t>(type)];
 }
 
+nb::handle dtypeOf(arrays::DataType type) {
+  return type.isBool ? dtypes[kBool] : dtypeOf(type.element);
+}
+
 static std::optional<size_t> findDtype(nb::handle dtype) {
   for (size_t i = 0; i < dtypes.size(); ++i)
     if (dtypes[i].is(dtype))
@@ -85,6 +88,11 @@ static size_t checkDtype(nb::handle dtype) {
     return *index;
   throw nb::type_error(
       fmt::format("dspk has no arrays of {}", nb::str(dtype).c_str()).c_str());
+}
+
+arrays::DataType dataTypeFor(nb::handle dtype) {
+  size_t index = checkDtype(dtype);
+  return {typeAt(index), index == kBool};
 }
 
 //===----------------------------------------------------------------------===//
@@ -134,7 +142,9 @@ static View sliceAxis(const View &view, size_t axis, const nb::slice &slice) {
                                   -step);
 }
 
-static Tensor subscript(const Tensor &self, nb::handle key) {
+/// The view, or nothing if the key holds more than integers, slices, None and
+/// an ellipsis.
+static std::optional<Tensor> subscript(const Tensor &self, nb::handle key) {
   nb::tuple items = nb::isinstance<nb::tuple>(key) ? nb::borrow<nb::tuple>(key)
                                                    : nb::make_tuple(key);
   size_t named = 0;
@@ -160,8 +170,7 @@ static Tensor subscript(const Tensor &self, nb::handle key) {
              nb::try_cast(item, index))
       view = view.select(axis, checkIndex(index, view.shape()[axis], "index"));
     else
-      throw nb::index_error(
-          "a dspk.Array is indexed by integers, slices, None and ...");
+      return std::nullopt;
   }
   return self.with(view);
 }
@@ -223,7 +232,7 @@ static Tensor rowMajorCopy(const Tensor &self) {
   Stream stream = self.stream;
   Tensor copy(stream, Array(stream, self.view.type(), self.view.shape()));
   copy.boolean = self.boolean;
-  detail::copyStrided(stream, self.view, copy.view);
+  arrays::assign(stream, self.view, copy.view);
   return copy;
 }
 
@@ -426,7 +435,15 @@ static const Subject kSubject([](nb::module_ &module) {
       .def("view", reinterpret)
       .def("copy", rowMajorCopy, WithoutGil())
       .def("numpy", toNumpy)
-      .def("__getitem__", subscript, nb::arg().none())
+      .def("_view", subscript, nb::arg().none())
+      .def(
+          "__getitem__",
+          [](nb::pointer_and_handle<Tensor> self, nb::handle key) {
+            std::optional<Tensor> view = subscript(*self.p, key);
+            return view ? nb::cast(std::move(*view))
+                        : self.h.attr("_select")(key);
+          },
+          nb::arg().none())
       .def("__len__",
            [](const Tensor &self) {
              if (self.view.rank() == 0)

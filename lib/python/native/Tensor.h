@@ -3,8 +3,7 @@
 #ifndef DSPK_LIB_PYTHON_NATIVE_TENSOR_H
 #define DSPK_LIB_PYTHON_NATIVE_TENSOR_H
 
-#include "dspk/Buffer.h"
-#include "dspk/Stream.h"
+#include "dspk/Elementwise.h"
 
 namespace dspk::python {
 
@@ -22,6 +21,8 @@ struct Tensor {
     result.view = other;
     return result;
   }
+
+  arrays::DataType dataType() const { return {view.type(), boolean}; }
 
   /// The stream in whose order the contents are ready.
   Stream stream;

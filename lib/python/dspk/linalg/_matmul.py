@@ -8,6 +8,7 @@ import numpy as np
 from .. import _native
 from .._call import ArrayLike, Call, DType
 from .._native import Array
+from .._shaping import broadcast
 
 __all__ = ["matmul"]
 
@@ -31,12 +32,7 @@ def _as_batch(array: Array, batch: tuple[int, ...]) -> Array:
     if math.prod(own) == 1:
         return array.reshape(1, *matrix)
     if own != batch:
-        array = array[(None,) * (len(batch) - len(own))]
-        strides = [
-            0 if length == 1 else stride // array.dtype.itemsize
-            for length, stride in zip(array.shape, array.strides, strict=True)
-        ]
-        array = array._strided((*batch, *matrix), strides, 0)
+        array = broadcast(array, (*batch, *matrix))
     return array.reshape(math.prod(batch), *matrix)
 
 
