@@ -127,12 +127,12 @@ def test_the_profile_has_the_calls_of_all_workers(python):
     done = python("-m", "dspk.accel", "--profile", "main.py", main=WORKERS)
     printed = "10.0 False 20000.0 20001 20002 20003 20004 True [5]"
     assert (done.stdout.split(), done.returncode) == (printed.split(), 4), done.stderr
-    rows = [" ".join(line.split()[1:]) for line in done.stderr.splitlines()]
+    rows = [" ".join(line.split()[2:]) for line in done.stderr.splitlines()]
     assert "1 scipy.fft.rfft float64 [10] main.py:7 SciPy too small" in rows
     for count in range(20_000, 20_005):
         (row,) = (row for row in rows if f"float64 [{count}]" in row)
         assert row.endswith(":7 dspk on cpu faster")
-    assert rows[-1].startswith("6 calls took")
+    assert "dspk.accel: 6 calls took" in done.stderr
 
 
 def test_a_fitted_estimator_holds_nothing_of_dspk():

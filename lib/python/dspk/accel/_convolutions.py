@@ -15,6 +15,10 @@ from ._job import Job
 from ._samples import Values, arranged, coefficients, need_finite, samples
 
 _PADDINGS = {"fill": "constant", "wrap": "wrap", "symm": "symmetric"}
+# NumPy has unrolled loops for up to so many.
+_FEW_TAPS = 11
+# So many products take a core a nanosecond, which here is a unit of work.
+PRODUCTS_PER_UNIT = 30
 
 
 def _operands(in1: Any, in2: Any) -> tuple[Values, Values]:
@@ -23,7 +27,7 @@ def _operands(in1: Any, in2: Any) -> tuple[Values, Values]:
         for each in (in1, in2)
     )
     need(first.ndim == second.ndim, "the arrays have unequally many axes")
-    return need_finite(first), need_finite(second)
+    return first, second
 
 
 def by_transforms(job: Job, in1: Any, in2: Any, mode: Any, axes: Any) -> Any:
@@ -32,13 +36,15 @@ def by_transforms(job: Job, in1: Any, in2: Any, mode: Any, axes: Any) -> Any:
     listed = range(first.ndim) if axes is None else np.atleast_1d(axes)
     is_convolved = any(min(first.shape[a], second.shape[a]) > 1 for a in listed)
     need(is_convolved, "it is only a product")
-    device = job.choose(max(first, second, key=np.size))
+    device = job.choose(max(need_finite(first), need_finite(second), key=np.size))
     return arranged(signal.fftconvolve(first, second, mode, axes, device=device))
 
 
 def convolve_directly(job: Job, first: Values, second: Values, mode: Any) -> Values:
-    larger = max(first, second, key=np.size)
-    device = job.choose(larger, first.size * second.size)
+    is_short = first.ndim == 1 and min(first.size, second.size) <= _FEW_TAPS
+    job.need_faster(not is_short, "NumPy is as fast with so few taps")
+    larger = max(need_finite(first), need_finite(second), key=np.size)
+    device = job.choose(larger, first.size * second.size / PRODUCTS_PER_UNIT)
     return arranged(signal.convolve(first, second, mode, "direct", device=device))
 
 

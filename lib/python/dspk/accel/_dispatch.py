@@ -40,32 +40,34 @@ def _call(function: Any, arguments: dict[str, Any]) -> Any:
 class Gate:
     """The hook of one route."""
 
-    __slots__ = ("_least", "original", "route")
     original: Callable[..., Any]
+    test = (
+        "({name}.size >= {hook}.least or {hook}.settings.sees_small"
+        " if {name}.__class__ is {hook}.array_type else {hook}.wants({name}))"
+    )
 
     def __init__(self, route: Route) -> None:
-        self.route, self._least = route, route.least
+        self.route, self.least, self.settings = route, route.least, settings
+        # NumPy is not imported yet, so the first call finds this.
+        self.array_type: type | None = None
 
     def wants(self, argument: Any) -> bool:
-        size = getattr(argument, "size", None)
-        if type(size) is int:
-            return size >= self._least or settings.sees_small
-        # An estimator takes None for the rows that it was fitted to.
-        return argument is None or settings.sees_small
+        self.array_type = self.array_type or sys.modules["numpy"].ndarray
+        return settings.sees_small or self._is_large(argument)
 
     def offer(self, arguments: dict[str, Any]) -> Any:
         profile = settings.profile
         if profile is None:
             return self._attempt(arguments)[0]
         with profile.nested() as is_inner:
-            start = time.perf_counter()
+            start, cpu_start = time.perf_counter(), time.process_time()
             result, device, why = self._attempt(arguments)
             try:
                 if result is NotImplemented:
                     # Here, and not after the prologue, so that it is timed.
                     result = _call(self.original, arguments)
             finally:
-                seconds = time.perf_counter() - start
+                seconds = time.perf_counter() - start, time.process_time() - cpu_start
                 data = arguments.get(self.route.arrays[0])
                 frame = sys._getframe(1)
                 profile.add(
@@ -75,7 +77,8 @@ class Gate:
 
     def _is_large(self, argument: Any) -> bool:
         size = getattr(argument, "size", None)
-        return argument is None or (type(size) is int and size >= self._least)
+        # An estimator takes None for the rows that it was fitted to.
+        return argument is None or (type(size) is int and size >= self.least)
 
     def _attempt(self, arguments: dict[str, Any]) -> tuple[Any, str, str]:
         """The result or NotImplemented, the device if it was dspk's, and why."""

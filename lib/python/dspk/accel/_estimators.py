@@ -18,6 +18,10 @@ _FLOATS = [np.float64, np.float32]
 # Beyond so many columns, scikit-learn's matrix products are as fast as dspk's
 # differences.
 _MOST_COLUMNS = 256
+_MOST_GPU_COLUMNS = 64
+# With fewer rows for each coordinate of a mixture's means, a component is likely to be
+# singular, and dspk's fit to be wasted.
+_ROWS_PER_PARAMETER = 4
 # The element that gives a component its sign must lead by so many rounding errors.
 # Less accelerates more fits, and risks a flipped component.
 _SIGN_MARGIN = 10
@@ -96,6 +100,8 @@ def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
     X = validate_data(self, X, dtype=_FLOATS, ensure_min_samples=2)
     need(X.dtype == np.float64, "in float32, rounding decides when it stops")
     need(len(X) >= self.n_components, "too few points")
+    is_tall = len(X) >= _ROWS_PER_PARAMETER * self.n_components * X.shape[1]
+    job.need_faster(is_tall, "too few points")
     self._check_parameters(X)
 
     generator = check_random_state(self.random_state)
@@ -105,7 +111,9 @@ def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
         drawn = generator
     start = copy.copy(self)
     start._initialize_parameters(X, drawn)
-    call, points = place_points("GaussianMixture", job.choose(X), X)
+    # Covariances are factored on the host, which in many columns leaves a GPU idle.
+    work = X.size * self.n_components * (X.shape[1] <= _MOST_GPU_COLUMNS)
+    call, points = place_points("GaussianMixture", job.choose(X, work), X)
     options = _native.MixtureOptions()
     options.type = _native.CovarianceType[self.covariance_type]
     options.max_iterations = int(self.max_iter)

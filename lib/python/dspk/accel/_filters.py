@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .. import signal
-from ._convolutions import convolve_directly
+from ._convolutions import PRODUCTS_PER_UNIT, convolve_directly
 from ._dispatch import need
 from ._job import Job
 from ._samples import (
@@ -87,10 +87,10 @@ def lfilter(job: Job, b: Any, a: Any, x: Any, axis: int, zi: Any) -> Any:
     (b, a), x, states = _polynomials(b, a), samples(x), _states(zi)
     dtype = promoted(b, a, x, *states)
     need_whole(axis)
-    need_finite(x)
     if len(a) == 1:
         return _apply_taps(job, b.astype(dtype) / dtype.type(a[0]), x, axis, *states)
     _need_conditioned(a[None], dtype)
+    need_finite(x)
     y = signal.lfilter(b, a, x, axis, *states, dtype=dtype, device=job.choose(x))
     return arranged(y) if zi is None else (arranged(y[0]), arranged(y[1].astype(dtype)))
 
@@ -170,7 +170,8 @@ def upfirdn(
     # The two repeat an extension differently.
     need(mode == "constant" or len(h) < x.shape[axis], "the filter is the longer")
     dtype = np.result_type(h.dtype, x.dtype, np.float32)
-    device = job.choose(need_finite(x))
+    work = x.size * (1 + len(h) / down / PRODUCTS_PER_UNIT)
+    device = job.choose(need_finite(x), work)
     y = signal.upfirdn(h, x, up, down, axis, mode, cval, dtype=dtype, device=device)
     return arranged(y)
 

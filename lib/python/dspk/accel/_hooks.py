@@ -22,12 +22,10 @@ Change = Callable[[ModuleType], Undo]
 
 # The string stands for the hook, which takes its place among the constants.
 _HOOK = "<dspk.accel>"
-_PROLOGUE = f"""
-if {{wanted}}:
-    _dspk_result = {_HOOK!r}.offer(locals())
-    if _dspk_result is not NotImplemented:
-        return _dspk_result
-"""
+_PROLOGUE = (
+    "if ({wanted}) and (_dspk_result := {hook}.offer(locals())) is not NotImplemented:"
+    " return _dspk_result"
+)
 
 _changes: defaultdict[str, list[Change]] = defaultdict(list)
 _undos: list[Undo] = []
@@ -37,9 +35,9 @@ failures: dict[str, str] = {}
 
 class Hook(Protocol):
     original: Callable[..., Any]
-
-    def wants(self, argument: Any) -> bool:
-        """Whether to offer a call with this argument. It must be quick."""
+    # The expression in {hook} and an argument's {name} that says whether to offer a
+    # call. As a method it would cost the smallest calls a tenth of their time.
+    test: str
 
     def offer(self, arguments: dict[str, Any]) -> Any:
         """The call's result, or NotImplemented for the function to go on."""
@@ -60,14 +58,12 @@ def _parse(code: CodeType) -> tuple[ast.Module, ast.FunctionDef]:
 
 
 @functools.cache
-def _with_prologue(code: CodeType, watched: tuple[str, ...]) -> CodeType:
+def _with_prologue(code: CodeType, watched: tuple[str, ...], test: str) -> CodeType:
     module, definition = _parse(code)
-    wanted = " or ".join(f"{_HOOK!r}.wants({name})" for name in watched)
+    wanted = " or ".join(test.format(hook=repr(_HOOK), name=name) for name in watched)
     # On the line of the `def`.
-    prologue = ast.parse(_PROLOGUE.format(wanted=wanted)).body[0]
-    for node in ast.walk(prologue):
-        ast.copy_location(node, definition)
-        vars(node).update(end_lineno=definition.lineno, end_col_offset=None)
+    text = _PROLOGUE.format(wanted=wanted, hook=repr(_HOOK))
+    (prologue,) = ast.parse("\n" * (definition.lineno - 1) + text).body
     definition.body.insert(ast.get_docstring(definition, False) is not None, prologue)
 
     flags = code.co_flags & __future__.annotations.compiler_flag
@@ -84,7 +80,7 @@ def _with_prologue(code: CodeType, watched: tuple[str, ...]) -> CodeType:
 
 
 def divert(module_name: str, name: str, watched: Sequence[str], hook: Hook) -> None:
-    """Offers the hook a function's calls, if it wants one of the watched arguments."""
+    """Offers the hook a function's calls, if a watched argument passes its test."""
 
     def add_prologue(module: ModuleType) -> Undo:
         function: Any = functools.reduce(getattr, name.split("."), module)
@@ -95,7 +91,7 @@ def divert(module_name: str, name: str, watched: Sequence[str], hook: Hook) -> N
         original = FunctionType(code, function.__globals__, None, function.__defaults__)
         original.__kwdefaults__ = function.__kwdefaults__
         hook.original = original
-        new = _with_prologue(code, tuple(watched))
+        new = _with_prologue(code, tuple(watched), hook.test)
         constants = tuple(hook if each == _HOOK else each for each in new.co_consts)
         function.__code__ = new.replace(co_consts=constants)
         return lambda: setattr(function, "__code__", code)

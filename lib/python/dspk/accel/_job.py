@@ -6,6 +6,7 @@ import sys
 from typing import Any, Self
 
 from .. import _native
+from .._devices import HOST
 from . import _gpu
 from ._dispatch import need
 from ._routes import Route
@@ -13,6 +14,9 @@ from ._settings import settings
 
 # joblib sets these in its workers, and scripts set them to share a machine.
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+# Around a call on so much data, dspk gives back the memory that it keeps for reuse,
+# which NumPy could not use. Less holds less, and takes more page faults in a loop.
+_LARGE_BYTES = 1 << 24
 
 
 @functools.cache
@@ -38,10 +42,10 @@ def _script_limit() -> int:
 class Job:
     """An adapter's first argument. As a context, it limits this thread's calls."""
 
-    __slots__ = ("_cap_before", "_threads", "device", "route", "why")
+    __slots__ = ("_cap_before", "_is_large", "_threads", "device", "route", "why")
 
     def __init__(self, route: Route) -> None:
-        self.route, self.device = route, "cpu"
+        self.route, self.device, self._is_large = route, "cpu", False
         self.why = "faster" if settings.when == "faster" else "as asked"
 
     def __enter__(self) -> Self:
@@ -50,6 +54,8 @@ class Job:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._is_large:
+            _native.trim_memory(HOST)
         _native.cap_threads(self._cap_before)
 
     def limit_threads(self, count: int | None) -> None:
@@ -64,6 +70,9 @@ class Job:
 
     def choose(self, data: Any, work: float | None = None) -> str:
         """The fastest device for `work` units, or else one for each element."""
+        self._is_large = data.nbytes >= _LARGE_BYTES
+        if self._is_large:
+            _native.trim_memory(HOST)
         if settings.device == "cpu":
             return self.device
         if settings.when == "always" and settings.device != "auto":

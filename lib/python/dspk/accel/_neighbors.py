@@ -20,8 +20,8 @@ from ._tables import dense, is_euclidean, weights_of
 
 # Up to so many columns scikit-learn searches a tree, as dspk mostly does.
 _TREE_COLUMNS = 15
-# What a tree measures for each query, in points. More sends searches to a GPU sooner.
-_TREE_VISITS = 1000
+# A query in a tree takes as long as measuring so many points. More favours a GPU.
+_TREE_VISITS = 15000
 # dspk arranges the fitted rows for each call, which so many queries repay; and for a
 # tree, one query for so many rows. Fewer and more would lose on some tables.
 _LEAST_QUERIES, _ROWS_PER_QUERY = 256, 4

@@ -3,14 +3,23 @@
 import contextlib
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import FrameType
 from typing import Any, NamedTuple
 
 from . import _hooks
 
 _PACKAGES = {"scipy": "SciPy", "sklearn": "scikit-learn"}
-_HEADINGS = ("seconds", "calls", "function", "data", "called from", "ran in", "why")
+_HEADINGS = (
+    "seconds",
+    "CPU",
+    "calls",
+    "function",
+    "data",
+    "called from",
+    "ran in",
+    "why",
+)
 _calling = threading.local()
 
 
@@ -27,6 +36,8 @@ class Entry(NamedTuple):
     is_inner: bool
     calls: int = 0
     seconds: float = 0.0
+    # Of all the process's threads.
+    cpu_seconds: float = 0.0
 
 
 def _describe(data: Any) -> str:
@@ -58,7 +69,7 @@ class Profile:
     def __init__(self, spool: str | None = None) -> None:
         """A worker process passes its parent's `spool`, and adds its calls to that."""
         self.outer: Profile | None = None
-        self._totals: dict[Entry, tuple[int, float]] = {}
+        self._totals: dict[Entry, tuple[int, float, float]] = {}
         self._lock = threading.Lock()
         self._owner = None if spool else os.getpid()
         if spool is None:
@@ -86,7 +97,7 @@ class Profile:
         frame: FrameType,
         device: str,
         why: str,
-        seconds: float,
+        seconds: Sequence[float],
         is_inner: bool,
     ) -> None:
         caller, why = _find_caller(frame, function), why.partition("\n")[0]
@@ -101,10 +112,10 @@ class Profile:
             with open(handle, "wb", buffering=0) as file:
                 file.write(json.dumps([entry, seconds]).encode() + b"\n")
 
-    def _count(self, entry: Entry, seconds: float) -> None:
+    def _count(self, entry: Entry, seconds: Sequence[float]) -> None:
         with self._lock:
-            calls, total = self._totals.get(entry, (0, 0.0))
-            self._totals[entry] = calls + 1, total + seconds
+            calls, wall, cpu = self._totals.get(entry, (0, 0.0, 0.0))
+            self._totals[entry] = calls + 1, wall + seconds[0], cpu + seconds[1]
         if self.outer:
             self.outer._count(entry, seconds)
 
@@ -125,8 +136,8 @@ class Profile:
     def entries(self) -> list[Entry]:
         with self._lock:
             found = [
-                entry._replace(calls=calls, seconds=seconds)
-                for entry, (calls, seconds) in self._totals.items()
+                entry._replace(calls=calls, seconds=wall, cpu_seconds=cpu)
+                for entry, (calls, wall, cpu) in self._totals.items()
             ]
         return sorted(found, key=lambda entry: -entry.seconds)
 
@@ -136,7 +147,7 @@ class Profile:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = [
             "  ".join(
-                cell.rjust(width) if column < 2 else cell.ljust(width)
+                cell.rjust(width) if column < 3 else cell.ljust(width)
                 for column, (cell, width) in enumerate(zip(row, widths, strict=True))
             ).rstrip()
             for row in rows
@@ -146,20 +157,25 @@ class Profile:
         for module, error in _hooks.failures.items():
             lines.append(f"A part of {module} could not be accelerated: {error}")
         ours = [entry for entry in entries if entry.device]
-        total = sum(entry.seconds for entry in entries if not entry.is_inner)
+        outer = [entry for entry in entries if not entry.is_inner]
         lines.append(
-            f"dspk.accel: {sum(e.calls for e in entries)} calls took {total:.4f} s, of "
-            f"which {sum(e.calls for e in ours)} in dspk took "
-            f"{sum(e.seconds for e in ours):.4f} s."
+            f"dspk.accel: {sum(e.calls for e in entries)} calls took {_total(outer)}, "
+            f"of which {sum(e.calls for e in ours)} in dspk took {_total(ours)}."
         )
         return "\n".join(lines)
 
 
+def _total(entries: list[Entry]) -> str:
+    cpu = sum(entry.cpu_seconds for entry in entries)
+    return f"{sum(entry.seconds for entry in entries):.4f} s ({cpu:.4f} s of CPU)"
+
+
 def _row(entry: Entry) -> tuple[str, ...]:
-    seconds = f"{entry.seconds:.4f}"
+    form = "({:.4f})" if entry.is_inner else "{:.4f}"
     host = _PACKAGES[entry.function.partition(".")[0]]
     return (
-        f"({seconds})" if entry.is_inner else seconds,
+        form.format(entry.seconds),
+        form.format(entry.cpu_seconds),
         str(entry.calls),
         entry.function,
         entry.data,

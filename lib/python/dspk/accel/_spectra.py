@@ -21,6 +21,8 @@ from ._samples import (
 
 # SciPy's default for a window that is given by name.
 _DEFAULT_WIDTH = 256
+# The spectrograms of many signals shorter than this are faster in SciPy.
+_SHORT_SIGNAL = 256
 
 
 def _is_named(window: Any) -> bool:
@@ -80,6 +82,8 @@ def _by_frame(job: Job, run: Any, x: Any, options: dict[str, Any]) -> Any:
 
 def spectrogram(job: Job, x: Any, **options: Any) -> Any:
     need(options["mode"] not in ("angle", "phase"), "rounding decides a phase of pi")
+    is_long = np.shape(x)[options["axis"]] >= _SHORT_SIGNAL
+    job.need_faster(is_long, "no faster on short signals")
     return _by_frame(job, signal.spectrogram, x, options)
 
 

@@ -10,6 +10,10 @@ from ._dispatch import need
 from ._job import Job
 from ._samples import arranged, need_whole, order_of, samples
 
+# SciPy uses vectors only across several transforms, so such a batch must be so many
+# times larger than one long transform for dspk to win.
+_BATCH_FACTOR = 4
+
 
 def _set_workers() -> int | None:
     """What scipy.fft.set_workers has set in this thread, if anything."""
@@ -24,6 +28,8 @@ def _set_workers() -> int | None:
 def transform(job: Job, x: Any, overwrite_x: bool = False, **options: Any) -> Any:
     """The options are those that the caller gave."""
     name, x = job.route.function, samples(x)
+    is_large = x.ndim == 1 or x.size >= _BATCH_FACTOR * job.route.least
+    job.need_faster(is_large, "too small")
     need("device" not in options, "SciPy has no such argument")
     need_whole(options.get("n"), options.get("axis"), options.get("type"))
     axes = options.get("axes")

@@ -40,9 +40,7 @@ class _Start:
 
 class _Preparation:
     original: Callable[..., Any]
-
-    def wants(self, argument: Any) -> bool:
-        return True
+    test = "True"
 
     def offer(self, arguments: dict[str, Any]) -> Any:
         return self.original(**arguments) | {"dspk.accel": _Start()}
