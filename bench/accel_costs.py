@@ -87,19 +87,23 @@ TABLES: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
 }
 
 
+def bound(*parts: Any) -> Call:
+    return functools.partial(parts[0], *parts[1:])
+
+
 def calls_of(name: str, size: int) -> Iterator[Call]:
     if name in TABLES:
         for columns in (3, 10, 64):
             if (rows := size // columns) > 16:
                 y = np.arange(rows) % 8
                 x = RNG.normal(size=(rows, columns)) + RNG.normal(0, 3, (8, columns))[y]
-                yield functools.partial(*TABLES[name](x, y))
+                yield bound(*TABLES[name](x, y))
         return
     # A length of many factors, and a power of two.
     for dtype, total in ((np.float64, size // 1024 * 1152), (np.float32, size)):
         samples = RNG.standard_normal(total).astype(dtype)
         for rows, axis in ((1, 1), (8, 1), (total // 128, 1), (total // 8, 0)):
-            yield functools.partial(*SIGNALS[name](samples.reshape(rows, -1), axis))
+            yield bound(*SIGNALS[name](samples.reshape(rows, -1), axis))
 
 
 def seconds_of(call: Call) -> float:

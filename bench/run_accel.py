@@ -75,7 +75,9 @@ def compare(name: str, folder: Path, options: argparse.Namespace) -> bool:
     line += f"{new:.2f} s ({new / old - 1:+.1%})"
     is_met = new / old - 1 <= MOST_TINY_LOSS
     if before:
-        profiles = [min(runs, key=lambda p: in_calls(p)[clock]) for runs in (before, after)]
+        profiles = [
+            min(runs, key=lambda p: in_calls(p)[clock]) for runs in (before, after)
+        ]
         if options.profile:
             print(*profiles, sep="\n")
         old, new = (in_calls(profile)[clock] for profile in profiles)

@@ -264,6 +264,23 @@ def test_the_scripts_thread_limits_hold(monkeypatch):
     assert caps == [6, 2, 3, 1]
 
 
+def test_calls_are_tuned_only_on_request(monkeypatch):
+    modes = []
+    monkeypatch.setattr(
+        dspk.fft, "fft", lambda x, **_: modes.append(dspk.tuning_mode())
+    )
+    before = dspk.tuning_mode()
+    dspk.set_tuning_mode("cached")
+    try:
+        for is_tuned in (False, True):
+            monkeypatch.setattr(_job, "_IS_TUNED", is_tuned)
+            with installed():
+                fft.fft(X)
+    finally:
+        dspk.set_tuning_mode(before)
+    assert modes == ["off", "cached"]
+
+
 def test_a_gpu_must_repay_its_copies_and_its_opening(monkeypatch):
     opened = []
     speed = _gpu.Speed(cores=50, bytes_per_second=1e9)

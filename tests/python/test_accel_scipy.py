@@ -1,5 +1,6 @@
 """Under dspk.accel, SciPy's calls give what they give without it."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -151,6 +152,30 @@ def test_images(function, rng):
         arguments = image, kernel, mode, boundary
         compare(lambda arguments=arguments: function(*arguments))
     compare(lambda: signal.medfilt2d(image.real.astype(np.uint8), (3, 5)))
+
+
+def test_integers_wrap_as_they_did(rng):
+    image = rng.integers(0, 256, (20, 30), np.uint8)
+    for kernel in (image[:3, :3], image[:3, :3].view(np.int8)):
+        compare(lambda kernel=kernel: signal.convolve2d(image, kernel))
+        compare(lambda kernel=kernel: signal.correlate(image, kernel, method="direct"))
+    counts = rng.integers(-32768, 32768, 500, np.int16)
+    compare(lambda: signal.sosfiltfilt(SOS, counts))
+
+
+def test_other_libraries_arrays_are_left_to_scipy(rng):
+    class Tensor:
+        """As PyTorch's, whose size is a method."""
+
+        def size(self):
+            raise AssertionError
+
+        def __array__(self, dtype=None, copy=None):
+            return np.cos(np.arange(50_000.0))
+
+    for function in (fft.rfft, signal.hilbert, lambda x: signal.sosfilt(SOS, x)):
+        call = functools.partial(function, Tensor())
+        compare(call, when="faster", in_dspk=None, why="not a NumPy array")
 
 
 def test_direct_sums_stay_exact(rng):

@@ -106,6 +106,13 @@ static void bindDevices(nb::module_ &module) {
   module.def("thread_limit", threadLimit);
   module.def("set_thread_limit", setThreadLimit);
   module.def("tuning_mode", [] { return std::string(toString(tuningMode())); });
+  // Turns the calling thread's tuning off, from its making until end().
+  struct Pause {
+    std::optional<ScopedTuningMode> scope{std::in_place, TuningMode::Off};
+  };
+  nb::class_<Pause>(module, "TuningPause")
+      .def(nb::init())
+      .def("end", [](Pause &pause) { pause.scope.reset(); });
   module.def("set_tuning_mode", [](const std::string &name) {
     std::optional<TuningMode> mode = parseTuningMode(name);
     if (!mode)

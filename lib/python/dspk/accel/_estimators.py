@@ -102,7 +102,7 @@ def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
     need(len(X) >= self.n_components, "too few points")
     is_tall = len(X) >= _ROWS_PER_PARAMETER * self.n_components * X.shape[1]
     job.need_faster(is_tall, "too few points")
-    self._check_parameters(X)
+    self._check_parameters(X, xp=np)
 
     generator = check_random_state(self.random_state)
     # If this declines, scikit-learn must draw the same numbers again.
@@ -110,7 +110,7 @@ def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
     if not _is_seeded(self.random_state):
         drawn = generator
     start = copy.copy(self)
-    start._initialize_parameters(X, drawn)
+    start._initialize_parameters(X, drawn, xp=np)
     # Covariances are factored on the host, which in many columns leaves a GPU idle.
     work = X.size * self.n_components * (X.shape[1] <= _MOST_GPU_COLUMNS)
     call, points = place_points("GaussianMixture", job.choose(X, work), X)
@@ -140,7 +140,12 @@ def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
 
 
 def pca(
-    job: Job, self: Any, X: Any, n_components: Any, xp: Any, **_: Any
+    job: Job,
+    self: Any,
+    X: Any,
+    n_components: Any,
+    xp: Any,
+    is_array_api_compliant: bool,
 ) -> tuple[Any, ...]:
     """`X` has been checked. It returns what an SVD would, or no U for a covariance."""
     need(type(X) in (np.ndarray, np.memmap), "not a NumPy array")
@@ -149,6 +154,7 @@ def pca(
     most, is_share = min(rows, columns), 0 < n_components < 1
     is_svd = self._fit_svd_solver == "full"
     need(0 < n_components <= most and (is_svd or rows > columns), "an unusual shape")
+    need(n_components < rows, "the last variance is only rounding")
     job.need_faster(is_svd or columns <= _MOST_COLUMNS, "no faster in many columns")
     # One more shows whether the last is distinct.
     wanted = most if is_share else min(n_components + 1, most)

@@ -17,6 +17,8 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS
 # Around a call on so much data, dspk gives back the memory that it keeps for reuse,
 # which NumPy could not use. Less holds less, and takes more page faults in a loop.
 _LARGE_BYTES = 1 << 24
+# Tuning changes the last digits from call to call, which a script does not expect.
+_IS_TUNED = bool(os.environ.get("DSPK_TUNE"))
 
 
 @functools.cache
@@ -42,7 +44,15 @@ def _script_limit() -> int:
 class Job:
     """An adapter's first argument. As a context, it limits this thread's calls."""
 
-    __slots__ = ("_cap_before", "_is_large", "_threads", "device", "route", "why")
+    __slots__ = (
+        "_cap_before",
+        "_is_large",
+        "_pause",
+        "_threads",
+        "device",
+        "route",
+        "why",
+    )
 
     def __init__(self, route: Route) -> None:
         self.route, self.device, self._is_large = route, "cpu", False
@@ -51,9 +61,12 @@ class Job:
     def __enter__(self) -> Self:
         self._threads = _script_limit()
         self._cap_before = _native.cap_threads(self._threads)
+        self._pause = None if _IS_TUNED else _native.TuningPause()
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._pause:
+            self._pause.end()
         if self._is_large:
             _native.trim_memory(HOST)
         _native.cap_threads(self._cap_before)
