@@ -215,6 +215,53 @@ def test_numpy_integers_wrap_and_masks_are_exact(device, rng):
     assert y.dtype == np.uint32 and (y == z).all() and not is_checked(hashes)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_unsigned_integers_keep_their_width_beside_pythons(device):
+    @dspk.kernel
+    def seeds(t: In[np.uint64, "N"], y: Out["N", 3], seed: int):
+        for i in parallel(len(t)):
+            s = np.uint32(12345) + i ^ seed
+            y[i, 0] = int((s * 747796405 + 2891336453) >> 8)
+            y[i, 1] = int(t[i]) - int(t[i - 1])
+            y[i, 2] = int(t[i] * 0x9E3779B97F4A7C15 % 1000) + (i < 2**63)
+
+    agrees(seeds, np.uint64([100, 90, 2**62]), seed=7, device=device)
+    with pytest.raises(OverflowError, match="uint32"):
+        seeds(np.uint64([1]), seed=2**32, device=device)
+    with pytest.raises(OverflowError, match="63 bits"):
+        seeds(np.uint64([2**63]), seed=1, device=device)
+
+
+def test_a_choice_rounds_nothing(device):
+    @dspk.kernel
+    def times(x: In["N"], ticks: In["N"], y: Out["N", 4]):
+        for i in parallel(len(x)):
+            t, best = 1e9 + i, math.inf
+            y[i, 0] = max(t, x[i]) - 1e9
+            y[i, 1] = (x[i] if x[i] > 5 else 10**9 + i) % 8
+            if x[i] > 5:
+                t = x[i]
+            for tick in ticks:
+                best = min(best, tick)
+            y[i, 2], y[i, 3] = t % 16, best - 2**40
+
+    x = np.float32([1, 2, 7, 4])
+    agrees(times, x, 2**40 + np.arange(3, 7), device=device)
+    with pytest.raises(OverflowError, match="highest"):
+        times(x, np.full(4, 2**60), device=device)
+
+
+def test_a_huge_factor_of_an_index(device):
+    @dspk.kernel
+    def spread(y: Out[3], seed: int):
+        for i in parallel(3):
+            y[i] = seed * 6364136223846793005 + i
+
+    assert spread(seed=1, device=device)[2] == 6364136223846793007
+    with pytest.raises(OverflowError, match="64 bits"):
+        spread(seed=2, device=device)
+
+
 def test_what_does_not_fit_raises(device):
     @dspk.kernel
     def narrow(x: In["N"], y: Out[np.int16, "N"]):
@@ -338,6 +385,69 @@ def test_jumps(device, rng):
     agrees(jumps, floats(rng, 19, 11), device=device)
 
 
+def test_a_loops_names_outlast_it(device, rng):
+    @dspk.kernel
+    def first(x: In["N", "T"], y: Out["N"]):
+        for n in parallel(len(x)):
+            for t in range(x.shape[1]):
+                v = x[n, t]
+                if v > 1:
+                    break
+            y[n] = t + v
+
+    agrees(first, floats(rng, 9, 7), device=device)
+    with pytest.raises(UnboundLocalError):
+        first(floats(rng, 9, 0), device=device)
+
+
+def test_many_guards_stay_short(rng):
+    @dspk.kernel
+    def peaks(x: In["N"], y: Out["N"]):
+        for i in parallel(len(x)):
+            if i > 0:  # noqa: SIM102
+                if x[i - 1] > x[i]:
+                    continue
+            if i > 1:  # noqa: SIM102
+                if x[i - 2] > x[i]:
+                    continue
+            if i > 2:  # noqa: SIM102
+                if x[i - 3] > x[i]:
+                    continue
+            if i > 3:  # noqa: SIM102
+                if x[i - 4] > x[i]:
+                    continue
+            if i > 4:  # noqa: SIM102
+                if x[i - 5] > x[i]:
+                    continue
+            y[i] = 1
+
+    agrees(peaks, floats(rng, 99))
+    assert peaks.source.count("%y[") <= 4
+
+
+def test_independent_iterations_are_not_taken_for_races(rng):
+    @dspk.kernel
+    def relax(a: InOut["N", "N"], flat: InOut["N * N"], k: int):
+        N = len(a)
+        for i, j in parallel(N, N):
+            flat[i * N + j] *= 2
+            if i != k and j != k:
+                a[i, j] -= a[i, k] * a[k, j]
+
+    @dspk.kernel
+    def red_black(a: InOut["N", "N"], sums: InOut["N"], owner: In["N"]):
+        N = len(a)
+        for i, j in parallel(range(1, N - 1), range(1, N - 1)):
+            if (i + j) % 2 == 0:
+                a[i, j] = a[i - 1, j] + a[i, j + 1]
+            if owner[j] == i:
+                sums[j] = i
+
+    owner = rng.integers(0, 6, 6)
+    agrees(relax, floats(rng, 6, 6), floats(rng, 36), k=2)
+    agrees(red_black, floats(rng, 6, 6), floats(rng, 6), owner)
+
+
 def test_binary_search(device, rng):
     @dspk.kernel
     def search(table: In["M"], x: In["N"], places: Out[np.int32, "N"]):
@@ -405,6 +515,16 @@ def test_constants_and_functions_of_the_enclosing_scope(rng):
     agrees(make([2, 1], max, "plain"), floats(rng, 9))
 
 
+def test_types_as_constants():
+    @dspk.kernel
+    def limits(x: In["N"], y: Out[()]):
+        y[()] = (
+            np.finfo(x.dtype).eps if x.dtype == np.float32 else np.iinfo(np.int8).max
+        )
+
+    assert limits(np.ones(1, np.float32)) == 2**-23 and limits(np.ones(1)) == 127
+
+
 def test_small_arrays_of_the_enclosing_scope(device, rng):
     sobel = np.array([[1, 2, 1], [0, 0, 0], [-1, -2, -1]])
     levels, side = np.float32([0.5, 2, 7]), np.int64(3)
@@ -420,7 +540,7 @@ def test_small_arrays_of_the_enclosing_scope(device, rng):
             z[i, j] = levels[-(j % 3)] + sobel[i % 3][-1] + sobel[j % 3, i % 2]
 
     image = rng.integers(0, 256, (7, 9), np.uint8)
-    assert agrees(edges, image, device=device)[0].dtype == np.int32
+    agrees(edges, image, device=device)
     sobel[1, 1] = 5
     agrees(edges, image, device=device)
 
@@ -454,6 +574,13 @@ def test_a_fold_before_the_loop_is_computed_once(device, rng):
         for i in parallel(len(x)):
             y[i] = x[i] - mean
 
+    @dspk.kernel
+    def rebase(x: InOut["N"], at: In[1]):
+        origin = x[at[0]]
+        for i in parallel(len(x)):
+            x[i] -= origin
+
+    agrees(rebase, floats(rng, 301), np.array([4]), device=device)
     agrees(centre, floats(rng, 301), device=device)
     assert centre.source.index("parallel") < centre.source.index("sum")
 

@@ -49,9 +49,7 @@ class Writer:
                 lambda: f"int({self.test(names, depth - 1)})",
                 lambda: self.load(sub()),
                 lambda: self.load(sub()),
-                lambda: (
-                    f"sum({self.number([*names, 'g'], depth - 1)} for g in {self.steps(names)})"
-                ),
+                lambda: f"sum({term()} for g in {self.steps(names)})",
             ]
         )()
 

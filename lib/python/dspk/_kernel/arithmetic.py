@@ -10,12 +10,12 @@ from .conversions import (
     bounded,
     cast,
     holding,
+    in_unsigned,
     integer,
     join,
     meet,
     real_number,
     typed,
-    unsigned,
 )
 from .facts import Form
 from .program import Program
@@ -80,7 +80,7 @@ def _power_of_float(a: Number, b: Number, type: Type) -> Number:
             return Number(f"sqrt({typed(a, type).text})", type)
     if type.is_complex:
         a, b = typed(a, type), cast(b, type)
-        return Number(f"exp({b.within(Binds.PRODUCT)} * log({a.text}))", type)
+        return Number(f"@complex_power({a.text}, {b.text})", type)
     return Number(f"pow({cast(a, type).text}, {cast(b, type).text})", type)
 
 
@@ -106,8 +106,6 @@ def _of_numpy_integers(program: Program, op: str, a: Number, b: Number) -> Numbe
         most = literal(int(type.scalar[1:]) - 1)
         message = f"a shift of this type is by 0 to {most.text} bits"
         b = bounded(program, b, literal(0), most, ValueError, message)
-    elif op in ("//", "%"):
-        a, b = (unsigned(program, each, type) for each in (a, b))
     a, b = typed(a, type), cast(b, type)
     if op in ("//", "%") and not b.low > 0:
         b = _divisor(program, typed(b, type))
@@ -132,6 +130,9 @@ def _divisor(program: Program, b: Number) -> Number:
 def _exactly(op: str, a: Number, b: Number, low: int, high: int) -> Number:
     """The operation, in a type that holds its operands and every result."""
     depends = max(a.depends, b.depends)
+    if op == "*" and any(v.is_constant and abs(v.constant) >= 2**31 for v in (a, b)):
+        # Such a factor is a hash's, and no subscript's.
+        depends = Depends.DATA
 
     def is_small(v: Number) -> bool:
         return (v.type == INDEX and not v.is_constant) or v.fits(-(2**16), 2**16)
@@ -170,10 +171,18 @@ def _polynomial(program: Program, op: str, a: Number, b: Number) -> Number:
     function = _OPERATORS[op][0]
     low, *_, high = _corners(function, a, b)
     result = _exactly(op, a, b, low, high)
-    if op == "*" and result.type == INT and (low < INT64[0] or high > INT64[1]):
+    form: Form = function(a.form, b.form)
+    may_overflow = (
+        op == "*" and result.type == INT and (low < INT64[0] or high > INT64[1])
+    )
+    limits = form - INT64[0], -form + INT64[1]
+    if may_overflow and not (
+        len(form.symbols) == 1
+        and form.is_linear
+        and all(program.secures(each, OverflowError, _TOO_WIDE) for each in limits)
+    ):
         text = program.check("product", [a.text, b.text], OverflowError, _TOO_WIDE)
         result = replace(result, text=text, binds=Binds.ATOM)
-    form: Form = function(a.form, b.form)
     if result.depends < Depends.DATA and not form.symbols:
         return literal(form.constant)
     return program.computed(replace(result, form=form))
@@ -274,6 +283,13 @@ def binary(program: Program, op: str, a: Number, b: Number) -> Number:
     a, b = integer(a, op), integer(b, op)
     if op == "**":
         return _power(program, a, b)
+    if (
+        any(v.type.weak and v.low > INT64[1] for v in (a, b))
+        and a.type.weak == b.type.weak
+    ):
+        raise Refusal(_TOO_WIDE)
+    if op not in ("<<", ">>"):
+        a, b = in_unsigned(program, [a, b])
     if not join([a, b]).weak:
         return _of_numpy_integers(program, op, a, b)
     if op in ("+", "-", "*"):

@@ -134,6 +134,7 @@ def load(program: Program, element: View) -> Number:
     array = element.array
     text = _text(element, ("zero", "clamp", "live"))
     array.is_read_first |= not array.is_filled
+    program.reads_written |= array.access != "in"
     if element.edge != "live":
         races.record(program, array, "load", _forms(element))
     if array.type is None:
@@ -194,6 +195,8 @@ def _stored(program: Program, array: Array, value: Number, is_sum: bool) -> Numb
             f"'{array.name}' would drop the imaginary part; take .real or abs()"
         )
     if type.is_float:
+        if value.rounded and value.type.is_float and type.scalar != "f64":
+            return typed(value, type if value.type.is_complex else type.part)
         return integer(value, "") if value.type.is_bool else value
     value = integer(value, f"what is stored in the integers '{array.name}'")
     low, high = type.range
@@ -202,9 +205,6 @@ def _stored(program: Program, array: Array, value: Number, is_sum: bool) -> Numb
         return value
     name = f"np.{'u' * (low == 0)}int{type.scalar[1:]}"
     message = f"this does not fit in '{array.name}'; clip it, or wrap it with {name}()"
-    if value.type.scalar == "u64":
-        value = Number(f"i64(min({value.text}, {2**63 - 1}))", INT, low=0)
-        value = program.unknown(value)
     most = literal(high) if high < 2**63 else None
     return bounded(program, value, literal(low), most, OverflowError, message)
 

@@ -6,10 +6,31 @@ from dataclasses import replace
 from typing import Any
 
 from .arithmetic import evaluate, negate
-from .conversions import cast, integer, join, meet, real_number, unsigned
-from .facts import Facts, equal
+from .conversions import (
+    cast,
+    held_in,
+    integer,
+    join,
+    meet,
+    real_number,
+    union,
+    unsigned,
+)
+from .facts import equal
 from .program import Program
-from .values import BOOL, INDEX, Binds, Depends, Number, Value, literal, number
+from .values import (
+    BOOL,
+    INDEX,
+    INT64,
+    Binds,
+    Depends,
+    Number,
+    Saying,
+    Type,
+    Value,
+    literal,
+    number,
+)
 
 _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<": operator.lt,
@@ -22,14 +43,15 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 _OPPOSITES = {"<": ">=", "<=": ">", "==": "!=", "!=": "==", ">=": "<", ">": "<="}
 
 
-def _facts(program: Program, op: str, a: Number, b: Number) -> Facts:
+def _saying(program: Program, op: str, a: Number, b: Number) -> Saying:
     gap = a.form - b.form
     if op == "==":
-        return equal(a.form, b.form)
+        return Saying(equal(a.form, b.form))
     if op == "!=":
         # As in `if i != 0`, where i is not negative.
-        return tuple(side - 1 for side in (gap, -gap) if program.proves(side))
-    return ((gap if op[0] == ">" else -gap) - ("=" not in op),)
+        facts = tuple(side - 1 for side in (gap, -gap) if program.proves(side))
+        return Saying(facts, not facts and bool(gap.symbols - program.data))
+    return Saying(((gap if op[0] == ">" else -gap) - ("=" not in op),))
 
 
 def _common(program: Program, values: list[Number]) -> list[Number]:
@@ -46,11 +68,14 @@ def compare(program: Program, op: str, a: Number, b: Number) -> Number:
     result = Number("", BOOL, Binds.COMPARISON)
     if not (a.type.is_float or b.type.is_float):
         a, b = integer(a, op), integer(b, op)
+        if any(v.is_constant and v.low > INT64[1] for v in (a, b)) and (
+            a.high < b.low or b.high < a.low
+        ):
+            return literal(_COMPARISONS[op](a.low, b.low))
         result = replace(
             result,
-            if_true=_facts(program, op, a, b),
-            if_false=_facts(program, _OPPOSITES[op], a, b),
-            is_told=op != "!=",
+            if_true=_saying(program, op, a, b),
+            if_false=_saying(program, _OPPOSITES[op], a, b),
             # The dialect's `where` takes no !=.
             depends=max(a.depends, b.depends) if op != "!=" else Depends.DATA,
         )
@@ -75,9 +100,7 @@ def opposite(program: Program, a: Number) -> Number:
     if a.is_constant:
         return literal(not a.constant)
     result = Number(f"not {a.within(Binds.NOT)}", BOOL, Binds.NOT)
-    is_told = a.is_told and bool(a.if_false)
-    facts = replace(result, if_true=a.if_false, if_false=a.if_true, is_told=is_told)
-    return _condition(program, facts)
+    return _condition(program, replace(result, if_true=a.if_false, if_false=a.if_true))
 
 
 def logical(program: Program, op: str, a: Number, b: Number) -> Number:
@@ -86,15 +109,22 @@ def logical(program: Program, op: str, a: Number, b: Number) -> Number:
         return b if a.constant == (op == "and") else a
     binds = Binds.AND if op == "and" else Binds.OR
     result = Number(f"{a.within(binds)} {op} {b.within(binds + 1)}", BOOL, binds)
-    is_told = all(v.is_told and not v.is_constant for v in (a, b))
-    if op == "and":
-        depends = max(a.depends, b.depends) if is_told else Depends.DATA
-        result = replace(result, if_true=a.if_true + b.if_true, depends=depends)
-        is_told = is_told and bool(a.if_true) and bool(b.if_true)
-    else:
-        result = replace(result, if_false=a.if_false + b.if_false)
-        is_told = is_told and bool(a.if_false) and bool(b.if_false)
-    return _condition(program, replace(result, is_told=is_told))
+    if op == "or":
+        unsaid = _one_of(program, a.if_true + b.if_true)
+        result = replace(result, if_true=unsaid, if_false=a.if_false + b.if_false)
+        return _condition(program, result)
+    unsaid = _one_of(program, a.if_false + b.if_false)
+    depends = Depends.DATA if b.is_constant else max(a.depends, b.depends)
+    result = replace(
+        result, if_true=a.if_true + b.if_true, if_false=unsaid, depends=depends
+    )
+    return _condition(program, result)
+
+
+def _one_of(program: Program, both: Saying) -> Saying:
+    """Facts cannot say that one of two things holds."""
+    is_of_indices = any(fact.symbols - program.data for fact in both.facts)
+    return Saying((), both.is_partial or is_of_indices)
 
 
 def either(
@@ -108,20 +138,39 @@ def either(
     (symbol,) = result.form.symbols
     program.note(
         symbol,
-        condition.if_true + equal(result.form, a.form),
-        condition.if_false + equal(result.form, b.form),
+        condition.if_true.facts + equal(result.form, a.form),
+        condition.if_false.facts + equal(result.form, b.form),
     )
+    return result
+
+
+def _selected(
+    program: Program,
+    values: list[Number],
+    pick: Callable[[Number, Number, Type], Number],
+) -> Number:
+    """One of two numbers, which is not rounded unless it then meets an element."""
+    type, usual = union(values), join([v.rounded or v for v in values])
+    a, b = (held_in(program, value, type) for value in values)
+    result = pick(a, b, type)
+    if type.is_float and usual.is_float and not usual.weak and type.weak:
+        return replace(result, rounded=pick(values[0], values[1], usual))
     return result
 
 
 def choose(program: Program, condition: Number, a: Number, b: Number) -> Number:
     if condition.is_constant:
         return a if condition.constant else b
-    type = join([a, b])
-    sides = (a, b) if type.is_bool else _common(program, [a, b])
-    then, otherwise = (side.within(Binds.OR) for side in sides)
-    text = f"{condition.within(Binds.OR)} ? {then} : {otherwise}"
-    return either(program, Number(text, type, Binds.CHOICE), condition, a, b)
+
+    def pick(a: Number, b: Number, type: Type) -> Number:
+        sides = [a, b]
+        if not type.is_bool:
+            sides = meet([unsigned(program, side, type) for side in sides], type)
+        then, otherwise = (side.within(Binds.OR) for side in sides)
+        text = f"{condition.within(Binds.OR)} ? {then} : {otherwise}"
+        return Number(text, type, Binds.CHOICE)
+
+    return either(program, _selected(program, [a, b], pick), condition, a, b)
 
 
 def extreme(program: Program, op: str, a: Number, b: Number, floats: str) -> Number:
@@ -133,7 +182,13 @@ def extreme(program: Program, op: str, a: Number, b: Number, floats: str) -> Num
             keeps = floats in ("@smaller", "@larger") or b.constant == b.constant
             if keeps:
                 return evaluate(min if op == "min" else max, a, b)
-        return Number(f"{floats}({cast(a, type).text}, {cast(b, type).text})", type)
+
+        def pick(a: Number, b: Number, type: Type) -> Number:
+            return Number(f"{floats}({cast(a, type).text}, {cast(b, type).text})", type)
+
+        # Python's give one of their arguments, and NumPy's convert both.
+        is_pythons = floats in ("@smaller", "@larger")
+        return _selected(program, [a, b], pick) if is_pythons else pick(a, b, type)
     if a.is_constant and b.is_constant:
         return evaluate(min if op == "min" else max, a, b)
     if type.is_bool:
@@ -146,13 +201,13 @@ def extreme(program: Program, op: str, a: Number, b: Number, floats: str) -> Num
     if depends < Depends.DATA and (program.proves(gap) or program.proves(-gap)):
         return a if program.proves(gap) else b
     left, right = (a, b) if depends < Depends.DATA else _common(program, [a, b])
-    pick = min if op == "min" else max
+    bound = min if op == "min" else max
     result = Number(
         f"{op}({left.text}, {right.text})",
         INDEX if depends < Depends.DATA else type,
         depends=depends,
-        low=pick(a.low, b.low),
-        high=pick(a.high, b.high),
+        low=bound(a.low, b.low),
+        high=bound(a.high, b.high),
     )
     result = program.unknown(result, (op, a.form, b.form))
     (symbol,) = result.form.symbols

@@ -22,6 +22,7 @@ from .values import (
     number,
 )
 
+_BYTE = Type("u8", weak=True)
 _INTEGERS = "u8", "i8", "u16", "i16", "u32", "i32", "i64", "u64"
 
 
@@ -35,7 +36,11 @@ def cast(value: Number, type: Type) -> Number:
 
 def typed(value: Number, type: Type) -> Number:
     """As `cast`, but a literal too is given the type."""
-    if type.is_float and value.rounded:
+    if (
+        value.rounded
+        and type.is_float
+        and (value.type.is_integer or type.scalar != "f64")
+    ):
         # As in `v - math.floor(v)`, which then needs no integer.
         return typed(value.rounded, type)
     if str(value.type) == str(type) and not (value.is_constant and type != BOOL):
@@ -72,7 +77,7 @@ def _join_integers(values: Sequence[Number]) -> Type:
             return Type("u64")
         raise Refusal("no type holds both integers; convert one, as in np.int64(v)")
     if high > INT64[1]:
-        return Type("u64")
+        raise Refusal(f"{high} needs 64 bits without a sign; write np.uint64({high})")
     given = [v.type for v in values if not v.is_constant and not v.type.is_bool]
     if INT in given:
         return INT
@@ -98,6 +103,32 @@ def join(values: Sequence[Number]) -> Type:
     strong = [type.scalar for type in types if type.is_float and not type.weak]
     found = Type(max(strong, key=FLOATS.index)) if strong else FLOAT
     return replace(found, is_complex=any(type.is_complex for type in types))
+
+
+def union(values: Sequence[Number]) -> Type:
+    """The type of a number that may be any of these."""
+    type = join(values)
+
+    def would_round(value: Number) -> bool:
+        if value.type.is_float:
+            return value.type.weak and not value.is_constant
+        return not value.is_constant and not value.fits(-(2**24), 2**24)
+
+    if type.is_float and type.scalar != "f64" and any(map(would_round, values)):
+        return replace(FLOAT, is_complex=type.is_complex)
+    return type
+
+
+def held_in(program: Program, value: Number, type: Type) -> Number:
+    """One of a union's numbers, checked to lose no digit in its type."""
+    if not (type.is_float and value.type.is_integer):
+        return value
+    message = (
+        "this integer is too large to take a float's place; make the other an "
+        "integer too, as with lang.highest(np.int64) for math.inf"
+    )
+    limits = literal(-(2**53)), literal(2**53)
+    return bounded(program, value, *limits, OverflowError, message)
 
 
 def meet(values: Sequence[Number], type: Type) -> list[Number]:
@@ -137,16 +168,21 @@ def integer(value: Value, what: str) -> Number:
             "divide with //, or convert with int()"
         )
     if found.type.is_bool:
-        return literal(int(found.constant)) if found.is_constant else exact(found)
+        return (
+            literal(int(found.constant)) if found.is_constant else typed(found, _BYTE)
+        )
     return found
 
 
-def exact(value: Number) -> Number:
+def exact(program: Program, value: Number) -> Number:
     """A condition, or an integer of a NumPy type, as one of Python's."""
-    if value.type.is_bool:
-        return typed(value, Type("u8", weak=True))
+    value = integer(value, "")
     if value.type.scalar == "u64":
-        return value
+        message = "a kernel's int() holds 63 bits; apply % or >> to the np.uint64 first"
+        value = bounded(
+            program, value, literal(0), literal(INT64[1]), OverflowError, message
+        )
+        return typed(value, INT)
     return replace(value, type=replace(value.type, weak=True))
 
 
@@ -172,7 +208,8 @@ def bounded(
     if value.is_constant and low.is_constant and (not high or high.is_constant):
         raise Refusal(message)
     # The bounds must fit the type too.
-    wide = value if value.type == INDEX else typed(value, INT)
+    wide = value if value.type.scalar in ("index", "u64") else typed(value, INT)
+    low = literal(max(low.low, 0)) if wide.type.scalar == "u64" else low
     bounds = [low.text] if high is None or below else [low.text, high.text]
     check = "within" if len(bounds) == 2 else "at_least"
     text = program.check(check, [wide.text, *bounds], kind, message)
@@ -185,6 +222,32 @@ def unsigned(program: Program, value: Number, type: Type) -> Number:
         return value
     message = "a negative integer cannot meet an np.uint64"
     return bounded(program, value, literal(0), None, OverflowError, message)
+
+
+def in_unsigned(program: Program, values: list[Number]) -> list[Number]:
+    """Operands, of which Python's integers take any unsigned type among them.
+
+    NumPy does that too, and a hash must go on wrapping in its own width.
+    """
+    strong = [value for value in values if not value.type.weak]
+    type = join(strong) if strong else INT
+    if type.scalar[0] != "u":
+        return values
+    name = f"np.uint{type.scalar[1:]}"
+    weak = next((value for value in values if value.type.weak), None)
+    if weak is None or weak.fits(*type.range):
+        return values
+    if weak.depends == Depends.DATA and weak.low < 0:
+        # An element would widen the result in NumPy, and an int would not.
+        raise Refusal(
+            f"an {name} meets an integer that it may not hold; write {name}() around "
+            f"that one to wrap, or int() around the {name} to be exact"
+        )
+    message = f"this integer does not fit the {name} that it meets"
+    low, high = map(literal, type.range)
+    most = high if high.low <= INT64[1] else None
+    fitted = bounded(program, weak, low, most, OverflowError, message)
+    return [fitted if value is weak else value for value in values]
 
 
 def convert(program: Program, value: Number, type: Type) -> Number:

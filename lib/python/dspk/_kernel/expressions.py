@@ -15,7 +15,7 @@ from . import arrays, folds, helpers, sequences, steps, tuples
 from .arithmetic import binary, invert, negate
 from .conditions import choose, compare, logical, opposite, truth
 from .conversions import convert, integer
-from .functions import FUNCTIONS, conjugate, part
+from .functions import FUNCTIONS, conjugate, part, type_named
 from .scope import Closure
 from .source import Definition, Refusal
 from .values import (
@@ -88,6 +88,11 @@ def _comparison(t: Translator, op: ast.cmpop, a: Value, b: Value) -> Number:
         isinstance(v, Static) and isinstance(v.object, str | None) for v in (a, b)
     ):
         return literal((a == b) == isinstance(op, ast.Eq))
+    if isinstance(op, ast.Eq | ast.NotEq) and any(
+        isinstance(v, Static) and isinstance(v.object, Type) for v in (a, b)
+    ):
+        first, second = (t.concrete(type_named(t, v)) for v in (a, b))
+        return literal((first == second) == isinstance(op, ast.Eq))
     return compare(program, OPERATORS[type(op)], number(a), number(b))
 
 
@@ -228,6 +233,8 @@ def _unknown(function: Any) -> Refusal:
     name = getattr(function, "__name__", "this")
     if name in ("sum", "mean", "dot", "min", "max", "argmin", "argmax", "std"):
         advice = "write a fold, as in sum(x[i] for i in range(n)) or lang.argmin(...)"
+    elif name == "print":
+        advice = "store what you would see in an Out array"
     else:
         advice = "write it as a helper, from the functions in docs/python-kernels.md"
     return Refusal(f"{name}() has no translation; {advice}")
@@ -268,7 +275,7 @@ def call(t: Translator, node: ast.Call, evaluate: Callable[[ast.expr], Value]) -
 def iterable(t: Translator, node: ast.expr) -> Value:
     """What a `for` runs over, with its bounds computed before its body can run."""
     makers = range, reversed, enumerate, zip, lang.unrolled, lang.parallel
-    if isinstance(node, ast.Call) and t.value(node.func) in map(Static, makers):
+    if isinstance(node, ast.Call) and t.value(node.func) in [*map(Static, makers)]:
         return call(t, node, t.iterable)
     return t.named("bound", t.value(node))
 

@@ -90,17 +90,19 @@ def equal(a: Form, b: Form) -> Facts:
     return a - b, b - a
 
 
-def _tightened(fact: Form) -> Form:
+def tightened(fact: Form) -> Form:
     """The same fact about integers, in its lowest terms."""
     common = math.gcd(*(factor for product, factor in fact.terms if product))
     return Form.summing((p, a // common) for p, a in fact.terms) if common > 1 else fact
 
 
 @functools.lru_cache(maxsize=4096)
-def _contradict(facts: frozenset[Form]) -> bool:
+def _can_hold(facts: frozenset[Form]) -> bool | None:
+    """None if they may seem to only because fractions or products were allowed."""
+    is_sure = all(fact.is_linear for fact in facts)
     while len(facts) <= _MOST_FACTS:
         if any(not fact.symbols and fact.constant < 0 for fact in facts):
-            return True
+            return False
         bounds: dict[Product, tuple[list[tuple[Form, int]], ...]] = {}
         for fact in facts:
             for product, factor in fact.terms:
@@ -108,12 +110,21 @@ def _contradict(facts: frozenset[Form]) -> bool:
                     sides = bounds.setdefault(product, ([], []))
                     sides[factor < 0].append((fact, abs(factor)))
         if not bounds:
-            break
-        cheapest = min(bounds, key=lambda p: (math.prod(map(len, bounds[p])), p))
+            return is_sure or None
+        # An integer lies between its bounds if those on one side are whole.
+        is_rough, _, cheapest = min(
+            (
+                all(any(factor > 1 for _, factor in side) for side in sides),
+                math.prod(map(len, sides)),
+                product,
+            )
+            for product, sides in bounds.items()
+        )
+        is_sure &= not is_rough
         lower, upper = bounds[cheapest]
         facts -= {fact for fact, _ in lower + upper}
-        facts |= {_tightened(p * b + q * a) for p, a in lower for q, b in upper}
-    return False
+        facts |= {tightened(p * b + q * a) for p, a in lower for q, b in upper}
+    return None
 
 
 def _with_products(facts: Facts) -> frozenset[Form]:
@@ -129,21 +140,30 @@ def _with_products(facts: Facts) -> frozenset[Form]:
             if fact.is_linear and fact.symbols & partners
             for sign in signs
         }
-    return frozenset(map(_tightened, found))
+    return frozenset(map(tightened, found))
 
 
-def _impossible(facts: Facts, open_cases: Sequence[Cases]) -> bool:
-    if _contradict(_with_products(facts)):
-        return True
-    return bool(open_cases) and all(
-        _impossible(facts + case, open_cases[1:]) for case in open_cases[0]
-    )
+def _can_all_hold(facts: Facts, open_cases: Sequence[Cases]) -> bool | None:
+    answer = _can_hold(_with_products(facts))
+    if answer is False or not open_cases:
+        return answer
+    for case in open_cases[0]:
+        if (answer := _can_all_hold(facts + case, open_cases[1:])) is not False:
+            break
+    return answer
 
 
-def impossible(
-    claims: Facts, known: Iterable[Form], definitions: Mapping[int, list[Cases]]
-) -> bool:
-    """Whether the claims cannot all hold, given the facts and what symbols mean."""
+def possible(
+    claims: Facts,
+    known: Iterable[Form],
+    definitions: Mapping[int, list[Cases]],
+    examples: Mapping[int, Form],
+) -> bool | None:
+    """Whether the claims can all hold, given the facts and what symbols mean.
+
+    It is None if that is not found out. A symbol that stands in a product takes its
+    value in `examples`, if it has one.
+    """
     facts, others = list(claims), list(known)
     open_cases: list[Cases] = []
     seen: set[int] = set()
@@ -157,9 +177,17 @@ def impossible(
             for cases in definitions.get(symbol, ()):
                 if len(cases) == 1:
                     facts += cases[0]
-                elif len(open_cases) < _MOST_CASES:
-                    open_cases.append(cases)
                 else:
-                    continue
+                    open_cases.append(cases)
                 mentioned += [fact for case in cases for fact in case]
-    return _impossible(tuple(facts), open_cases)
+    every = facts + [fact for cases in open_cases for case in cases for fact in case]
+    multiplied = {s for f in every for p, _ in f.terms if len(p) > 1 for s in p}
+    if values := {s: examples[s] for s in multiplied & examples.keys()}:
+        facts = [fact.replacing(values) for fact in facts]
+        open_cases = [replacing(cases, values) for cases in open_cases]
+    answer = _can_all_hold(tuple(facts), open_cases[:_MOST_CASES])
+    return None if answer and len(open_cases) > _MOST_CASES else answer
+
+
+def replacing(cases: Cases, values: Mapping[int, Form]) -> Cases:
+    return tuple(tuple(fact.replacing(values) for fact in case) for case in cases)

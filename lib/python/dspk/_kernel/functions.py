@@ -246,7 +246,7 @@ def _whole(function: Any, how: str) -> Translation:
         if value.is_constant:
             return evaluate(function, value)
         if not value.type.is_float:
-            return exact(value)
+            return exact(t.program, value)
         rounded = _rounded(value, how)
         message = "NaN, infinity or a number beyond 64 bits cannot become an integer"
         text = t.program.check("whole", [rounded.text], ValueError, message)
@@ -279,9 +279,9 @@ for _how, _function in [
 @translates(lang.index)
 def _index(t: Translator, a: Value, /) -> Value:
     value = real_number(a, "index()")
-    value = value.rounded or value
+    value = value.rounded if value.rounded and value.type.is_integer else value
     if not value.type.is_float:
-        return exact(integer(value, ""))
+        return exact(t.program, value)
     return t.program.unknown(Number(f"index({value.text})", INDEX))
 
 
@@ -432,6 +432,19 @@ def _from_key(t: Translator, a: Value, dtype: Value, /) -> Value:
     return t.program.unknown(
         Number(f"from_key({integer(a, 'a key').text}, {type})", type)
     )
+
+
+def _information(function: Any) -> Translation:
+    def translate(t: Translator, dtype: Value, /) -> Value:
+        try:
+            return Static(function(t.concrete(type_named(t, dtype)).dtype))
+        except ValueError as error:
+            raise Refusal(str(error)) from None
+
+    return translate
+
+
+FUNCTIONS |= {each: _information(each) for each in (np.finfo, np.iinfo)}
 
 
 def _limit(name: str) -> Translation:

@@ -63,6 +63,8 @@ def _closure(t: Translator, function: Any) -> Closure:
     for name in ("__code__", "__defaults__"):
         read = functools.partial(getattr, function, name)
         t.outside.watch_identity((id(function), name), read)
+    if function.__kwdefaults__:
+        t.outside.watch(id(function), lambda: [*function.__kwdefaults__.values()])
     place = locate(function)
     assert isinstance(place.node, Definition)
     names = [p.arg for p in (*place.node.args.posonlyargs, *place.node.args.args)]

@@ -13,6 +13,9 @@ from .source import Refusal
 # No Python name can be these. The translator's own names may be unassigned.
 RESULT = "<result>"
 _RETURNED = "<returned>"
+# Past so many copies of what follows, an `if` sets a flag instead. Copies keep what
+# each side knows and assigns, but double with each such `if`.
+_MOST_COPIES = 4
 
 _Node = TypeVar("_Node", bound=ast.AST)
 
@@ -58,6 +61,17 @@ def _set(place: ast.AST, name: str, value: ast.expr | bool) -> ast.stmt:
     return _at(place, ast.Assign([ast.Name(name, ast.Store())], value))
 
 
+def _ways_past(nodes: list[ast.stmt]) -> int:
+    """How many copies there would be of what follows these statements."""
+    ways = 1
+    for node in nodes:
+        if isinstance(node, ast.Break | ast.Continue | ast.Return):
+            return 0
+        if isinstance(node, ast.If) and _jumps([node], ast.Break, ast.Continue):
+            ways *= _ways_past(node.body) + _ways_past(node.orelse)
+    return ways
+
+
 def _rewrite(nodes: list[ast.stmt], flags: list[str]) -> list[ast.stmt]:
     done: list[ast.stmt] = []
     for position, node in enumerate(nodes):
@@ -74,6 +88,18 @@ def _rewrite(nodes: list[ast.stmt], flags: list[str]) -> list[ast.stmt]:
             case ast.If(test=test, body=body, orelse=orelse):
                 if not _jumps([node], ast.Break, ast.Continue):
                     rest = []
+                elif (
+                    _ways_past([node]) > 1 and _ways_past([node, *rest]) > _MOST_COPIES
+                ):
+                    flag = f"<passed{node.lineno}>"
+                    passes, mark = ast.Name(flag, ast.Load()), [_set(node, flag, True)]
+                    sides = (_rewrite(side + mark, flags) for side in (body, orelse))
+                    return [
+                        *done,
+                        _set(node, flag, False),
+                        _at(node, ast.If(test, *sides)),
+                        _at(node, ast.If(passes, _rewrite(rest, flags), [])),
+                    ]
                 sides = (_rewrite(side + rest, flags) for side in (body, orelse))
                 done.append(_at(node, ast.If(test, *sides)))
                 if rest:

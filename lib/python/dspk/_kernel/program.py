@@ -4,11 +4,11 @@ import contextlib
 import itertools
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from .facts import MOST_TERMS, Cases, Facts, Form, impossible
+from .facts import MOST_TERMS, Cases, Facts, Form, possible, replacing, tightened
 from .prelude import PRELUDE
 from .source import Place, Refusal
 from .values import INDEX, LONGEST, Array, Binds, Depends, Number, Type
@@ -54,7 +54,7 @@ class Region:
     first_symbol: int
     first_fact: int
     axes: list[int] = field(default_factory=list)
-    # Whether its facts say exactly when its body runs.
+    # Whether its facts say all that indices have to do with whether its body runs.
     is_told: bool = True
     # Whether it runs its body for every value of its axes.
     is_whole: bool = True
@@ -82,6 +82,7 @@ class Program:
         self.functions: dict[str, list[Line]] = {}
         # The array of each store and accumulation so far.
         self.stores: list[Array] = []
+        self.reads_written = False
         self.faults: list[Fault] = []
         self.requirements: dict[Form, Requirement] = {}
         self.regions: list[Region] = []
@@ -93,9 +94,12 @@ class Program:
         self._axis_names: dict[str, object] = {}
         self._symbols: dict[object, int] = {}
         self._definitions: dict[int, list[Cases]] = {}
+        # The symbols that data decide.
+        self.data: set[int] = set()
         # The texts of symbols that are sizes, and the last values of those that
         # count from 0.
         self.sizes: dict[int, str] = {}
+        self.given_sizes: list[int] = []
         self.lasts: dict[int, Form] = {}
 
     def learn(self, key: object, value: Any) -> None:
@@ -164,10 +168,10 @@ class Program:
     def given(self, condition: Number, holds: bool = True) -> Iterator[None]:
         """For code that runs only if the condition holds, or only if it fails."""
         with self.region("branch") as region:
-            facts = condition.if_true if holds else condition.if_false
-            self.facts += facts
+            saying = condition.if_true if holds else condition.if_false
+            self.facts += saying.facts
             region.is_whole = False
-            region.is_told = condition.is_told and bool(facts)
+            region.is_told = not saying.is_partial
             yield
 
     @property
@@ -200,6 +204,8 @@ class Program:
         # A bound too far off to settle anything would only slow the proofs.
         bounds = [(form - low, low), (-form + high, high)]
         self.note(symbol, tuple(f for f, bound in bounds if abs(bound) < LONGEST))
+        if number.depends == Depends.DATA:
+            self.data.add(symbol)
         if number.depends == Depends.SIZES:
             self.sizes[symbol] = number.within(Binds.ATOM)
         return replace(number, low=low, high=high, form=form)
@@ -220,16 +226,37 @@ class Program:
         self.regions[-1].axes.append(symbol)
         return index
 
-    def rules_out(self, *claims: Form, known: list[Form] | None = None) -> bool:
-        """Whether they cannot all hold here, or else where `known` holds."""
-        known = [*(self.facts if known is None else known), *self.requirements]
-        return impossible(claims, known, self._definitions)
+    def possible(
+        self, claims: Facts, known: list[Form], examples: Mapping[int, Form]
+    ) -> bool | None:
+        known = [*known, *self.requirements]
+        return possible(claims, known, self._definitions, examples)
+
+    def copies(self, symbols: set[int]) -> dict[int, Form]:
+        """The same symbols as another iteration has them."""
+        made = {s: self.symbol() for s in sorted(symbols)}
+        forms = {s: Form.symbol(copy) for s, copy in made.items()}
+        for symbol, copy in made.items():
+            self._definitions[copy] = [
+                replacing(cases, forms) for cases in self._definitions[symbol]
+            ]
+        return forms
+
+    def behind(self, forms: Iterable[Form]) -> set[int]:
+        """The symbols of the forms, and those that define them."""
+        found: set[int] = set()
+        while new := {s for form in forms for s in form.symbols} - found:
+            found |= new
+            forms = [
+                f for s in new for c in self._definitions[s] for fs in c for f in fs
+            ]
+        return found
 
     def proves(self, fact: Form) -> bool:
         """Whether the form is never negative here."""
         if not fact.symbols:
             return fact.constant >= 0
-        return self.rules_out(-fact - 1)
+        return self.possible((-fact - 1,), self.facts, {}) is False
 
     def least(self, form: Form) -> Form | None:
         """The least value that the loops around us give a form, if sizes decide it."""
@@ -261,6 +288,8 @@ class Program:
         return True
 
     def require(self, fact: Form, kind: type[Exception], message: str) -> None:
+        fact = tightened(fact)
+
         def side(sign: int) -> str:
             products = [
                 [str(factor * sign)] * (factor * sign != 1 or not product)

@@ -11,6 +11,9 @@ from .program import Program, Region
 from .source import Refusal
 from .values import Array
 
+# A size that multiplies an index is tried at this value, for a race to be found.
+_EXAMPLE = 7
+
 
 class Access(NamedTuple):
     array: Array
@@ -26,37 +29,43 @@ def sharing(program: Program, array: Array) -> list[Region]:
     return [r for r in program.regions[array.depth :] if r.kind == "parallel"]
 
 
-def _own_symbols(region: Region, *accesses: Access) -> set[int]:
-    forms = [form for a in accesses for form in a.subscripts + a.facts]
-    return {s for form in forms for s in form.symbols if s >= region.first_symbol}
+def _own_symbols(program: Program, region: Region, forms: Facts) -> set[int]:
+    """Those that each iteration has for itself."""
+    found = program.behind(forms) - program.sizes.keys()
+    return {symbol for symbol in found if symbol >= region.first_symbol}
 
 
-def _may_meet(program: Program, region: Region, a: Access, b: Access) -> bool:
-    """Whether two different iterations may reach one element by these accesses."""
-    own = _own_symbols(region, a, b) - program.sizes.keys()
-    other = {s: Form.symbol(program.symbol(key=("other", s))) for s in own}
-    claims = [*a.facts, *(fact.replacing(other) for fact in b.facts)]
-    claims += [
-        form for s in own & program.lasts.keys() for form in (Form.symbol(s), other[s])
-    ]
+def _meet(
+    program: Program, region: Region, a: Access, b: Access, by_example: bool
+) -> list[bool | None]:
+    """For each way in which two iterations differ, whether they reach one element."""
+    axes = tuple(map(Form.symbol, region.axes))
+    other = program.copies(_own_symbols(program, region, b.subscripts + b.facts + axes))
+    claims = a.facts + tuple(fact.replacing(other) for fact in b.facts)
     for first, second in zip(a.subscripts, b.subscripts, strict=True):
         claims += equal(first, second.replacing(other))
     outside = program.facts[: region.first_fact]
-    return any(
-        not program.rules_out(*claims, gap - 1, known=outside)
-        for axis in region.axes
-        for gap in (Form.symbol(axis) - other[axis], other[axis] - Form.symbol(axis))
-    )
+    examples = dict.fromkeys(program.given_sizes * by_example, Form.of(_EXAMPLE))
+    return [
+        program.possible((*claims, gap - 1), outside, examples)
+        for axis in axes
+        for gap in (axis - axis.replacing(other), axis.replacing(other) - axis)
+    ]
 
 
 def _is_evident(program: Program, region: Region, access: Access) -> bool:
-    """Whether its facts and subscripts say exactly which elements it touches."""
+    """Whether indices alone say which element it touches, if data let it run."""
+
+    def is_of_data(*forms: Form) -> bool:
+        return bool(program.behind(forms) & program.data)
+
+    # As in `if owner[j] == i`.
+    is_assigned = any(
+        is_of_data(fact) and fact.symbols & {*region.axes} for fact in access.facts
+    )
     inside = program.regions[program.regions.index(region) :]
-    own = _own_symbols(region, access) - program.sizes.keys()
-    return (
-        all(each.is_told for each in inside)
-        and own <= {axis for each in inside for axis in each.axes}
-        and all(form.is_linear for form in access.subscripts + access.facts)
+    return all(each.is_told for each in inside) and not (
+        is_assigned or is_of_data(*access.subscripts)
     )
 
 
@@ -70,7 +79,7 @@ def is_owned(program: Program, array: Array, forms: tuple[Form, ...]) -> bool:
     """Whether no other iteration can reach this element by the same statement."""
     for region in sharing(program, array):
         access = _access(program, region, array, "store", forms)
-        if _may_meet(program, region, access, access):
+        if set(_meet(program, region, access, access, by_example=False)) != {False}:
             return False
     return True
 
@@ -89,7 +98,7 @@ def record(program: Program, array: Array, kind: str, forms: tuple[Form, ...]) -
             if (
                 other.array is array
                 and conflicts
-                and _may_meet(program, region, access, other)
+                and any(_meet(program, region, access, other, by_example=True))
             ):
                 raise Refusal(_advice(array, {kind, other.kind}))
 
@@ -98,7 +107,8 @@ def _advice(array: Array, kinds: set[str]) -> str:
     if kinds == {"store"}:
         return (
             f"several iterations of parallel() store to one element of '{array.name}'; "
-            "add with +=, fold with accumulate(), or loop in order with range()"
+            "add with +=, fold with accumulate(), loop in order with range(), or "
+            "`assert` what keeps them apart"
         )
     return (
         f"one iteration of parallel() writes an element of '{array.name}' that another "

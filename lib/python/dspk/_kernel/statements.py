@@ -79,7 +79,9 @@ def bind(t: Translator, target: ast.expr, value: Value, inline: bool) -> None:
             held = value.object if isinstance(value, Static) else None
             if isinstance(held, sequences.Scratch) and not inline:
                 value = _make_scratch(t, name, held)
-            elif isinstance(held, folds.Generator | helpers.Effect | steps.Parallel):
+            elif isinstance(
+                held, folds.Generator | helpers.Effect | steps.Parallel
+            ) or (isinstance(value, Steps) and value.is_iterator):
                 raise Refusal("this cannot be named; use it where it is made")
             elif isinstance(value, Steps) and value.count.depends == Depends.DATA:
                 raise Refusal(
@@ -183,13 +185,14 @@ def _assert(t: Translator, node: ast.Assert) -> None:
     if condition.is_constant and condition.constant:
         return
     message = _message(node.msg, ast.unparse(node.test))
-    is_about_sizes = condition.depends == Depends.SIZES and condition.is_told
-    if is_about_sizes and not program.regions and condition.if_true:
-        for fact in condition.if_true:
+    facts = condition.if_true.facts
+    is_about_sizes = condition.depends == Depends.SIZES and bool(facts)
+    if is_about_sizes and not program.regions:
+        for fact in facts:
             program.require(fact, AssertionError, message)
         return
     program.fail(AssertionError, message, unless=condition)
-    program.facts += condition.if_true
+    program.facts += facts
 
 
 def _raise(t: Translator, node: ast.Raise) -> None:

@@ -63,7 +63,7 @@ def items_of(program: Program, value: Value) -> tuple[Value, ...]:
 
 
 def steps_in_range(program: Program, *bounds: Value) -> Steps:
-    given = [exact(integer(bound, "a bound of range()")) for bound in bounds]
+    given = [exact(program, integer(bound, "a bound of range()")) for bound in bounds]
     if not 1 <= len(given) <= 3:
         raise Refusal("range() takes a stop, or a start, a stop and a step")
     start, stop, step = (
@@ -92,7 +92,11 @@ def reverse(program: Program, value: Value) -> Value:
         return Tuple(value.items[::-1])
     steps = steps_of(program, value)
     last = binary(program, "-", steps.count, literal(1))
-    return Steps(steps.count, lambda i: steps.item(binary(program, "-", last, i)))
+    return Steps(
+        steps.count,
+        lambda i: steps.item(binary(program, "-", last, i)),
+        is_iterator=True,
+    )
 
 
 def enumerated(program: Program, value: Value, start: Value | None = None) -> Value:
@@ -104,7 +108,9 @@ def enumerated(program: Program, value: Value, start: Value | None = None) -> Va
     if isinstance(value, Tuple):
         return Tuple(tuple(pair(literal(i), v) for i, v in enumerate(value.items)))
     steps = steps_of(program, value)
-    return replace(steps, item=lambda index: pair(index, steps.item(index)))
+    return replace(
+        steps, item=lambda index: pair(index, steps.item(index)), is_iterator=True
+    )
 
 
 def zipped(program: Program, values: Sequence[Value], strict: bool) -> Value:
@@ -123,4 +129,8 @@ def zipped(program: Program, values: Sequence[Value], strict: bool) -> Value:
             )
         else:
             count = extreme(program, "min", count, steps.count, "")
-    return Steps(count, lambda i: Tuple(tuple(steps.item(i) for steps in every)))
+    return Steps(
+        count,
+        lambda i: Tuple(tuple(steps.item(i) for steps in every)),
+        is_iterator=True,
+    )

@@ -186,7 +186,9 @@ class _Pass:
     def _size(self, name: str, low: int, high: int) -> Number:
         (text,) = self._declare(name)
         size = Number(text, INDEX, depends=Depends.SIZES, low=low, high=high)
-        return self.program.unknown(size)
+        size = self.program.unknown(size)
+        self.program.given_sizes += size.form.symbols
+        return size
 
     def _integer(self, p: Parameter) -> Number:
         """With its sign known, most divisions and subscripts need no check."""

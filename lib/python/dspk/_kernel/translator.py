@@ -46,7 +46,7 @@ class Translator:
         self._path: tuple[object, ...] = ()
         self.has_scratch = False
         self._has_ended = False
-        self._is_quadratic = False
+        self._is_one_team = False
 
     # Syntax.
 
@@ -245,8 +245,8 @@ class Translator:
             return program.learn("teams", True)
         if program.regions:
             raise Refusal(
-                "a kernel's parallel() cannot stand in a loop or an `if`; put those "
-                "inside it, or call the kernel from a loop"
+                "a kernel's parallel() cannot stand in a loop, in an `if` or after a "
+                "`return`; put those inside it, or around the kernel's call"
             )
         if program.stores or self.has_scratch:
             raise Refusal(
@@ -260,17 +260,18 @@ class Translator:
             )
 
         before = {symbol for last in program.lasts.values() for symbol in last.symbols}
-        self._is_quadratic = any(before & axis.count.form.symbols for axis in loop.axes)
+        is_quadratic = any(before & axis.count.form.symbols for axis in loop.axes)
+        # What stands before the loop would otherwise run again in each iteration.
+        self._is_one_team = is_quadratic or program.reads_written
 
     def leave_parallel(self, head: str, body: list[Line]) -> None:
         program = self.program
         self._has_ended = not program.parallels
-        if self._has_ended and self._is_quadratic:
-            # A mean that each iteration computed anew would take quadratic time.
+        if self._has_ended and self._is_one_team:
             if self.has_teams:
                 raise Refusal(
-                    "the loop or the fold before this would run again in each "
-                    "iteration; give it a kernel of its own, and pass the result"
+                    "what stands before this would run again in each iteration; give "
+                    "it a kernel of its own, and pass the result"
                 )
             program.nest(head, body)
             head = f"dspk.parallel ({program.new_name('once', 'once')} < 1) {{"

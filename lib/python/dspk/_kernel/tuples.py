@@ -30,6 +30,8 @@ def _slice(t: Translator, items: tuple[Value, ...], key: ast.Slice) -> Tuple:
     if any(bound and not bound.is_constant for bound in bounds):
         raise Refusal("a slice of a tuple needs constant bounds")
     start, stop, step = (bound.constant if bound else None for bound in bounds)
+    if step == 0:
+        raise Refusal("the step of a slice cannot be 0")
     return Tuple(items[start:stop:step])
 
 
@@ -59,7 +61,8 @@ def subscript(t: Translator, held: Tuple, key: ast.expr) -> Value:
         rows = [row.items for row in candidates if isinstance(row, Tuple)]
         if len(rows) < len(candidates) or len(set(map(len, rows))) > 1:
             raise Refusal("this has too many subscripts")
-        length = len(rows[0])
+        if not (length := len(rows[0])):
+            raise Refusal("this is empty, so every index is out of range")
         index = integer(t.value(each), "a subscript")
         limits = literal(-length), literal(length - 1)
         index = bounded(program, index, *limits, IndexError, "index out of range")

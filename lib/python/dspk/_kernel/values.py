@@ -111,6 +111,16 @@ FLOAT = Type("f64", weak=True)
 
 
 @dataclass(frozen=True)
+class Saying:
+    facts: Facts = ()
+    # Whether there is more to say of integers, as there is for `i != j`.
+    is_partial: bool = False
+
+    def __add__(self, other: "Saying") -> "Saying":
+        return Saying(self.facts + other.facts, self.is_partial or other.is_partial)
+
+
+@dataclass(frozen=True)
 class Number:
     """A number, or a condition, and the dialect's text for it."""
 
@@ -126,17 +136,16 @@ class Number:
     form: Form = field(default_factory=Form)
     # Whether it is an array's element as loaded, and so has that one's width.
     is_element: bool = False
-    # The float that was rounded to give it, while it has no name.
+    # A cheaper way to it as an element's float, while it has no name: for the result
+    # of math.floor, the float that was rounded.
     rounded: "Number | None" = None
     # Of a length: its formula, which is negative for some empty axes.
     formula: "Number | None" = None
     # Of a subscript: whether the text counts from the end where `form` is negative.
     is_wrapped: bool = False
-    # What a condition says of integers if it holds, and if it fails; and whether
-    # that is all that it says.
-    if_true: Facts = ()
-    if_false: Facts = ()
-    is_told: bool = False
+    # What a condition says of integers if it holds, and if it fails.
+    if_true: Saying = field(default_factory=Saying)
+    if_false: Saying = field(default_factory=Saying)
 
     def within(self, binds: int) -> str:
         """The text, as an operand that must bind at least so tightly."""
@@ -160,13 +169,13 @@ def literal(value: complex) -> Number:
     if isinstance(value, int):
         if not INT64[0] <= value < 2**64:
             raise Refusal(
-                f"{value} needs more than 64 bits; to compute modulo 2**64, "
-                "convert with np.uint64()"
+                "this needs more than 64 bits; to compute modulo 2**64, convert with "
+                "np.uint64()"
             )
         whole = int(value)
         known = replace(known, low=whole, high=whole, form=Form.of(whole))
         if isinstance(value, bool):
-            return replace(known, text=str(value).lower(), type=BOOL, is_told=True)
+            return replace(known, text=str(value).lower(), type=BOOL)
         known = replace(known, text=str(whole), type=INDEX)
     elif isinstance(value, float):
         known = replace(known, text=_float_text(value))
@@ -239,6 +248,8 @@ class Steps:
     item: Callable[[Number], "Value"]
     # Whether each item is its index.
     is_plain: bool = False
+    # Whether Python could run over it only once.
+    is_iterator: bool = False
     is_unrolled: bool = False
 
 
