@@ -129,9 +129,11 @@ def main() -> None:
 
     works, choose = [], _job.Job.choose
 
-    def note_work(job: _job.Job, data: Any, work: float | None = None) -> str:
+    def note_work(
+        job: _job.Job, data: Any, work: float | None = None, *rest: Any
+    ) -> str:
         works.append(data.size if work is None else work)
-        return choose(job, data, work)
+        return choose(job, data, work, *rest)
 
     _job.Job.choose = note_work  # type: ignore[assignment,method-assign]
     for name in options.names:

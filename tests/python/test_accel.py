@@ -3,6 +3,7 @@
 import concurrent.futures
 import functools
 import inspect
+import multiprocessing.process
 import os
 import pickle
 import subprocess
@@ -17,13 +18,13 @@ import pytest
 import dspk
 from accelerated import installed
 from dspk import _native, accel
-from dspk.accel import _gpu, _hooks, _job, _routes
+from dspk.accel import _dispatch, _gpu, _hooks, _job, _routes
 
 signal = pytest.importorskip("scipy.signal")
 fft = pytest.importorskip("scipy.fft")
 
 SOS = signal.butter(2, 0.2, output="sos")
-X = np.cos(np.arange(50_000.0))
+X = np.cos(np.arange(60_000.0))
 
 
 @pytest.fixture
@@ -179,6 +180,12 @@ def test_a_host_that_has_changed_still_runs(monkeypatch):
         assert "_signaltools could not be accelerated" in str(profile)
 
 
+def test_an_adapter_that_cannot_be_imported_says_so_once(capsys):
+    gate = _dispatch.Gate(_routes.Route("scipy.signal", "f", ("x",), "_missing.f", 1))
+    assert [gate.offer({"x": X}) for _ in range(2)] == [NotImplemented] * 2
+    assert capsys.readouterr().err.count("cannot be imported") == 1
+
+
 def test_functions_stay_themselves():
     earlier = functools.partial(signal.sosfilt, SOS)
 
@@ -255,13 +262,19 @@ def test_the_scripts_thread_limits_hold(monkeypatch):
             fft.fft(X, workers=2)
             monkeypatch.setenv("OMP_NUM_THREADS", "3")
             fft.fft(X)
-            with fft.set_workers(1):
+            fft.fft(X, workers=4)
+            with fft.set_workers(2):
                 fft.fft(X)
+            monkeypatch.delenv("OMP_NUM_THREADS")
+        monkeypatch.setattr(
+            multiprocessing.process, "parent_process", lambda: "a pool's"
+        )
+        fft.fft(X)
         return _native.cap_threads(0)
 
     with installed(), concurrent.futures.ThreadPoolExecutor(1) as pool:
         assert pool.submit(transform).result() == 7
-    assert caps == [6, 2, 3, 1]
+    assert caps == [6, 2, 3, 3, 2, 1]
 
 
 def test_calls_are_tuned_only_on_request(monkeypatch):

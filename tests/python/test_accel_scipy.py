@@ -2,11 +2,13 @@
 
 import functools
 import itertools
+import os
 
 import numpy as np
 import pytest
 
-from accelerated import compare, installed
+import dspk
+from accelerated import compare, installed, outcome
 
 signal = pytest.importorskip("scipy.signal")
 fft = pytest.importorskip("scipy.fft")
@@ -152,6 +154,31 @@ def test_images(function, rng):
         arguments = image, kernel, mode, boundary
         compare(lambda arguments=arguments: function(*arguments))
     compare(lambda: signal.medfilt2d(image.real.astype(np.uint8), (3, 5)))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_one_bad_sample_in_a_long_signal_is_noticed(value, device, rng):
+    """These look at only one sample of the result."""
+    is_software = any(info.software for info in dspk.devices() if info.name == device)
+    if is_software and not os.environ.get("DSPK_TEST_THOROUGH"):
+        pytest.skip("it compiles many shaders, and DSPK_TEST_THOROUGH is not set")
+    first_order, taps = signal.butter(1, 0.3, output="sos"), [[1, 2, 1, 1, 0, 0.0]]
+    calls = [
+        *(functools.partial(signal.sosfilt, sos) for sos in (SOS, first_order, taps)),
+        *(functools.partial(signal.sosfiltfilt, sos) for sos in (SOS32, first_order)),
+        functools.partial(signal.lfilter, [0, 1], [1, -0.5]),
+        functools.partial(signal.lfilter, TAPS, [1, 0, 0, 0.1]),
+        functools.partial(signal.filtfilt, B, A),
+        *(signal.hilbert, fft.rfft, fft.irfft, fft.dct, fft.idst, fft.ifftn),
+    ]
+    for shape, dtype in ((9001, "d"), ((3, 7001), "f"), (9000, "D")):
+        for place in (0, -1, *rng.integers(7000, size=2)):
+            x = rng.standard_normal(shape).astype(dtype)
+            x.flat[place] = value
+            with installed(device=device) as profile:
+                for call in calls:
+                    outcome(functools.partial(call, x))
+            assert not any(entry.device for entry in profile.entries), str(profile)
 
 
 def test_integers_wrap_as_they_did(rng):

@@ -26,7 +26,13 @@ def need(condition: Any, reason: str) -> None:
 @functools.cache
 def _load(adapter: str) -> Any:
     module, name = adapter.split(".")
-    return getattr(importlib.import_module(f"{__package__}.{module}"), name)
+    try:
+        return getattr(importlib.import_module(f"{__package__}.{module}"), name)
+    except ImportError as error:
+        # Said once, and not as a warning, which the script might turn into an error.
+        reason = f"a part of dspk.accel cannot be imported: {error}"
+        print(reason, file=sys.stderr)
+        return lambda *_, **__: need(False, reason)
 
 
 def _call(function: Any, arguments: dict[str, Any]) -> Any:
@@ -83,16 +89,24 @@ class Gate:
     def _attempt(self, arguments: dict[str, Any]) -> tuple[Any, str, str]:
         """The result or NotImplemented, the device if it was dspk's, and why."""
         route = self.route
+        if settings.when == "never" or not route.adapter:
+            return NotImplemented, "", route.why_left or "as asked"
+        # A profile is offered every call.
+        if settings.profile and settings.when == "faster":
+            for name in route.arrays:
+                if self._is_large(arguments[name]):
+                    break
+            else:
+                data = arguments[route.arrays[0]]
+                is_array = type(getattr(data, "size", None)) is int
+                why = "too small" if is_array else "not a NumPy array"
+                return NotImplemented, "", why
         try:
-            need(settings.when != "never", "as asked")
-            need(route.adapter, route.why_left)
-            if settings.when != "always":
-                arrays = [arguments.get(name) for name in route.arrays]
-                if not any(map(self._is_large, arrays)):
-                    is_array = type(getattr(arrays[0], "size", None)) is int
-                    raise Declined("too small" if is_array else "not a NumPy array")
-            with _load("_job.Job")(route) as job:
+            job = _load("_job.Job")(route)
+            try:
                 return _load(route.adapter)(job, **arguments), job.device, job.why
+            finally:
+                job.end()
         except Declined as reason:
             return NotImplemented, "", str(reason)
         except Exception as error:

@@ -112,8 +112,8 @@ def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
     start = copy.copy(self)
     start._initialize_parameters(X, drawn, xp=np)
     # Covariances are factored on the host, which in many columns leaves a GPU idle.
-    work = X.size * self.n_components * (X.shape[1] <= _MOST_GPU_COLUMNS)
-    call, points = place_points("GaussianMixture", job.choose(X, work), X)
+    device = job.choose(X, X.size * self.n_components, X.shape[1] <= _MOST_GPU_COLUMNS)
+    call, points = place_points("GaussianMixture", device, X)
     options = _native.MixtureOptions()
     options.type = _native.CovarianceType[self.covariance_type]
     options.max_iterations = int(self.max_iter)

@@ -20,6 +20,7 @@ from ._samples import (
     arranged,
     coefficients,
     need_finite,
+    need_finite_at,
     need_whole,
     order_of,
     promoted,
@@ -74,8 +75,8 @@ def _states(zi: Any) -> list[Values]:
 def sosfilt(job: Job, sos: Any, x: Any, axis: int, zi: Any) -> Any:
     x, states = samples(x), _states(zi)
     sos, dtype = _sections(sos, x, *states)
-    need_finite(x)
     y = signal.sosfilt(sos, x, axis, *states, dtype=dtype, device=job.choose(x))
+    need_finite_at(y if zi is None else y[0], -1, axis)
     order = with_axis_at(-1, axis, x.ndim)
     if zi is None:
         return arranged(y, order)
@@ -90,8 +91,9 @@ def lfilter(job: Job, b: Any, a: Any, x: Any, axis: int, zi: Any) -> Any:
     if len(a) == 1:
         return _apply_taps(job, b.astype(dtype) / dtype.type(a[0]), x, axis, *states)
     _need_conditioned(a[None], dtype)
-    need_finite(x)
+    need(a[1:].any(), "its poles are all at zero")
     y = signal.lfilter(b, a, x, axis, *states, dtype=dtype, device=job.choose(x))
+    need_finite_at(y if zi is None else y[0], -1, axis)
     return arranged(y) if zi is None else (arranged(y[0]), arranged(y[1].astype(dtype)))
 
 
@@ -122,9 +124,10 @@ def _both_ways(
     need(x.shape[axis] > edge, "too short for its padding")
     x = x.swapaxes(axis, 0)
     extended = np.empty_like(x, dtype, shape=(len(x) + 2 * edge, *x.shape[1:]))
-    extended[:edge] = 2 * x[:1] - x[edge:0:-1]
     extended[edge:-edge] = x
-    extended[-edge:] = 2 * x[-1:] - x[-2 : -edge - 2 : -1]
+    with np.errstate(all="raise"):
+        extended[:edge] = 2 * x[:1] - x[edge:0:-1]
+        extended[-edge:] = 2 * x[-1:] - x[-2 : -edge - 2 : -1]
     return run(extended, 0, None, 0)[edge:-edge].swapaxes(axis, 0)
 
 
@@ -137,7 +140,7 @@ def sosfiltfilt(
     if padlen is None:
         padlen = 3 * (2 * len(sos) + 1 - min((sos[:, 2::3] == 0).sum(axis=0)))
     run = functools.partial(signal.sosfiltfilt, sos, device=job.choose(x))
-    return _both_ways(run, need_finite(x), dtype, axis, padtype, padlen)
+    return need_finite_at(_both_ways(run, x, dtype, axis, padtype, padlen), 0, axis)
 
 
 def filtfilt(
@@ -152,13 +155,13 @@ def filtfilt(
     irlen: Any,
 ) -> Any:
     (b, a), x = _polynomials(b, a), samples(x)
-    need(method == "pad" and len(a) > 1, "its two passes are offered one by one")
+    need(method == "pad" and a[1:].any(), "its two passes are offered one by one")
     need(np.result_type(b, a).kind in "fc", "whole coefficients")
     dtype = promoted(b, a, x)
     _need_conditioned(a[None], dtype)
     padlen = 3 * max(len(a), len(b)) if padlen is None else padlen
     run = functools.partial(signal.filtfilt, b, a, device=job.choose(x))
-    return _both_ways(run, need_finite(x), dtype, axis, padtype, padlen)
+    return need_finite_at(_both_ways(run, x, dtype, axis, padtype, padlen), 0, axis)
 
 
 def upfirdn(

@@ -116,7 +116,7 @@ def kneighbors(
     count = self.n_neighbors if n_neighbors is None else n_neighbors
     need_whole(count)
     need(0 < count <= len(points) - (X is None), "too few points")
-    job.limit_threads(self.n_jobs)
+    job.most_threads = self.n_jobs
 
     if X is not None:
         has_names = hasattr(X, "columns") and isinstance(X.columns[0], str)
@@ -141,7 +141,7 @@ def dbscan(job: Job, self: Any, X: Any, y: Any, sample_weight: Any) -> Any:
     weights = weights_of(sample_weight, X)
     need(weights is None or (weights % 1 == 0).all(), "rounding decides on weights")
     points = np.asarray(X, np.float64)
-    job.limit_threads(self.n_jobs)
+    job.most_threads = self.n_jobs
     device = job.choose(points, _work(points, points))
 
     # If a slightly smaller and larger radius agree, rounding has decided nothing.
@@ -191,7 +191,7 @@ def hdbscan(
     points = np.asarray(dense(X), np.float64)
     rows, columns = points.shape
     need(1 < min_samples < rows, "an unusual min_samples")
-    job.limit_threads(n_jobs)
+    job.most_threads = n_jobs
     device = job.choose(points, _work(points, points))
 
     finder = cluster.NearestNeighbors(device=device).fit(points)

@@ -1,5 +1,6 @@
 """What the adapters of SciPy's functions do with arrays."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -11,7 +12,7 @@ from .. import _native
 from .._devices import HOST
 from .._exchange import from_numpy
 from .._reduce import sum as add_up
-from ._dispatch import need
+from ._dispatch import Declined, need
 
 Values: TypeAlias = npt.NDArray[Any]
 
@@ -26,9 +27,10 @@ def samples(x: Any) -> Values:
         is_plain = type(x) is np.memmap or type(x).__module__.startswith("pandas")
         need(is_plain, "not a NumPy array")
     array = np.asarray(x)
-    need(array.dtype.char in "bBhHiIlLqQfdFD", "dspk does not take this dtype")
-    need(array.dtype.isnative, "byte-swapped")
-    need(array.ndim and array.size, "empty, or one number")
+    if array.dtype.char not in "bBhHiIlLqQfdFD" or not array.dtype.isnative:
+        raise Declined("dspk does not take this dtype")
+    if not (array.ndim and array.size):
+        raise Declined("empty, or one number")
     return array
 
 
@@ -49,11 +51,21 @@ def need_finite(x: Values) -> Values:
     return x
 
 
+def need_finite_at(y: Values, index: int, axis: int) -> Values:
+    """The same from a result, in which every sample counts towards this place."""
+    if y.ndim == 1:
+        is_finite = cmath.isfinite(y.item(index))
+    else:
+        is_finite = bool(np.isfinite(y.swapaxes(axis, 0)[index]).all())
+    need(is_finite, "NaN or infinity in the data")
+    return y
+
+
 def need_whole(*values: Any) -> None:
     """SciPy takes floats for some counts, and refuses them for others."""
     for value in values:
-        is_whole = value is None or isinstance(value, int | np.integer)
-        need(is_whole and not isinstance(value, bool), "a count is no integer")
+        if value is not None and type(value) is not int:
+            need(isinstance(value, np.integer), "a count is no integer")
 
 
 def promoted(*arrays: Values) -> np.dtype[Any]:

@@ -14,6 +14,7 @@ from ._samples import (
     arranged,
     coefficients,
     need_finite,
+    need_finite_at,
     need_whole,
     samples,
     with_axis_at,
@@ -116,4 +117,5 @@ def istft(job: Job, Zxx: Any, **options: Any) -> Any:
 def hilbert(job: Job, x: Any, N: Any, axis: int) -> Any:
     x = samples(x)
     need_whole(N, axis)
-    return arranged(signal.hilbert(need_finite(x), N, axis, device=job.choose(x)))
+    y = signal.hilbert(x, N, axis, device=job.choose(x))
+    return arranged(need_finite_at(y, 0, axis))
