@@ -10,16 +10,8 @@ import numpy as np
 
 import dspk
 from rows import ROWS
-from timing import wall_ms
+from timing import CACHES, wall_ms
 from workloads import Problem
-
-# Where dspk keeps timings, and drivers the code that they have compiled.
-CACHES = (
-    "DSPK_CACHE_DIR",
-    "CUDA_CACHE_PATH",
-    "MESA_SHADER_CACHE_DIR",
-    "__GL_SHADER_DISK_CACHE_PATH",
-)
 
 
 def measure(problem: Problem, device: str, mode: str, folder: Path) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The rows that measure the runtime and the tuner, not a kernel."""
 
+import functools
 import os
 import statistics
 import subprocess
@@ -10,11 +11,11 @@ from pathlib import Path
 import numpy as np
 
 import dspk
+import kernel_calls
 import scripts
 from dspk import _native
-from fresh_process import CACHES
 from report import Result
-from timing import median_ms, wall_ms
+from timing import CACHES, median_ms, wall_ms
 
 LIMIT = "limit"
 
@@ -102,6 +103,23 @@ class Overheads:
         )
         return Result(row, self.device, ms, LIMIT, 20, 1)
 
+    def kernel_first_call(self, row: str) -> Result:
+        return Result(row, self.device, self.kernel_starts_ms[0], LIMIT, 2000, 1)
+
+    def kernel_later_process(self, row: str) -> Result:
+        return Result(row, self.device, self.kernel_starts_ms[1], LIMIT, 50, 1)
+
+    @functools.cached_property
+    def kernel_starts_ms(self) -> tuple[float, float]:
+        return kernel_calls.starts_ms(self.device)
+
+    def kernel_warm_call(self, row: str) -> Result:
+        """The slowest kind of array. Vulkan's launch alone may pass the limit."""
+        figures = kernel_calls.warm_calls_ms(self.device)
+        result = Result(row, self.device, max(figures.values()), LIMIT, 0.01, 1)
+        result.details = figures
+        return result
+
     def replay(self, row: str) -> Result:
         ms, separate_ms = self.time_launches_ms("replay")
         return Result(row, self.device, ms, "separate launches", separate_ms, 1)
@@ -163,6 +181,9 @@ OVERHEAD_ROWS: dict[str, Callable[[Overheads, str], Result | None]] = {
     "launch-overhead": Overheads.launch_overhead,
     "python-overhead": Overheads.python_overhead,
     "first-result": Overheads.first_result,
+    "kernel-first-call": Overheads.kernel_first_call,
+    "kernel-later-process": Overheads.kernel_later_process,
+    "kernel-warm-call": Overheads.kernel_warm_call,
     "replay": Overheads.replay,
     "small-shapes": Overheads.short_script,
     "everyday-calls": Overheads.short_script,

@@ -16,6 +16,15 @@ LONG_RUN_MS = 20000
 # Cleared before each run on a GPU: several times any GPU's last cache.
 FLUSH_BYTES = 256 << 20
 
+# Where dspk keeps timings, and its compiler and the drivers their code.
+CACHES = (
+    "DSPK_CACHE_DIR",
+    "DSPK_VARIANT_CACHE",
+    "CUDA_CACHE_PATH",
+    "MESA_SHADER_CACHE_DIR",
+    "__GL_SHADER_DISK_CACHE_PATH",
+)
+
 
 def wall_ms(work: Callable[[], object]) -> float:
     start = time.perf_counter()

@@ -23,6 +23,7 @@ add_library(dspk_runtime STATIC
   kernel/Dispatch.cpp
   kernel/Expression.cpp
   kernel/Fit.cpp
+  kernel/Form.cpp
   kernel/Kernel.cpp
   kernel/KernelState.cpp
   kernel/Launch.cpp

@@ -147,9 +147,10 @@ void Call::checkPresent(Outputs outputs) {
   for (size_t i = 0; i < given.size(); ++i) {
     const ArgumentInfo &info = signature.arguments[i];
     bool isOptional =
-        info.access == Access::Value
-            ? info.defaultValue || outputs == Outputs::Optional
-            : info.access == Access::Out && outputs == Outputs::Optional;
+        info.access == Access::InOut
+            ? outputs == Outputs::InOutOptional
+            : info.access != Access::In &&
+                  (info.defaultValue || outputs != Outputs::Required);
     if (!given[i] && !isOptional)
       reject("{} is missing; call it as {}", info.name, toString(signature));
     if (array(i) && array(i)->rank() != info.shape.size())

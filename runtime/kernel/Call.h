@@ -15,7 +15,8 @@ namespace dspk::detail {
 /// Arguments that agree with a signature in names, types and shapes.
 class Call {
 public:
-  enum class Outputs { Required, Optional };
+  /// The last lets `inout` arrays be left out as well as `out` ones.
+  enum class Outputs { Required, Optional, InOutOptional };
 
   /// `arguments` must outlive the call.
   Call(const Kernel &handle, Arguments arguments,
@@ -55,6 +56,10 @@ private:
   void solveSizes(Sizes &sizes) const;
   std::string whyShapesDisagree(const Sizes &sizes) const;
 };
+
+/// Kernel::outputs, for either kind of optional arrays.
+std::vector<OutputInfo> missingArrays(const Kernel &kernel, Arguments arguments,
+                                      Call::Outputs which);
 
 /// Writes a by-value argument as `type`. Throws if that cannot hold it.
 void encodeValue(const Argument::Value &value, ElementType type,

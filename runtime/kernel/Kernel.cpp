@@ -59,19 +59,25 @@ static Sizes settleSizes(const Call &call) {
   return fallback.value_or(preferred);
 }
 
-std::vector<OutputInfo> Kernel::outputs(Arguments arguments) const {
-  return blaming(name(), [&] {
-    Call call(*this, arguments, Call::Outputs::Optional);
+std::vector<OutputInfo> detail::missingArrays(const Kernel &kernel,
+                                              Arguments arguments,
+                                              Call::Outputs which) {
+  return blaming(kernel.name(), [&] {
+    Call call(kernel, arguments, which);
     Sizes sizes = std::ranges::count(call.sizes, std::optional<int64_t>())
                       ? settleSizes(call)
                       : call.sizes;
     std::vector<OutputInfo> missing;
     for (size_t i = 0; i < call.argumentCount(); ++i)
-      if (const ArgumentInfo &info = signature().arguments[i];
-          info.access == Access::Out && !call.given[i])
+      if (const ArgumentInfo &info = kernel.signature().arguments[i];
+          info.access != Access::Value && !call.given[i])
         missing.push_back({info.name, call.typeOf(i), call.shapeOf(i, sizes)});
     return missing;
   });
+}
+
+std::vector<OutputInfo> Kernel::outputs(Arguments arguments) const {
+  return missingArrays(*this, arguments, Call::Outputs::Optional);
 }
 
 std::vector<const VariantInfo *>

@@ -1,17 +1,16 @@
 // The launch, and what makes it cheap.
 //
-// Nearly all checking and choosing depends only on a call's form: its names,
-// types, shapes, strides, alignments and integers. Each thread remembers what
-// it decided for each form. A repeated launch then checks only what addresses
-// can change, patches a ready parameter block, and neither locks nor allocates.
+// Each thread remembers what it decided for each form of call; see Form.h. A
+// repeated launch then checks only what addresses can change, patches a ready
+// parameter block, and neither locks nor allocates.
 // Until its class is tuned, it is also counted; see Account.h.
 
 #include "runtime/device/Geometry.h"
 #include "runtime/device/RecordedWork.h"
 #include "runtime/device/StreamState.h"
 #include "runtime/kernel/Fit.h"
+#include "runtime/kernel/Form.h"
 #include "runtime/kernel/Packing.h"
-#include "runtime/support/Hash.h"
 #include "runtime/support/PerThread.h"
 #include "runtime/tuner/Account.h"
 #include "runtime/tuner/Audit.h"
@@ -19,25 +18,12 @@
 #include "runtime/tuner/VariantContest.h"
 
 #include <cstring>
-#include <unordered_map>
 
 namespace dspk {
 
 using namespace detail;
 
-/// The forms that a thread remembers, at about 1 KB each, before it starts
-/// afresh. A loop over more than this decides again every time.
-static constexpr size_t kMaxDecisions = 4096;
-
 namespace {
-
-using Form = std::vector<uint64_t>;
-
-struct HashForm {
-  size_t operator()(const Form &form) const {
-    return hashBytes(form.data(), form.size() * sizeof(uint64_t));
-  }
-};
 
 struct Decision {
   /// An argument that the caller gave.
@@ -67,38 +53,12 @@ struct Decision {
 
 struct ThreadMemory {
   uint64_t generation = 0;
-  std::unordered_map<Form, Decision, HashForm> decisions;
+  ByForm<Decision> decisions;
   /// Kept for its capacity.
   Form form;
 };
 
 } // namespace
-
-static void appendForm(const Argument &argument, uint64_t maxAlignment,
-                       Form &form) {
-  std::string_view name = argument.name();
-  form.push_back(name.size() << 8 | argument.value().index());
-  for (size_t i = 0; i < name.size(); ++i) {
-    if (i % sizeof(uint64_t) == 0)
-      form.push_back(0);
-    form.back() = form.back() << 8 | static_cast<uint8_t>(name[i]);
-  }
-
-  if (const auto *array = std::get_if<View>(&argument.value())) {
-    form.push_back(reinterpret_cast<uintptr_t>(&stateOf(array->device())));
-    form.push_back(
-        (addressOf(*array) & (maxAlignment - 1)) << 32 | array->rank() << 16 |
-        static_cast<uint64_t>(array->type()) << 8 | array->isReadOnly());
-    for (size_t axis = 0; axis < array->rank(); ++axis) {
-      form.push_back(array->shape()[axis]);
-      form.push_back(array->strides()[axis]);
-    }
-  } else if (const auto *number = std::get_if<int64_t>(&argument.value())) {
-    form.push_back(*number);
-  } else if (const auto *count = std::get_if<uint64_t>(&argument.value())) {
-    form.push_back(*count);
-  }
-}
 
 /// The checks that the form decides.
 static void checkArrayForm(const View &array, const ArgumentInfo &info,
@@ -247,21 +207,16 @@ static bool isTrialDue(const Decision &decision, StreamState &queue,
 static const Decision &decisionFor(const Kernel &handle, Stream &stream,
                                    Arguments arguments, Urgency urgency) {
   auto &memory = perThread<ThreadMemory>();
-  const KernelState &kernel = stateOf(handle);
   StreamState &queue = stateOf(stream);
   queue.device.checkUsable();
 
   Form &form = memory.form;
-  form.assign({kernel.id, reinterpret_cast<uintptr_t>(&queue.device),
-               static_cast<uint64_t>(tuningMode()) << 1 | !queue.recording(),
-               Internals::boundInstance(handle).value_or(~0U),
-               Internals::boundVariant(handle).value_or(~0U)});
-  for (const Argument &argument : arguments)
-    appendForm(argument, kernel.maxAlignment, form);
+  findForm(handle, queue.device.handle(), arguments, form);
+  form.push_back(static_cast<uint64_t>(tuningMode()) << 1 | !queue.recording());
 
   uint64_t generation = tuningGeneration();
   if (std::exchange(memory.generation, generation) != generation ||
-      memory.decisions.size() > kMaxDecisions || Audit::current())
+      memory.decisions.size() > kMaxForms || Audit::current())
     memory.decisions.clear();
   if (auto found = memory.decisions.find(form);
       found != memory.decisions.end()) {

@@ -105,7 +105,8 @@ def _wide(array):
 def agrees(kernel, *arguments, device="cpu", tolerance=1e-4, **named):
     """Asserts that the kernel does what its function does, and returns its outputs."""
     parameters = kernel.__wrapped__.__annotations__
-    given = kernel._bind(arguments, named)
+    inputs = [n for n, kind in parameters.items() if not isinstance(kind, lang.Out)]
+    given = dict(zip(inputs, arguments, strict=False)) | named
     before = {n: _wide(v) for n, v in given.items() if isinstance(v, np.ndarray)}
     result = kernel(*arguments, device=device, **named)
     outputs = [n for n, kind in parameters.items() if isinstance(kind, lang.Out)]

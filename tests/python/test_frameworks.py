@@ -202,10 +202,10 @@ def test_a_consumer_gets_the_copy_that_it_asks_for(library):
         assert_array_equal(library.download(result), X)
 
 
-def test_comparing_with_their_arrays_is_no_scalar(library):
+def test_comparing_with_their_arrays_is_elementwise(library):
     x = library.upload(X)
-    with pytest.raises(TypeError, match=r"x\.numpy\(\) == y"):
-        operator.eq(dspk.asarray(x), x)
+    same = dspk.asarray(x) == library.upload(X.clip(max=100))
+    assert_array_equal(same, X <= 100, strict=True)
 
 
 @pytest.mark.parametrize("copy", [None, True])
@@ -283,3 +283,40 @@ def test_a_threads_default_stream_waits_as_a_consumer(cupy):
             return cupy.download(cupy.module.from_dlpack(y) + 1)
 
     assert_array_equal(in_thread(consume), 2 * X + 3)
+
+
+@dspk.kernel
+def blend(
+    x: dspk.In["R", "T"], total: dspk.InOut["R", "T"], y: dspk.Out["R", "T"],
+    large: dspk.Out["R", "T"], gain: float = 2.0,
+):  # fmt: skip
+    for r, t in dspk.parallel(*x.shape):
+        y[r, t] = gain * x[r, t]
+        large[r, t] = x[r, t] > 100
+        total[r, t] += x[r, t]
+
+
+def test_a_python_kernel_takes_and_returns_their_arrays(library):
+    x, total = library.upload(X), library.upload(np.ones_like(X.T)).T
+    y, large = blend(x, total)
+    assert type(y) is type(large) is library.kind
+    assert_array_equal(library.download(y), 2 * X, strict=True)
+    assert_array_equal(library.download(large), X > 100, strict=True)
+    assert blend(x, total, y, gain=3, device="cpu")[0] is y
+    assert_array_equal(library.download(y), 3 * X)
+    assert_array_equal(library.download(total), 1 + 2 * X)
+
+
+def test_a_python_kernel_is_queued_on_the_callers_stream(gpu_library):
+    library = gpu_library
+    for _ in range(3):
+        with library.new_stream():
+            x, total = library.upload(X), library.upload(X)
+            # Compiles it, and fills both libraries' pools.
+            library.download(blend(x, total)[0] + 1)
+            library.delay()
+            x += 1
+            y = blend(x, total)[0] + 1
+            assert library.is_busy(), "the call waited for the GPU"
+            assert_array_equal(library.download(y), 2 * X + 3)
+            assert_array_equal(library.download(total), 3 * X + 1)

@@ -7,6 +7,7 @@ import pickle
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -245,3 +246,71 @@ def test_tuning_is_kept_for_later_calls(rng):
     winner = fir.tune(x, h, budget=2).splitlines()[1].partition("ms")[2].strip()
     np.testing.assert_allclose(fir(x, h), before, atol=1e-12)
     assert winner in dspk.kernel(fir.__wrapped__).explain(x, h)
+
+
+def test_what_is_not_written_is_zero_in_memory_that_was_used(device):
+    @dspk.kernel
+    def some(x: In["N"], even: Out["N"], sums: Out["N"]):
+        for i in dspk.parallel(len(x)):
+            if i % 2 == 0:
+                even[i] = x[i]
+            sums[i] += x[i]
+
+    for _ in range(3):
+        even, sums = some(X + 1, device=device)
+        assert (even.tolist(), sums.tolist()) == ([1, 0, 3, 0, 5, 0], [*(X + 1)])
+        scale(X + 7, device=device)
+
+
+def test_calls_of_one_shape_may_differ_in_all_else(device):
+    @dspk.kernel
+    def divide(x: In["N"], y: Out["N"], by: int = 2):
+        for i in dspk.parallel(len(x)):
+            y[i] = x[i] // by
+
+    x = np.arange(-3, 3)
+    for _ in range(2):
+        for values in (x.astype(np.int8), x.astype(np.uint8), x > 0):
+            assert divide(values, device=device).tolist() == [*(values // 2)]
+        assert divide(x, np.int8(-2), device=device).tolist() == [*(x // -2)]
+        assert divide(x, 3, device=device).tolist() == [*(x // 3)]
+        with pytest.raises(ZeroDivisionError):
+            divide(x, 0, device=device)
+        with pytest.raises(TypeError, match="must be int"):
+            divide(x, 3.0, device=device)
+        with pytest.raises(OverflowError, match="64 bits"):
+            divide(x, 2**70, device=device)
+
+
+def test_threads_compile_once_and_keep_their_results_apart(device, monkeypatch):
+    runs, run = [], _compiler.run
+
+    def counted(*arguments, **named):
+        runs.append(arguments)
+        return run(*arguments, **named)
+
+    monkeypatch.setattr(_compiler, "run", counted)
+    monkeypatch.setattr(dspk._native, "cache_directory", lambda: None)
+    kernel = dspk.kernel(scale.__wrapped__)
+
+    def work(n):
+        x = np.arange(n % 7, dtype=np.float32)
+        return (kernel(x, n, device=device) == 2 * x + n).all()
+
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(work, range(300)))
+    assert len(runs) == 1
+
+
+def test_processes_share_a_cache(tmp_path):
+    (tmp_path / "helper.py").write_text("def shaped(v):\n    return v + 2\n")
+    (tmp_path / "script.py").write_text(textwrap.dedent(SCRIPT))
+    environment = os.environ | {"DSPK_CACHE_DIR": str(tmp_path / "cache")}
+
+    def start(_):
+        command = [sys.executable, "-B", tmp_path / "script.py"]
+        return float(subprocess.check_output(command, env=environment))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert [*pool.map(start, range(4))] == [3] * 4
+    assert [path.suffix for path in (tmp_path / "cache/python").iterdir()] == [".dspk"]

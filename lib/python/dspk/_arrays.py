@@ -41,8 +41,8 @@ def asarray(
     if isinstance(a, list | tuple | int | float | complex) and dtype is not None:
         # NumPy then checks that each number fits.
         a = np.asarray(a, dtype)
-    source, exporter = wrap(a)
-    array = _converted_and_placed(source, dtype, device, exporter is not None)
+    source, foreign = wrap(a)
+    array = _converted_and_placed(source, dtype, device, foreign is not None)
     is_shared = (array.device, array._address) == (source.device, source._address)
     if copy is False and array.size and not is_shared:
         raise ValueError("the array must be copied to change its type or its device")

@@ -15,8 +15,7 @@ import numpy as np
 import numpy.typing as npt
 
 from . import _native
-from ._devices import HOST, default_stream, stream_of
-from ._exchange import Exporter, to_numpy, wrap
+from ._exchange import wrap
 from ._native import Array
 
 
@@ -38,7 +37,7 @@ def convert(array: Array, dtype: npt.DTypeLike) -> Array:
     return _native.astype(array, target if target.isnative else target.newbyteorder())
 
 
-class Call:
+class Call(_native.Call):
     """One call's stream, and the kind of array that it returns.
 
     `arrays` holds the inputs as dspk.Arrays, each still where it lay. The first
@@ -46,44 +45,14 @@ class Call:
     not NumPy's decides the kind of the results.
     """
 
-    __slots__ = ("_export", "_others", "arrays", "stream")
-
-    def __init__(self, device: str | None, *inputs: ArrayLike) -> None:
-        self.arrays: list[Array] = []
-        export: Exporter | None = to_numpy
-        streams = []
-        for source in inputs:
-            array, exporter = wrap(source)
-            self.arrays.append(array)
-            if exporter is not to_numpy:
-                streams.append(array._stream)
-                if export is to_numpy:
-                    export = exporter
-        self._export = export
-        self._others: list[_native.Stream] = []
-
-        if device is not None:
-            self.stream = stream_of(device)
-            streams = [s for s in streams if s.device == self.stream.device]
-        elif export is None:
-            # A dspk.Array on the CPU was put there on purpose.
-            self.stream = HOST
-        else:
-            self.stream = default_stream()
-        for stream in streams:
-            if stream.device != "cpu":
-                self.stream = stream
-                break
+    __slots__ = ()
 
     def place(self, source: ArrayLike, dtype: npt.DTypeLike | None = None) -> Array:
         """Any array, ready for a native function: on the device, and of `dtype`."""
         array = source if type(source) is Array else wrap(source)[0]
         if dtype is not None and array.dtype != dtype:
             array = convert(array, dtype)
-        if self.stream is HOST and array.device == "cpu":
-            return array
-        self._note(array)
-        return _native.move_to(self.stream, array)
+        return self._place(array)
 
     def place_weights(self, weights: Array, dtype: DType) -> Array:
         """Real taps or weights, for a native function that computes in `dtype`.
@@ -125,17 +94,7 @@ class Call:
         self.finish()
         if out is not None:
             return out
-        return array if self._export is None else self._export(array)
-
-    def finish(self) -> None:
-        """Ends a call that has no result: its inputs may now be reused."""
-        for stream in self._others:
-            stream.wait_for(self.stream)
-
-    def _note(self, array: Array) -> None:
-        """The array's own stream must not reuse it until this call is done."""
-        if array.device == self.stream.device and not array._is_on(self.stream):
-            self._others.append(array._stream)
+        return self._export(array)
 
     def _target(self, out: Any, shape: Sequence[int], dtype: npt.DTypeLike) -> Array:
         target = wrap(out, written=True)[0]
@@ -145,17 +104,6 @@ class Call:
                 f"but must be {np.dtype(dtype)} {tuple(shape)}"
             )
         return target
-
-    def _fill(self, target: Array, array: Array) -> None:
-        if (target._address, target.strides) == (array._address, array.strides):
-            return
-        if target.device == self.stream.device:
-            self.stream.copy(array, self.place(target))
-        elif target.device == "cpu":
-            self.stream.copy(array, target)
-            self.stream.synchronize()
-        else:
-            target._stream.copy(_native.move_to(HOST, array), target)
 
 
 def to_host(source: ArrayLike, dtype: npt.DTypeLike | None = None) -> npt.NDArray[Any]:

@@ -3,9 +3,11 @@
 Work on PyTorch's and CuPy's arrays is queued on the caller's current stream, so
 it is ordered as their own operations are, and needs no events. Any other
 producer is told through DLPack to make the device's own stream wait.
+
+native/Exchange.cpp shares the arrays of NumPy, PyTorch and CuPy that dspk can use
+as they lie, since every call pays for that. It hands all else to _adapt.
 """
 
-import math
 import operator
 import sys
 from collections.abc import Callable
@@ -15,8 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._devices import HOST, stream_of
+from ._devices import HOST, default_stream, stream_of
 from ._native import Array, Stream
+from ._native import wrap as wrap
 
 # Turns a result into the kind of array that the caller passed.
 Exporter = Callable[[Array], Any]
@@ -31,26 +34,11 @@ _READ_ONLY, _IS_COPIED = 1, 2
 
 # Handles up to this one are default streams: the null stream as 0 or 1, and the
 # calling thread's own as 2.
-_LAST_DEFAULT_STREAM = 2
+_LAST_DEFAULT_STREAM: int = _native.last_default_stream
 # Those of them that the array API standard allows for each driver.
 _DEFAULT_STREAMS = {"cuda": (1, 2), "hip": (0,)}
 # A consumer's `stream` that asks for no synchronization.
 _UNORDERED = -1
-
-# Each stream is kept with whatever owns it, since the pool may yet use it.
-_adopted: dict[tuple[str, int], tuple[Stream, object]] = {}
-
-
-def _adopt(device: str, handle: int, owner: object = None) -> Stream:
-    if handle <= _LAST_DEFAULT_STREAM:
-        # A thread's default stream cannot be named from other threads, which may
-        # use or free the array. The null stream can, and the driver orders it
-        # with every thread's.
-        handle = 0
-    found = _adopted.get((device, handle))
-    if found is None:
-        found = _adopted[device, handle] = Stream.adopt(device, handle), owner
-    return found[0]
 
 
 def _device_name(dlpack_device: tuple[int, int]) -> str:
@@ -66,73 +54,38 @@ def _check_written(written: bool, reason: str) -> None:
         raise ValueError(f"an array that is written must not be {reason}")
 
 
-def _capsule(array: Array) -> Any:
-    """For a consumer that is on the array's stream already."""
-    return _native.capsule(array, *dlpack_device(array))
+def _adapt_strided(array: Any, written: bool) -> Any:
+    """For NumPy's arrays and CuPy's."""
+    if array.dtype.char not in "?bBhHiIlLqQfdFD":
+        raise TypeError(f"dspk has no arrays of {array.dtype}; convert the data first")
+    if _native.can_share(array):
+        return array
+    _check_written(written, "byte-swapped or unaligned")
+    return array.astype(array.dtype.newbyteorder("="))
 
 
 def from_numpy(array: NDArray[Any], written: bool = False) -> Array:
-    dtype, flags = array.dtype, array.flags
-    if dtype.char not in "?bBhHiIlLqQfdFD":
-        raise TypeError(f"dspk has no arrays of {dtype}; convert the data first")
-    # NumPy aligns a complex number only to its parts.
-    split = dtype.kind == "c" and math.gcd(*array.strides) % dtype.itemsize
-    if split or not (dtype.isnative and flags.aligned):
-        _check_written(written, "byte-swapped or unaligned")
-        return from_numpy(array.astype(dtype.newbyteorder("=")))
-    return _native.borrow(HOST, array, flags.writeable, True)
+    return wrap(np.asarray(array), written)[0]
 
 
-def to_numpy(array: Array) -> Any:
-    return array.numpy() if array.ndim else array.numpy()[()]
-
-
-def _from_torch(torch: Any, tensor: Any, written: bool) -> tuple[Array, Exporter]:
+def _adapt_torch(torch: Any, tensor: Any, written: bool) -> Any:
+    # The public way builds an object, which takes several microseconds.
+    current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", None) or (
+        lambda index: torch.cuda.current_stream(index).cuda_stream
+    )
+    _native.meet_torch(torch, bool(torch.version.hip), current_stream)
     if tensor.requires_grad:
         raise ValueError("dspk computes no gradients; pass tensor.detach()")
+    if not (tensor.is_cuda or tensor.is_cpu):
+        raise TypeError(f"dspk cannot use a tensor on {tensor.device}")
     if tensor.is_conj() or tensor.is_neg():
         _check_written(written, "lazily conjugated or negated")
-        tensor = tensor.resolve_conj().resolve_neg()
-    if tensor.is_cuda:
-        index = tensor.get_device()
-        # The public way builds an object, which takes several microseconds.
-        raw = getattr(torch._C, "_cuda_getCurrentRawStream", None)
-        handle = raw(index) if raw else torch.cuda.current_stream(index).cuda_stream
-        stream = _adopt(f"{'hip' if torch.version.hip else 'cuda'}:{index}", handle)
-    elif tensor.is_cpu:
-        stream = HOST
-    else:
-        raise TypeError(f"dspk cannot use a tensor on {tensor.device}")
-
-    def export(array: Array) -> Any:
-        array = _native.move_to(stream, array)
-        if min(array.strides, default=0) < 0:
-            # PyTorch has no negative strides.
-            array = array.copy()
-        return torch.from_dlpack(_capsule(array))
-
-    return _native.borrow(stream, torch.to_dlpack(tensor), True, True), export
+    return tensor.resolve_conj().resolve_neg()
 
 
-def _from_cupy(cupy: Any, source: Any, written: bool) -> tuple[Array, Exporter]:
-    if any(stride % source.itemsize for stride in source.strides):
-        _check_written(written, "unaligned")
-        source = source.copy()
-    if min(source.strides, default=0) < 0:
-        # CuPy can export a negative stride as a huge positive one.
-        flip = tuple(slice(None, None, -1 if s < 0 else 1) for s in source.strides)
-        array, exporter = _from_cupy(cupy, source[flip], written)
-        return array[flip], exporter
-
-    place = source.__dlpack_device__()
-    current = cupy.cuda.get_current_stream(place[1])
-    stream = _adopt(_device_name(place), current.ptr, current)
-
-    def export(array: Array) -> Any:
-        return cupy.from_dlpack(_capsule(_native.move_to(stream, array)))
-
-    capsule = source.__dlpack__(stream=_UNORDERED)
-    return _native.borrow(stream, capsule, True, True), export
+def _adapt_cupy(cupy: Any, array: Any, written: bool) -> Any:
+    _native.meet_cupy(cupy, cupy.cuda.runtime.is_hip, cupy.cuda.get_current_stream)
+    return _adapt_strided(array, written)
 
 
 def _request_capsule(source: Any, stream: Stream, written: bool) -> tuple[Any, bool]:
@@ -175,28 +128,24 @@ def _from_dlpack(source: Any, written: bool) -> tuple[Array, Exporter]:
     return array, export
 
 
-def wrap(source: Any, written: bool = False) -> tuple[Array, Exporter | None]:
-    """Any array as a dspk.Array where it lies, and the way back to its kind.
-
-    The exporter is None for a dspk.Array. What is `written` is never copied.
-    """
-    if type(source) is np.ndarray:
-        return from_numpy(source, written), to_numpy
-    if type(source) is Array:
-        return source, None
+def _adapt(source: Any, written: bool) -> tuple[Any, Exporter | None]:
+    """An array that can be shared, and any special way back to the source's kind."""
     # Whoever has one of their arrays has imported them.
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch and isinstance(source, torch.Tensor):
-        return _from_torch(torch, source, written)
+        return _adapt_torch(torch, source, written), None
     if cupy and isinstance(source, cupy.ndarray):
-        return _from_cupy(cupy, source, written)
+        return _adapt_cupy(cupy, source, written), None
     if not isinstance(source, np.ndarray):
         if hasattr(source, "__dlpack__"):
             return _from_dlpack(source, written)
         _check_written(written, f"a {type(source).__name__}")
     elif isinstance(source, np.ma.MaskedArray):
         raise TypeError("dspk would ignore the array's mask; pass array.filled()")
-    return from_numpy(np.asarray(source), written), to_numpy
+    return _adapt_strided(np.asarray(source), written), None
+
+
+_native.set_helpers(_adapt, stream_of, default_stream)
 
 
 # dspk.Array as a producer.
@@ -262,9 +211,9 @@ def dlpack(
     else:
         raise ValueError(f"'stream' is {stream!r}, but on the CPU must be None")
     # Nothing says how long any other stream lives, so it cannot be adopted.
-    known = 0 <= handle <= _LAST_DEFAULT_STREAM or (device, handle) in _adopted
+    known = handle >= 0 and _native.can_adopt(device, handle)
     if known or moves:
-        target = _adopt(device, handle) if known else stream_of(device)
+        target = _native.adopt(device, handle) if known else stream_of(device)
         array = _native.move_to(target, array)
     if copied and not moves:
         array = array.copy()

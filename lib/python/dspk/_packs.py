@@ -6,25 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from . import _compiler, _native
-from ._call import Call
 from ._compiler import CompileError
 from ._devices import devices
-from ._exchange import wrap
 
 __all__ = ["CompileError", "Kernel", "Pack", "compile", "load"]
-
-
-def _number(name: str, value: Any) -> int | complex:
-    if isinstance(value, int | np.integer):
-        if not -(2**63) <= int(value) < 2**64:
-            raise OverflowError(f"'{name}' is {value}, which needs more than 64 bits")
-        return int(value)
-    if isinstance(value, float | complex | np.inexact):
-        return complex(value)
-    raise TypeError(f"'{name}' is neither one of the kernel's arrays nor a number")
 
 
 class Kernel:
@@ -32,7 +18,10 @@ class Kernel:
 
     def __init__(self, native: Any) -> None:
         self._native = native
-        self._access: dict[str, str] = dict(native.arrays)
+        self._launcher = _native.Launcher(native)
+        self._parameters = _native.Parameters(native.name)
+        for name, access in native.arrays:
+            self._parameters.add_array(name, access)
         self.name: str = native.name
 
     def __repr__(self) -> str:
@@ -49,28 +38,8 @@ class Kernel:
         is converted to another type. An `out` array that is left out is made,
         and starts as zeros; an `inout` array is changed in place.
         """
-        if len(arrays) > len(self._access):
-            raise TypeError(f"{self.name} takes only {len(self._access)} arrays")
-        given = dict(zip(self._access, arrays, strict=False))
-        if twice := given.keys() & named.keys():
-            raise TypeError(f"{self.name} was given '{twice.pop()}' twice")
-        given |= {name: named.pop(name) for name in self._access if name in named}
-        numbers = [(name, _number(name, value)) for name, value in named.items()]
-
-        call = Call(device, *given.values())
-        placed = {}
-        for (name, source), array in zip(given.items(), call.arrays, strict=True):
-            if self._access[name] != "in":
-                array = wrap(source, written=True)[0]
-            placed[name] = call.place(array)
-        made = self._native.launch(call.stream, [*placed.items()], numbers)
-        results = {name: call.result(array) for name, array in made}
-        for name, source in given.items():
-            if self._access[name] != "in":
-                results[name] = call.result(placed[name], out=source)
-
-        outputs = [results[name] for name, how in self._access.items() if how == "out"]
-        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
+        call = _native.KernelCall(self._parameters, arrays, named, device)
+        return call.launch(self._launcher)
 
 
 class Pack(Mapping[str, Kernel]):

@@ -88,6 +88,15 @@ arrays::DataType dataTypeFor(nb::handle dtype);
 /// Bool is U8.
 std::optional<ElementType> elementTypeFor(nb::handle dtype);
 
+/// The memory of a DLPack capsule. Unless `stream` is the lender's own, the end
+/// of the loan waits for it.
+Tensor borrow(Stream &stream, nb::handle source, bool writable,
+              bool onLendersStream);
+/// For a consumer that is on the tensor's stream already.
+nb::object toCapsule(const Tensor &tensor, int deviceType, int deviceId);
+/// The same memory if it is the CPU's, and otherwise a copy.
+nb::object toNumpy(const Tensor &self);
+
 } // namespace dspk::python
 
 // NOLINTBEGIN(readability-identifier-naming): nanobind's names.

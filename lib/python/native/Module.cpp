@@ -130,13 +130,10 @@ static void bindStreams(nb::module_ &module) {
             return Device::open(name).defaultStream();
           },
           WithoutGil())
-      .def_static("adopt",
-                  [](const std::string &name, uintptr_t handle) {
-                    return Stream::adopt(Device::open(name),
-                                         reinterpret_cast<void *>(handle));
-                  })
       .def_prop_ro("device",
                    [](Stream &stream) { return stream.device().name(); })
+      .def_prop_ro("target",
+                   [](Stream &stream) { return stream.device().info().target; })
       .def_prop_ro("handle",
                    [](Stream &stream) {
                      return reinterpret_cast<uintptr_t>(stream.nativeHandle());

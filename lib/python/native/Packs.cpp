@@ -1,39 +1,10 @@
-// An author's own kernels.
+// An author's own kernels. KernelCall.cpp launches them.
 
 #include "lib/python/native/Binding.h"
 
 #include "dspk/Pack.h"
-#include "runtime/kernel/Outputs.h"
-
-#include <nanobind/stl/complex.h>
-#include <nanobind/stl/variant.h>
 
 namespace dspk::python {
-
-using Number = std::variant<int64_t, uint64_t, std::complex<double>>;
-template <typename T>
-using Named = std::vector<std::pair<std::string, T>>;
-
-/// Returns the outputs that it had to make.
-static Named<Tensor> launch(const Kernel &kernel, Stream &stream,
-                            const Named<View> &arrays,
-                            const Named<Number> &numbers) {
-  std::vector<Argument> arguments;
-  for (const auto &[name, array] : arrays)
-    arguments.emplace_back(name, array);
-  for (const auto &[name, number] : numbers)
-    std::visit([&](auto value) { arguments.emplace_back(name, value); },
-               number);
-
-  detail::NamedArrays made = detail::allocateOutputs(stream, kernel, arguments);
-  Named<Tensor> outputs;
-  for (auto &[name, array] : made) {
-    arguments.emplace_back(name, array.view());
-    outputs.emplace_back(name, Tensor(stream, std::move(array)));
-  }
-  kernel.launch(stream, arguments);
-  return outputs;
-}
 
 static const Subject kSubject([](nb::module_ &module) {
   nb::class_<Kernel>(module, "Kernel")
@@ -44,7 +15,7 @@ static const Subject kSubject([](nb::module_ &module) {
       .def_prop_ro("arrays",
                    [](const Kernel &self) {
                      constexpr const char *kAccess[] = {"in", "out", "inout"};
-                     Named<std::string> arrays;
+                     std::vector<std::pair<std::string, std::string>> arrays;
                      for (const ArgumentInfo &info : self.signature().arguments)
                        if (info.access != Access::Value)
                          arrays.emplace_back(
@@ -52,11 +23,9 @@ static const Subject kSubject([](nb::module_ &module) {
                              kAccess[static_cast<size_t>(info.access)]);
                      return arrays;
                    })
-      .def("with_types",
-           [](const Kernel &self, const std::string &instance) {
-             return self.withInstance(instance);
-           })
-      .def("launch", launch, WithoutGil());
+      .def("with_types", [](const Kernel &self, const std::string &instance) {
+        return self.withInstance(instance);
+      });
 
   module.def("load_pack", [](const nb::bytes &path) {
     return Pack::load(path.c_str()).kernels();

@@ -334,8 +334,8 @@ struct Loan {
 
 } // namespace
 
-static Tensor borrow(Stream &stream, nb::handle source, bool writable,
-                     bool onLendersStream) {
+Tensor borrow(Stream &stream, nb::handle source, bool writable,
+              bool onLendersStream) {
   auto loan = std::make_shared<Loan>();
   if (!nb::try_cast(source, loan->array, /*convert=*/false))
     throw nb::type_error("the object offers no array that dspk can read");
@@ -383,7 +383,11 @@ static nb::object lend(const Tensor &tensor, int deviceType, int deviceId) {
              : lendAs<Framework>(tensor, deviceType, deviceId);
 }
 
-static nb::object toNumpy(const Tensor &self) {
+nb::object toCapsule(const Tensor &tensor, int deviceType, int deviceId) {
+  return lend<nb::no_framework>(tensor, deviceType, deviceId);
+}
+
+nb::object toNumpy(const Tensor &self) {
   if (self.view.device().isCpu())
     return lend<nb::numpy>(self, nb::device::cpu::value, 0);
   std::optional<nb::gil_scoped_release> released(std::in_place);
@@ -456,15 +460,10 @@ static const Subject kSubject([](nb::module_ &module) {
       .def_prop_ro(
           "_address",
           [](const Tensor &self) { return detail::addressOf(self.view); })
-      .def("_is_on",
-           [](const Tensor &self, const Stream &stream) {
-             return &detail::stateOf(self.stream) == &detail::stateOf(stream);
-           })
       .def("_strided", strided);
 
   module.def("borrow", borrow);
   module.def("lend", lend<nb::array_api>);
-  module.def("capsule", lend<nb::no_framework>);
   module.def("move_to", moveTo, WithoutGil());
   module.def("may_overlap", detail::mayOverlap);
   module.def("empty", [](Stream &stream, const Dims &shape, nb::handle type) {

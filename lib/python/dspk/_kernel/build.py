@@ -7,11 +7,12 @@ import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from .. import _compiler, _native
 from .._compiler import CompileError
 from .._packs import Kernel, load
-from .program import Line
+from .program import FAULT, Line
 from .translation import Layout, Translation, text_of
 
 _SOURCE = "kernel.mlir"
@@ -80,7 +81,7 @@ class Build:
             tuned = ["--table", "table.json"]
         return self._run("dspk-compile", folder, [*options, *tuned], inputs)
 
-    def kernel(self) -> Kernel:
+    def _kernel(self) -> Kernel:
         """From the cache, or else compiled now."""
         path = self._path(".dspk", self._table())
         with contextlib.suppress(OSError, ValueError):
@@ -89,6 +90,19 @@ class Build:
             self._compile(folder, "--target", self._target, "-o", "kernel.dspk")
             _keep(folder / "kernel.dspk", path)
             return load(folder / "kernel.dspk")[self._translation.name]
+
+    def launcher(self) -> Any:
+        """The kernel, with what a native call must know of its translation."""
+        translation = self._translation
+        names, faults = translation.names, translation.faults
+        return _native.Launcher(
+            self._kernel()._native,
+            names,
+            [names[name][0] for name in translation.filled],
+            [names[name][0] for name in translation.booleans],
+            FAULT if faults else "",
+            lambda code: faults[code].error(),
+        )
 
     def check(self, inputs: str, device: str | None, seed: int) -> str:
         options = [

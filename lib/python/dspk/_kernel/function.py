@@ -2,35 +2,38 @@
 
 import ast
 import functools
+import os
+import threading
 from collections.abc import Callable, Mapping
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._call import Call
-from .._devices import choose_stream, devices
-from .._exchange import wrap
-from .._native import Array, Stream
-from .._packs import Kernel
+from .. import _native
+from .._devices import choose_stream, stream_of
 from . import signature, source
 from .build import Build
 from .layouts import layout_of, sizes_of
-from .program import FAULT
-from .signature import Parameter
+from .scope import Guard
 from .translation import Layout, Translation, text_of, translate
 
 # The dtype of each array given, and the sign of each `int`: -1, 0 or 1.
 _Types = tuple[tuple[str, np.dtype[Any] | int], ...]
-_NUMBERS = int, float, complex, np.number, np.bool_
-# What a number's parameter takes, by the kind of its dtype.
-_ACCEPTED: dict[str, tuple[type, ...]] = {
-    "b": (bool, np.bool_),
-    "i": (int, np.integer),
-    "u": (int, np.integer),
-    "f": (int, float, np.integer, np.floating),
-    "c": _NUMBERS,
-}
+# What a call is compiled for. The last is its device.
+_Choice = tuple[_Types, Layout, str]
+
+# The forms of call that a kernel remembers, at about 400 bytes each, before it starts
+# afresh. A loop over more than this chooses again every time.
+_MOST_FORMS = 4096
+
+
+class _Ready(NamedTuple):
+    """All that a warm call needs."""
+
+    choice: _Choice
+    guards: list[Guard]
+    launcher: Any
 
 
 class Report(str):
@@ -40,9 +43,12 @@ class Report(str):
         return str(self)
 
 
-@functools.cache
-def _target_of(device: str) -> str:
-    return next(info.target for info in devices() if info.name == device)
+def _hold(guards: list[Guard]) -> bool:
+    # all() of a generator takes twice as long.
+    for read, held in guards:  # noqa: SIM110
+        if read() is not held:
+            return False
+    return True
 
 
 class PythonKernel:
@@ -55,9 +61,21 @@ class PythonKernel:
         self._function = function
         source.remember(function)
         self._place, self._parameters = signature.read(function)
+        self._native = _native.Parameters(function.__name__)
+        for p in self._parameters:
+            if p.is_array:
+                self._native.add_array(p.name, p.access)
+            elif p.default is signature.Parameter.default:
+                self._native.add_number(p.name, p.type)
+            else:
+                self._native.add_number(p.name, p.type, p.default)
         self._translations: dict[_Types, Translation] = {}
-        self._kernels: dict[tuple[_Types, Layout, str], Kernel] = {}
-        self._latest: tuple[_Types, Layout, str] | None = None
+        self._by_choice: dict[_Choice, _Ready] = {}
+        self._by_form: dict[bytes, _Ready] = {}
+        self._latest: _Choice | None = None
+        # Threads wait for one compilation. Each process has its own lock, since a
+        # fork may copy one that is held.
+        self._locks: dict[int, threading.RLock] = {}
 
     def __repr__(self) -> str:
         return f"<dspk.kernel {self._function.__name__}>"
@@ -69,32 +87,27 @@ class PythonKernel:
             function.__qualname__ += ".__wrapped__"
         return _unpickle, (function, source.remember(function))
 
-    def _bind(
-        self, arguments: tuple[Any, ...], named: dict[str, Any]
-    ) -> dict[str, Any]:
-        name = self._function.__name__
-        given: dict[str, Any] = {}
-        remaining = iter(self._parameters)
-        for argument in arguments:
-            # A number passes over the outputs that are left out before it.
-            is_number = isinstance(argument, _NUMBERS)
-            p = next(
-                (p for p in remaining if not (is_number and p.access == "out")), None
-            )
-            if p is None:
-                raise TypeError(f"{name}() is given too many arguments")
-            given[p.name] = argument
-        if twice := given.keys() & named.keys():
-            raise TypeError(f"{name}() is given '{twice.pop()}' twice")
-        given |= named
-        outputs = {p.name for p in self._parameters if p.access == "out"}
-        return {n: v for n, v in given.items() if v is not None or n not in outputs}
+    def _lock(self) -> threading.RLock:
+        return self._locks.setdefault(os.getpid(), threading.RLock())
 
-    def _choose(
-        self, arrays: Mapping[str, Array], given: Mapping[str, Any], stream: Stream
-    ) -> tuple[_Types, Layout, str]:
-        """What the call is compiled for."""
+    def _arrays(self, given: Mapping[str, Any]) -> dict[str, _native.Array]:
+        names = (p.name for p in self._parameters if p.is_array)
+        return {name: given[name] for name in names if name in given}
+
+    def _sizes(self, given: Mapping[str, Any]) -> dict[str, int]:
+        """The lengths that are whole axes, and the integers that act as sizes."""
+        values = {p.name for p in self._parameters if p.type not in (int, bool)}
+        return sizes_of(self._parameters, self._arrays(given)) | {
+            name: int(value)
+            for name, value in given.items()
+            if isinstance(value, int | np.integer | np.bool_) and name not in values
+        }
+
+    def _choose(self, call: Any) -> _Choice:
+        """It may depend only on what the call's `form` holds."""
         name = self._function.__name__
+        given = call.arguments
+        arrays = self._arrays(given)
         for p in self._parameters:
             array = arrays.get(p.name)
             if array is None:
@@ -109,130 +122,72 @@ class PythonKernel:
                 raise TypeError(
                     f"{name}: {p.name} holds {array.dtype}, but must hold {p.type}"
                 )
-        numbers = {
-            p.name: given.get(p.name, p.default)
-            for p in self._parameters
-            if p.type is int
+        integers = {
+            p.name: given.get(p.name) for p in self._parameters if p.type is int
         }
         types: _Types = (
             *((name, array.dtype) for name, array in arrays.items()),
             *(
                 (name, int(v > 0) - int(v < 0))
-                for name, v in numbers.items()
-                if isinstance(v, int | np.integer)
+                for name, v in integers.items()
+                if isinstance(v, int | np.integer | np.bool_)
             ),
         )
-        return types, layout_of(self._parameters, arrays), stream.device
+        return types, layout_of(self._parameters, arrays), call.stream.device
 
     def _translation(self, types: _Types) -> Translation:
-        found = self._translations.get(types)
-        if found and not all(read() is held for read, held in found.guards):
-            self._translations, self._kernels, found = {}, {}, None
-        if found is None:
-            found = translate(
-                self._function, self._place, self._parameters, dict(types)
-            )
-            self._translations[types] = found
-        return found
+        with self._lock():
+            found = self._translations.get(types)
+            if found and not _hold(found.guards):
+                self._translations, self._by_choice, self._by_form = {}, {}, {}
+                found = None
+            if found is None:
+                found = self._translations[types] = translate(
+                    self._function, self._place, self._parameters, dict(types)
+                )
+            return found
 
-    def _build(self, choice: tuple[_Types, Layout, str]) -> Build:
+    def _build(self, choice: _Choice) -> Build:
         types, layout, device = choice
         translation = self._translation(types)
         known = tuple(
             pair for pair in layout.fixed_sizes if pair[0] in translation.names
         )
-        return Build(translation, Layout(layout.unit_axes, known), _target_of(device))
+        target = stream_of(device).target
+        return Build(translation, Layout(layout.unit_axes, known), target)
 
-    def _numbers(self, translation: Translation, given: dict[str, Any]) -> list[Any]:
-        name = self._function.__name__
-        numbers: list[tuple[str, int | complex]] = []
-        declared = {p.name: p for p in self._parameters}
-        defaults = {p.name: p.default for p in self._parameters if not p.is_array}
-        for key, value in (defaults | given).items():
-            p = declared.get(key)
-            if key not in translation.names:
-                raise TypeError(f"{name}() has no parameter '{key}'")
-            if p and p.is_array:
-                continue
-            if value is Parameter.default:
-                raise TypeError(f"{name}() is given no '{key}'")
-            kind = np.dtype(p.type if p else int).kind
-            if not isinstance(value, _ACCEPTED[kind]):
-                wanted = (p.type if p else int).__name__
-                raise TypeError(f"{name}: '{key}' must be {wanted}, but is {value!r}")
-            parts: list[Any] = [value]
-            if kind == "c":
-                parts = [parts[0].real, parts[0].imag]
-            numbers += zip(
-                translation.names[key],
-                map(complex if kind in "fc" else int, parts),
-                strict=True,
-            )
-        return numbers
+    def _prepare(self, call: Any) -> _Ready:
+        """For a new form of call, or after a change to the enclosing scope."""
+        self._latest = choice = self._choose(call)
+        with self._lock():
+            guards = self._translation(choice[0]).guards
+            ready = self._by_choice.get(choice)
+            if ready is None:
+                ready = _Ready(choice, guards, self._build(choice).launcher())
+                self._by_choice[choice] = ready
+            if len(self._by_form) >= _MOST_FORMS:
+                self._by_form = {}
+            self._by_form[call.form] = ready
+        return ready
 
     def __call__(
         self, /, *arguments: Any, device: str | None = None, **named: Any
     ) -> Any:
-        given = self._bind(arguments, named)
-        listed = [p for p in self._parameters if p.is_array and p.name in given]
-        call = Call(device, *(given[p.name] for p in listed))
-        placed = {
-            p.name: call.place(
-                array if p.access == "in" else wrap(given[p.name], written=True)[0]
-            )
-            for p, array in zip(listed, call.arrays, strict=True)
-        }
-        self._latest = choice = self._choose(placed, given, call.stream)
-        translation = self._translation(choice[0])
-        numbers = self._numbers(translation, given)
-        if (kernel := self._kernels.get(choice)) is None:
-            kernel = self._kernels[choice] = self._build(choice).kernel()
-
-        # These are `inout` in the dialect, so the runtime does not make them.
-        sizes = sizes_of(self._parameters, placed)
-        sizes |= {name: value for name, value in numbers if isinstance(value, int)}
-        for p in self._parameters:
-            if p.name in translation.zeroed and p.name not in placed:
-                scope = self._function.__globals__ | source.captured(self._function)
-                shape = [max(eval(ast.unparse(n), scope | sizes), 0) for n in p.shape]
-                placed[p.name] = call.zeros(shape, translation.dtypes[p.name])
-        arrays = [(translation.names[name][0], array) for name, array in placed.items()]
-        if translation.faults:
-            arrays.append((FAULT, call.zeros((), np.int32)))
+        call = _native.KernelCall(self._native, arguments, named, device)
+        ready = self._by_form.get(call.form)
+        if ready is None or not _hold(ready.guards):
+            ready = self._prepare(call)
+        self._latest = ready.choice
         try:
-            made = dict(kernel._native.launch(call.stream, arrays, numbers))
+            return call.launch(ready.launcher)
         except NotImplementedError as error:
-            raise translation.unmet(sizes) or error from None
-        if translation.faults and (code := int(arrays[-1][1].numpy())):
-            raise translation.faults[code].error()
+            sizes = self._sizes(call.arguments)
+            raise self._translation(ready.choice[0]).unmet(sizes) or error from None
 
-        outputs = []
-        for p in self._parameters:
-            if p.access in ("out", "inout"):
-                array = (
-                    placed[p.name]
-                    if p.name in placed
-                    else made[translation.names[p.name][0]]
-                )
-                if p.name in translation.booleans:
-                    array = array.view(np.bool_)
-                result = call.result(array, out=given.get(p.name))
-                outputs += [result] * (p.access == "out")
-        return outputs[0] if len(outputs) == 1 else tuple(outputs) or None
-
-    def _chosen(
-        self, arguments: tuple[Any, ...], device: str | None
-    ) -> tuple[_Types, Layout, str]:
+    def _chosen(self, arguments: tuple[Any, ...], device: str | None) -> _Choice:
         """For these arguments; or else for the latest call, or for float32."""
         if arguments:
-            given = self._bind(arguments, {})
-            listed = [
-                p.name for p in self._parameters if p.is_array and p.name in given
-            ]
-            call = Call(device, *(given[name] for name in listed))
-            return self._choose(
-                dict(zip(listed, call.arrays, strict=True)), given, call.stream
-            )
+            return self._choose(_native.KernelCall(self._native, arguments, {}, device))
         inputs = [p.name for p in self._parameters if p.access in ("in", "inout")]
         types: _Types = tuple((name, np.dtype(np.float32)) for name in inputs)
         types, layout, latest = self._latest or (types, Layout(), "")
@@ -287,24 +242,15 @@ class PythonKernel:
 
         Later calls with these types and this layout use the winner, in any process.
         """
-        given = self._bind(arguments, named)
-        listed = [p.name for p in self._parameters if p.is_array and p.name in given]
-        call = Call(device, *(given[name] for name in listed))
-        arrays = dict(zip(listed, call.arrays, strict=True))
-        self._latest = choice = self._choose(arrays, given, call.stream)
-        translation = self._translation(choice[0])
-        values = {p.name: p.default for p in self._parameters} | given
-        sizes = sizes_of(self._parameters, arrays)
-        for name, value in values.items():
-            if isinstance(value, int | np.integer) and name not in [
-                p.name for p in self._parameters if p.type not in (int, bool)
-            ]:
-                sizes[name] = int(value)
-        sizes = {
-            name: size for name, size in sizes.items() if name in translation.names
-        }
+        call = _native.KernelCall(self._native, arguments, named, device)
+        self._latest = choice = self._choose(call)
+        names = self._translation(choice[0]).names
+        sizes = self._sizes(call.arguments)
+        sizes = {name: size for name, size in sizes.items() if name in names}
         report = self._build(choice).tune(choice[2], sizes, budget)
-        self._kernels.pop(choice, None)
+        with self._lock():
+            self._by_choice.pop(choice, None)
+            self._by_form = {}
         return Report(report)
 
 

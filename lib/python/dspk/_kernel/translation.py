@@ -67,11 +67,9 @@ class Translation:
     # The dialect's name of each parameter and size. A complex number has two.
     names: dict[str, list[str]]
     # The outputs that hold conditions, and those that are written in full before
-    # they are read. Those read first are `inout`, and must be made as zeros.
+    # they are read. Those read first are `inout`.
     booleans: frozenset[str]
     filled: frozenset[str]
-    zeroed: frozenset[str]
-    dtypes: dict[str, np.dtype[Any]]
     # In the dialect's names, the `out` arrays that may be left partly unwritten.
     unwritten: list[str]
     # By their codes. If there are any, the kernel takes FAULT, an int32 that is 0.
@@ -337,8 +335,6 @@ class _Pass:
             filled=frozenset(
                 a.name for a in outputs if a.is_filled and not a.is_read_first
             ),
-            dtypes={a.name: t.concrete(a.type).dtype for a in outputs if a.type},
-            zeroed=frozenset(a.name for a in outputs if a.is_read_first),
             unwritten=[a.text for a in outputs if not (a.is_filled or a.is_read_first)],
             faults={
                 code: fault
