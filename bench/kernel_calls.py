@@ -3,7 +3,8 @@
     python bench/kernel_calls.py [DEVICE]
 
 It prints the milliseconds of a first call, which compiles; of the first call in a
-later process, which reads the cache; and of warm calls on each kind of array.
+later process, which reads the cache; of a bare launch; and of whole warm calls on each
+kind of array.
 """
 
 import functools
@@ -21,7 +22,7 @@ from typing import Any, no_type_check
 import numpy as np
 
 import dspk
-from dspk import In, Out
+from dspk import In, Out, _native
 from timing import CACHES
 
 # The processes that are started for each figure, of which the median counts.
@@ -81,20 +82,26 @@ def kinds_of_array(device: str) -> dict[str, Callable[[Any], Any]]:
     return kinds
 
 
-def warm_calls_ms(device: str) -> dict[str, float]:
-    """Whole calls on tiny arrays, launch and all, with the output made or given."""
+def each_ms(call: Callable[[], Any]) -> float:
+    batches = []
+    for _ in range(BATCHES):
+        # Reading the result waits for the queue.
+        assert (dspk.asarray(call()).numpy() == 2).all()
+        batches.append(timeit.timeit(call, number=BATCH) / BATCH * 1e3)
+    return float(np.median(batches))
+
+
+def warm_calls_ms(device: str) -> tuple[dict[str, float], float]:
+    """Whole calls on tiny arrays, with the output made or given; and their launch."""
     kernel, figures = dspk.kernel(fir), {}
     for kind, make in kinds_of_array(device).items():
         x, h, y = (make(np.ones(shape, np.float32)) for shape in [(8, 2), 2, (7, 2)])
         for output, arguments in {"made": (x, h), "given": (x, h, y)}.items():
             call = functools.partial(kernel, *arguments, device=device)
-            batches = []
-            for _ in range(BATCHES):
-                # Reading the result waits for the queue.
-                assert (dspk.asarray(call()).numpy() == 2).all()
-                batches.append(timeit.timeit(call, number=BATCH) / BATCH * 1e3)
-            figures[f"{kind}_{output}_ms"] = float(np.median(batches))
-    return figures
+            figures[f"{kind}_{output}_ms"] = each_ms(call)
+    bound = _native.KernelCall(kernel._native, (x, h, y), {}, device)
+    launcher = kernel._prepare(bound).launcher
+    return figures, each_ms(functools.partial(bound.launch, launcher))
 
 
 def main(device: str = "cpu", once: str = "") -> None:
@@ -103,7 +110,8 @@ def main(device: str = "cpu", once: str = "") -> None:
         return
     first, later = starts_ms(device)
     figures = {"first_call_ms": first, "later_process_ms": later}
-    for name, ms in (figures | warm_calls_ms(device)).items():
+    calls, figures["launch_ms"] = warm_calls_ms(device)
+    for name, ms in (figures | calls).items():
         print(f"{name:<20}{ms:10.4g}")
 
 

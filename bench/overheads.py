@@ -114,10 +114,11 @@ class Overheads:
         return kernel_calls.starts_ms(self.device)
 
     def kernel_warm_call(self, row: str) -> Result:
-        """The slowest kind of array. Vulkan's launch alone may pass the limit."""
-        figures = kernel_calls.warm_calls_ms(self.device)
-        result = Result(row, self.device, max(figures.values()), LIMIT, 0.01, 1)
-        result.details = figures
+        """What a call adds to its launch, for the slowest kind of array."""
+        calls, launch_ms = kernel_calls.warm_calls_ms(self.device)
+        extra_ms = max(calls.values()) - launch_ms
+        result = Result(row, self.device, extra_ms, LIMIT, 0.01, 1)
+        result.details = calls | {"launch_ms": launch_ms}
         return result
 
     def replay(self, row: str) -> Result:

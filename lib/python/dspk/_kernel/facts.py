@@ -30,7 +30,9 @@ class Form:
 
     @staticmethod
     def of(value: "Form | int") -> "Form":
-        return value if isinstance(value, Form) else Form.summing([((), value)])
+        if isinstance(value, Form):
+            return value
+        return Form((((), value),) if value else ())
 
     @staticmethod
     def symbol(number: int) -> "Form":
@@ -41,7 +43,7 @@ class Form:
         factors: dict[Product, int] = {}
         for product, factor in terms:
             factors[product] = factors.get(product, 0) + factor
-        return Form(tuple(sorted(term for term in factors.items() if term[1])))
+        return Form(tuple(sorted([term for term in factors.items() if term[1]])))
 
     def __add__(self, other: "Form | int") -> "Form":
         return Form.summing(self.terms + Form.of(other).terms)
@@ -53,10 +55,11 @@ class Form:
         return self + -other
 
     def __mul__(self, other: "Form | int") -> "Form":
+        if not isinstance(other, Form):
+            # A factor leaves the terms in order.
+            return Form(tuple([(p, a * other) for p, a in self.terms if other]))
         return Form.summing(
-            (tuple(sorted(p + q)), a * b)
-            for p, a in self.terms
-            for q, b in Form.of(other).terms
+            (tuple(sorted(p + q)), a * b) for p, a in self.terms for q, b in other.terms
         )
 
     @functools.cached_property
@@ -72,6 +75,8 @@ class Form:
         return all(len(product) <= 1 for product, _ in self.terms)
 
     def replacing(self, values: Mapping[int, "Form"]) -> "Form":
+        if self.symbols.isdisjoint(values):
+            return self
         total = Form()
         for product, factor in self.terms:
             term = Form.of(factor)
@@ -90,6 +95,7 @@ def equal(a: Form, b: Form) -> Facts:
     return a - b, b - a
 
 
+@functools.lru_cache(maxsize=4096)
 def tightened(fact: Form) -> Form:
     """The same fact about integers, in its lowest terms."""
     common = math.gcd(*(factor for product, factor in fact.terms if product))

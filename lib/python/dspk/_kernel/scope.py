@@ -2,6 +2,7 @@
 
 import builtins
 import functools
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import FunctionType, ModuleType
@@ -75,10 +76,30 @@ def resolve(program: Program, binding: Binding) -> Value:
     return binding
 
 
-def _holds(read: Callable[[], Any], value: Any) -> bool:
+def _is_immutable(value: object) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_immutable, value))
+    return isinstance(value, int | float | complex | str | np.number | np.bool_)
+
+
+def _shortcut(value: Any) -> Any:
+    """What lets `_holds` compare objects, which is far quicker than their values."""
+    if type(value) is list and all(map(_is_immutable, value)):
+        return [*value]
+    return value if _is_immutable(value) else object()
+
+
+def _holds(read: Callable[[], Any], value: Any, shortcut: Any) -> bool:
     """For what is made anew each time that it is read, or can change in place."""
     try:
-        return bool(_snapshot(read()) == value)
+        now = read()
+        if now is shortcut or (
+            type(now) is type(shortcut) is list
+            and len(now) == len(shortcut)
+            and all(map(operator.is_, now, shortcut))
+        ):
+            return True
+        return bool(_snapshot(now) == value)
     except (AttributeError, LookupError, ValueError):
         return False
 
@@ -130,7 +151,8 @@ class Outside:
     def watch(self, key: object, read: Callable[[], Any]) -> Any:
         """What `read` gives, guarded by its value."""
         held = read()
-        self.guards[key] = functools.partial(_holds, read, _snapshot(held)), True
+        holds = functools.partial(_holds, read, _snapshot(held), _shortcut(held))
+        self.guards[key] = holds, True
         return held
 
     def watch_identity(self, key: object, read: Callable[[], Any]) -> Any:
