@@ -70,12 +70,16 @@ def test_arguments(device):
         ([X], {"offset": 1j}, TypeError, "must be float"),
         ([X[None]], {}, ValueError, r"must be \[N\]"),
         ([X, X[:2].copy()], {}, ValueError, "must have shape"),
-        ([X, X], {}, ValueError, "overlap"),
     ],
 )
 def test_wrong_arguments(arguments, named, error, message):
     with pytest.raises(error, match=message):
         scale(*arguments, **named)
+
+
+def test_a_written_array_overlaps_no_other(device):
+    with pytest.raises(ValueError, match="y is written, but overlaps x"):
+        scale(X, X, device=device)
 
 
 def test_each_layout_gets_a_fast_case(rng):
@@ -222,7 +226,8 @@ def test_check_finds_a_race_that_data_cause():
     with pytest.raises(dspk.CompileError, match=r"(?s)race.*y\[rows\[m\]\] = x\[m\]"):
         scatter.check(ranges={"rows": (0, "N - 1")}, device="cpu")
     ranges = {"rows": (0, "N-1", "distinct")}
-    assert "scatter" in scatter.check(ranges=ranges, sizes="M <= N", device="cpu")
+    report = scatter.check(ranges=ranges, sizes="M <= N", device="cpu")
+    assert report.startswith("scatter: ok")
 
 
 def test_explain_names_python_lines():
@@ -231,7 +236,7 @@ def test_explain_names_python_lines():
         for m in dspk.parallel(len(y)):
             y[m] = x[rows[m]]
 
-    report = gather.explain(X, np.zeros(3, int))
+    report = gather.explain(X, rows=np.zeros(3, int))
     assert "schedule" in report and "mlir" not in report
     assert "IndexError" in report and "y[m] = x[rows[m]]" in report
 

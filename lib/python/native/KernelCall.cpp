@@ -3,7 +3,9 @@
 #include "lib/python/native/Call.h"
 #include "lib/python/native/Parameters.h"
 
+#include "runtime/device/Geometry.h"
 #include "runtime/kernel/Outputs.h"
+#include "runtime/support/Diagnostics.h"
 #include "runtime/support/Internals.h"
 
 #include <nanobind/stl/map.h>
@@ -60,6 +62,8 @@ private:
     Tensor placed;
   };
 
+  /// The runtime refuses arrays that overlap, but their copies no longer do.
+  void checkCopied() const;
   void addNumber(const Launcher &launcher, const Parameter &parameter,
                  nb::handle value, std::vector<Argument> &arguments) const;
   std::vector<Argument> argumentsFor(const Launcher &launcher) const;
@@ -96,6 +100,23 @@ KernelCall::KernelCall(nb::pointer_and_handle<Parameters> parameters,
   for (size_t i = 0; i < list.size(); ++i)
     if (isGivenArray(i))
       arrays.push_back({i, call->place(operands[arrays.size()].tensor)});
+  checkCopied();
+}
+
+void KernelCall::checkCopied() const {
+  for (size_t i = 0; i < arrays.size(); ++i) {
+    const Parameter &written = parameters.list[arrays[i].parameter];
+    const View &view = operands[i].tensor.view;
+    if (written.access == Access::In || view.device() == call->stream.device())
+      continue;
+    for (size_t j = 0; j < arrays.size(); ++j)
+      if (i == j ? detail::mayOverlapItself(view)
+                 : detail::mayOverlap(view, operands[j].tensor.view))
+        detail::reject(
+            "{}: {} is written, but overlaps {}; give it memory of its own",
+            parameters.kernel, written.name,
+            parameters.list[arrays[j].parameter].name);
+  }
 }
 
 /// An integer's sign, times its number of bits. Anything else counts as 1, and

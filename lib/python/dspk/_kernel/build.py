@@ -24,6 +24,9 @@ def _in_python(output: str, lines: list[Line]) -> str:
     """The compiler's words, with the Python in place of each line that they quote."""
 
     def place(match: re.Match[str]) -> str:
+        if match[2] == "warning" and FAULT in lines[int(match[1]) - 1].text:
+            # That no input failed one of the translator's own checks.
+            return ""
         severity = "" if match[2] == "error" else f"{match[2]}: "
         return f"{severity}{match[3]}\n{lines[int(match[1]) - 1].place}"
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import _native
+from .._compiler import CompileError
 from .._devices import choose_stream, stream_of
 from . import signature, source
 from .build import Build
@@ -184,10 +185,14 @@ class PythonKernel:
             sizes = self._sizes(call.arguments)
             raise self._translation(ready.choice[0]).unmet(sizes) or error from None
 
-    def _chosen(self, arguments: tuple[Any, ...], device: str | None) -> _Choice:
+    def _chosen(
+        self, arguments: tuple[Any, ...], named: dict[str, Any], device: str | None
+    ) -> _Choice:
         """For these arguments; or else for the latest call, or for float32."""
-        if arguments:
-            return self._choose(_native.KernelCall(self._native, arguments, {}, device))
+        if arguments or named:
+            return self._choose(
+                _native.KernelCall(self._native, arguments, named, device)
+            )
         inputs = [p.name for p in self._parameters if p.access in ("in", "inout")]
         types: _Types = tuple((name, np.dtype(np.float32)) for name in inputs)
         types, layout, latest = self._latest or (types, Layout(), "")
@@ -200,30 +205,39 @@ class PythonKernel:
     @property
     def source(self) -> str:
         """The kernel in the dialect, for the latest call, or before any for floats."""
-        types, layout, _ = self._chosen((), None)
-        return Report(text_of(self._translation(types).lines(layout)))
+        types, layout, _ = self._chosen((), {}, None)
+        try:
+            return Report(text_of(self._translation(types).lines(layout)))
+        except CompileError as error:
+            if self._latest is None:
+                error.add_note("Before any call, an array without a type holds floats.")
+            raise
 
     def check(
         self,
-        *arrays: Any,
+        /,
+        *arguments: Any,
         ranges: Mapping[str, tuple[Any, ...]] | None = None,
         sizes: str = "",
         device: str | None = None,
         seed: int = 0,
+        **named: Any,
     ) -> str:
         """Runs `dspk-compile --check`, and raises CompileError if that finds a fault.
 
-        It takes the types of `arrays`, or else those of the latest call, and draws
+        It takes the types of a call's arguments, or else of the latest call, and draws
         its own values. `ranges` bounds those, as in {"rows": (0, "N - 1", "distinct")},
         and `sizes` the sizes, as in "M <= N, K <= 16".
         """
-        choice = self._chosen(arrays, None)
+        choice = self._chosen(arguments, named, None)
         inputs = self._translation(choice[0]).inputs(ranges or {}, sizes)
         return Report(self._build(choice).check(inputs, device, seed))
 
-    def explain(self, *arrays: Any, device: str | None = None) -> str:
+    def explain(
+        self, /, *arguments: Any, device: str | None = None, **named: Any
+    ) -> str:
         """What `dspk-compile --explain` says, and what is checked as it runs."""
-        choice = self._chosen(arrays, device)
+        choice = self._chosen(arguments, named, device)
         faults = self._translation(choice[0]).faults.values()
         checks = (
             f"\nchecked as it runs, for {f.kind.__name__}:\n{f.place}" for f in faults
