@@ -610,6 +610,17 @@ def test_folds(device, rng):
     agrees(folds, floats(rng, 7, 13), device=device)
 
 
+def test_numpys_folds_of_a_row(rng):
+    @dspk.kernel
+    def summary(x: In["N", "T"], y: Out["N"]):
+        for n in parallel(len(x)):
+            y[n] = np.sum(x[n]) + x[n, 2:].mean() + x[n].max() + dspk.exp(x[n, 0])
+
+    x = rng.standard_normal((3, 9))
+    expected = x.sum(1) + x[:, 2:].mean(1) + x.max(1) + np.exp(x[:, 0])
+    np.testing.assert_allclose(summary(x), expected)
+
+
 def test_the_maximum_of_nothing_raises():
     @dspk.kernel
     def loudest(x: In["N"], y: Out[()]):

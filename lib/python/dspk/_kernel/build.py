@@ -12,7 +12,8 @@ from typing import Any
 from .. import _compiler, _native
 from .._compiler import CompileError
 from .._packs import Kernel, load
-from .program import FAULT, Line
+from .prelude import FAULT
+from .program import Line
 from .translation import Layout, Translation, text_of
 
 _SOURCE = "kernel.mlir"
@@ -24,8 +25,9 @@ def _in_python(output: str, lines: list[Line]) -> str:
     """The compiler's words, with the Python in place of each line that they quote."""
 
     def place(match: re.Match[str]) -> str:
-        if match[2] == "warning" and FAULT in lines[int(match[1]) - 1].text:
-            # That no input failed one of the translator's own checks.
+        text = lines[int(match[1]) - 1].text
+        if match[2] == "warning" and f"%{FAULT}[]" in text:
+            # It says only that no input failed one of the translator's own checks.
             return ""
         severity = "" if match[2] == "error" else f"{match[2]}: "
         return f"{severity}{match[3]}\n{lines[int(match[1]) - 1].place}"

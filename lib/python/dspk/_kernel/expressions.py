@@ -8,6 +8,7 @@ import inspect
 import operator
 from collections.abc import Callable
 from dataclasses import replace
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from .. import lang
@@ -19,6 +20,7 @@ from .functions import FUNCTIONS, conjugate, part, type_named
 from .scope import Closure
 from .source import Definition, Refusal
 from .values import (
+    Method,
     Number,
     Static,
     Tuple,
@@ -183,13 +185,6 @@ def _attribute(t: Translator, owner: Value, name: str) -> Value:
     return t.known(t.outside.attribute(owner.object, name), name)
 
 
-class Method:
-    """A number's or a type's method, with its owner."""
-
-    def __init__(self, call: Callable[..., Value]) -> None:
-        self.call = call
-
-
 def _bounds(t: Translator, node: ast.Slice) -> arrays.Slice:
     if node.step and number(t.value(node.step)).constant != 1:
         raise Refusal("a slice takes no step; loop over range(start, stop, step)")
@@ -231,7 +226,7 @@ def _subscript(t: Translator, node: ast.Subscript) -> Value:
 
 def _unknown(function: Any) -> Refusal:
     name = getattr(function, "__name__", "this")
-    if name in ("sum", "mean", "dot", "min", "max", "argmin", "argmax", "std"):
+    if name in ("dot", "prod", "argmin", "argmax", "std", "var"):
         advice = "write a fold, as in sum(x[i] for i in range(n)) or lang.argmin(...)"
     elif name == "print":
         advice = "store what you would see in an Out array"
@@ -248,6 +243,11 @@ def call(t: Translator, node: ast.Call, evaluate: Callable[[ast.expr], Value]) -
     function = callee.object
     if function is lang.accumulate:
         raise Refusal("accumulate() gives no value, so it stands on a line of its own")
+    if isinstance(function, FunctionType) and str(function.__module__).startswith(
+        "dspk._"
+    ):
+        # The library's functions have NumPy's names and meaning.
+        function = getattr(np, function.__name__, function)
     match node.args:
         case [ast.ListComp() as terms] if function in (sum, min, max, any, all):
             # Nothing can tell a list that is only folded from a generator.

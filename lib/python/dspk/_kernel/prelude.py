@@ -1,10 +1,11 @@
 """Functions of the dialect that give Python's operations their meaning.
 
-A translation holds those that it calls. The checks take the array `%fault`, into
+A translation holds those that it calls. The checks take the array FAULT, into
 which they accumulate their `%number` if Python would have raised an exception.
 """
 
-_CHECK = "  dspk.accumulate max %number, %fault[] where"
+FAULT = "dspk_fault"
+_CHECK = f"  dspk.accumulate max %number, %{FAULT}[] where"
 
 PRELUDE = {
     "smaller": "(%a, %b) = %b < %a ? %b : %a",
@@ -23,23 +24,23 @@ PRELUDE = {
     "sinc": "(%a) = %a == 0 ? 1.0 : sin(pi * %a) / (pi * %a)",
     "isinf": "(%a) = abs(%a) == inf",
     "wrapped": "(%i, %length) = %i < 0 ? %i + %length : %i",
-    "within": f"""(%v, %low, %high, %fault, %number) {{
+    "within": f"""(%v, %low, %high, %{FAULT}, %number) {{
 {_CHECK} (%v < %low or %v > %high)
   dspk.yield %v
 }}""",
-    "at_least": f"""(%v, %low, %fault, %number) {{
+    "at_least": f"""(%v, %low, %{FAULT}, %number) {{
 {_CHECK} (%v < %low)
   dspk.yield %v
 }}""",
-    "divisor": f"""(%v, %fault, %number) {{
+    "divisor": f"""(%v, %{FAULT}, %number) {{
 {_CHECK} (%v == 0)
   dspk.yield %v == 0 ? 1 : %v
 }}""",
-    "whole": f"""(%v, %fault, %number) {{
+    "whole": f"""(%v, %{FAULT}, %number) {{
 {_CHECK} (not abs(%v) < {2.0**63})
   dspk.yield i64(%v)
 }}""",
-    "product": f"""(%a, %b, %fault, %number) {{
+    "product": f"""(%a, %b, %{FAULT}, %number) {{
 {_CHECK} (abs(f64(%a) * f64(%b)) > {2.0**63 - 2048})
   dspk.yield i64(%a) * i64(%b)
 }}""",

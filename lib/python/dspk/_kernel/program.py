@@ -9,11 +9,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from .facts import MOST_TERMS, Cases, Facts, Form, possible, replacing, tightened
-from .prelude import PRELUDE
+from .prelude import FAULT, PRELUDE
 from .source import Place, Refusal
 from .values import INDEX, LONGEST, Array, Binds, Depends, Number, Type
 
-FAULT = "dspk_fault"
 # Code after a branch that sometimes jumps is written once for each side, and a loop
 # over a tuple once for each item. This bounds the time that a refusal takes.
 _MOST_LINES = 20_000

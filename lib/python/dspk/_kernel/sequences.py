@@ -20,6 +20,7 @@ from .source import Refusal
 from .values import (
     Binds,
     Depends,
+    Method,
     Number,
     Static,
     Steps,
@@ -153,6 +154,30 @@ FUNCTIONS[builtins.any] = _quantifier("or", "max")
 FUNCTIONS[builtins.all] = _quantifier("and", "min")
 
 
+def _mean(t: Translator, terms: Value) -> Value:
+    return binary(t.program, "/", number(_sum(t, terms)), number(_len(t, terms)))
+
+
+def _of_vector(name: str, translation: Translation) -> Translation:
+    def translate(t: Translator, vector: Value, /) -> Value:
+        if not (isinstance(vector, View) and len(vector.shape) == 1):
+            raise Refusal(
+                f"NumPy's {name}() takes a row or a slice here; for more, write a "
+                "fold, as in sum(x[i, j] for i in range(n) for j in range(m))"
+            )
+        return translation(t, vector)
+
+    return translate
+
+
+# These are an array's methods too.
+_OF_VECTORS: dict[str, Translation] = {"mean": _mean} | {
+    name: FUNCTIONS[getattr(builtins, name)]
+    for name in ("sum", "min", "max", "any", "all")
+}
+FUNCTIONS |= {getattr(np, name): _of_vector(name, f) for name, f in _OF_VECTORS.items()}
+
+
 @translates(lang.reduce)
 def _reduce(t: Translator, fold: Value, terms: Value) -> Value:
     return folds.reduction(t, fold, terms).value()
@@ -242,6 +267,8 @@ def attribute(t: Translator, view: View, name: str) -> Value:
     shape = tuple(steps.length(t.program, count) for count in view.shape)
     if name == "shape":
         return Tuple(shape)
+    if name in _OF_VECTORS:
+        return Static(Method(lambda: FUNCTIONS[getattr(np, name)](t, view)))
     if name == "ndim":
         return literal(len(view.shape))
     if name == "size":

@@ -13,9 +13,8 @@ import numpy as np
 from . import arrays, helpers
 from .conditions import truth
 from .conversions import integer
-from .prelude import PRELUDE
+from .prelude import FAULT, PRELUDE
 from .program import (
-    FAULT,
     Fault,
     Line,
     Program,

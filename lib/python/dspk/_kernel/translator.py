@@ -10,7 +10,8 @@ import numpy as np
 
 from .. import lang
 from . import expressions, statements
-from .program import FAULT, Line, Program, names_in
+from .prelude import FAULT
+from .program import Line, Program, names_in
 from .scope import Outside, Scope, resolve
 from .source import Refusal, captured
 from .steps import Parallel, items_of

@@ -260,6 +260,13 @@ class Static:
     object: Any
 
 
+@dataclass(frozen=True)
+class Method:
+    """The object of a Static that is a method, with its owner."""
+
+    call: Callable[..., "Value"]
+
+
 Value: TypeAlias = Number | Tuple | View | Steps | Static
 
 
