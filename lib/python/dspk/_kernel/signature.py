@@ -19,6 +19,8 @@ _MOST_AXES = 8
 
 @dataclass(frozen=True)
 class Parameter:
+    """Python 3.11.2 cannot make up a docstring for it, because of its `default`."""
+
     name: str
     place: Place
     # "in", "out" or "inout" for an array, and otherwise "number".
