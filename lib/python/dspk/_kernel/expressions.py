@@ -11,6 +11,8 @@ from dataclasses import replace
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .. import lang
 from . import arrays, folds, helpers, sequences, steps, tuples
 from .arithmetic import binary, invert, negate
