@@ -320,3 +320,12 @@ def test_a_python_kernel_is_queued_on_the_callers_stream(gpu_library):
             assert library.is_busy(), "the call waited for the GPU"
             assert_array_equal(library.download(y), 2 * X + 3)
             assert_array_equal(library.download(total), 3 * X + 1)
+
+
+def test_odd_arrays_pass_through_a_python_kernel(library):
+    for host in (X[:0], X[:1, :1]):
+        y = blend(library.upload(host), library.upload(host))[0]
+        y = blend(y, library.upload(host))[0]
+        assert_array_equal(library.download(y), 4 * host, strict=True)
+    with pytest.raises(TypeError, match="16"):
+        blend(library.upload(X.astype(np.float16)), library.upload(X))

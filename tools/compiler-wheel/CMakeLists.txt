@@ -40,9 +40,10 @@ set_target_properties(dspk-compile-static PROPERTIES DSPK_STATIC_LLVM ON)
 # MLIR's own targets would bring in the shared LLVM. The linker takes from these
 # only what is used.
 file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+list(PREPEND archives ${LLD_ELF} ${LLD_COMMON})
 find_package(ZLIB REQUIRED)
 target_link_libraries(dspk-compile-static PRIVATE dspk_check
-  "$<LINK_GROUP:RESCAN,${LLD_ELF},${LLD_COMMON},${archives}>" ${ZSTD_LIBRARY} ZLIB::ZLIB)
+  "$<LINK_GROUP:RESCAN,${archives}>" ${ZSTD_LIBRARY} ZLIB::ZLIB)
 # At a fixed address, it has no relocations to store, or to apply at each start.
 target_link_options(dspk-compile-static PRIVATE
   -no-pie LINKER:--as-needed,--gc-sections,--strip-all)

@@ -100,6 +100,14 @@ Tensor moveWithGil(Stream &stream, Tensor tensor) {
 // Sharing
 //===----------------------------------------------------------------------===//
 
+/// From any thread, and even once Python has ended.
+static void letGo(PyObject *object) {
+  if (!nb::is_alive())
+    return;
+  if (nb::gil_scoped_acquire gil; gil)
+    Py_DECREF(object);
+}
+
 /// The memory of a NumPy or CuPy array, unless its type is none of dspk's or
 /// its elements are unaligned.
 static std::optional<Tensor> shareStrided(Stream stream, nb::handle source,
@@ -123,13 +131,7 @@ static std::optional<Tensor> shareStrided(Stream stream, nb::handle source,
   if (!isAligned && !view.empty())
     return std::nullopt;
 
-  std::shared_ptr<const void> owner(source.inc_ref().ptr(),
-                                    [](PyObject *array) {
-                                      if (nb::is_alive()) {
-                                        nb::gil_scoped_acquire gil;
-                                        Py_DECREF(array);
-                                      }
-                                    });
+  std::shared_ptr<const void> owner(source.inc_ref().ptr(), letGo);
   Tensor tensor(std::move(stream), view, std::move(owner));
   tensor.boolean = *type == ElementType::U8 && dataTypeFor(dtype).isBool;
   return tensor;
