@@ -43,10 +43,11 @@ CAUSES = {
     "object arrays are refused": r"\bobject\b(?! (has|is|of|cannot))|Decimal",
     "scipy.fft.set_backend does not apply": r"test_backend\.py",
 }
-# The tests that may fail under dspk.accel, since they demand equal bits.
+# The tests that may fail under dspk.accel, since they demand SciPy's last digits.
 EQUAL_BITS = (
     "test_basic.py::TestFFT::test_array_like",
     "test_basic.py::test_fft_with_order",
+    "test_fir_filter_design.py::TestMinimumPhase::test_nyquist",
     "test_real_transforms.py::test_array_like",
     "test_spectral.py::TestCSD::test_short_data",
     "test_spectral.py::TestPeriodogram::test_window_external",

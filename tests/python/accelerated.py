@@ -37,8 +37,9 @@ def assert_same(got, expected, looseness=1, where="result"):
     elif hasattr(expected, "get_params"):
         assert_same(vars(got), vars(expected), looseness, where)
     elif isinstance(expected, dict):
-        assert got.keys() == expected.keys(), where
-        for name in expected.keys() - {"_tree", "random_state"}:
+        # KMeans uses _tol only during a fit.
+        assert got.keys() - {"_tol"} == expected.keys() - {"_tol"}, where
+        for name in expected.keys() - {"_tol", "_tree", "random_state"}:
             assert_same(got[name], expected[name], looseness, name)
     elif isinstance(expected, tuple | list):
         for ours, theirs in zip(got, expected, strict=True):

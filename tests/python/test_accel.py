@@ -263,18 +263,16 @@ def test_the_scripts_thread_limits_hold(monkeypatch):
             monkeypatch.setenv("OMP_NUM_THREADS", "3")
             fft.fft(X)
             fft.fft(X, workers=4)
-            with fft.set_workers(2):
+            with fft.set_workers(1):
                 fft.fft(X)
             monkeypatch.delenv("OMP_NUM_THREADS")
-        monkeypatch.setattr(
-            multiprocessing.process, "parent_process", lambda: "a pool's"
-        )
-        fft.fft(X)
         return _native.cap_threads(0)
 
     with installed(), concurrent.futures.ThreadPoolExecutor(1) as pool:
         assert pool.submit(transform).result() == 7
-    assert caps == [6, 2, 3, 3, 2, 1]
+        monkeypatch.setattr(multiprocessing.process, "parent_process", lambda: "a pool")
+        assert _job._script_limit() == 1
+    assert caps == [6, 2, 3, 3, 1]
 
 
 def test_calls_are_tuned_only_on_request(monkeypatch):

@@ -1,9 +1,11 @@
 """scikit-learn's models in dspk. Each fills in the estimator that it is given."""
 
 import copy
+import functools
 from typing import Any
 
 import numpy as np
+from scipy import linalg
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 from sklearn.utils.validation import check_random_state, check_X_y, validate_data
 
@@ -139,6 +141,12 @@ def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
     return labels.astype(np.intp)
 
 
+@functools.cache
+def _svd_order() -> Any:
+    """That of the factors in memory, which differs among SciPy's releases."""
+    return "C" if linalg.svd(np.eye(2))[0].flags.c_contiguous else "F"
+
+
 def pca(
     job: Job,
     self: Any,
@@ -180,10 +188,11 @@ def pca(
     need(count == most or rest * tolerance > eps * total, "the noise is only rounding")
 
     self.noise_variance_ = X.dtype.type(rest / (most - count)) if count < most else 0.0
+    order = _svd_order() if is_svd else "F"
     self.n_samples_, self.n_components_ = rows, count
     self.mean_, self.components_ = (
         np.array(model.mean_),
-        np.array(components, order="F"),
+        np.array(components, order=order),
     )
     self.explained_variance_ = np.array(variances[:count])
     self.explained_variance_ratio_ = np.array(shares[:count])
@@ -191,6 +200,6 @@ def pca(
     scores = None
     if is_svd:
         scores = np.divide(
-            model.transform(X)[:, :count], self.singular_values_, order="F"
+            model.transform(X)[:, :count], self.singular_values_, order=order
         )
     return scores, self.singular_values_, self.components_, X, False, xp

@@ -18,11 +18,12 @@ _BATCH_FACTOR = 4
 
 def _set_workers() -> int | None:
     """What scipy.fft.set_workers has set in this thread, if anything."""
-    # get_workers() does not tell a 1 that was asked for from the default.
-    config = getattr(sys.modules.get("scipy.fft._pocketfft.helper"), "_config", None)
+    get_workers = sys.modules["scipy.fft"].get_workers
+    # It does not tell a 1 that was asked for from the default, but its module does.
+    config = get_workers.__globals__.get("_config")
     if config is not None:
         return getattr(config, "default_workers", None)
-    workers: int = sys.modules["scipy.fft"].get_workers()
+    workers: int = get_workers()
     return workers if workers > 1 else None
 
 
