@@ -31,9 +31,9 @@ def outcome(call):
 
 def assert_same(got, expected, looseness=1, where="result"):
     """In type, dtype, shape and order in memory; and in value, up to rounding."""
-    assert type(got) is type(expected), f"{where}: {got!r} for {expected!r}"
+    assert type(got) is type(expected), f"{where}: {got!r:.99} for {expected!r:.99}"
     if isinstance(expected, Exception):
-        assert str(got) == str(expected)
+        assert str(got) == str(expected), (got, expected)
     elif hasattr(expected, "get_params"):
         assert_same(vars(got), vars(expected), looseness, where)
     elif isinstance(expected, dict):
@@ -78,7 +78,7 @@ def compare(call, *, in_dspk=True, why=None, looseness=1, **options):
     expected, expected_warnings = outcome(call)
     with installed(**options) as profile:
         got, got_warnings = outcome(call)
-    assert got_warnings == expected_warnings
+    assert got_warnings == expected_warnings, (got_warnings, expected_warnings)
     assert_same(got, expected, looseness)
     used = any(entry.device for entry in profile.entries)
     assert in_dspk in (None, used), str(profile)

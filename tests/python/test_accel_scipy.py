@@ -223,10 +223,13 @@ def test_what_would_differ_is_left_to_scipy(rng):
         ("not stable", lambda: signal.lfilter([1], [1, -1.5], x)),
         ("malformed", lambda: signal.sosfilt(2 * SOS, x)),
         ("NaN", lambda: signal.sosfilt(SOS, np.append(x, np.nan))),
+        ("ignores", lambda: fft.dct(1j * x, orthogonalize=True)),
+        ("no vector", lambda: signal.upfirdn(2, x)),
         ("no faster", lambda: signal.find_peaks(x)),
     ]:
         compare(call, in_dspk=False, why=why, looseness=0)
     compare(lambda: signal.welch(x[:99]), in_dspk=None, why="window is longer")
+    compare(lambda: signal.welch(x, detrend=0), in_dspk=False)
     compare(lambda: fft.fft(x, device="cpu"), in_dspk=False)
     compare(lambda: fft.fft(x, 8, n=8), in_dspk=False)
 

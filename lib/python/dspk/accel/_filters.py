@@ -89,6 +89,7 @@ def lfilter(job: Job, b: Any, a: Any, x: Any, axis: int, zi: Any) -> Any:
     dtype = promoted(b, a, x, *states)
     need_whole(axis)
     if len(a) == 1:
+        need(len(b) > 1, "it is only a product")
         return _apply_taps(job, b.astype(dtype) / dtype.type(a[0]), x, axis, *states)
     _need_conditioned(a[None], dtype)
     need(a[1:].any(), "its poles are all at zero")
@@ -167,6 +168,7 @@ def filtfilt(
 def upfirdn(
     job: Job, h: Any, x: Any, up: int, down: int, axis: int, mode: str, cval: Any
 ) -> Any:
+    need(np.ndim(h) == 1, "the taps are no vector")
     h, x = coefficients(h), samples(x)
     need_whole(up, down, axis)
     need(isinstance(cval, int | float) and math.isfinite(cval), "an unusual 'cval'")

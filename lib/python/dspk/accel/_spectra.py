@@ -48,8 +48,13 @@ def _framed(source: Any, options: dict[str, Any]) -> Values:
     width = options["nperseg"] or _DEFAULT_WIDTH
     if not _is_named(options["window"]):
         width = len(options["window"])
-    need(1 < width <= x.shape[options["axis"]], "the window is longer than the data")
-    need(options["detrend"] in ("constant", "linear", False), "its own way to detrend")
+    need(width > 2, "the window may have no gain")
+    need(width <= x.shape[options["axis"]], "the window is longer than the data")
+    is_known = options["detrend"] is False or options["detrend"] in (
+        "constant",
+        "linear",
+    )
+    need(is_known, "its own way to detrend")
     return need_finite(x)
 
 

@@ -1,6 +1,7 @@
 """scipy.fft's transforms in dspk."""
 
 import sys
+from operator import le
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,8 @@ def transform(job: Job, x: Any, overwrite_x: bool = False, **options: Any) -> An
         if get("axes") is not None:
             along = np.ravel(options["axes"])[-1]
         need(get("s") is None or np.size(options["s"]), "there is no axis")
+        is_ignored = x.dtype.kind == "c" and get("orthogonalize") is not None
+        need(not is_ignored, "SciPy ignores 'orthogonalize' for complex data")
     job.most_threads = get("workers") or _set_workers()
 
     # SciPy puts a result of the input's type in its place, and scripts count on it.
@@ -56,5 +59,6 @@ def transform(job: Job, x: Any, overwrite_x: bool = False, **options: Any) -> An
     if in_place:
         x[...] = y
         return x
-    # It transforms integers and complex numbers in a copy.
-    return arranged(y, order_of(x) if is_real and x.dtype.kind != "f" else None)
+    # It transforms integers and complex numbers in a copy, unless it pads them.
+    is_copied = is_real and x.dtype.kind != "f" and all(map(le, y.shape, x.shape))
+    return arranged(y, order_of(x) if is_copied else None)
