@@ -188,7 +188,7 @@ def pca(
     need(count == most or rest * tolerance > eps * total, "the noise is only rounding")
 
     self.noise_variance_ = X.dtype.type(rest / (most - count)) if count < most else 0.0
-    order = _svd_order() if is_svd else "F"
+    order: Any = _svd_order() if is_svd else "F"
     self.n_samples_, self.n_components_ = rows, count
     self.mean_, self.components_ = (
         np.array(model.mean_),
