@@ -4,20 +4,17 @@
 
 dspk.import "real_functions.mlir"
 
-// Sums of two numbers below this do not overflow.
-dspk.func @huge() = 0.25 / tiny(real)
-
 dspk.func @divide(%dividend, %divisor) {
   %a, %b = %dividend
   %c, %d = %divisor
   // Turning both by a right angle puts the divisor's larger part first.
   %a, %b, %c, %d = abs(%c) >= abs(%d) ? (%a, %b, %c, %d) : (%b, -%a, %d, -%c)
-  %up = max(abs(%a), abs(%b)) > @huge() ? 0.25 : 1.0
-  %down = abs(%c) > @huge() ? 0.25 : 1.0
-  %ratio = %c == 0 ? 0.0 : %d / %c
+  %up = max(abs(%a), abs(%b)) > @huge() ? 0.125 : 1.0
+  %down = abs(%c) > @huge() ? 0.125 : 1.0
+  %ratio = %c == 0 ? 0.0 : %d * %down / (%c * %down)
   %a, %b = %a * %up, %b * %up
   %below = %c == 0 ? 0.0 : %c * %down + %d * %down * %ratio
-  %back = %up == %down ? 1.0 : %up < %down ? 4.0 : 0.25
+  %back = %up == %down ? 1.0 : %up < %down ? 8.0 : 0.125
   %re, %im = %c == 0 ? (%a, %b) : (%a + %b * %ratio, %b - %a * %ratio)
   dspk.yield complex(%re / %below * %back, %im / %below * %back)
 }
@@ -31,7 +28,7 @@ dspk.func @rescaling(%x, %y) {
 
 dspk.func @complex_sqrt(%x, %y) {
   %scale = @rescaling(%x, %y)
-  %root = sqrt(0.5 * (abs(%x) * %scale + hypot(%x * %scale, %y * %scale))) / sqrt(%scale)
+  %root = sqrt(0.5 * (abs(%x) * %scale + @magnitude(%x * %scale, %y * %scale))) / sqrt(%scale)
   %other = %root == 0 ? 0.0 : abs(%y) / (2 * %root)
   %re, %im = %x < 0 ? (%other, %root) : (%root, %other)
   dspk.yield abs(%y) == inf ? (real(inf), %y) : (%re, copysign(%im, %y))
@@ -41,13 +38,13 @@ dspk.func @complex_sqrt(%x, %y) {
 dspk.func @complex_log(%unshifted, %y, %shift) {
   %x = %shift == 0 ? %unshifted : %unshifted + %shift
   %scale = @rescaling(%x, %y)
-  %size = hypot(%x * %scale, %y * %scale)
+  %size = @magnitude(%x * %scale, %y * %scale)
   // Near the unit circle, |z|² - 1 is found without rounding |z|.
   %larger, %smaller = max(abs(%x), abs(%y)), min(abs(%x), abs(%y))
   %excess = %shift == 0 ? (%larger - 1) * (%larger + 1) + %smaller * %smaller
       : %unshifted * (2 + %unshifted) + %y * %y
   %far = log(%size) - (%scale == 1 ? 0.0 : %scale < 1 ? -4.0 : 64.0) * @ln2()
-  dspk.yield 0.75 < %size < 1.5 ? 0.5 * log1p(%excess) : %far, atan2(%y, %x)
+  dspk.yield 0.75 < %size < 1.5 ? 0.5 * log1p(%excess) : %far, @angle(%y, %x)
 }
 
 // exp(z) - less, for 0 or 1 less. These take the sine and the cosine of y.
@@ -58,7 +55,7 @@ dspk.func @complex_exp(%x, %y, %sin, %cos, %less) {
   %re, %im = %exp * %cos * %again - %less, %exp * %sin * %again
   if (%less == 1) {
     %fall = %cos > 0 ? %sin * %sin / (1 + %cos) : 1 - %cos
-    %re = abs(%x) < 1 ? @expm1(%x, %exp) * %cos - %fall : %re
+    %re = abs(%x) < 1 ? @expm1(%x) * %cos - %fall : %re
   }
   %re, %im = abs(%x) == inf and not isfinite(%y)
       ? (%x < 0 ? 0 - %less : %x, %x < 0 ? 0.0 : nan) : (%re, %im)
@@ -80,7 +77,7 @@ dspk.func @complex_hyperbolic(%which, %x, %y, %sin, %cos) {
   } else {
     %below = %cos * %cos + %sinh * %sinh
     %re = %again > 1 ? copysign(1.0, %x) : %sinh * %cosh / %below
-    %im = %sin * %cos / %below / %again / %again
+    %im = %again > 1 ? 4 * %sin * %cos * exp(-2 * abs(%x)) : %sin * %cos / %below
     %re = %is_lost and %x != 0 and abs(%x) != inf ? nan : %x == 0 ? %x : %re
     %im = %y == 0 ? %y : %is_lost and abs(%x) == inf ? copysign(0.0, %y) : %im
   }
@@ -94,9 +91,10 @@ dspk.func @complex_asin(%is_sine, %x, %y) {
   %is_vast = abs(%x) > @vast() or abs(%y) > @vast()
   %across, %along = %is_sine ? (%x, %is_vast ? abs(%y) : %p * %r - %q * %s)
       : (%is_vast ? abs(%y) : %p, %is_vast ? %x : %r)
-  %re = atan2(%across, %along) * (%is_sine or %is_vast ? 1.0 : 2.0)
+  %re = @angle(%across, %along) * (%is_sine or %is_vast ? 1.0 : 2.0)
   %re = %x == 0 ? (%is_sine ? %x : real(pi / 2)) : %re
-  %height = log1p(%is_vast ? hypot(0.5 * %x, 0.5 * %y) - 1 : @below_asinh(abs(%p * %s - %q * %r)))
+  %height = log1p(%is_vast ? @magnitude(0.5 * %x, 0.5 * %y) - 1
+                           : @below_asinh(abs(%p * %s - %q * %r)))
   dspk.yield %re, copysign(%is_vast ? %height + 2 * @ln2() : %height, %is_sine ? %y : -%y)
 }
 
@@ -106,9 +104,10 @@ dspk.func @complex_atanh(%x, %y) {
   %re = 0.25 * log1p(4 * %a / ((1 - %a) * (1 - %a) + %y * %y))
   // Beside a pole, y² may underflow.
   %re = %a == 1 and abs(%y) < epsilon(real) ? 0.5 * (@ln2() - log(abs(%y))) : %re
-  %size = hypot(0.5 * %x, 0.5 * %y)
-  %re = %size == inf or %a == 0 ? 0.0 : %is_vast ? 0.25 * %a / %size / %size : %re
-  %im = 0.5 * atan2(2 * %y, (1 - %a) * (1 + %a) - %y * %y)
+  %size = @magnitude(0.5 * %x, 0.5 * %y)
+  %re = %size == inf or %a == 0 ? 0.0
+      : %is_vast ? @over(@over(0.25 * %a, %size), %size) : %re
+  %im = 0.5 * @angle(2 * %y, (1 - %a) * (1 + %a) - %y * %y)
   %im = %is_vast and not isnan(%y) and not isnan(%size) ? copysign(real(pi / 2), %y) : %im
   dspk.yield copysign(%re, %x), %im
 }

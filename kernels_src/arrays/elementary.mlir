@@ -6,39 +6,54 @@
 dspk.import "operand_functions.mlir"
 dspk.import "complex_functions.mlir"
 
-// As NumPy: a divisor of 0 gives 0, the lowest number over -1 wraps, and so does a power.
+// As NumPy: a divisor of 0 gives 0, the lowest number over -1 wraps. A positive divisor of i32
+// may come as `by` and `shift` too, and then is not divided by.
 dspk.kernel @integer_division<word: i64 | u64 | i32 | u32>(%x1: in word[%K1, %N],
     %x2: in word[%K2, %N], %y: inout word[%N], %code: index, %own1: index = 0, %own2: index = 0,
-    %re1: word = 0, %re2: word = 0, %width: index = 32) {
-  dspk.inputs (0 <= %code <= 4, %width == 32)
+    %re1: word = 0, %re2: word = 0, %by: u32 = 0, %shift: u32 = 0) {
+  dspk.inputs (0 <= %code <= 3)
   dspk.parallel %y[%i] {
     %a, %b = @operand(%x1, %re1, %own1, %y, %i), @operand(%x2, %re2, %own2, %y, %i)
+    %width = clz(word(0))
     %negates = lowest(word) < 0 and %b + 1 == 0
-    %is_within = 0 <= %b < word(%width)
+    %is_within = 0 <= %b < %width
     if (%code <= 1) {
-      %quotient = %a floordiv (%b == 0 or %negates ? 1 : %b)
+      %quotient = word(0)
+      if (%by != 0 and i64(lowest(word)) == i64(lowest(i32))) {
+        %sign = i32(%a) >> 31
+        %quotient = word(@quotient(i32(%a) ^ %sign, %by, %shift) ^ %sign)
+      } else {
+        %quotient = %a floordiv (%b == 0 or %negates ? 1 : %b)
+      }
       %quotient = %negates ? 0 - %a : %quotient
       %a = %b == 0 ? 0 : %code == 0 ? %quotient : %a - %quotient * %b
     } else if (%code == 2) {
-      %a = %is_within ? %a << (%b & word(%width - 1)) : 0
-    } else if (%code == 3) {
-      %a = %is_within ? %a >> (%b & word(%width - 1)) : %a < 0 ? ~word(0) : 0
+      %a = %is_within ? %a << (%b & (%width - 1)) : 0
     } else {
-      // A negative power is a fraction, and so 0, but for 1 and -1.
-      %power = %b < 0 and %a != 1 and %a + 1 != 0 ? word(0) : word(1)
-      %b = %b < 0 ? %b & 1 : %b
-      dspk.loop (%k < %width) while (%b != 0) {
-        %power, %a, %b = (%b & 1) == 1 ? %power * %a : %power, %a * %a, %b >> 1
-      }
-      %a = %power
+      %a = %is_within ? %a >> (%b & (%width - 1)) : %a < 0 ? ~word(0) : 0
     }
     %y[%i] = %a
   }
 }
 
-dspk.kernel @real_functions(%x1: in real[%K1, %N], %y: inout real[%N], %turn: in u32[%W],
-    %code: index, %own1: index = 0, %digits: index = 7) {
-  dspk.inputs (0 <= %code <= 17, %digits == 7)
+// Powers wrap, so one type serves all. With `is_signed`, an exponent may be negative. The power is
+// then a fraction, and so 0, but for 1 and -1.
+dspk.kernel @integer_powers(%x1: in i64[%K1, %N], %x2: in i64[%K2, %N], %y: inout i64[%N],
+    %is_signed: index, %own1: index = 0, %own2: index = 0, %re1: i64 = 0, %re2: i64 = 0) plain {
+  dspk.parallel %y[%i] {
+    %a, %b = @operand(%x1, %re1, %own1, %y, %i), @operand(%x2, %re2, %own2, %y, %i)
+    %inverts = %is_signed == 1 and %b < 0
+    %power, %left = i64(not %inverts or %a == 1 or %a == -1), u64(%inverts ? %b & 1 : %b)
+    dspk.loop (%k < 64) while (%left != 0) {
+      %power, %a, %left = (%left & 1) == 1 ? %power * %a : %power, %a * %a, %left >> 1
+    }
+    %y[%i] = %power
+  }
+}
+
+dspk.kernel @real_functions(%x1: in real[%K1, %N], %y: inout real[%N], %turn: in i32[%W],
+    %code: index, %own1: index = 0) {
+  dspk.inputs (0 <= %code <= 17)
   dspk.parallel %y[%i] {
     %x = @operand(%x1, real(0), %own1, %y, %i)
     %v = %x
@@ -48,12 +63,18 @@ dspk.kernel @real_functions(%x1: in real[%K1, %N], %y: inout real[%N], %turn: in
     else if (%code == 3) { %v = log2(%x) }
     else if (%code <= 6) {
       // sin, cos and tan.
-      %sin, %cos = @sincos(%x, %turn, %digits)
+      %sin, %cos = %x, %x
+      if (%code != 5) { %sin = sin(%x) }
+      if (%code != 4) { %cos = cos(%x) }
+      %sin, %cos = @mend_sincos(%x, %sin, %cos, %turn)
       %v = %code == 4 ? %sin : %cos
       if (%code == 6) { %v = %sin / %cos }
     }
-    else if (%code == 7) { %v = tanh(%x) }
-    else if (%code == 8) { %v = @expm1(%x, exp(%x)) }
+    else if (%code <= 8) {
+      // tanh and expm1.
+      %v = @expm1(%code == 8 ? %x : 2 * (abs(%x) > 20 ? 20 : abs(%x)))
+      if (%code == 7) { %v = copysign(%v / (%v + 2), %x) }
+    }
     else if (%code <= 10) {
       %sinh, %cosh, %again = @hyperbolic(%x)
       %v = (%code == 9 ? %sinh : %cosh) * %again
@@ -61,7 +82,7 @@ dspk.kernel @real_functions(%x1: in real[%K1, %N], %y: inout real[%N], %turn: in
       // atan, asin and acos.
       %side = real(1)
       if (%code != 11) { %side = sqrt((1 - %x) * (1 + %x)) }
-      %v = atan2(%code == 13 ? %side : %x, %code == 13 ? %x : %side)
+      %v = @angle(%code == 13 ? %side : %x, %code == 13 ? %x : %side)
     } else {
       // log1p, atanh, asinh and acosh.
       %a = abs(%x)
@@ -80,7 +101,7 @@ dspk.kernel @real_functions(%x1: in real[%K1, %N], %y: inout real[%N], %turn: in
 // As NumPy's, which are Python's but for a divisor of 0.
 dspk.func @floor_quotient_and_remainder(%a, %b) {
   %rest = fmod(%a, %b)
-  %quotient = (%a - %rest) / %b
+  %quotient = @over(%a - %rest, %b)
   %quotient, %rest = %rest != 0 and (%rest < 0) != (%b < 0)
       ? (%quotient - 1, %rest + %b) : (%quotient, %rest)
   %whole = floor(%quotient)
@@ -108,8 +129,8 @@ dspk.kernel @real_pair_functions(%x1: in real[%K1, %N], %x2: in real[%K2, %N], %
       %a = %code == 0 ? %whole : %rest
     }
     else if (%code == 2) { %a = pow(%a, %b) }
-    else if (%code == 3) { %a = atan2(%a, %b) }
-    else if (%code == 4) { %a = hypot(%a, %b) }
+    else if (%code == 3) { %a = @angle(%a, %b) }
+    else if (%code == 4) { %a = @magnitude(%a, %b) }
     else if (%code == 5) { %a = max(%a, %b) + log1p(exp(%a == %b ? 0.0 : -abs(%a - %b))) }
     else { %a = @next_after(%a, %b) }
     %y[%i] = %a
@@ -117,13 +138,16 @@ dspk.kernel @real_pair_functions(%x1: in real[%K1, %N], %x2: in real[%K2, %N], %
 }
 
 dspk.kernel @complex_magnitudes(%x1: in complex[%K1, %N], %y: out real[%N]) {
-  dspk.parallel %y[%i] = abs(@input(%x1, complex(real(0), 0), %i))
+  dspk.parallel %y[%i] {
+    %re, %im = @input(%x1, complex(real(0), 0), %i)
+    %y[%i] = @magnitude(%re, %im)
+  }
 }
 
 // z to a small whole power, by squaring, which keeps (1i)² exact.
-dspk.func @whole_power(%z, %exponent, %bits) {
+dspk.func @whole_power(%z, %exponent) {
   %power, %square, %left, %is_first = complex(real(1), 0), %z, i32(abs(%exponent)), true
-  dspk.loop (%k < %bits) while (%left != 0) {
+  dspk.loop (%k < 7) {
     %is_odd = (%left & 1) == 1
     %power = %is_odd ? (%is_first ? %square : %power * %square) : %power
     %square, %left, %is_first = %square * %square, %left >> 1, %is_first and not %is_odd
@@ -135,10 +159,9 @@ dspk.func @whole_power(%z, %exponent, %bits) {
 // from 7; asin, acos, acosh and atanh from 10; then sqrt and sign. With `swaps`, the parts of the
 // argument and of the result change places, which makes sin of sinh, for one.
 dspk.kernel @complex_functions(%x1: in complex[%K1, %N], %x2: in complex[%K2, %N],
-    %y: inout complex[%N], %turn: in u32[%W], %code: index, %swaps: index = 0, %own1: index = 0,
-    %own2: index = 0, %re1: real = 0.0, %im1: real = 0.0, %re2: real = 0.0, %im2: real = 0.0,
-    %digits: index = 7) {
-  dspk.inputs (0 <= %code <= 15, %digits == 7)
+    %y: inout complex[%N], %turn: in i32[%W], %code: index, %swaps: index = 0, %own1: index = 0,
+    %own2: index = 0, %re1: real = 0.0, %im1: real = 0.0, %re2: real = 0.0, %im2: real = 0.0) {
+  dspk.inputs (0 <= %code <= 15)
   dspk.parallel %y[%i] {
     %z = @operand(%x1, complex(%re1, %im1), %own1, %y, %i)
     %w = @operand(%x2, complex(%re2, %im2), %own2, %y, %i)
@@ -149,7 +172,7 @@ dspk.kernel @complex_functions(%x1: in complex[%K1, %N], %x2: in complex[%K2, %N
       %p, %q = %code == 4 ? complex(%p, %q) * %w : complex(%p * %unit, %q * %unit)
     }
     if (4 <= %code <= 9) {
-      %sin, %cos = @sincos(%q, %turn, %digits)
+      %sin, %cos = @mend_sincos(%q, sin(%q), cos(%q), %turn)
       if (%code <= 6) { %p, %q = @complex_exp(%p, %q, %sin, %cos, real(%code == 6)) }
       else { %p, %q = @complex_hyperbolic(%code - 7, %p, %q, %sin, %cos) }
     } else if (10 <= %code <= 12) {
@@ -160,12 +183,12 @@ dspk.kernel @complex_functions(%x1: in complex[%K1, %N], %x2: in complex[%K2, %N
     else if (%code == 14) { %p, %q = @complex_sqrt(%p, %q) }
     else if (%code == 15) {
       %scale = @rescaling(%p, %q)
-      %size = hypot(%p * %scale, %q * %scale)
+      %size = @magnitude(%p * %scale, %q * %scale)
       %p, %q = %size == 0 ? (0.0, 0.0) : (%p * %scale / %size, %q * %scale / %size)
     }
     if (%code == 4) {
       %is_whole = im(%w) == 0 and abs(re(%w)) < 100 and re(%w) == round(re(%w))
-      if (%is_whole) { %p, %q = @whole_power(%z, re(%w), %digits) }
+      if (%is_whole) { %p, %q = @whole_power(%z, re(%w)) }
       %of_zero = re(%w) > 0 ? 0.0 : nan
       %is_zero = re(%z) == 0 and im(%z) == 0 and (re(%w) != 0 or im(%w) != 0)
       %p, %q = %is_zero ? (%of_zero, %of_zero) : (%p, %q)

@@ -21,13 +21,3 @@ dspk.func @input(%x: [%K, %N], %number, %i) {
 
 // `i` over a divisor, which is given as a multiplier and a shift.
 dspk.func @quotient(%i, %multiplier, %shift) = i32((u64(u32(%i)) * u64(%multiplier)) >> u64(%shift))
-
-// Element `i` of an array of three axes that lies anywhere in `memory`, after so many whole `rows`
-// and `planes`. The terms of its place may wrap, but their sum does not.
-dspk.func @strided(%memory: [%M], %number, %i, %rows, %planes, %start, %step, %leap, %jump) {
-  %v = %number
-  if (1 <= %M) {
-    %v = %memory[i32(%start + i32(%i) * %step + %rows * %leap + %planes * %jump)] edge zero
-  }
-  dspk.yield %v
-}

@@ -13,8 +13,11 @@
 #include "lib/primitives/Rows.h"
 #include "lib/support/TableCache.h"
 #include "runtime/device/Geometry.h"
+#include "runtime/device/MemoryPool.h"
+#include "runtime/device/StreamState.h"
+#include "runtime/support/Internals.h"
 
-#include <bit>
+#include <cstring>
 #include <memory_resource>
 
 namespace dspk::arrays::detail {
@@ -34,21 +37,28 @@ constexpr int64_t kTransposedRun = 128;
 /// A GPU reads a transposed operand in place if rows are shorter than this.
 constexpr int64_t kLongestGatheredRow = 16;
 
-/// A word of zeros, and then the bits of 1 / 2π, 28 to a word.
-constexpr uint32_t kTurn[] = {
-    0x0000000, 0x28BE60D, 0xB939105, 0x4A7F09D, 0x5F47D4D, 0x377036D, 0x8A5664F,
-    0x10E4107, 0xF9458EA, 0xF7AEF15, 0x86DC91B, 0x8E90937, 0x4B80192, 0x4BBA827,
-    0x464873F, 0x877AC72, 0xC4A69CF, 0xBA208D7, 0xD4BAED1, 0x213A671, 0xC09AD17,
-    0xDF904E6, 0x4758E60, 0xD4CE7D2, 0x72117E2, 0xEF7E4A0, 0xEC7FE25, 0xFFF7816,
-    0x603FBCB, 0xC462D68, 0x29B47DB, 0x4D9FB3C, 0x9F2C26D, 0xD3D18FD, 0x9A797FA,
-    0x8B5D49E, 0xEB1FAF9, 0x7C5ECF4, 0x1CE7DE2, 0x94A4BA9, 0xAFED7EC, 0x47E3574,
-    0x21580CC, 0x11BF1ED, 0xAEAFC33, 0xEF0826B};
+/// Word j is floor(2^(14 j + 14) / 2π) mod 2^28; see real_functions.mlir.
+constexpr int32_t kTurn[] = {
+    0x0000A2F, 0x28BE60D, 0x9836E4E, 0xB939105, 0x441529F, 0x4A7F09D, 0xC2757D1,
+    0x5F47D4D, 0xF534DDC, 0x377036D, 0x0DB6295, 0x8A5664F, 0x993C439, 0x10E4107,
+    0x041FE51, 0xF9458EA, 0x63ABDEB, 0xF7AEF15, 0xBC561B7, 0x86DC91B, 0x246E3A4,
+    0x8E90937, 0x24DD2E0, 0x4B80192, 0x06492EE, 0x4BBA827, 0xA09D192, 0x464873F,
+    0x1CFE1DE, 0x877AC72, 0xB1CB129, 0xC4A69CF, 0xA73EE88, 0xBA208D7, 0x235F52E,
+    0xD4BAED1, 0xBB4484E, 0x213A671, 0x99C7026, 0xC09AD17, 0xB45F7E4, 0xDF904E6,
+    0x13991D6, 0x4758E60, 0x3983533, 0xD4CE7D2, 0x9F49C84, 0x72117E2, 0x5F8BBDF,
+    0xEF7E4A0, 0x9283B1F, 0xEC7FE25, 0xF897FFD, 0xFFF7816, 0xE05980F, 0x603FBCB,
+    0xEF2F118, 0xC462D68, 0xB5A0A6D, 0x29B47DB, 0x1F6D367, 0x4D9FB3C, 0xECF27CB,
+    0x9F2C26D, 0x09B74F4, 0xD3D18FD, 0x63F669E, 0x9A797FA, 0x5FEA2D7, 0x8B5D49E,
+    0x527BAC7, 0xEB1FAF9, 0xEBE5F17, 0x7C5ECF4, 0xB3D0739, 0x1CE7DE2, 0xF78A529,
+    0x94A4BA9, 0x2EA6BFB, 0xAFED7EC, 0x5FB11F8, 0x47E3574, 0xD5D0856, 0x21580CC,
+    0x033046F, 0x11BF1ED};
 
-/// The names of each input's arguments.
+/// The names of each slot's arguments.
 struct Names {
   std::string_view own, re, im, start, step, leap, jump;
 };
 constexpr Names kNames[] = {
+    {"", "", "", "", "step", "leap", "jump"},
     {"own1", "re1", "im1", "start1", "step1", "leap1", "jump1"},
     {"own2", "re2", "im2", "start2", "step2", "leap2", "jump2"},
     {"own3", "re3", "im3", "start3", "step3", "leap3", "jump3"}};
@@ -65,7 +75,7 @@ public:
   operator Arguments() const { return std::span<const Argument>(list); }
 
 private:
-  static constexpr size_t kMostArguments = 24;
+  static constexpr size_t kMostArguments = 28;
   alignas(Argument) std::byte storage[kMostArguments * sizeof(Argument)];
   std::pmr::monotonic_buffer_resource memory{storage, sizeof(storage)};
   std::pmr::vector<Argument> list{&memory};
@@ -82,7 +92,7 @@ public:
   void run() {
     if (recipe.needsTurn)
       turn = findTables(
-          stream.device(), {"turn", ElementType::U32}, [](Stream &queue) {
+          stream.device(), {"turn", ElementType::I32}, [](Stream &queue) {
             Tables tables;
             tables.arrays.push_back(Array::copyOf(queue, View::of(kTurn)));
             return tables;
@@ -151,12 +161,12 @@ private:
     return std::min(length, kLongestLaunch);
   }
 
-  void addNumber(ArgumentList &arguments, size_t input) const {
-    const Scalar &number = recipe.inputs[input].number;
-    ElementType type = passedAs(input + 1);
-    arguments.add(argumentOf(kNames[input].re, number, type));
+  void addNumber(ArgumentList &arguments, size_t slot) const {
+    const Scalar &number = recipe.inputs[slot - 1].number;
+    ElementType type = passedAs(slot);
+    arguments.add(argumentOf(kNames[slot].re, number, type));
     if (isComplex(type))
-      arguments.add(argumentOf(kNames[input].im, number, type, 1));
+      arguments.add(argumentOf(kNames[slot].im, number, type, 1));
   }
   void addSettings(ArgumentList &arguments) const {
     for (size_t i = 0; i < recipe.settingCount; ++i)
@@ -202,9 +212,9 @@ private:
       } else {
         arguments.add(reinterpret(y, passedAs(slot), {0, length}, {length, 1}));
         if (arrayOf(slot))
-          arguments.add(kNames[slot - 1].own, 1);
+          arguments.add(kNames[slot].own, 1);
         else
-          addNumber(arguments, slot - 1);
+          addNumber(arguments, slot);
       }
     }
     View buffered;
@@ -225,16 +235,21 @@ private:
   }
 
   bool canTakeStrides() const {
-    return recipe.strided && primitives::detail::hasTeams(stream.device()) &&
-           walk.rank() <= 3 && walk.size() <= kLongestLaunch &&
-           walk.isDense(0) && allSlots([&](size_t slot) {
-             return hasKernelsType(slot) && (slot == 1 || !isResult(slot)) &&
-                    (slot == 0 || isResult(slot) ||
-                     !mayOverlap(memoryOf(slot), y)) &&
-                    extentOf(*arrayOf(slot)).size() <= kLongestLaunch &&
-                    (!walk.isTransposed(slot) ||
-                     walk.axis(0).length < kLongestGatheredRow);
-           });
+    if (!recipe.strided || !primitives::detail::hasTeams(stream.device()) ||
+        walk.rank() > 3 || walk.size() > kLongestLaunch)
+      return false;
+    return allSlots([&](size_t slot) {
+      bool hasType = slot == 1 && recipe.stridedTakesCounts
+                         ? arrayOf(slot)->type() == ElementType::I16
+                         : hasKernelsType(slot);
+      bool isApart = slot == 0 || (isResult(slot) ? slot == 1
+                                                  : !mayOverlap(memoryOf(slot),
+                                                                memoryOf(0)));
+      return hasType && isApart &&
+             extentOf(*arrayOf(slot)).size() <= kLongestLaunch &&
+             (!walk.isTransposed(slot) ||
+              walk.axis(0).length < kLongestGatheredRow);
+    });
   }
   /// All that an array spans, as a vector.
   View memoryOf(size_t slot) const {
@@ -244,42 +259,41 @@ private:
                        bytesOf(array.type(), extent.begin));
   }
 
-  /// See `quotient` and `strided` in operand_functions.mlir.
+  /// See `with_strides` in arithmetic.mlir.
   void launchWithStrides() {
     ArgumentList arguments;
-    auto addDivisor = [&](std::string_view multiplier, std::string_view shift,
-                          uint64_t divisor) {
-      // Exact for dividends of 31 bits, after Granlund and Montgomery.
-      unsigned bits = 31 + std::bit_width(divisor - 1);
-      arguments.add(multiplier,
-                    ((uint64_t{1} << bits) + divisor - 1) / divisor);
-      arguments.add(shift, bits);
-    };
     int64_t columns = walk.axis(0).length, rows = walk.axis(1).length;
-    addDivisor("by_row", "row_shift", columns);
-    addDivisor("by_plane", "plane_shift", columns * rows);
-    for (size_t slot = 1; slot <= 2; ++slot) {
-      const Names &names = kNames[slot - 1];
-      if (!arrayOf(slot) || isResult(slot)) {
-        arguments.add(reinterpret(y, recipe.type, {0}, {1}));
-        if (arrayOf(slot))
-          arguments.add(names.own, 1);
-        else
-          addNumber(arguments, slot - 1);
-        continue;
-      }
+    Divisor row(columns), plane(columns * rows);
+    arguments.add("by_row", row.multiplier);
+    arguments.add("row_shift", row.shift);
+    arguments.add("by_plane", plane.multiplier);
+    arguments.add("plane_shift", plane.shift);
+    auto addArray = [&](size_t slot, const Names &names) {
       auto stride = [&](size_t axis) { return walk.axis(axis).strides[slot]; };
       auto addWrapped = [&](std::string_view name, int64_t value) {
         arguments.add(name, static_cast<int32_t>(value));
       };
       arguments.add(memoryOf(slot));
-      addWrapped(names.start,
-                 walk.start(slot) - extentOf(*arrayOf(slot)).begin);
+      if (slot > 0)
+        addWrapped(names.start,
+                   walk.start(slot) - extentOf(*arrayOf(slot)).begin);
       addWrapped(names.step, stride(0));
       addWrapped(names.leap, stride(1) - columns * stride(0));
       addWrapped(names.jump, stride(2) - rows * stride(1));
+    };
+    for (size_t slot = 1; slot <= 2; ++slot) {
+      if (arrayOf(slot) && !isResult(slot)) {
+        addArray(slot, kNames[slot]);
+        continue;
+      }
+      arguments.add(reinterpret(y, recipe.type, {0}, {1}));
+      if (arrayOf(slot))
+        arguments.add(kNames[slot].own, 1);
+      else
+        addNumber(arguments, slot);
     }
-    arguments.add(walk.row(0, recipe.result).select(0, 0));
+    addArray(0, kNames[0]);
+    arguments.add("N", walk.size());
     addSettings(arguments);
     recipe.strided->launch(stream, arguments);
   }
@@ -319,6 +333,12 @@ static View withoutRepeats(View array) {
   return array;
 }
 
+/// Whether it is one element that the host can read now, such as a mean.
+static bool isHostNumber(Stream &stream, const View &array) {
+  return array.elementCount() == 1 && array.device().isCpu() &&
+         array.address() && !isDangling(array) && !stateOf(stream).recording();
+}
+
 void run(Stream &stream, Recipe recipe, const View &y) {
   if (y.empty())
     return;
@@ -341,6 +361,12 @@ void run(Stream &stream, Recipe recipe, const View &y) {
                         source.shape(), denseStridesLike(source));
       transfer(stream, source, *copies[i]);
       array = &copies[i]->view();
+    }
+    if (recipe.inputCount > 1 && array->type() == type &&
+        isHostNumber(stream, *array)) {
+      std::memcpy(recipe.inputs[i].number.bytes.data(), array->address(),
+                  sizeOf(type));
+      array = nullptr;
     }
   }
   if (recipe.kernel)

@@ -2,6 +2,7 @@
 
 #include "arithmetic.dspk.h"
 #include "elementary.dspk.h"
+#include "lib/arrays/Walk.h"
 #include "lib/support/Arrays.h"
 #include "runtime/support/Diagnostics.h"
 
@@ -183,16 +184,24 @@ enum class Basics {
   Ceil,
   Trunc,
   Sign,
+  Cube,
+  FourthPower,
   HalfPower
 };
 enum class Complexes { Add, Subtract, Multiply, Divide, Conj };
-enum class Judged { Value, Magnitude, Nan };
-constexpr int64_t kLess = 1, kEqual = 2, kGreater = 4, kUnordered = 8;
+enum class Comparison {
+  Less,
+  AtMost,
+  Equal,
+  MagnitudeLess,
+  MagnitudeAtMost,
+  MagnitudeEqual
+};
 
 // The operations of the kernels in elementary.mlir, in the order of their
 // codes.
 constexpr std::array kDivisions = {FloorDivide, Remainder, BitwiseLeftShift,
-                                   BitwiseRightShift, Pow};
+                                   BitwiseRightShift};
 constexpr std::array kRealFunctions = {Exp,  Log,  Log10, Log2,  Sin,   Cos,
                                        Tan,  Tanh, Expm1, Sinh,  Cosh,  Atan,
                                        Asin, Acos, Log1p, Atanh, Asinh, Acosh};
@@ -282,52 +291,50 @@ private:
     recipe.passed = recipe.passedResult = wordOf(type);
   }
 
-  void compare(int64_t outcomes, const Input &second,
-               Judged judged = Judged::Value) {
+  void compare(Comparison code, const Input &first, const Input &second,
+               bool negates = false) {
     recipe.worksInPlace = false;
-    set("outcomes", outcomes);
+    setCode(code);
+    if (negates)
+      set("negates", int64_t{1});
     if (isInteger(type) || operation == Signbit) {
-      use(kernels::integerComparisonKernel(), {at(0), second});
+      use(kernels::integerComparisonKernel(), {first, second});
       recipe.passed = wordOf(type);
       if (isInteger(type))
         setFlip();
-      return;
-    }
-    use(isComplex(type) ? kernels::complexComparisonKernel()
-                        : kernels::realComparisonKernel(),
-        {at(0), second});
-    if (!isComplex(type))
+    } else if (isComplex(type)) {
+      use(kernels::complexComparisonKernel(), {first, second});
+    } else {
+      use(kernels::realComparisonKernel(), {first, second});
       recipe.strided = &kernels::stridedRealComparisonKernel();
-    setCode(judged);
+    }
   }
 
   void judge() {
-    constexpr int64_t kAlways = kLess | kEqual | kGreater;
-    Input zero = number(false);
     switch (operation) {
     case Equal:
-      return compare(kEqual, at(1));
     case NotEqual:
-      return compare(kLess | kGreater | kUnordered, at(1));
+      return compare(Comparison::Equal, at(0), at(1), operation == NotEqual);
     case Less:
-      return compare(kLess, at(1));
+      return compare(Comparison::Less, at(0), at(1));
     case LessEqual:
-      return compare(kLess | kEqual, at(1));
+      return compare(Comparison::AtMost, at(0), at(1));
     case Greater:
-      return compare(kGreater, at(1));
+      return compare(Comparison::Less, at(1), at(0));
     case GreaterEqual:
-      return compare(kGreater | kEqual, at(1));
+      return compare(Comparison::AtMost, at(1), at(0));
     case Signbit:
-      return compare(kLess, zero);
-    case Isnan:
-      return compare(kUnordered, zero,
-                     isComplex(type) ? Judged::Nan : Judged::Value);
+      return compare(Comparison::Less, at(0), number(false));
     default:
-      if (isInteger(type))
-        return compare(operation == Isfinite ? kAlways : 0, zero);
-      return compare(operation == Isfinite ? kLess : kEqual,
-                     number(highestOf(F64)), Judged::Magnitude);
+      break;
     }
+    Input highest = number(highestOf(type));
+    if (isInteger(type))
+      return compare(Comparison::AtMost, at(0), highest, operation != Isfinite);
+    compare(operation == Isfinite ? Comparison::MagnitudeLess
+            : operation == Isinf  ? Comparison::MagnitudeEqual
+                                  : Comparison::MagnitudeAtMost,
+            at(0), highest, operation == Isnan);
   }
 
   void integers(Integers code, const Input &first, const Input &second) {
@@ -360,17 +367,36 @@ private:
     return true;
   }
 
-  void divideIntegers() {
-    // Numbers must fit in the operands' own type.
+  /// For a kernel that lacks the narrower integers.
+  void widenTo(ElementType least) {
+    // Numbers must still fit in the operands' own type.
     for (const Operand &operand : operands)
       if (operand.number())
         encode(*operand.number(), type);
-    if (sizeOf(type) < sizeOf(I32))
-      type = I32;
-    recipe.type = recipe.passed = recipe.result = recipe.passedResult = type;
+    if (sizeOf(type) < sizeOf(least))
+      recipe.type = recipe.passed = recipe.result = recipe.passedResult = type =
+          least;
+  }
+
+  void raiseIntegers() {
+    widenTo(I64);
+    if (secondNumber().value_or(0) < 0)
+      reject("pow: an integer to a negative power is no integer; convert it "
+             "to floats");
+    use(kernels::integerPowersKernel(), {at(0), at(1)});
+    recipe.passed = recipe.passedResult = I64;
+    set("is_signed", int64_t{type == I64});
+  }
+
+  void divideIntegers() {
+    widenTo(I32);
     use(kernels::integerDivisionKernel(), {at(0), at(1)});
     setCodeFrom(kDivisions, operation);
-    set("width", 8 * dspk::detail::bytesOf(type, 1));
+    if (type == I32 && secondNumber() > 0) {
+      Divisor divisor(static_cast<uint64_t>(*secondNumber()));
+      set("by", divisor.multiplier);
+      set("shift", divisor.shift);
+    }
   }
 
   void onIntegers() {
@@ -417,11 +443,8 @@ private:
     case BitwiseRightShift:
       return tryShifting() ? void() : divideIntegers();
     case Pow:
-      if (secondNumber().value_or(0) < 0 && isSigned)
-        reject("pow: an integer to a negative power is no integer; convert it "
-               "to floats");
       return secondNumber() == 2 ? integers(Integers::Multiply, at(0), at(0))
-                                 : divideIntegers();
+                                 : raiseIntegers();
     case FloorDivide:
     case Remainder:
       return divideIntegers();
@@ -432,7 +455,10 @@ private:
 
   void reals(Reals code, const Input &first, const Input &second) {
     use(kernels::realArithmeticKernel(), {first, second});
-    recipe.strided = &kernels::stridedRealArithmeticKernel();
+    recipe.stridedTakesCounts = first.array && first.array->type() == I16;
+    recipe.strided = recipe.stridedTakesCounts
+                         ? &kernels::stridedCountArithmeticKernel()
+                         : &kernels::stridedRealArithmeticKernel();
     setCode(code);
   }
   void clipReals(const Number &high) {
@@ -492,7 +518,9 @@ private:
         return reals(Reals::Multiply, at(0), at(0));
       if (secondNumber() == -1)
         return reals(Reals::Divide, number(true), at(0));
-      if (secondNumber() == 0.5 && operands[0].array())
+      if (secondNumber() == 3 || secondNumber() == 4)
+        return basics(secondNumber() == 3 ? Basics::Cube : Basics::FourthPower);
+      if (secondNumber() == 0.5)
         return basics(Basics::HalfPower);
       break;
     default:

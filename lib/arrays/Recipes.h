@@ -19,6 +19,8 @@ struct Recipe {
   const Kernel *kernel = nullptr;
   /// Its twin for operands of any strides, if it has one.
   const Kernel *strided = nullptr;
+  /// Whether that takes the first input as I16, as it is.
+  bool stridedTakesCounts = false;
 
   /// The kernel's operands, in its order. A third is a U8 condition.
   std::array<Input, 3> inputs;
@@ -39,7 +41,7 @@ struct Recipe {
     std::string_view name;
     std::variant<int64_t, double> value;
   };
-  std::array<Setting, 3> settings;
+  std::array<Setting, 4> settings;
   size_t settingCount = 0;
 };
 

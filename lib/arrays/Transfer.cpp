@@ -22,9 +22,14 @@ constexpr size_t kTo = 0, kFrom = 1;
 /// operands. More mean fewer launches, and buffers that leave the cache.
 constexpr int64_t kPiecesInWorkspace = 4;
 
-/// A GPU transposes in tiles if both sides have this many elements. With fewer,
-/// most of a tile is idle, and a plain gather wastes little of what it reads.
+/// Kernels that work in tiles take sides of at least this many elements. With
+/// fewer, most of a tile is idle, and a plain gather wastes little of what it
+/// reads.
 constexpr int64_t kShortestTileSide = 16;
+
+/// From so many bytes on, a GPU copies dense arrays by a kernel. Some drivers'
+/// own copies reach a third of its speed, but they need no program loaded.
+constexpr int64_t kLongestDriverCopy = 1 << 20;
 
 } // namespace
 
@@ -48,8 +53,15 @@ static void moveWords(Stream &stream, const View &from, const View &to) {
       array = array.insertAxis(0);
     return array.insertAxis(3);
   };
-  kernels::moveWords(stream, withFourAxes(from), withFourAxes(to),
-                     to.elementCount());
+  View target = withFourAxes(to);
+  Divisor row(target.shape()[2]), plane(target.shape()[1] * target.shape()[2]);
+  kernels::moveWordsKernel().launch(stream, {withFourAxes(from),
+                                             target,
+                                             {"N", to.elementCount()},
+                                             {"by_row", row.multiplier},
+                                             {"row_shift", row.shift},
+                                             {"by_plane", plane.multiplier},
+                                             {"plane_shift", plane.shift}});
 }
 
 /// The widest words into which both arrays' rows divide.
@@ -75,26 +87,73 @@ static View asWider(const View &array, ElementType word) {
   return reinterpret(array, word, shape, strides);
 }
 
-/// Between elements of one width.
+/// Fills rows that each repeat one element, if that is what the walk does.
+static bool trySpreading(Stream &stream, const Walk &walk, const View &from,
+                         const View &to) {
+  const Walk::Axis &columns = walk.axis(0), &rows = walk.axis(1);
+  ElementType word = wordOf(to.type());
+  if (walk.rank() > 2 || columns.strides[kFrom] != 0 ||
+      columns.strides[kTo] != 1 || columns.length < kShortestTileSide ||
+      (word != I32 && word != I64) ||
+      (addressOf(from) | addressOf(to)) % sizeOf(word) != 0)
+    return false;
+  kernels::spreadWords(
+      stream,
+      reinterpret(from, word, {rows.length, 1}, {rows.strides[kFrom], 1}),
+      reinterpret(to, word, {rows.length, columns.length},
+                  {rows.strides[kTo], 1}));
+  return true;
+}
+
+static bool tryTransposing(Stream &stream, const Walk &walk, const View &from,
+                           const View &to) {
+  if (!walk.isTransposed(kFrom) || walk.axis(0).length < kShortestTileSide ||
+      to.shape()[axesByStride(from.strides())[0]] < kShortestTileSide)
+    return false;
+  if (!isInteger(to.type()) || sizeOf(to.type()) == 2)
+    arrange(stream, from, to);
+  else if (to.rank() == 2)
+    primitives::transpose(stream, from.transpose(), to);
+  else
+    return false;
+  return true;
+}
+
+/// Between elements of one width, if a kernel suits.
+static bool tryCopyingByKernel(Stream &stream, const Walk &walk,
+                               const View &from, const View &to) {
+  bool isDense = walk.isDense(kTo) && walk.isDense(kFrom);
+  if (!isDense && (trySpreading(stream, walk, from, to) ||
+                   tryTransposing(stream, walk, from, to)))
+    return true;
+  // The runtime's copy suits a core, but on a GPU it takes one run at a time.
+  if (!primitives::detail::hasTeams(stream.device()) ||
+      (isDense && bytesOf(to.type(), walk.size()) < kLongestDriverCopy))
+    return false;
+  if (to.type() == C64 &&
+      (addressOf(from) | addressOf(to)) % sizeOf(I64) != 0) {
+    arrange(stream, from, to);
+    return true;
+  }
+  ElementType word = widestWord(from, to);
+  if (isDense && sizeOf(word) < sizeOf(I32))
+    return false;
+  moveWords(stream, asWider(from, word), asWider(to, word));
+  return true;
+}
+
 static void copy(Stream &stream, const Walk &walk) {
   View to = walk.view(kTo), from = walk.view(kFrom);
   from = reinterpret(from, to.type(), from.shape(), from.strides());
-  // The runtime's copy suits a core, but on a GPU it takes one run at a time.
-  if (!primitives::detail::hasTeams(stream.device()) ||
-      (walk.isDense(kTo) && walk.isDense(kFrom)))
-    return stream.copy(from, to);
-
-  if (walk.isTransposed(kFrom) && walk.axis(0).length >= kShortestTileSide &&
-      to.shape()[axesByStride(from.strides())[0]] >= kShortestTileSide) {
-    if (!isInteger(to.type()) || sizeOf(to.type()) == 2)
-      return arrange(stream, from, to);
-    if (to.rank() == 2)
-      return primitives::transpose(stream, from.transpose(), to);
+  try {
+    if (tryCopyingByKernel(stream, walk, from, to))
+      return;
+  } catch (const Error &error) {
+    // A device may lack the narrowest or the widest words.
+    if (error.code() != ErrorCode::Unsupported)
+      throw;
   }
-  if (to.type() == C64 && (addressOf(from) | addressOf(to)) % sizeOf(I64) != 0)
-    return arrange(stream, from, to);
-  ElementType word = widestWord(from, to);
-  moveWords(stream, asWider(from, word), asWider(to, word));
+  stream.copy(from, to);
 }
 
 /// Between dense vectors of real numbers or integers.

@@ -3,11 +3,18 @@
 #include "lib/support/Arrays.h"
 #include "runtime/device/Geometry.h"
 
+#include <bit>
 #include <cstdlib>
 
 namespace dspk::arrays::detail {
 
 using namespace dspk::detail;
+
+// After Granlund and Montgomery.
+Divisor::Divisor(uint64_t divisor)
+    : shift(31 + std::bit_width(divisor - 1)),
+      multiplier(static_cast<int64_t>(((uint64_t{1} << shift) + divisor - 1) /
+                                      divisor)) {}
 
 /// Along the axis that is `fromEnd` before the last; 0 where it broadcasts.
 static int64_t strideOf(const View *array, size_t fromEnd) {

@@ -13,6 +13,13 @@ namespace dspk::arrays::detail {
 /// A GPU's kernels count in 32 bits, so no launch takes more elements.
 inline constexpr int64_t kLongestLaunch = int64_t{1} << 30;
 
+/// A positive divisor as `quotient` in operand_functions.mlir takes it. It is
+/// exact where both it and the dividend have at most 31 bits.
+struct Divisor {
+  explicit Divisor(uint64_t divisor);
+  int64_t shift, multiplier;
+};
+
 /// The axes of an array that is written and of up to three that broadcast to
 /// it, merged where all allow that. The written one has the slot 0, and its
 /// strides are positive and rise from axis to axis.

@@ -5,6 +5,7 @@
 
 #include "arrange.dspk.h"
 #include "dspk/Error.h"
+#include "lib/arrays/Transfer.h"
 #include "lib/support/Arrays.h"
 #include "runtime/device/Geometry.h"
 #include "weave.dspk.h"
@@ -163,9 +164,10 @@ void arrange(Stream &stream, const View &from, const View &to) {
 }
 
 void copyStrided(Stream &stream, const View &from, const View &to) {
-  if (stream.device().isCpu() || (from.isContiguous() && to.isContiguous()) ||
-      (isInteger(from.type()) && sizeOf(from.type()) != 2))
+  if (stream.device().isCpu() || (from.isContiguous() && to.isContiguous()))
     return stream.copy(from, to);
+  if (isInteger(from.type()) && sizeOf(from.type()) != 2)
+    return arrays::detail::transfer(stream, from, to);
   try {
     arrange(stream, from, to);
   } catch (const Error &error) {

@@ -30,9 +30,10 @@ def special_values(dtype, device="cpu"):
         return np.array(values + [-1, -2, -7] * (dtype.kind == "i"), dtype)
     info = np.finfo(dtype)
     sizes = [0, 1e-9, 0.3, 0.5, 1, 1.5, 2, 2.5, 7, 40, 89, 710, 3e7, 1e19, np.inf]
+    sizes.append(info.max)
     if not device.startswith("vulkan"):
-        # Vulkan may flush the least numbers, and need not divide by the largest.
-        sizes += [info.max, info.tiny, info.smallest_subnormal * 5]
+        # Vulkan may flush the least numbers.
+        sizes += [info.tiny, info.smallest_subnormal * 5]
     parts = np.array([np.nan, *sizes, *(-np.array(sizes, info.dtype))], info.dtype)
     if dtype.kind == "f":
         return parts
@@ -302,6 +303,7 @@ CHECKED = [
     ("equal", "FD"),
     ("floor_divide", "iIlLfd"),
     ("floor", "fd"),
+    ("pow", "B"),
     ("tanh", "fdFD"),
     ("abs", "FD"),
     ("where", "bhilD"),
@@ -331,6 +333,16 @@ def test_every_variant(name, types, check, rng):
                 row,
                 **options,
             )
+
+
+def test_every_variant_for_counts_beside_floats(check, rng):
+    counts = rng.integers(-999, 999, (37, 61), np.int16)
+    for dtype in "fd":
+        gains = rng.integers(1, 9, 61).astype(dtype)
+        check(dspk.multiply, counts * gains, counts, gains, dtype=np.dtype(dtype))
+        check(
+            dspk.add, counts + gains[:37, None], counts.astype(dtype), gains[:37, None]
+        )
 
 
 def test_every_variant_of_a_conversion(check, rng):

@@ -208,6 +208,19 @@ def test_comparing_with_their_arrays_is_elementwise(library):
     assert_array_equal(same, X <= 100, strict=True)
 
 
+def test_operators_take_their_arrays(library):
+    x = library.upload(X)
+    array = dspk.asarray(x, copy=True)
+    array += x
+    same = array == 2 * x
+    assert (type(same), same.device) == (dspk.Array, array.device)
+    assert dspk.all(same)
+    assert_array_equal(library.download(dspk.subtract(x, array)), -X)
+    dspk.multiply(array, 2, out=x)
+    assert_array_equal(library.download(x), 4 * X)
+    assert_array_equal(library.download(x - array), 2 * X)
+
+
 @pytest.mark.parametrize("copy", [None, True])
 @pytest.mark.parametrize("known", [False, True])
 def test_a_consumers_stream_waits_for_the_result(gpu_library, known, copy):

@@ -52,6 +52,8 @@ def compute(
         call, placed = place_operands(device, operands)
         return call.result(_native.compute(call.stream, code, placed))
 
+    if device is None and _native.try_computing_into(code, *operands, out):
+        return out
     target = wrap(out, written=True)[0]
     if device is None and (type(out) is Array or target.device != "cpu"):
         call, placed = place_operands(target.device, [target, *operands])
@@ -70,6 +72,8 @@ def compute(
 
 def assign(target: Array, value: Any, mask: Array | None = None) -> None:
     """target[...] = value, or target[mask] = value."""
+    if mask is None and _native.try_assigning(value, target):
+        return
     if isinstance(value, list | tuple):
         # NumPy then checks that each number fits.
         value = np.asarray(value, target.dtype)

@@ -76,7 +76,7 @@ def _operator(code: int, reflected: bool = False) -> Callable[..., Any]:
 
 def _update(code: int) -> Callable[..., Any]:
     def method(self: Array, other: Any) -> Any:
-        if _native.try_updating(code, self, other):
+        if _native.try_computing_into(code, self, other, self):
             return self
         if not _is_operand(other):
             # Python would let `other` answer, and bind the name to that.
@@ -106,18 +106,19 @@ def _update_by_product(self: Array, other: Any) -> Array:
     return self
 
 
+def _is_foreign(operand: object) -> bool:
+    is_array = isinstance(operand, np.generic) or hasattr(operand, "__dlpack__")
+    return is_array and type(operand) is not Array
+
+
 def _ufunc(
     self: Array, ufunc: np.ufunc, method: str, *inputs: Any, **named: Any
 ) -> Any:
     """NumPy's functions compute on the host, but for `numpy_array + x` and the like.
 
-    NumPy turns such an operator into a call of its function.
+    NumPy and CuPy turn such an operator into a call of NumPy's function.
     """
-    if (
-        method == "__call__"
-        and not named
-        and isinstance(inputs[0], np.ndarray | np.generic)
-    ):
+    if method == "__call__" and not named and _is_foreign(inputs[0]):
         if ufunc is np.matmul:
             return matmul(*inputs)
         if ufunc in _OPERATIONS_OF_UFUNCS:

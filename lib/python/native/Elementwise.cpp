@@ -122,12 +122,27 @@ static const Subject kSubject([](nb::module_ &module) {
     return stream ? std::optional(compute(*stream, code, objects))
                   : std::nullopt;
   });
-  // Into the first operand.
-  module.def("try_updating", [](int code, const nb::args &objects) {
+  // In these two, the array that is written comes last.
+  module.def("try_computing_into", [](int code, const nb::args &objects) {
     std::optional<Stream> stream = sharedStream(objects);
-    if (stream)
-      computeInto(*stream, code, objects, nb::cast<const Tensor &>(objects[0]));
-    return stream.has_value();
+    const Tensor *y = stream ? tensorOf(objects[objects.size() - 1]) : nullptr;
+    if (!y)
+      return false;
+    std::vector<Operand> operands = operandsOf(objects);
+    nb::gil_scoped_release released;
+    apply(*stream, operationOf(code),
+          std::span<const Operand>(operands).first(operands.size() - 1),
+          operands.back());
+    return true;
+  });
+  module.def("try_assigning", [](const nb::args &objects) {
+    std::optional<Stream> stream = sharedStream(objects);
+    if (!stream || objects.size() != 2)
+      return false;
+    Operand x = operandOf(objects[0]), y = operandOf(objects[1]);
+    nb::gil_scoped_release released;
+    assign(*stream, x, y);
+    return true;
   });
   module.def("common_type", [](const nb::tuple &objects) {
     return dtypeOf(commonType(operandsOf(objects)));
