@@ -27,6 +27,7 @@ def special_values(dtype, device="cpu"):
     if dtype.kind in "iu":
         info = np.iinfo(dtype)
         values = [0, 1, 2, 3, 7, 8, 31, 33, 64, 100, info.max, info.max - 1, info.min]
+        values.append(info.max // 2 + 1)
         return np.array(values + [-1, -2, -7] * (dtype.kind == "i"), dtype)
     info = np.finfo(dtype)
     sizes = [0, 1e-9, 0.3, 0.5, 1, 1.5, 2, 2.5, 7, 40, 89, 710, 3e7, 1e19, np.inf]

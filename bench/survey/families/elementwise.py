@@ -25,8 +25,8 @@ NUMBERS = (*ORDERED, *COMPLEXES)
 Domain = tuple[Sequence[str], tuple[float, float] | None]
 UNARY: dict[str, Domain] = {
     "abs negative positive square": (NUMBERS, None),
-    "atan asinh cos cosh exp expm1 isfinite isinf isnan sin sinh": (INEXACT, (-4, 4)),
-    "acos asin atanh tan tanh": (INEXACT, (-0.9, 0.9)),
+    "asinh cos cosh exp expm1 isfinite isinf isnan sin sinh": (INEXACT, (-4, 4)),
+    "acos asin atan atanh tan tanh": (INEXACT, (-0.9, 0.9)),
     "acosh log log10 log1p log2 reciprocal sqrt": (INEXACT, (1.5, 100)),
     "ceil floor round sign signbit trunc": (FLOATS, None),
     "conj": (COMPLEXES, None),

@@ -7,10 +7,13 @@ import numpy as np
 
 from . import _native
 from ._call import ArrayLike, Call
-from ._exchange import wrap
+from ._devices import HOST, default_stream
+from ._exchange import from_numpy, to_numpy, wrap
 from ._native import Array
 
 Operand: TypeAlias = ArrayLike | complex
+
+_PLAIN = frozenset({np.ndarray, bool, int, float, complex})
 
 
 def as_number(operand: object) -> Any:
@@ -49,6 +52,12 @@ def compute(
             result = _native.try_computing(code, *operands)
             if result is not None:
                 return result
+            if default_stream() is HOST and _PLAIN.issuperset(map(type, operands)):
+                # A third of a small call's time would go to finding its stream.
+                placed = tuple(
+                    [from_numpy(x) if type(x) is np.ndarray else x for x in operands]
+                )
+                return to_numpy(_native.compute(HOST, code, placed))
         call, placed = place_operands(device, operands)
         return call.result(_native.compute(call.stream, code, placed))
 
