@@ -7,13 +7,12 @@ import numpy as np
 
 from . import _native
 from ._call import ArrayLike, Call
-from ._devices import HOST, default_stream
-from ._exchange import from_numpy, to_numpy, wrap
+from ._exchange import wrap
 from ._native import Array
 
 Operand: TypeAlias = ArrayLike | complex
 
-_PLAIN = frozenset({np.ndarray, bool, int, float, complex})
+_ARRAYS = frozenset({np.ndarray, Array})
 
 
 def as_number(operand: object) -> Any:
@@ -21,6 +20,8 @@ def as_number(operand: object) -> Any:
 
     Python's have no type of their own, and NumPy's do.
     """
+    if type(operand) in _ARRAYS:
+        return None
     if isinstance(operand, np.generic):
         if operand.dtype.char not in "?bBhHiIlLqQfdFD":
             raise TypeError(f"dspk has no numbers of {operand.dtype}")
@@ -36,10 +37,13 @@ def place_operands(
     device: str | None, operands: Sequence[Any]
 ) -> tuple[Call, tuple[Any, ...]]:
     """The call, and the operands for a native function on its stream."""
+    if _ARRAYS.issuperset(map(type, operands)):
+        call = Call(device, *operands)
+        return call, tuple(map(call._place, call.arrays))
     numbers = list(map(as_number, operands))
     pairs = zip(operands, numbers, strict=True)
     call = Call(device, *[operand for operand, number in pairs if number is None])
-    arrays = map(call.place, call.arrays)
+    arrays = map(call._place, call.arrays)
     return call, tuple([next(arrays) if n is None else n for n in numbers])
 
 
@@ -52,12 +56,6 @@ def compute(
             result = _native.try_computing(code, *operands)
             if result is not None:
                 return result
-            if default_stream() is HOST and _PLAIN.issuperset(map(type, operands)):
-                # A third of a small call's time would go to finding its stream.
-                placed = tuple(
-                    [from_numpy(x) if type(x) is np.ndarray else x for x in operands]
-                )
-                return to_numpy(_native.compute(HOST, code, placed))
         call, placed = place_operands(device, operands)
         return call.result(_native.compute(call.stream, code, placed))
 

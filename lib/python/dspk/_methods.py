@@ -59,7 +59,7 @@ _try_computing = _native.try_computing
 
 def _is_operand(other: object) -> bool:
     """Whether an operator takes it, or leaves the answer to it."""
-    known = int | float | complex | np.generic | list | tuple
+    known = (int, float, complex, np.generic, list, tuple)
     return isinstance(other, known) or hasattr(other, "__dlpack__")
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from . import _reduce
 from ._arrays import full
 from ._call import ArrayLike, Call
-from ._lanes import Axes
+from ._lanes import Axes, reduced_axes
 
 __all__ = ["all", "any"]
 
@@ -21,7 +21,8 @@ def _fold(
     call = Call(device, x)
     truths = call.place(call.arrays[0], np.bool_)
     if truths.size == 0:
-        shape = np.any(np.empty(truths.shape), axis, keepdims=keepdims).shape  # type: ignore[call-overload, unused-ignore]
+        axes = None if axis is None else tuple(reduced_axes(axis, truths.ndim))
+        shape = np.any(np.empty(truths.shape), axes, keepdims=keepdims).shape
         return call.result(call.place(full(shape, identity, device="cpu")))
     extreme = _reduce.min if identity else _reduce.max
     return call.result(extreme(truths, axis, keepdims=keepdims))
