@@ -157,12 +157,21 @@ static std::vector<Sizes> listConstantSizes(KernelOp kernel) {
   return all;
 }
 
-/// Schedules to time for a launch of `sizes` on dense arrays.
-static std::optional<std::vector<Schedule>> search(KernelOp kernel,
-                                                   const Machine &machine,
-                                                   const Sizes &sizes,
-                                                   size_t count) {
+namespace {
+/// A launch on dense arrays, as far as the caller's sizes describe it.
+struct Launch {
+  Launch(KernelOp kernel, const Structure &structure, const Machine &machine,
+         const Sizes &sizes);
+
+  std::vector<double> extents;
+  bool alignedRows = true;
+  /// A size that the extents need, and that was not given.
   StringRef missing;
+};
+} // namespace
+
+Launch::Launch(KernelOp kernel, const Structure &structure,
+               const Machine &machine, const Sizes &sizes) {
   auto getSize = [&](const Atom &leaf) -> IndexExpr {
     StringRef name = getName(leaf.getValue());
     if (auto given = sizes.find(name.str()); given != sizes.end())
@@ -174,12 +183,9 @@ static std::optional<std::vector<Schedule>> search(KernelOp kernel,
     missing = name;
     return 0;
   };
-  Structure structure(kernel);
-  std::vector<double> extents;
   for (const Structure::Axis &axis : structure.axes)
     extents.push_back(std::max(
         static_cast<double>(axis.extent.map(getSize).getOffset()), 1.0));
-  bool alignedRows = true;
   for (Value argument : kernel.getBody()->getArguments())
     if (auto array = dyn_cast<ArrayType>(argument.getType());
         array && array.getRank() > 1) {
@@ -188,14 +194,16 @@ static std::optional<std::vector<Schedule>> search(KernelOp kernel,
       alignedRows &=
           length * array.getElementBytes() % machine.vectorBytes == 0;
     }
-  if (!missing.empty()) {
-    kernel.emitError("a search needs the size ") << missing;
-    return std::nullopt;
-  }
-  std::vector<Schedule> found =
-      searchSchedules(structure, machine, extents, alignedRows, count);
+}
+
+/// Schedules to time for a launch.
+static std::vector<Schedule> search(const Structure &structure,
+                                    const Machine &machine,
+                                    const Launch &launch, size_t count) {
+  std::vector<Schedule> found = searchSchedules(
+      structure, machine, launch.extents, launch.alignedRows, count);
   for (const Schedule &schedule : listMatrixSchedules(structure, machine))
-    if (alignedRows || schedule.aligned.empty())
+    if (launch.alignedRows || schedule.aligned.empty())
       found.push_back(schedule);
   return found;
 }
@@ -280,26 +288,34 @@ LogicalResult Selector::selectFast(FastAttr fastCase) {
     auto share = [&](size_t count) {
       return llvm::divideCeil(count, tunables.size());
     };
-    std::optional<std::vector<Schedule>> schedules =
-        options.search != 0
-            ? search(*specialized, target.machine, options.sizes,
-                     share(options.search))
-            : proposeSchedules(
-                  Structure(*specialized), target.machine,
-                  llvm::filter_to_vector(known, std::not_fn(&Schedule::matrix)),
-                  share(countProposals(*specialized)));
-    if (!schedules)
-      return failure();
-    if (options.search == 0)
-      llvm::append_range(
-          *schedules,
-          proposeMatrixSchedules(Structure(*specialized), target.machine, known,
-                                 countProposals(*specialized) == kProposals
-                                     ? kMatrixProposals
-                                     : kFewerProposals));
-    for (const Schedule &schedule : *schedules)
+    const Machine &machine = target.machine;
+    Structure structure(*specialized);
+    Launch launch(*specialized, structure, machine, options.sizes);
+    if (options.search != 0 && !launch.missing.empty())
+      return kernel.emitError("a search needs the size ") << launch.missing;
+    if (options.search != 0 ||
+        (!options.sizes.empty() && launch.missing.empty()))
+      structure = Structure(*specialized, /*isSized=*/true);
+    std::vector<Schedule> schedules;
+    if (options.search != 0) {
+      schedules = search(structure, machine, launch, share(options.search));
+    } else {
+      size_t most = countProposals(*specialized);
+      auto others =
+          llvm::filter_to_vector(known, std::not_fn(&Schedule::matrix));
+      schedules =
+          structure.isSized
+              ? proposeForExtents(structure, machine, others, launch.extents)
+              : proposeSchedules(structure, machine, others, share(most));
+      llvm::append_range(schedules, proposeMatrixSchedules(
+                                        structure, machine, known,
+                                        most == kProposals ? kMatrixProposals
+                                                           : kFewerProposals));
+    }
+    for (const Schedule &schedule : schedules)
       if (!llvm::is_contained(known, schedule)) {
         add(recipe, schedule, Variant::Origin::Proposed);
+        variants.back().isSized = structure.isSized;
         variants.back().rivalsTable = schedule.matrix && !known.empty();
       }
   }

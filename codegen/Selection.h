@@ -20,6 +20,7 @@ struct Selection {
   std::vector<TunedSchedule> tuned;
   /// With this not 0, that many candidates for a launch of `sizes` instead.
   size_t search = 0;
+  /// Without a search, the rough sizes that proposals are to suit, if known.
   std::map<std::string, int64_t> sizes;
 };
 

@@ -113,7 +113,7 @@ llvm::Expected<Target> Target::lookUp(StringRef name) {
     // The emitter keeps lavapipe from making a guarded read by tying its
     // address to the thread's number, which must then not be a constant.
     machine.minThreads = 2;
-    machine.subgroupsDiffer = true;
+    machine.subgroupsDiffer = machine.mayUnfuse = true;
     return Target{name.str(), Family::Vulkan, machine};
   }
   return llvm::createStringError(

@@ -29,6 +29,8 @@ struct Variant {
   /// Whether its estimate is as sure as a table's entries beside it, which it
   /// did not compete with.
   bool rivalsTable = false;
+  /// Whether its schedule was proposed for sizes that the caller gave.
+  bool isSized = false;
 
   // Set by compileVariants.
   OwningOpRef<KernelOp> lowered;

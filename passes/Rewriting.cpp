@@ -1,8 +1,14 @@
 #include "passes/Rewriting.h"
 
+#include "dialect/ir/Opaque.h"
 #include "passes/analysis/Ranges.h"
 
 namespace dspk::compiler {
+
+/// An index that passes from one copy of a loop's body to the next becomes
+/// opaque beyond so many leaves. A search's bounds would else double in each
+/// copy. More lets a few more guards be proved, and slows every pass.
+static constexpr int64_t kMaxCarriedLeaves = 16;
 
 SmallVector<ParallelOp> collectLevel(Operation *root, Level level) {
   return llvm::filter_to_vector(collect<ParallelOp>(root), [&](ParallelOp op) {
@@ -22,8 +28,23 @@ bool isTeam(Operation *op) {
   return parallel && !parallel.getLevel() && op->getParentOfType<ParallelOp>();
 }
 
+bool isAlarm(Operation *op) {
+  auto accumulate = dyn_cast<AccumulateOp>(op);
+  if (!accumulate || accumulate.getFold() == "add")
+    return false;
+  ArrayType type = getArrayType(accumulate.getArray());
+  return type.getRank() == 0 && isa<IntegerType>(type.getElement()) &&
+         isa<BlockArgument>(accumulate.getArray());
+}
+
 Value getAccessedArray(Operation *op) {
   return isa<LoadOp>(op) || isWrite(op) ? op->getOperand(0) : Value();
+}
+
+SmallVector<Operation *> findAccesses(Operation *root, Value array) {
+  return llvm::filter_to_vector(collect<Operation *>(root), [&](Operation *op) {
+    return getAccessedArray(op) == array;
+  });
 }
 
 IndexExpr countElements(ArrayRef<IndexExpr> shape) {
@@ -121,11 +142,32 @@ LoopOp createLoop(OpBuilder &builder, Location loc, StringRef name,
   return loop;
 }
 
+static int64_t countLeaves(const IndexExpr &expr) {
+  int64_t leaves = 0;
+  expr.contains([&](const Atom &) {
+    ++leaves;
+    return false;
+  });
+  return leaves;
+}
+
 Values cloneIteration(OpBuilder &builder, LoopOp loop, const IndexExpr &index,
                       ValueRange carried, IRMapping mapping) {
   mapping.map(loop.getIndex(), IndexOp::create(builder, loop.getLoc(), index));
   mapping.map(loop.getCarried(), carried);
-  return cloneBody(builder, *loop.getBody(), mapping);
+  Values next = cloneBody(builder, *loop.getBody(), mapping);
+  for (Value &value : next) {
+    if (!getElementTypeOrSelf(value).isIndex())
+      continue;
+    IndexExpr expr = IndexExpr::of(value);
+    if (countLeaves(expr) <= kMaxCarriedLeaves)
+      continue;
+    auto opaque = IndexOp::create(builder, loop.getLoc(), expr,
+                                  getWidth(value.getType()));
+    makeOpaque(opaque);
+    value = opaque;
+  }
+  return next;
 }
 
 LoopOp cloneRange(OpBuilder &builder, LoopOp loop, const IndexExpr &first,

@@ -35,8 +35,16 @@ inline bool isLive(Operation *op) {
   return load && load.getLive();
 }
 
+/// Whether `op` folds an extreme into a lone integer argument. That is how a
+/// kernel reports what should not happen, so its conditions are taken to be
+/// rare.
+bool isAlarm(Operation *op);
+
 /// The array that `op` loads or writes; null for any other op.
 Value getAccessedArray(Operation *op);
+
+/// The accesses to `array` inside `root`, in order.
+SmallVector<Operation *> findAccesses(Operation *root, Value array);
 
 /// The elements of an array of this shape, in which a negative size is 0.
 IndexExpr countElements(ArrayRef<IndexExpr> shape);

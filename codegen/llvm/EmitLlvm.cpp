@@ -8,6 +8,7 @@
 #include "codegen/llvm/NvidiaMatrices.h"
 #include "passes/Passes.h"
 #include "passes/Rewriting.h"
+#include "passes/math/TypeConversions.h"
 
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
@@ -392,6 +393,23 @@ void FunctionBuilder::build(KernelOp kernel) {
     op->erase();
 }
 
+/// NVIDIA's conversion saturates, and gives 0 for NaN, as the language's does.
+static void useSaturatingCasts(ModuleOp module) {
+  for (arith::SelectOp select : collect<arith::SelectOp>(module)) {
+    Value value = matchSaturatingCast(select);
+    if (!value)
+      continue;
+    OpBuilder builder(select);
+    Values scalars = toScalars(builder, value);
+    for (Value &scalar : scalars)
+      scalar = LLVM::CallIntrinsicOp::create(
+                   builder, select.getLoc(), builder.getI32Type(),
+                   builder.getStringAttr("llvm.nvvm.f2i.rz"), scalar)
+                   .getResult(0);
+    replaceOp(select, fromScalars(builder, scalars));
+  }
+}
+
 static LogicalResult convertUpstreamOps(ModuleOp module, unsigned indexBits) {
   MLIRContext *context = module.getContext();
   LowerToLLVMOptions options(context);
@@ -423,6 +441,8 @@ std::unique_ptr<llvm::Module> emitLlvm(KernelOp kernel, const Abi &abi,
                                        llvm::LLVMContext &context) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(kernel.getLoc());
   FunctionBuilder(*module, abi, target).build(kernel);
+  if (target.family == Target::Family::Nvidia)
+    useSaturatingCasts(*module);
   if (failed(convertUpstreamOps(*module, abi.indexBits)))
     return nullptr;
   if (lineInfo)

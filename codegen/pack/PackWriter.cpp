@@ -234,7 +234,7 @@ static void describeVariant(const Variant &variant, schema::VariantT &entry) {
 
   OwningOpRef<KernelOp> specialized =
       getSpecialized(variant.source, variant.recipe);
-  Structure structure(*specialized);
+  Structure structure(*specialized, variant.isSized);
   double discount = structure.hasTeams ? kTunedTeamDiscount : kTunedDiscount;
   bool isFromTable = variant.rivalsTable ||
                      variant.origin == Variant::Origin::Tuned ||

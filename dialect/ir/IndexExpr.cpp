@@ -1,6 +1,6 @@
 #include "dialect/ir/IndexExpr.h"
 
-#include "dialect/ir/Ops.h"
+#include "dialect/ir/Opaque.h"
 
 #include <numeric>
 
@@ -35,7 +35,7 @@ IndexExpr IndexExpr::of(Value value) {
   if (!op || !isa<IndexType>(getElementTypeOrSelf(value)))
     return Atom(value);
   if (auto index = dyn_cast<IndexOp>(op))
-    return index.getIndices().front();
+    return isOpaque(index) ? Atom(value) : index.getIndices().front();
   if (isa<VectorType>(value.getType()))
     return Atom(value);
   if (APInt constant; matchPattern(op, m_ConstantInt(&constant)))

@@ -21,6 +21,9 @@ static constexpr int64_t kBitCountWork = 4;
 /// Wider numbers fill the vectors that floats get anyway.
 static constexpr int64_t kMaxNarrowBytes = 2;
 static constexpr int64_t kIndexBytes = 8;
+/// The share of 64-bit numbers from which they halve a sized kernel's vectors.
+/// Below it, they take two registers each.
+static constexpr double kWideShare = 0.4;
 
 bool Structure::Access::uses(size_t axis) const {
   return llvm::any_of(steps,
@@ -70,6 +73,26 @@ static int64_t getStep(const IndexExpr &expr, Value index) {
                    : std::clamp(step, -Structure::kFar, Structure::kFar);
 }
 
+/// Whether `value` comes from a load that moves with `index`.
+static bool isLoadedBy(Value value, Value index, DenseSet<Value> &seen) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !seen.insert(value).second)
+    return false;
+  if (DenseSet<Value> others; !isRepeatable(op) || isa<LoadOp>(op))
+    return dependsOn(value, index, others);
+  return llvm::any_of(op->getOperands(), [&](Value operand) {
+    return isLoadedBy(operand, index, seen);
+  });
+}
+
+static bool drifts(const IndexExpr &expr, Value index) {
+  DenseSet<Value> seen;
+  return getStep(expr, index) == Structure::kFar && expr.contains(isComputed) &&
+         !expr.contains([&](const Atom &leaf) {
+           return isLoadedBy(leaf.getValue(), index, seen);
+         });
+}
+
 static int64_t getWork(Operation *op) {
   if (!isArithmetic(op) || isa<arith::ConstantOp>(op))
     return 0;
@@ -102,6 +125,9 @@ bool Structure::repeatsEarlier(size_t index) const {
   bool isDense = llvm::any_of(llvm::seq(parallelAxes), [&](size_t i) {
     return std::abs(access.getUnitStep(i)) == 1;
   });
+  // Rows that data shift have little in common.
+  for (const std::vector<int64_t> &index : access.steps)
+    isDense &= !isSized || !llvm::is_contained(index, kFar);
   return isDense && !access.isStore &&
          llvm::any_of(
              ArrayRef(accesses).take_front(index), [&](const Access &other) {
@@ -159,6 +185,29 @@ static bool staysInMemory(Value scratch) {
     return llvm::any_of(
         getFormulas(access).indices,
         [](const IndexExpr &index) { return !index.getConstant(); });
+  });
+}
+
+static bool isChased(Operation *access, LoopOp loop) {
+  return llvm::any_of(loop.getCarried(), [&](Value carried) {
+    return llvm::any_of(
+        getFormulas(access).indices,
+        [&](const IndexExpr &index) { return getStep(index, carried) != 0; });
+  });
+}
+
+static bool trailsAnother(Operation *op) {
+  auto load = dyn_cast<LoadOp>(op);
+  auto loop = dyn_cast<LoopOp>(op->getParentOp());
+  if (!load || !loop || getArrayType(load.getArray()).getAccess() != Access::In)
+    return false;
+  Atom index(loop.getIndex());
+  Formulas next = getFormulas(load).map([&](const IndexExpr &expr) {
+    return expr.replace(index, IndexExpr(index) + 1);
+  });
+  return llvm::any_of(loop.getOps<LoadOp>(), [&](LoadOp other) {
+    return other != load && other.getArray() == load.getArray() &&
+           getFormulas(other) == next;
   });
 }
 
@@ -262,13 +311,64 @@ static bool hasRequiredBound(KernelOp kernel, ScratchOp scratch) {
   });
 }
 
-Structure::Structure(KernelOp kernel)
-    : needsWideIndices(scalesLoadedIndex(kernel)) {
+static int64_t getDepth(LoopOp loop) {
+  DenseMap<Value, int64_t> depths;
+  for (Value carried : loop.getCarried())
+    depths[carried] = 0;
+  for (Operation &op : loop.getBody()->without_terminator())
+    for (Value operand : op.getOperands())
+      for (Value result : op.getResults())
+        if (auto known = depths.find(operand); known != depths.end()) {
+          int64_t depth =
+              known->second + (isa<arith::CmpFOp>(op) ? 0 : getWork(&op));
+          depths[result] = std::max(depths.lookup(result), depth);
+        }
+  int64_t most = 1;
+  for (Value next : loop.getYield()->getOperands())
+    most = std::max(most, depths.lookup(next));
+  return most;
+}
+
+/// Moves arithmetic out of the loops that it does not depend on, as LLVM will.
+static void hoistInvariants(ParallelOp parallel) {
+  for (Operation *outer : collect<Operation *>(parallel))
+    if (isa<LoopOp, ParallelOp>(outer))
+      for (Operation &op :
+           llvm::make_early_inc_range(outer->getRegion(0).front()))
+        if (isRepeatable(&op) && !isa<LoadOp, ScratchOp>(op) &&
+            llvm::none_of(op.getOperands(), [&](Value operand) {
+              return operand.getParentBlock() == op.getBlock();
+            }))
+          op.moveBefore(outer);
+}
+
+/// Whether a good part of the innermost work is on numbers of 64 bits.
+static bool isMostlyWide(ParallelOp parallel) {
+  // By how many loops stand around them: all results, and the wide ones.
+  std::map<int, std::pair<double, double>> counts = {{0, {}}};
+  parallel.getBody()->walk([&](Operation *op) {
+    int depth = 0;
+    for (Operation *loop = op; (loop = getLoopAround(loop));)
+      ++depth;
+    for (Value result : op->getResults())
+      if (!result.getType().isIndex() && !result.getType().isInteger(1)) {
+        ++counts[depth].first;
+        counts[depth].second += isWideNumber(result);
+      }
+  });
+  auto [all, wide] = counts.rbegin()->second;
+  return wide > kWideShare * all;
+}
+
+Structure::Structure(KernelOp kernel, bool isSized)
+    : needsWideIndices(scalesLoadedIndex(kernel)), isSized(isSized) {
   auto parallels = kernel.getBody()->getOps<ParallelOp>();
   if (parallels.empty())
     return;
   ParallelOp parallel = *parallels.begin();
   contraction = Contraction::find(parallel);
+  if (isSized)
+    hoistInvariants(parallel);
   Values indices(parallel.getBody()->getArguments());
   for (auto [index, extent] : llvm::zip(indices, parallel.getIndices()))
     axes.push_back(
@@ -303,6 +403,7 @@ Structure::Structure(KernelOp kernel)
                 .canLimit = loop && canLimit(loop),
                 .parent = std::exchange(parent, static_cast<int>(axes.size())),
                 .carried = op->getNumResults(),
+                .depth = loop && isSized ? getDepth(loop) : 1,
                 .likelihood =
                     std::cmp_equal(first, axes.size()) ? getLikelihood(op) : 1,
                 .most = std::max<int64_t>(
@@ -354,7 +455,8 @@ Structure::Structure(KernelOp kernel)
         sharedBytes += memory.getBytes();
     }
     if (Value array = getAccessedArray(op);
-        array && (isa<BlockArgument>(array) || inMemory.contains(array))) {
+        array && !(isSized && isAlarm(op)) &&
+        (isa<BlockArgument>(array) || inMemory.contains(array))) {
       ArrayType type = getArrayType(array);
       Access access{.array = getName(array).str(),
                     .type = type,
@@ -369,6 +471,18 @@ Structure::Structure(KernelOp kernel)
         for (Value index : indices)
           steps.push_back(getStep(expr, index));
       }
+      if (auto loop = dyn_cast_if_present<LoopOp>(getLoopAround(op));
+          loop && isChased(op, loop)) {
+        axes[access.loop].chases = true;
+        // Each point, and each step, may then go anywhere.
+        for (size_t i = 0; isSized && i <= parallelAxes; ++i)
+          access.steps.back()[i < parallelAxes ? i : access.loop] = kFar;
+      }
+      for (size_t i = 0; type.getUnitAxis() >= 0 && i < parallelAxes; ++i)
+        if (drifts(getFormulas(op).indices[type.getUnitAxis()], indices[i]))
+          access.driftsWith.push_back(i);
+      if ((access.trails = trailsAnother(op)))
+        axes[access.loop].rereads = true;
       if (!isa<BlockArgument>(array))
         return scratchAccesses.push_back(std::move(access));
       for (Value result : op->getResults())
@@ -389,6 +503,8 @@ Structure::Structure(KernelOp kernel)
       (loop == kTop ? work : axes[loop].work) += getWork(op);
     }
   });
+  if (isSized && !isMostlyWide(parallel))
+    scalarBytes = 4;
   for (auto [i, axis] : llvm::enumerate(axes)) {
     axis.narrowBytes = getNarrowBytes(*this, i, indices[i]);
     axis.overhangs = axis.narrowBytes != 0 && overhangs(indices[i]);

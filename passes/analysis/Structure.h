@@ -25,6 +25,8 @@ struct Structure {
     /// The loop around it.
     int parent = kTop;
     int64_t carried = 0;
+    /// The most ops between a carried value and the next iteration's.
+    int64_t depth = 1;
     /// Arithmetic ops for each iteration, without those of its accesses.
     int64_t work = 0;
 
@@ -37,6 +39,10 @@ struct Structure {
     /// The first axis of the team that it is an axis of, if any.
     int team = kTop;
     bool scans = false, commutes = true, exits = false;
+    /// Whether an iteration loads what the one before it has loaded.
+    bool rereads = false;
+    /// Whether what it carries decides where it loads, as in a search.
+    bool chases = false;
     /// 1 or 2, if a vector along it holds no wider number and gathers nothing;
     /// else 0.
     int64_t narrowBytes = 0;
@@ -58,6 +64,12 @@ struct Structure {
     /// How each index moves with each axis.
     std::vector<std::vector<int64_t>> steps;
 
+    /// The axes from which arithmetic alone makes an irregular index along its
+    /// rows, as in resampling. Neighbours then tend to stay neighbours.
+    std::vector<size_t> driftsWith;
+    /// Whether it loads what another access loaded one iteration earlier.
+    bool trails = false;
+
     bool accumulatesFloats() const {
       return accumulates && isa<FloatType>(type.getElement());
     }
@@ -68,7 +80,8 @@ struct Structure {
     bool slides(size_t a, size_t b) const;
   };
 
-  explicit Structure(KernelOp kernel);
+  /// With `isSized`, it may move pure ops out of the loops of `kernel`.
+  explicit Structure(KernelOp kernel, bool isSized = false);
 
   /// Whether lanes could share the iterations of `axis`: it is a team's, or a
   /// reduction outside all teams.
@@ -100,6 +113,10 @@ struct Structure {
   /// Whether the launch sizes some of that, and whether the kernel bounds it.
   bool canHold = false, boundsHeld = false;
   std::optional<Contraction> contraction;
+  /// Whether the caller has said roughly how long the axes are. Schedules that
+  /// suit only some shapes are then worth considering, and since one schedule
+  /// must do in place of several, the models weigh finer costs too.
+  bool isSized = false;
 };
 
 } // namespace dspk::compiler

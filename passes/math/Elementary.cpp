@@ -6,8 +6,8 @@
 namespace dspk::compiler {
 
 /// Gives null unless `op` is an elementary function.
-static Value expandFunction(Operation *op) {
-  Functions functions(op);
+static Value expandFunction(Operation *op, bool fuses) {
+  Functions functions(op, fuses);
   Functions::Real x(&functions, op->getOperands().front());
   Functions::Real y(&functions, op->getOperands().back());
   return TypeSwitch<Operation *, Value>(op)
@@ -29,12 +29,12 @@ static Value expandFunction(Operation *op) {
       .Default(Value());
 }
 
-void expandElementaryFunctions(KernelOp kernel) {
-  kernel.walk([](Operation *op) {
+void expandElementaryFunctions(KernelOp kernel, bool fuses) {
+  kernel.walk([&](Operation *op) {
     if (!isArithmetic(op) || op->getNumOperands() == 0 ||
         !isa<Float32Type, Float64Type>(getElementTypeOrSelf(op->getResult(0))))
       return;
-    if (Value result = expandFunction(op))
+    if (Value result = expandFunction(op, fuses))
       replaceOp(op, result);
   });
 }

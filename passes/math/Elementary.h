@@ -8,8 +8,9 @@
 namespace dspk::compiler {
 
 /// Replaces them, on f32, f64 and vectors of those, by code without branches.
-/// Only `remf` has a loop.
-void expandElementaryFunctions(KernelOp kernel);
+/// Only `remf` has a loop. Some are shorter where a multiply-add surely
+/// `fuses`.
+void expandElementaryFunctions(KernelOp kernel, bool fuses);
 
 } // namespace dspk::compiler
 

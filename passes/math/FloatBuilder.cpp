@@ -9,8 +9,8 @@ using Bits = FloatBuilder::Bits;
 using Flag = FloatBuilder::Flag;
 using Pair = FloatBuilder::Pair;
 
-FloatBuilder::FloatBuilder(Operation *op)
-    : isDouble(getElementTypeOrSelf(op->getResult(0)).isF64()),
+FloatBuilder::FloatBuilder(Operation *op, bool fuses)
+    : fuses(fuses), isDouble(getElementTypeOrSelf(op->getResult(0)).isF64()),
       width(isDouble ? 64 : 32), fractionBits(isDouble ? 52 : 23),
       bias(isDouble ? 1023 : 127), builder(op->getLoc(), op),
       realType(op->getResult(0).getType()) {}
@@ -152,10 +152,21 @@ Pair FloatBuilder::split(Real x) {
 }
 
 Pair FloatBuilder::multiplyExactly(Real a, Real b) {
+  if (fuses) {
+    Real product = a * b;
+    return {product, mulAdd(a, b, -product)};
+  }
   Pair x = split(a), y = split(b);
   Real product = a * b, error = mulAdd(x.high, y.high, -product);
   error = mulAdd(x.low, y.high, mulAdd(x.high, y.low, error));
   return {product, mulAdd(x.low, y.low, error)};
+}
+
+Real FloatBuilder::mulAddClosely(Real a, Real b, Real c) {
+  if (fuses)
+    return mulAdd(a, b, c);
+  auto [product, error] = multiplyExactly(a, b);
+  return (c + product) + error;
 }
 
 Pair FloatBuilder::multiply(const Pair &a, const Pair &b) {

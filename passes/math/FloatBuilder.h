@@ -1,7 +1,8 @@
 // Lets floating-point algorithms be written as formulas, which build ops.
 //
-// Nothing here counts on a fused multiply-add, a correctly rounded division or
-// arithmetic on subnormal numbers, since Vulkan promises none of them.
+// Nothing here counts on a correctly rounded division or on arithmetic on
+// subnormal numbers, since Vulkan promises neither. Nor does it promise a fused
+// multiply-add, which is counted on only where the caller says so.
 
 #ifndef DSPK_PASSES_MATH_FLOATBUILDER_H
 #define DSPK_PASSES_MATH_FLOATBUILDER_H
@@ -14,7 +15,7 @@ namespace dspk::compiler {
 class FloatBuilder {
 public:
   /// Works before `op`, in the type of its result.
-  explicit FloatBuilder(Operation *op);
+  FloatBuilder(Operation *op, bool fuses);
 
   /// A value, or a literal that becomes one beside another operand.
   template <typename Literal>
@@ -95,10 +96,12 @@ public:
   /// Cheaper, but `a` must be zero or the greater in magnitude.
   Pair addOrdered(Real a, Real b);
   Pair multiplyExactly(Real a, Real b);
+  /// a b + c, where the two nearly cancel, with one rounding.
+  Real mulAddClosely(Real a, Real b, Real c);
   Pair multiply(const Pair &a, const Pair &b);
   Pair divide(Real a, const Pair &b);
 
-  const bool isDouble;
+  const bool fuses, isDouble;
   const int64_t width, fractionBits, bias;
 
 private:

@@ -20,9 +20,9 @@ Real Functions::sine(Real x, int64_t quarterTurns) {
   Real angle = fromBits(magnitude);
   auto [n, quadrant] = roundProduct(angle, 2 * std::numbers::inv_pi);
   // Near a multiple of π/2 most bits cancel, so the first steps are exact.
-  Pair first = multiplyExactly(n, -constants.halfPi[0]);
+  Real first = mulAddClosely(n, -constants.halfPi[0], angle);
   Pair second = multiplyExactly(n, -constants.halfPi[1]);
-  Pair rest = addExactly((angle + first.high) + first.low, second.high);
+  Pair rest = addExactly(first, second.high);
   auto [r, low] = addOrdered(
       rest.high, rest.low + mulAdd(n, -constants.halfPi[2], second.low));
 

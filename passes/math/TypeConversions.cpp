@@ -63,6 +63,38 @@ static Value floatToInteger(OpBuilder &builder, Location loc, Value value,
   return SelectOp::create(builder, loc, tooLarge, largest, integer);
 }
 
+Value matchSaturatingCast(Operation *op) {
+  auto last = dyn_cast<SelectOp>(op);
+  if (!last || !getElementTypeOrSelf(last.getType()).isInteger(32))
+    return {};
+  auto cast = last.getFalseValue().getDefiningOp<FPToSIOp>();
+  auto zeroed = cast ? cast.getIn().getDefiningOp<SelectOp>() : SelectOp();
+  auto raised =
+      zeroed ? zeroed.getFalseValue().getDefiningOp<SelectOp>() : SelectOp();
+  if (!raised || !getElementTypeOrSelf(raised.getType()).isF32())
+    return {};
+  Value value = raised.getFalseValue();
+  auto equals = [](Value constant, double number) {
+    APFloat found(0.0F);
+    return matchPattern(constant, m_ConstantFloat(&found)) &&
+           found.isExactlyValue(number);
+  };
+  auto tests = [&](SelectOp select, CmpFPredicate predicate, double bound) {
+    auto test = select.getCondition().getDefiningOp<CmpFOp>();
+    return test && test.getPredicate() == predicate && test.getLhs() == value &&
+           equals(test.getRhs(), bound);
+  };
+  APInt largest;
+  bool saturates = tests(raised, CmpFPredicate::OLT, -0x1p31) &&
+                   equals(raised.getTrueValue(), -0x1p31) &&
+                   tests(zeroed, CmpFPredicate::UGE, 0x1p31) &&
+                   equals(zeroed.getTrueValue(), 0) &&
+                   tests(last, CmpFPredicate::OGE, 0x1p31) &&
+                   matchPattern(last.getTrueValue(), m_ConstantInt(&largest)) &&
+                   largest.isMaxSignedValue();
+  return saturates ? value : Value();
+}
+
 static Value toIndex(OpBuilder &builder, Location loc, Value value, Type from,
                      unsigned indexBits) {
   Type carrier = builder.getIntegerType(indexBits);

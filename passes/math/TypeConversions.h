@@ -19,6 +19,10 @@ Type getStoredType(Type type, unsigned indexBits = 64);
 Value createCast(OpBuilder &builder, Location loc, Value value, Type from,
                  Type to, unsigned indexBits = 64);
 
+/// The f32 that `op` converts to i32, if it ends what `createCast` makes of
+/// that; else null. Some targets have one instruction for all of it.
+Value matchSaturatingCast(Operation *op);
+
 } // namespace dspk::compiler
 
 #endif // DSPK_PASSES_MATH_TYPECONVERSIONS_H

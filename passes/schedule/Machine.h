@@ -10,6 +10,8 @@ namespace dspk::compiler {
 struct Machine {
   bool isGpu = false;
   bool hasFma = true;
+  /// Whether a device may round a multiply-add twice all the same.
+  bool mayUnfuse = false;
   bool hasScatter = false;
   /// A CPU's vector register, or a GPU thread's widest access.
   int64_t vectorBytes = 16;

@@ -23,6 +23,8 @@ constexpr double kGatherSlots = 2.5, kStridedRowSlots = 5;
 constexpr double kAccumulateSlots = 8;
 /// The same for a whole vector of a square that is transposed in registers.
 constexpr double kTransposeSlots = 6;
+/// The same for a gather that is picked from a window, with its tests.
+constexpr double kWindowSlots = 20;
 constexpr double kBytesPerCycle = 8;
 /// What starting a run of consecutive bytes costs, in bytes: the prefetcher
 /// needs a few lines to follow it.
@@ -41,6 +43,8 @@ constexpr double kIssuePerCycle = 4, kLineBytes = 128, kSectorBytes = 32;
 /// A multiprocessor's share of the memory's and the L2 cache's bandwidth.
 constexpr double kBytesPerCycle = 13, kCachedBytesPerCycle = 32;
 constexpr double kMemoryLatency = 500, kSharedLatency = 30, kBarrierCycles = 40;
+/// The same for memory, while it is busy streaming.
+constexpr double kBusyMemoryLatency = 1000;
 /// Instructions for a global access with its address and guard.
 constexpr double kGlobalAccessWork = 4;
 /// Registers that addresses and counters take.
@@ -55,6 +59,8 @@ constexpr double kSetUpWork = 60;
 
 /// Instructions that count and close a loop.
 constexpr double kLoopWork = 2;
+/// What each doubling of a body costs, in instruction cache and compile time.
+constexpr double kBulkiness = 0.02;
 /// The part of the lesser costs that the greatest fails to hide.
 constexpr double kUnhidden = 0.25;
 

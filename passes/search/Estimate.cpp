@@ -97,6 +97,10 @@ double estimateLaunch(const Structure &structure, const Schedule &schedule,
                                static_cast<double>(share.getOffset()) / kWhole;
   // Cores take blocks as they come free, and the last one keeps them waiting.
   double waves = blocks / static_cast<double>(machine.units);
+  if (structure.isSized)
+    return machine.isGpu
+               ? std::hypot(std::ceil(waves) * average, block.latencyCycles)
+               : (waves + 1 - 1 / static_cast<double>(machine.units)) * average;
   return std::max((machine.isGpu ? std::ceil(waves) : waves + kLastBlocks) *
                       average,
                   machine.isGpu ? block.latencyCycles : 0);

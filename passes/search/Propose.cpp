@@ -23,6 +23,8 @@ static constexpr size_t kChoicesTogether = 4;
 static constexpr size_t kDrawsPerSample = 40;
 /// A shape gets a schedule of its own if that beats the others by this factor.
 static constexpr double kWorthAVariant = 1.2;
+/// The same where the sizes are known, and so the gain is surer.
+static constexpr double kWorthASecond = 1.12;
 /// A problem is imagined once with each parallel axis this short, so that its
 /// schedule wastes little on either side.
 static constexpr double kMediumAxis = 100;
@@ -30,6 +32,10 @@ static constexpr double kMediumAxis = 100;
 static constexpr double kLargeProblem = 1 << 24, kSmallProblem = 1 << 19,
                         kNarrowAxis = 2;
 static constexpr double kTypicalCount = 60, kLongCount = 600, kShortCount = 12;
+
+/// Extents that are roughly known are imagined at each of these multiples, so
+/// that no schedule wins merely by dividing them.
+static constexpr double kRoughness[] = {0.7, 1, 1.4};
 
 /// The counts of teams and dealt reductions in imagined problems. The long ones
 /// are few, so that a GPU gives each many lanes.
@@ -351,6 +357,15 @@ static bool teamsRunAsDataDecide(const Structure &structure) {
   });
 }
 
+/// Unless the kernel bounds its scratch, some launches cannot hold it.
+static void addUnheld(const Structure &structure,
+                      std::vector<Schedule> &proposed) {
+  if (!proposed.empty() && proposed.front().hold && !structure.boundsHeld) {
+    proposed.push_back(proposed.front());
+    proposed.back().hold = false;
+  }
+}
+
 std::vector<Schedule> proposeSchedules(const Structure &structure,
                                        const Machine &machine,
                                        ArrayRef<Schedule> known, size_t most) {
@@ -396,11 +411,7 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
           imagineTeams(structure, kLargeProblem / kShortCount, kShortCount),
           kWorthAVariant, isUnconditional);
   }
-  // Unless the kernel bounds its scratch, some launches cannot hold it.
-  if (!proposed.empty() && proposed.front().hold && !structure.boundsHeld) {
-    proposed.push_back(proposed.front());
-    proposed.back().hold = false;
-  }
+  addUnheld(structure, proposed);
   if (!hasNarrowRows || most == 0)
     return proposed;
   if (machine.isGpu) {
@@ -422,6 +433,68 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
   bool leads = !all.empty() && isUnconditional(all.front());
   all.insert(leads ? all.end() : all.begin(), others.begin(), others.end());
   return all;
+}
+
+/// Whether a CPU's blocks need most of their lanes. The model takes an idle
+/// lane to save its share of everything, but panels are filled for it all the
+/// same.
+static bool fillsBlocks(const Structure &structure, const Schedule &schedule,
+                        const Machine &machine, ArrayRef<double> extents) {
+  return machine.isGpu ||
+         llvm::all_of(llvm::seq(structure.parallelAxes), [&](size_t i) {
+           AxisSchedule axis = schedule.get(structure.axes[i].name);
+           return axis.lanes == 1 ||
+                  static_cast<double>(axis.getBlockSize()) < 2 * extents[i];
+         });
+}
+
+std::vector<Schedule> proposeForExtents(const Structure &structure,
+                                        const Machine &machine,
+                                        ArrayRef<Schedule> known,
+                                        ArrayRef<double> extents) {
+  if (llvm::any_of(known, isUnconditional))
+    return {};
+  Problem problem;
+  for (double factor : kRoughness) {
+    std::vector<double> &launch = problem.launches.emplace_back(extents);
+    for (auto [axis, extent] : llvm::zip(structure.axes, launch))
+      if (!axis.extent.getConstant())
+        extent = std::ceil(extent * factor);
+  }
+  std::vector<Schedule> proposed;
+  auto serve = [&](const Machine &device, bool alignedRows) {
+    Search search(structure, device, kSamples);
+    Search::Ranked ranked;
+    // No single choice leads from a staged schedule to one that is not.
+    for (bool stages : {false, true})
+      llvm::append_range(
+          ranked, search.rank(problem, kStarts, [&](Schedule schedule) {
+            return std::exchange(schedule.aligned, {}).empty() != alignedRows &&
+                   schedule.staged.empty() != stages && !schedule.guarded &&
+                   isUnconditional(schedule) &&
+                   fillsBlocks(structure, schedule, machine,
+                               problem.launches.back());
+          }));
+    llvm::stable_sort(ranked, llvm::less_first());
+    if (!ranked.empty() &&
+        (proposed.empty() ||
+         ranked.front().first * kWorthASecond <
+             getCycles(structure, proposed.front(), device, problem)))
+      proposed.push_back(ranked.front().second);
+  };
+  serve(machine, /*alignedRows=*/false);
+  if (proposed.empty())
+    return proposed;
+  // Blocks enough for many cores may be too small for one.
+  Machine other = machine;
+  other.units = machine.isGpu ? machine.units : 1;
+  serve(other, /*alignedRows=*/machine.isGpu);
+  if (machine.subgroupsDiffer && proposed.front().subgroup != 0) {
+    proposed.push_back(proposed.front());
+    proposed.back().subgroup = 0;
+  }
+  addUnheld(structure, proposed);
+  return proposed;
 }
 
 /// The ways in which two schedules can be alike, from the closest to the

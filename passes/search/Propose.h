@@ -20,6 +20,14 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
                                        const Machine &machine,
                                        ArrayRef<Schedule> known, size_t most);
 
+/// The schedule for axes of about these extents, which takes any others too;
+/// and one for a lone core, or for a GPU's aligned rows, if that is clearly
+/// faster. None if one of `known` takes every launch.
+std::vector<Schedule> proposeForExtents(const Structure &structure,
+                                        const Machine &machine,
+                                        ArrayRef<Schedule> known,
+                                        ArrayRef<double> extents);
+
 /// Up to `count` schedules worth timing for axes of these extents: the model's
 /// favourites of every style, since it may be wrong about any.
 std::vector<Schedule> searchSchedules(const Structure &structure,

@@ -22,11 +22,11 @@ static constexpr double kCoarseness = 0.02;
 static constexpr double kMaxRowBytes = 256 << 10;
 /// The part of a CPU's registers that carried values can have without spilling.
 static constexpr double kCarriedShare = 0.75;
-/// What each doubling of a body costs, in instruction cache and compile time.
-static constexpr double kBulkiness = 0.02;
 /// What a GPU pays for scratch that a thread has to itself, which soon
 /// overflows the cache, in passes of its load unit.
 static constexpr double kPrivatePasses = 8;
+/// The words that a pass gives each thread, where several want the same.
+static constexpr double kBroadcastWords = 2;
 /// A guess at the scratch that a launch gives a team.
 static constexpr double kHeldBytes = 24 << 10;
 /// A guess at a GPU thread's registers: these, and as many for each copy.
@@ -63,6 +63,8 @@ public:
 
 private:
   double getCpuSlots(const Access &access, const Context &context) const;
+  bool isCommon(const Access &access) const;
+  double countPieces(const Access &access, const Context &context) const;
   double getGpuPasses(const Access &access, const Context &context) const;
   Cost countBody(int loop, const Context &context);
   Cost countLoop(size_t loop, Context context);
@@ -74,6 +76,7 @@ private:
   ArrayRef<double> extents;
   std::vector<AxisSchedule> axes;
   double teamSize = 1, mostCopies = 1;
+  bool keepsScratchInRegisters = false;
 };
 } // namespace
 
@@ -95,6 +98,17 @@ TeamModel::TeamModel(const Structure &structure, const Schedule &schedule,
           std::max(teamSize, members[axis.team == kTop ? i : axis.team] *=
                              static_cast<double>(axes.back().lanes));
   }
+  auto takesOneRound = [&](const Access &access) {
+    return llvm::all_of(llvm::seq(axes.size()), [&](size_t i) {
+      std::optional<int64_t> count = structure.axes[i].extent.getConstant();
+      return !access.uses(i) || (std::cmp_equal(i, access.loop) &&
+                                 access.getUnitStep(i) < Structure::kFar &&
+                                 count && *count <= axes[i].getBlockSize());
+    });
+  };
+  keepsScratchInRegisters =
+      structure.isSized &&
+      llvm::all_of(structure.scratchAccesses, takesOneRound);
 }
 
 double TeamModel::getCpuSlots(const Access &access,
@@ -126,16 +140,36 @@ double TeamModel::getCpuSlots(const Access &access,
          parts;
 }
 
-double TeamModel::getGpuPasses(const Access &access,
-                               const Context &context) const {
+/// Whether all teams read the same elements, which the cache then holds.
+bool TeamModel::isCommon(const Access &access) const {
+  return structure.isSized && access.type.getAccess() == compiler::Access::In &&
+         llvm::none_of(llvm::seq(structure.parallelAxes),
+                       [&](size_t i) { return access.uses(i); });
+}
+
+/// The instructions into which a GPU splits an access.
+double TeamModel::countPieces(const Access &access,
+                              const Context &context) const {
   bool isScratch = access.type.getAccess() == compiler::Access::Scratch;
   bool varies = context.vector && access.uses(*context.vector);
   bool isWide =
       varies && access.getUnitStep(*context.vector) == 1 &&
       (isScratch || llvm::is_contained(schedule.aligned, access.array));
-  double accesses = varies && !isWide ? context.width : 1;
+  return varies && !isWide ? context.width : 1;
+}
+
+double TeamModel::getGpuPasses(const Access &access,
+                               const Context &context) const {
+  bool isScratch = access.type.getAccess() == compiler::Access::Scratch;
+  double accesses = countPieces(access, context);
   if (isScratch && teamSize == 1)
     return kPrivatePasses * accesses;
+  // A subgroup's teams each want a row of their own, half of them in new lines.
+  if (structure.isSized && !isScratch && !isCommon(access) &&
+      context.neighbours && !access.uses(*context.neighbours))
+    return accesses *
+           std::max(static_cast<double>(machine.subgroupSize) / teamSize / 2,
+                    1.0);
   if (!context.neighbours || !access.uses(*context.neighbours))
     return accesses;
   const AxisSchedule &axis = axes[*context.neighbours];
@@ -150,6 +184,12 @@ double TeamModel::getGpuPasses(const Access &access,
       static_cast<double>(step * axis.vector * (isSpread ? 1 : axis.tile)) *
       access.type.getElementBytes();
   double rows = std::ceil(threads / static_cast<double>(axis.lanes));
+  if (isCommon(access))
+    return accesses *
+           std::max(
+               {1.0,
+                std::min(threads / rows * stride / gpu::kLineBytes, threads),
+                context.width / accesses / kBroadcastWords});
   return accesses * std::clamp(threads * stride / gpu::kLineBytes,
                                isScratch ? 1 : rows, threads);
 }
@@ -163,9 +203,9 @@ Cost TeamModel::countBody(int loop, const Context &context) {
             scalars};
   for (const Access &access : llvm::concat<const Access>(
            structure.accesses, structure.scratchAccesses)) {
-    if (access.loop != loop)
-      continue;
     bool isScratch = access.type.getAccess() == compiler::Access::Scratch;
+    if (access.loop != loop || (isScratch && keepsScratchInRegisters))
+      continue;
     double slots =
         gpu ? getGpuPasses(access, context) : getCpuSlots(access, context);
     double distinct = context.copies;
@@ -175,6 +215,8 @@ Cost TeamModel::countBody(int loop, const Context &context) {
       if (!access.uses(outer))
         distinct /= static_cast<double>(axes[outer].tile);
     cost.slots += slots * distinct;
+    if (gpu && structure.isSized)
+      distinct *= countPieces(access, context);
     cost.issue += static_cast<double>(access.work) * scalars +
                   distinct * (gpu && !isScratch ? gpu::kGlobalAccessWork : 1);
     // Scratch that a thread has to itself is as far away as any memory.
@@ -240,7 +282,7 @@ Cost TeamModel::countLoop(size_t loop, Context context) {
 double TeamModel::countBytes() const {
   double bytes = 0;
   for (auto [i, access] : llvm::enumerate(structure.accesses)) {
-    if (structure.repeatsEarlier(i))
+    if (structure.repeatsEarlier(i) || isCommon(access))
       continue;
     double elements = 1;
     for (int loop = access.loop; loop != kTop;
@@ -269,7 +311,8 @@ Estimate TeamModel::run() {
   Cost thread = countBody(kTop, context);
   double points = teams * context.copies * context.width,
          bytes = points * countBytes();
-  auto scratch = static_cast<double>(structure.sharedBytes);
+  auto scratch =
+      static_cast<double>(keepsScratchInRegisters ? 0 : structure.sharedBytes);
   if (!machine.isGpu) {
     double compute =
         teams * overlap({thread.issue / cpu::kArithmeticPerCycle,

@@ -11,8 +11,8 @@ static constexpr int kTop = Structure::kTop;
 /// compilation.
 static constexpr int64_t kMaxTiledWork = 320;
 /// A tile that transposes squares may have so many times more, as it saves
-/// more.
-static constexpr int64_t kSquareAllowance = 4;
+/// more; and so may that of a sized kernel, which has few variants to compile.
+static constexpr int64_t kAllowance = 4;
 
 static bool allNamesakes(const Structure &structure, StringRef name,
                          function_ref<bool(size_t)> property) {
@@ -75,6 +75,11 @@ static bool isRowByRow(const Structure &structure,
 }
 
 bool TeamSpace::suits(const Structure &structure) {
+  // Too few points for the machine may each have a long reduction.
+  if (structure.isSized && llvm::any_of(structure.axes, [](const Axis &axis) {
+        return axis.isFold;
+      }))
+    return true;
   return structure.hasTeams ||
          llvm::any_of(structure.accesses, [&](const Structure::Access &access) {
            return access.loop != kTop && structure.canSpread(access.loop) &&
@@ -118,7 +123,8 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
   across = addChoice(gpu && structure.hasTeams ? List{1, 4, 16} : List{1});
   // Rows that go through their loops together share loads, and hide each
   // other's latency. A GPU has its threads for that.
-  if (!gpu && !structure.teamsDiverge && structure.scratchAccesses.empty() &&
+  if (!gpu && !structure.teamsDiverge &&
+      (structure.isSized || structure.scratchAccesses.empty()) &&
       llvm::none_of(structure.axes, std::mem_fn(&Axis::scans)))
     outerTile = addChoice({1, 4, 8});
 
@@ -136,7 +142,12 @@ TeamSpace::TeamSpace(const Structure &structure, const Machine &machine)
     if (!gpu && width > tiles.back() && runsAlongRows(structure, i))
       tiles.push_back(width);
     size_t tile = addChoice(tiles);
-    inner.push_back({name, tile, addChoice(withNarrowWidths({1, width}))});
+    List widths = withNarrowWidths({1, width});
+    // A short axis fills only a shorter vector.
+    for (int64_t shorter = width / 2; structure.isSized && shorter > 1;
+         shorter /= 2)
+      widths.push_back(shorter);
+    inner.push_back({name, tile, addChoice(widths)});
   }
 }
 
@@ -187,7 +198,10 @@ bool TeamSpace::addLanes(const Structure &structure, int64_t size,
                             axes[i].most, axis.tile * axis.vector)));
       axis.spread = axis.tile > 1 && axis.lanes > 1 &&
                     allNamesakes(structure, axis.name, [&](size_t j) {
-                      return axes[j].team != kTop && !axes[j].scans;
+                      // A reduction that commutes is spread anyway.
+                      return axes[j].team != kTop
+                                 ? !axes[j].scans
+                                 : structure.isSized && axes[j].commutes;
                     });
       dealt *= axis.lanes;
     }
@@ -250,7 +264,9 @@ bool TeamSpace::addInnerAxes(const Point &point, Schedule &schedule) const {
     bool makesSquares = !machine.isGpu && copies == width && width > 4;
     if ((inVector && (own.vector > 1 || (axis.scans && own.tile > 1))) ||
         (copies > 1 &&
-         copies * work > kMaxTiledWork * (makesSquares ? kSquareAllowance : 1)))
+         copies * work >
+             kMaxTiledWork *
+                 (makesSquares || structure.isSized ? kAllowance : 1)))
       return false;
     bool isInnermost = llvm::none_of(structure.axes, [&](const Axis &other) {
       return std::cmp_equal(other.parent, i);

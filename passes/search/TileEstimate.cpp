@@ -6,6 +6,7 @@
 #include "passes/search/Costs.h"
 #include "passes/transforms/NarrowEdges.h"
 #include "passes/transforms/Panel.h"
+#include "passes/transforms/Windows.h"
 
 #include <numeric>
 
@@ -41,6 +42,8 @@ private:
   double countDistinct(const Access &access, double steps, bool rolled) const;
   bool isSquare(const Access &access) const;
   double getCpuSlots(const Access &access) const;
+  bool isShifted(const Access &access) const;
+  double countPieces(const Access &access) const;
   double getGpuPasses(const Access &access) const;
   double countRegisters(int loop) const;
   Counts countLoop(int loop) const;
@@ -117,7 +120,8 @@ double Model::countDistinct(const Access &access, double steps,
       int64_t tileStep =
           std::abs(index[i]) * axis.vector * (axis.spread ? axis.lanes : 1);
       auto tile = static_cast<double>(axis.tile);
-      if (tileStep != 0 && tileStep == loopStep)
+      if (tileStep != 0 && tileStep == loopStep &&
+          (!structure.isSized || tileStep < Structure::kFar))
         along += rolled ? 0 : tile - 1;
       else if (tileStep != 0)
         along *= tile;
@@ -151,6 +155,9 @@ double Model::getCpuSlots(const Access &access) const {
       step == -1 ||
       alternatesCheaply(machine, access.type, step, !access.isStore))
     return (1.5 * static_cast<double>(std::abs(step)) + 1) * parts;
+  if (structure.isSized && llvm::is_contained(access.driftsWith, *vectorAxis) &&
+      permutesVectors(machine, access.type, static_cast<int64_t>(width)))
+    return cpu::kWindowSlots;
   if (access.getUnitStep(*vectorAxis) != 1)
     return (isSquare(access) ? cpu::kTransposeSlots
                              : cpu::kGatherSlots * width) *
@@ -160,6 +167,14 @@ double Model::getCpuSlots(const Access &access) const {
     return cpu::kStridedRowSlots * parts;
   // Unaligned, half of all vectors cross a cache line.
   return 1.5 * parts;
+}
+
+/// Whether an axis other than the vector's moves `access` along its rows too,
+/// so that it is seldom aligned.
+bool Model::isShifted(const Access &access) const {
+  return structure.isSized &&
+         llvm::count_if(access.steps[access.type.getUnitAxis()],
+                        [](int64_t step) { return step != 0; }) > 1;
 }
 
 double Model::getGpuPasses(const Access &access) const {
@@ -181,17 +196,24 @@ double Model::getGpuPasses(const Access &access) const {
                     ? std::ceil(conflicts * threads * bytes / gpu::kLineBytes)
                     : std::min(threads, 2.0);
     } else {
-      double stride =
-          static_cast<double>(std::abs(access.getUnitStep(i)) * apart) * bytes;
+      int64_t step =
+          structure.isSized && llvm::is_contained(access.driftsWith, i)
+              ? 1
+              : std::abs(access.getUnitStep(i));
+      double stride = static_cast<double>(step * apart) * bytes;
       passes *= std::min(threads, threads * stride / gpu::kLineBytes + 0.5);
     }
   }
+  return std::max(passes, 1.0) * countPieces(access);
+}
+
+/// The instructions into which a GPU splits an access.
+double Model::countPieces(const Access &access) const {
   bool wide =
       isStaged(access) ||
       (vectorAxis && llvm::is_contained(schedule.aligned, access.array) &&
-       access.getUnitStep(*vectorAxis) == 1);
-  return std::max(passes, 1.0) *
-         (vectorAxis && access.uses(*vectorAxis) && !wide ? width : 1);
+       access.getUnitStep(*vectorAxis) == 1 && !isShifted(access));
+  return vectorAxis && access.uses(*vectorAxis) && !wide ? width : 1;
 }
 
 /// The values that are live at once in `loop`, each a vector of the schedule.
@@ -210,7 +232,9 @@ double Model::countRegisters(int loop) const {
   for (const Access &access : structure.accesses) {
     if (access.loop != loop || access.isStore)
       continue;
-    if (machine.isGpu && !isStaged(access)) // Its loads are batched.
+    if (structure.isSized && access.trails)
+      live += rolled || machine.isGpu ? countDistinct(access, 1, false) : 0;
+    else if (machine.isGpu && !isStaged(access)) // Its loads are batched.
       live += countDistinct(access, steps, false) * access.type.getParts() /
               (rolled ? 1.5 : 1);
     else if (rolled || (outermostTile && !access.uses(*outermostTile)))
@@ -247,6 +271,9 @@ Counts Model::countLoop(int loop) const {
       continue;
     double distinct =
         countDistinct(access, steps, rolled) * getTrips(loop) / steps;
+    // Unrolled iterations share such a load, and a window keeps it.
+    if (structure.isSized && access.trails)
+      distinct = rolled ? 0 : distinct / steps;
     if (rolled)
       distinct += countDistinct(access, 1, false) * starts;
     else if (steps > 1 && !peels)
@@ -255,7 +282,8 @@ Counts Model::countLoop(int loop) const {
     counts.arithmetic +=
         global ? distinct * static_cast<double>(access.work) : 0;
     counts.accesses +=
-        distinct * (machine.isGpu && global ? gpu::kGlobalAccessWork : 1);
+        distinct * (machine.isGpu && global ? gpu::kGlobalAccessWork : 1) *
+        (machine.isGpu && structure.isSized ? countPieces(access) : 1);
     counts.slots +=
         distinct * (machine.isGpu ? getGpuPasses(access) : getCpuSlots(access));
     waitsForMemory |= global && !access.isStore;
@@ -276,7 +304,8 @@ Counts Model::countLoop(int loop) const {
   counts.chain = machine.isGpu ? rounds * (waitsForMemory ? gpu::kMemoryLatency
                                                           : gpu::kSharedLatency)
                  : !isTop && structure.axes[loop].carried > 0
-                     ? getTrips(loop) * cpu::kLatency
+                     ? getTrips(loop) * cpu::kLatency *
+                           static_cast<double>(structure.axes[loop].depth)
                      : 0;
   return counts;
 }
@@ -298,6 +327,10 @@ double Model::getSpan(const Access &access, size_t dimension,
       int64_t there = std::abs(access.steps[other][i]);
       return there != 0 && (there < Structure::kFar || other < dimension);
     };
+    // Places along a row that data choose are taken to overlap in part.
+    if (structure.isSized && std::abs(step) == Structure::kFar &&
+        !access.isStore && std::cmp_equal(dimension, access.type.getUnitAxis()))
+      count = std::sqrt(count);
     if (std::abs(step) == Structure::kFar)
       apart *=
           llvm::any_of(llvm::seq(access.steps.size()), countsIt) ? 1 : count;
@@ -320,11 +353,18 @@ void Model::addMemory(const Access &access) {
   bool overlaps = false, shared = false;
   for (size_t i = 0; i < structure.parallelAxes; ++i) {
     overlaps |= access.loop != Structure::kTop && access.slides(i, access.loop);
-    shared |= !access.uses(i);
+    shared |= !access.uses(i) ||
+              (structure.isSized && llvm::is_contained(access.driftsWith, i));
     // Unless the block takes the rows together, each tile walks down alone.
-    if (!machine.isGpu && walksRows && !isStaged(access) &&
-        axes[access.loop].chunk == 0 && access.getUnitStep(i) == 1)
-      run /= static_cast<double>(axes[i].lanes);
+    if (machine.isGpu || !walksRows || isStaged(access) ||
+        access.getUnitStep(i) != 1)
+      continue;
+    auto tiles = static_cast<double>(axes[i].lanes);
+    if (axes[access.loop].chunk == 0)
+      run /= tiles;
+    // Even a few rows at once disturb the prefetcher.
+    else if (structure.isSized && axes[access.loop].chunk > 1)
+      run /= std::sqrt(tiles);
   }
   double bytes = access.type.getElementBytes();
   if (machine.isGpu)
@@ -389,6 +429,9 @@ Estimate Model::finishGpu(const Counts &lane, double registers) {
       (schedule.prefetch
            ? gpu::kMemoryLatency + copyPhases * gpu::kBarrierCycles
            : copyPhases * (gpu::kMemoryLatency + 2 * gpu::kBarrierCycles));
+  // A chunk's work hides the fetch of the next only as far as it lasts.
+  if (structure.isSized && schedule.prefetch)
+    latency = overlap({latency, copyPhases * gpu::kBusyMemoryLatency});
   double resident = std::floor(std::min(
       {gpu::kRegisterFile / (registers * lanes), gpu::kMaxBlocks,
        gpu::kSharedBytes / (stagedBytes + 1), gpu::kMaxResident / lanes}));
@@ -428,6 +471,15 @@ Estimate Model::run() {
   Estimate estimate = machine.isGpu
                           ? finishGpu(lane, std::min(registers, available))
                           : finishCpu(lane);
+  if (structure.isSized) {
+    double copied = points;
+    for (const AxisSchedule &axis : axes)
+      copied *= static_cast<double>(axis.unroll);
+    double bulk =
+        1 + kBulkiness * std::log2(copied * (machine.isGpu ? width : 1));
+    estimate.blockCycles *= bulk;
+    estimate.latencyCycles *= bulk;
+  }
   // A body too large for the registers even untiled must still get a schedule.
   estimate.fits &= registers <= available || points == 1;
   return estimate;

@@ -10,8 +10,14 @@ static constexpr int64_t kMinThreads = 64, kMaxThreads = 256;
 static constexpr int64_t kMinPoints = 64, kMaxPoints = 1 << 17;
 /// A tile's points times the unrolling. More only lengthens compilation.
 static constexpr int64_t kMaxCpuCopies = 256, kMaxGpuCopies = 1024;
+/// The same for a search on a CPU, each of whose gathers is many instructions.
+static constexpr int64_t kMaxChasingCopies = 16;
 /// The same times the arithmetic of the loop's body.
 static constexpr int64_t kMaxCopiedWork = 1024;
+
+/// The same without unrolling, in a sized kernel. A long body has independent
+/// work enough, and the model does not count its temporaries.
+static constexpr int64_t kMaxTiledWork = 256;
 
 /// The ops of a kernel without loops up to which it may have tiles. A longer
 /// one has independent work enough.
@@ -29,7 +35,11 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
   int64_t work = structure.work;
   for (const Structure::Access &access : structure.accesses)
     work += access.work + 1;
-  bool heavy = work > kMaxTiledBody;
+  List plainTiles = {1};
+  for (int64_t tile : List{2, 4, gpu ? 8 : getUsualWidth()})
+    if (work <= kMaxTiledBody ||
+        (structure.isSized && tile * work <= kMaxCopiedWork))
+      plainTiles.push_back(tile);
   List candidates;
   for (auto [i, axis] : llvm::enumerate(structure.axes)) {
     bool innermost = llvm::none_of(structure.axes, [i = i](const auto &other) {
@@ -41,6 +51,10 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
   fastest = addChoice(candidates.empty() ? List{-1} : candidates);
   int64_t widest = getUsualWidth();
   List widths = gpu ? (widest > 2 ? List{1, 2, 4} : List{1, 2}) : List{widest};
+  // A short axis fills only a shorter vector.
+  if (!gpu && structure.isSized)
+    for (int64_t shorter = widest / 2; shorter > 1; shorter /= 2)
+      widths.push_back(shorter);
   // Floats are scattered lane by lane, so a vector pays only for long terms.
   auto scatters = [&](const Structure::Access &access) {
     return access.accumulatesFloats() &&
@@ -50,15 +64,18 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
   if (!gpu && llvm::any_of(structure.accesses, scatters))
     widths.insert(widths.begin(), 1);
   width = addChoice(withNarrowWidths(widths));
-  unroll = addChoice(!loops ? List{1}
-                     : gpu  ? List{1, 4, 8, 16, 32}
-                            : List{1, 2, 3, 4, widest, kByTile});
+  unroll = addChoice(!loops                     ? List{1}
+                     : gpu && structure.isSized ? List{1, 2, 4, 8, 16, 32, 64}
+                     : gpu ? List{1, 4, 8, 16, 32}
+                           : List{1, 2, 3, 4, widest, kByTile});
   roll = addChoice(loops ? List{0, 1} : List{0});
   phases = addChoice(loops ? List{1, 0} : List{0});
   // A chunk, or if negative a limit.
   bound = addChoice(!loops ? List{0}
-                    : gpu  ? List{0, 8, 16, 32, 64, 128, -16, -32, -64, -128}
-                           : List{0, 4, 16, 64, 256, 512, -64, -512});
+                    : !gpu && structure.isSized
+                        ? List{0, 1, 4, 16, 64, 256, 512, -64, -512}
+                    : gpu ? List{0, 8, 16, 32, 64, 128, -16, -32, -64, -128}
+                          : List{0, 4, 16, 64, 256, 512, -64, -512});
   guarded = addChoice(gpu ? List{0, 1} : List{0});
   aligned = addChoice(gpu ? List{0, 1} : List{0});
   peel = addChoice(loops ? List{0, 1} : List{0});
@@ -67,9 +84,9 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
     // Odd tiles keep the threads of a GPU in different banks.
     tiles.push_back(addChoice(
         structure.axes[i].steersLoop ? List{1}
-        : !loops ? (heavy ? List{1} : List{1, 2, 4, gpu ? 8 : widest})
-        : gpu    ? List{1, 2, 3, 4, 6, 7, 8, 9, 11, 15, 16, 24, 31, 32}
-                 : List{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24}));
+        : !loops                     ? plainTiles
+        : gpu ? List{1, 2, 3, 4, 6, 7, 8, 9, 11, 15, 16, 24, 31, 32}
+              : List{1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24}));
     lanes.push_back(
         addChoice(gpu ? List{1, 2, 4, 8, 16, 32, 64, 128, 256}
                       : List{1, 2, 4, 7, 8, 13, 16, 25, 32, 49, 64, 128, 256}));
@@ -126,7 +143,8 @@ bool TileSpace::addParallelAxes(const Point &point, Schedule &schedule) const {
   return tiled <= (structure.axes.size() > structure.parallelAxes ? 2 : 1) &&
          (machine.isGpu
               ? kMinThreads <= threads && threads <= kMaxThreads
-              : kMinPoints <= points * point[width] && points <= kMaxPoints);
+              : (structure.isSized || kMinPoints <= points * point[width]) &&
+                    points <= kMaxPoints);
 }
 
 bool TileSpace::addLoops(const Point &point, Schedule &schedule) const {
@@ -153,14 +171,15 @@ bool TileSpace::addLoops(const Point &point, Schedule &schedule) const {
     else if (point[bound] < 0 && allNamesakes(&Structure::Axis::canLimit) &&
              !loop.extent.getConstant())
       axis.limit = -point[bound];
-    axis.peel = point[peel] != 0 && axis.chunk != 0;
+    axis.peel = axis.chunk == 1 || (point[peel] != 0 && axis.chunk != 0);
     bounded |= axis.chunk != 0 || axis.limit != 0;
 
     std::optional<size_t> sliding = findSliding(i);
     int64_t window = sliding ? point[tiles[*sliding]] : 1;
     if (innermost) {
       axis.unroll = point[unroll] == kByTile ? window : point[unroll];
-      axis.roll = point[roll] != 0 && window > 1;
+      axis.roll = point[roll] != 0 &&
+                  (window > 1 || (structure.isSized && loop.rereads));
       rolls |= axis.roll;
     }
     if (std::cmp_equal(i, point[fastest])) {
@@ -178,6 +197,10 @@ bool TileSpace::addLoops(const Point &point, Schedule &schedule) const {
             (machine.isGpu ? kMaxGpuCopies : kMaxCpuCopies) ||
         (axis.unroll > 1 &&
          copies * axis.unroll * loop.work > kMaxCopiedWork) ||
+        (structure.isSized && copies > 1 &&
+         copies * loop.work > kMaxTiledWork) ||
+        (!machine.isGpu && loop.chases &&
+         copies * axis.unroll > kMaxChasingCopies) ||
         (bounded && axis.unroll * axis.phases > std::abs(point[bound])))
       return false;
     if (axis != AxisSchedule{loop.name})

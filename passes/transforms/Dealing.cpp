@@ -197,7 +197,8 @@ static Values foldShare(OpBuilder &builder, LoopOp loop, const Fold &fold,
                       min(share, count - worker * share), held)
         .getResults();
   }
-  if (axis.tile == 1)
+  // A single round needs no loop.
+  if (axis.tile == 1 && count.getConstant().value_or(INT64_MAX) > workers)
     return cloneStrided(builder, loop, worker, workers, held).getResults();
 
   // A tile's workers share a loop only if they have the same count.

@@ -56,7 +56,8 @@ static bool isPortable(Operation *op) {
 }
 
 LogicalResult expand(KernelOp kernel, const Recipe &recipe) {
-  expandElementaryFunctions(kernel);
+  expandElementaryFunctions(kernel,
+                            recipe.machine.hasFma && !recipe.machine.mayUnfuse);
   WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     if (!isPortable(op))
       return op->emitOpError("has no lowering that works on every target");

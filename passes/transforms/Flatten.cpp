@@ -5,6 +5,7 @@
 #include "passes/transforms/Fold.h"
 #include "passes/transforms/IndexArithmetic.h"
 #include "passes/transforms/NarrowEdges.h"
+#include "passes/transforms/Windows.h"
 
 #include <numeric>
 
@@ -12,13 +13,26 @@ namespace dspk::compiler {
 
 /// Every scratch array starts on a multiple of this many bytes.
 static constexpr int64_t kScratchAlignment = 16;
+/// The lanes that accumulate in a CPU's kernel, beyond which they do so in
+/// loops. Written out they are a little faster, but each takes milliseconds to
+/// compile.
+static constexpr int64_t kMaxAccumulatingLanes = 64;
+/// No element has this offset, though a negative stride gives negative ones.
+static constexpr int64_t kLaneOff = -IndexExpr::kSaturated;
+
+static bool isSplat(Value vector) {
+  SplatElementsAttr constant;
+  return vector.getDefiningOp<vector::BroadcastOp>() ||
+         matchPattern(vector, m_Constant(&constant));
+}
 
 namespace {
 /// Lowers one load or store. Loads give, and stores take, one value for each
 /// part of an element.
 class AccessLowering {
 public:
-  AccessLowering(Operation *op, const Machine &machine);
+  /// With `isCompact`, a vector's lanes accumulate in a loop.
+  AccessLowering(Operation *op, const Machine &machine, bool isCompact);
   Values run() {
     return lower(getFormulas(op), width, getPlainOperands(op).drop_front());
   }
@@ -55,11 +69,14 @@ private:
   Value testAnyLane(Value mask);
   Values readForAllLanes(const Formulas &formulas);
   Values laneByLane(const Formulas &formulas, const Values &stored);
+  void accumulateInLoop(const Formulas &formulas, const Values &terms);
+  Values accumulateLanes(const Formulas &formulas, const Values &terms);
   Value interleave(const Values &parts);
   Values deinterleave(Value whole, int64_t lanes);
 
   Operation *op;
   const Machine &machine;
+  bool isCompact;
   OpBuilder builder;
   Location loc;
   IndexArithmetic arithmetic;
@@ -70,9 +87,10 @@ private:
 };
 } // namespace
 
-AccessLowering::AccessLowering(Operation *op, const Machine &machine)
-    : op(op), machine(machine), builder(op), loc(op->getLoc()),
-      arithmetic(builder, loc), array(getAccessedArray(op)),
+AccessLowering::AccessLowering(Operation *op, const Machine &machine,
+                               bool isCompact)
+    : op(op), machine(machine), isCompact(isCompact), builder(op),
+      loc(op->getLoc()), arithmetic(builder, loc), array(getAccessedArray(op)),
       type(getArrayType(array)), isLoad(isa<LoadOp>(op)),
       width(getAccessWidth(op)) {}
 
@@ -236,6 +254,59 @@ Values AccessLowering::laneByLane(const Formulas &formulas,
   });
 }
 
+/// The lanes' offsets and terms wait in scratch, where a mark stands for
+/// the offset of one that is off.
+void AccessLowering::accumulateInLoop(const Formulas &formulas,
+                                      const Values &terms) {
+  auto park = [&](Value vector) -> Value {
+    auto scratch = ScratchOp::create(builder, loc, getElementTypeOrSelf(vector),
+                                     false, getWidth(vector.getType()));
+    WriteOp::create(builder, loc, vector, scratch, arithmetic.compute(0),
+                    Value(), kScratchAlignment);
+    return scratch;
+  };
+  auto fetch = [&](Value scratch, const IndexExpr &at, int64_t lanes) -> Value {
+    ArrayType held = getArrayType(scratch);
+    return ReadOp::create(builder, loc, withWidth(held.getElement(), lanes),
+                          scratch, arithmetic.compute(at), Value(),
+                          held.getElementBytes());
+  };
+  Value offsets = park(arith::IndexCastOp::create(
+      builder, loc, withWidth(builder.getI64Type(), width),
+      arith::SelectOp::create(builder, loc,
+                              arithmetic.test(formulas.conditions, width),
+                              computeOffset(getOffset(formulas.indices), width),
+                              arithmetic.compute(kLaneOff, width))));
+  Value parked = park(interleave(terms));
+  createLoop(
+      builder, loc, "lane", width, {}, [&](const IndexExpr &lane, ValueRange) {
+        Value offset = arith::IndexCastOp::create(
+            builder, loc, builder.getIndexType(), fetch(offsets, lane, 0));
+        Value isOn =
+            arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::ne,
+                                  offset, arithmetic.compute(kLaneOff));
+        return createIf(builder, loc, isOn, {}, [&] {
+          accumulate({Atom(offset), {}}, fetch(parked, lane * type.getParts(),
+                                               type.getComplex() ? 2 : 0));
+          return Values();
+        });
+      });
+}
+
+/// Some lane's conditions hold.
+Values AccessLowering::accumulateLanes(const Formulas &formulas,
+                                       const Values &terms) {
+  if (isAlarm(op) && isSplat(terms.front()))
+    return transfer(
+        getOffset(formulas.indices), 0, {},
+        {vector::ExtractOp::create(builder, loc, terms.front(), 0)});
+  remark("taken lane by lane", "lanes may accumulate into one element");
+  if (!isCompact)
+    return laneByLane(formulas, terms);
+  accumulateInLoop(formulas, terms);
+  return {};
+}
+
 /// Why the lanes' elements are not consecutive.
 std::string AccessLowering::whyApart(const Offset &offset) const {
   if (offset.known.contains(isVector) ||
@@ -337,10 +408,9 @@ Values AccessLowering::transferAlternate(const Formulas &formulas, int64_t step,
 Values AccessLowering::lowerVector(const Formulas &formulas,
                                    const Values &stored) {
   if (isa<AccumulateOp>(op)) {
-    remark("taken lane by lane", "lanes may accumulate into one element");
     Value any = testAnyLane(arithmetic.test(formulas.conditions, width));
     return createIf(builder, loc, any, {},
-                    [&] { return laneByLane(formulas, stored); });
+                    [&] { return accumulateLanes(formulas, stored); });
   }
   if (isLive(op))
     return laneByLane(formulas, stored);
@@ -411,9 +481,11 @@ Values AccessLowering::lower(Formulas formulas, int64_t lanes,
   };
   if (uniform.empty())
     return access();
-  // Beside a plain addition, the guard is much of the work.
-  Value holds = accumulatesFloats() ? arithmetic.testRanges(uniform)
-                                    : arithmetic.test(uniform);
+  // Beside a plain addition or a GPU's gather, the guard is much of the work.
+  Value holds = accumulatesFloats() || (machine.isGpu && isLoad &&
+                                        formulas.contains(isComputed))
+                    ? arithmetic.testRanges(uniform)
+                    : arithmetic.test(uniform);
   return createIf(builder, loc, holds, getZeros(lanes), access);
 }
 
@@ -521,13 +593,18 @@ LogicalResult flatten(KernelOp kernel, const Recipe &recipe) {
   if (!collect<ParallelOp>(kernel).empty() ||
       !collect<ReduceOp>(kernel).empty())
     return kernel.emitOpError("is not mapped");
+  pickFromWindows(kernel, recipe.machine);
   if (!recipe.machine.hasMatrixUnits)
     emulateMatrixUnit(kernel);
   splitNarrowEdges(kernel, recipe.machine);
+  int64_t lanes = 0;
+  for (AccumulateOp op : collect<AccumulateOp>(kernel))
+    lanes += isAlarm(op) ? 0 : getAccessWidth(op);
+  bool isCompact = !recipe.machine.isGpu && lanes > kMaxAccumulatingLanes;
   // Accesses first: they read their formulas through the ops lowered after.
   kernel.walk([&](Operation *op) {
     if (getAccessedArray(op))
-      replaceOp(op, AccessLowering(op, recipe.machine).run());
+      replaceOp(op, AccessLowering(op, recipe.machine, isCompact).run());
   });
   SmallVector<Operation *> ops = collect<Operation *>(kernel);
   for (Operation *op : llvm::reverse(ops)) {

@@ -33,6 +33,12 @@ SmallVector<IndexExpr> getUnprovedBounds(Operation *access) {
   return unproved;
 }
 
+bool isPlainAccess(Operation *access) {
+  return isa<LoadOp, StoreOp>(access) && !isLive(access) &&
+         getFormulas(access).conditions.empty() &&
+         getUnprovedBounds(access).empty();
+}
+
 void applyClamp(LoadOp load) {
   Formulas formulas = getFormulas(load);
   SmallVector<IndexExpr> facts = getKnownFacts(load);

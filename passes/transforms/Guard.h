@@ -21,6 +21,10 @@ bool scalesLoadedIndex(KernelOp kernel);
 void requireIndices(KernelOp kernel, ArrayRef<IndexExpr> magnitudes,
                     unsigned indexBits);
 
+/// Whether `access` is an ordinary load or store, which surely reaches its
+/// element whenever its block runs.
+bool isPlainAccess(Operation *access);
+
 } // namespace dspk::compiler
 
 #endif // DSPK_PASSES_TRANSFORMS_GUARD_H

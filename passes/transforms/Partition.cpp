@@ -33,13 +33,31 @@ static bool isCheaplyGuarded(Operation *op, ParallelOp tile) {
   return !Variance(vector).anyVaries(op->getResults());
 }
 
+/// Removes `alarm`, if `test` can be made to rule it out. Tells whether it did.
+static bool silence(Operation *alarm, ParallelOp tile,
+                    SmallVectorImpl<IndexExpr> &test) {
+  SmallVector<IndexExpr, 2> conditions = getFormulas(alarm).conditions;
+  if (conditions.empty())
+    return false;
+  std::optional<IndexExpr> worst = hoist(lessThan(conditions.front(), 0), tile);
+  // It may be one of the conditions that keep points inside their axes.
+  if (!worst || llvm::any_of(test, [&](const IndexExpr &known) {
+        return isProvable(lessThan(*worst + known, 0));
+      }))
+    return false;
+  addCondition(test, *worst);
+  alarm->erase();
+  return true;
+}
+
 /// Removes the guards that `test` then implies. Tells whether one was in a
 /// loop.
 static bool removeGuards(ParallelOp tile, const Machine &machine,
                          SmallVectorImpl<IndexExpr> &test) {
   bool inLoop = false;
   tile.walk([&](Operation *op) {
-    if (!getAccessedArray(op) || (!machine.isGpu && isCheaplyGuarded(op, tile)))
+    if (!getAccessedArray(op) || isAlarm(op) ||
+        (!machine.isGpu && isCheaplyGuarded(op, tile)))
       return;
     auto absorb = [&](const IndexExpr &condition) {
       std::optional<IndexExpr> worst = hoist(condition, tile);
@@ -57,6 +75,11 @@ static bool removeGuards(ParallelOp tile, const Machine &machine,
     llvm::erase_if(formulas.conditions, absorb);
     setFormulas(op, formulas);
   });
+  for (AccumulateOp op : collect<AccumulateOp>(tile)) {
+    auto loop = op->getParentOfType<LoopOp>();
+    if (isAlarm(op) && silence(op, tile, test))
+      inLoop |= loop && tile->isAncestor(loop);
+  }
   return inLoop;
 }
 

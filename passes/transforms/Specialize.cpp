@@ -1,8 +1,11 @@
 #include "passes/Passes.h"
 #include "passes/math/GenericOps.h"
+#include "passes/transforms/Carry.h"
+#include "passes/transforms/Fold.h"
 #include "passes/transforms/Nesting.h"
 #include "passes/transforms/Ownership.h"
 #include "passes/transforms/Reductions.h"
+#include "passes/transforms/Rows.h"
 #include "passes/transforms/Shadow.h"
 
 #include "passes/Rewriting.h"
@@ -16,6 +19,9 @@ namespace dspk::compiler {
 /// more scratch into registers, but hides the loop from the schedule.
 static constexpr int64_t kMaxUnrolledCount = 16;
 static constexpr int64_t kMaxUnrolledOps = 1024;
+/// A reduction that a recurrence waits for is unrolled into chains of about
+/// this many terms. Shorter ones wait less, and take more steps to join.
+static constexpr int64_t kChainLength = 8;
 /// The ops of a whole kernel, once loops that ask for it are unrolled too. More
 /// takes minutes to compile.
 static constexpr int64_t kMaxRequestedOps = 1 << 16;
@@ -194,16 +200,28 @@ static bool unrollIfConstant(LoopOp loop, const Schedule &schedule,
                  schedule.get(getName(loop.getIndex())).getBlockSize() > 1;
   if (*count - 1 > room / ops)
     return false;
+  bool walksState = *count <= kMaxCarriedElements && walksCarriedElements(loop);
   if (!loop.getUnrolled() &&
-      (*count > kMaxUnrolledCount || *count * ops > kMaxUnrolledOps ||
-       isDealt || !collect<ParallelOp>(loop).empty()))
+      (*count > (walksState ? kMaxCarriedElements : kMaxUnrolledCount) ||
+       *count * ops > kMaxUnrolledOps || isDealt || sweepsDraft(loop) ||
+       !collect<ParallelOp>(loop).empty()))
     return false;
   room -= (std::max<int64_t>(*count, 0) - 1) * ops;
   OpBuilder builder(loop);
-  Values carried = loop.getInitial();
-  for (int64_t i = 0; i < *count; ++i)
-    carried = cloneIteration(builder, loop, i, carried);
-  replaceOp(loop, carried);
+  Location loc = loop.getLoc();
+  Fold fold(loop, loop.getFold().value_or("add"));
+  SmallVector<Values> chains = {loop.getInitial()};
+  if (walksState && loop.getFold() && fold.commutes())
+    chains.resize(std::max<int64_t>(*count / kChainLength, 1),
+                  fold.getIdentity(builder, loc, loop.getResultTypes()));
+  for (int64_t i = 0; i < *count; ++i) {
+    Values &chain = chains[i % chains.size()];
+    chain = cloneIteration(builder, loop, i, chain);
+  }
+  // Joined in pairs, the oldest first, they make a balanced tree.
+  for (size_t i = 0; i + 1 < chains.size(); i += 2)
+    chains.push_back(fold.apply(builder, loc, chains[i], chains[i + 1]));
+  replaceOp(loop, chains.back());
   return true;
 }
 
@@ -282,7 +300,11 @@ LogicalResult specialize(KernelOp kernel, const Recipe &recipe) {
     if (isa<arith::AddFOp, arith::SubFOp>(op))
       contract(op);
   });
-  return unrollLoops(kernel, recipe.schedule);
+  draftRowsInScratch(kernel);
+  if (failed(unrollLoops(kernel, recipe.schedule)))
+    return failure();
+  carryElements(kernel);
+  return success();
 }
 
 } // namespace dspk::compiler

@@ -8,6 +8,7 @@
 #include "passes/analysis/Variance.h"
 #include "passes/transforms/Barriers.h"
 #include "passes/transforms/Dealing.h"
+#include "passes/transforms/Rows.h"
 
 namespace dspk::compiler {
 
@@ -29,6 +30,8 @@ private:
   const Recipe &recipe;
   Team team;
   DenseSet<Operation *> phases;
+  /// The scratch that no two members share an element of, and its axis.
+  DenseMap<Operation *, AxisSchedule> unshared;
 };
 } // namespace
 
@@ -64,6 +67,11 @@ void Splitter::deal() {
 /// Scratch that no phase uses stays private, and each member has a copy.
 void Splitter::shareScratch() {
   for (ScratchOp scratch : collect<ScratchOp>(lanes)) {
+    if (unshared.contains(scratch)) {
+      keepOwnElements(scratch, unshared[scratch]);
+      unshared.erase(scratch);
+      continue;
+    }
     if (isInPhase(scratch) ||
         llvm::none_of(scratch->getUsers(),
                       [&](Operation *user) { return isInPhase(user); }))
@@ -99,6 +107,11 @@ LogicalResult Splitter::checkUniformity() {
 }
 
 LogicalResult Splitter::run() {
+  for (ScratchOp scratch : collect<ScratchOp>(lanes))
+    if (team.getSize() > 1)
+      if (auto axis =
+              findCommonDealing(scratch, team.getSize(), recipe.schedule))
+        unshared[scratch] = *axis;
   deal();
   // A tile of one point would only have partition copy the tiles inside it.
   for (ParallelOp tile : collectLevel(lanes, Level::Registers))

@@ -92,6 +92,35 @@ def test_each_layout_gets_a_fast_case(rng):
     assert "%x: 0" in fir.source and y.flags.f_contiguous
 
 
+def test_sizes_cost_few_compilations(monkeypatch):
+    @dspk.kernel
+    def total(x: In["N", "K"], y: Out["N"]):
+        for n in dspk.parallel(len(x)):
+            y[n] = sum(x[n])
+
+    def compilations(*shapes):
+        runs.clear()
+        for shape in shapes:
+            assert (total(np.ones(shape, np.float32), device="cpu") == shape[1]).all()
+        return len(runs)
+
+    runs, run = [], _compiler.run
+    monkeypatch.setattr(
+        _compiler, "run", lambda *a, **k: runs.append(a) or run(*a, **k)
+    )
+    monkeypatch.setattr("dspk._kernel.build._keep", lambda made, path: None)
+    monkeypatch.setattr("dspk._kernel.layouts._MOST_FIXINGS", 3)
+    assert compilations((3, 5), (40, 7), (2, 900)) == 1
+    assert compilations((5000, 20), (16000, 20)) == 1
+    assert "--size=N=8192" in runs[0][1]
+    assert compilations((17000, 20), (5000, 21)) == 2
+    # Ragged rows end up sharing one kernel, and earlier lengths keep theirs.
+    assert compilations(*((5000, length) for length in range(22, 40))) == 1
+    assert "%K = " not in total.source
+    assert compilations((6000, 21)) == 0
+    assert "%K = 21" in total.source
+
+
 def test_the_source_compiles_for_other_programs():
     @dspk.kernel
     def double(x: InOut["N"]):

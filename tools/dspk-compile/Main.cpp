@@ -69,9 +69,9 @@ struct Options {
       "search", cl::value_desc("count"), ours,
       cl::desc(
           "Propose this many candidates for dspk-tune, for the sizes given")};
-  cl::list<std::string> sizes{"size", cl::CommaSeparated,
-                              cl::value_desc("name=n,..."), ours,
-                              cl::desc("The sizes to search for")};
+  cl::list<std::string> sizes{
+      "size", cl::CommaSeparated, cl::value_desc("name=n,..."), ours,
+      cl::desc("The rough sizes of the launches to be fast for")};
   cl::opt<bool> list{"list-variants", ours,
                      cl::desc("Print a line for each variant compiled")};
   cl::opt<bool> remarks{"remarks", ours,
@@ -192,8 +192,6 @@ static Error readSelection(const Options &options, Selection &selection) {
       return llvm::createStringError("--size takes NAME=NUMBER, not '" + size +
                                      "'");
   selection.types.assign(options.types.begin(), options.types.end());
-  if (!options.sizes.empty() && options.search == 0)
-    return llvm::createStringError("--size is for --search");
   selection.layout = options.layout;
   selection.search = options.search;
   return checkEmit(options.emit, selection.targets);

@@ -48,10 +48,15 @@ class Build:
         self._translation, self._layout, self._target = translation, layout, target
         self._types = ["--type", translation.real] if translation.real else []
         self._text = text_of(translation.lines(layout))
+        self._sizes = [
+            f"--size={translation.names[name][0]}={size}"
+            for name, size in layout.rough_sizes
+        ]
 
     def _path(self, suffix: str, *also: str) -> Path:
         """In the cache, under a hash of all that decides what the file holds."""
-        parts = [_compiler.identity(), self._target, *self._types, self._text, *also]
+        options = self._target, *self._types, *self._sizes
+        parts = [_compiler.identity(), *options, self._text, *also]
         digest = hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]
         folder = _native.cache_directory() or os.devnull
         return Path(folder, "python", f"{self._translation.name[:64]}-{digest}{suffix}")
@@ -84,7 +89,9 @@ class Build:
         if table := self._table():
             (folder / "table.json").write_text(table, encoding="utf-8")
             tuned = ["--table", "table.json"]
-        return self._run("dspk-compile", folder, [*options, *tuned], inputs)
+        return self._run(
+            "dspk-compile", folder, [*options, *self._sizes, *tuned], inputs
+        )
 
     def _kernel(self) -> Kernel:
         """From the cache, or else compiled now."""

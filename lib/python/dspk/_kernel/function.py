@@ -134,7 +134,9 @@ class PythonKernel:
                 if isinstance(v, int | np.integer | np.bool_)
             ),
         )
-        return types, layout_of(self._parameters, arrays), call.stream.device
+        compiled = [layout for _, layout, _ in list(self._by_choice)]
+        layout = layout_of(self._parameters, arrays, self._sizes(given), compiled)
+        return types, layout, call.stream.device
 
     def _translation(self, types: _Types) -> Translation:
         with self._lock():
@@ -151,11 +153,12 @@ class PythonKernel:
     def _build(self, choice: _Choice) -> Build:
         types, layout, device = choice
         translation = self._translation(types)
-        known = tuple(
-            pair for pair in layout.fixed_sizes if pair[0] in translation.names
+        fixed, rough = (
+            tuple(pair for pair in sizes if pair[0] in translation.names)
+            for sizes in (layout.fixed_sizes, layout.rough_sizes)
         )
         target = stream_of(device).target
-        return Build(translation, Layout(layout.unit_axes, known), target)
+        return Build(translation, Layout(layout.unit_axes, fixed, rough), target)
 
     def _prepare(self, call: Any) -> _Ready:
         """For a new form of call, or after a change to the enclosing scope."""

@@ -53,6 +53,8 @@ class Layout:
     # Each array's axis of stride 1, where that is not the last.
     unit_axes: tuple[tuple[str, int], ...] = ()
     fixed_sizes: tuple[tuple[str, int], ...] = ()
+    # What the other sizes are about, which only chooses the schedule.
+    rough_sizes: tuple[tuple[str, int], ...] = ()
 
 
 @dataclass(frozen=True)
