@@ -7,7 +7,9 @@ from numpy.typing import DTypeLike, NDArray
 
 __version__: str
 
-_Index: TypeAlias = SupportsIndex | slice | EllipsisType | Array | NDArray[Any] | list[int] | None
+_Index: TypeAlias = (
+    SupportsIndex | slice | EllipsisType | Array | NDArray[Any] | list[int] | None
+)
 
 @final
 class Stream:
@@ -149,6 +151,7 @@ class Array:
 def borrow(
     stream: Stream, source: Any, writable: bool, on_lenders_stream: bool, /
 ) -> Array: ...
+
 class Call:
     """The part of _call.Call that every call pays for."""
 
