@@ -143,6 +143,20 @@ private:
     return piece.isDense(slot) && hasKernelsType(slot);
   }
 
+  /// Whether the host can read an input's elements now, and pass one by value.
+  bool canPassAsNumber(size_t slot) const {
+    const View &array = *arrayOf(slot);
+    return slot > 0 && recipe.inputCount > 1 && array.type() == typeOf(slot) &&
+           array.device().isCpu() && array.address() && !isDangling(array) &&
+           !stateOf(stream).recording();
+  }
+  Scalar firstElement(const Walk &piece, size_t slot) const {
+    Scalar number;
+    std::memcpy(number.bytes.data(), piece.view(slot).address(),
+                sizeOf(typeOf(slot)));
+    return number;
+  }
+
   int64_t choosePieceLength() const {
     const DeviceInfo &device = stream.device().info();
     size_t bytes = std::max(sizeOf(recipe.type), sizeOf(y.type()));
@@ -152,7 +166,9 @@ private:
                          static_cast<double>(countWorkers(stream.device()));
     if (static_cast<double>(row * bytes) >= kLaunchesPerRow * launchBytes &&
         allSlots([&](size_t slot) {
-          return walk.axis(0).strides[slot] == 1 && hasKernelsType(slot);
+          int64_t stride = walk.axis(0).strides[slot];
+          return stride == 0 ? canPassAsNumber(slot)
+                             : stride == 1 && hasKernelsType(slot);
         }))
       return std::min(row, kLongestLaunch);
     if (!allSlots([&](size_t slot) { return !walk.isTransposed(slot); }))
@@ -161,8 +177,8 @@ private:
     return std::min(length, kLongestLaunch);
   }
 
-  void addNumber(ArgumentList &arguments, size_t slot) const {
-    const Scalar &number = recipe.inputs[slot - 1].number;
+  void addNumber(ArgumentList &arguments, size_t slot,
+                 const Scalar &number) const {
     ElementType type = passedAs(slot);
     arguments.add(argumentOf(kNames[slot].re, number, type));
     if (isComplex(type))
@@ -204,17 +220,23 @@ private:
     bool writesDirectly = isReady(piece, 0);
     ArgumentList arguments;
     for (size_t slot = 1; slot <= recipe.inputCount; ++slot) {
-      if (arrayOf(slot) && !isReady(piece, slot)) {
+      auto addWithoutRow = [&] {
+        arguments.add(reinterpret(y, passedAs(slot), {0, length}, {length, 1}));
+      };
+      if (!arrayOf(slot)) {
+        addWithoutRow();
+        addNumber(arguments, slot, recipe.inputs[slot - 1].number);
+      } else if (isReady(piece, slot) && writesDirectly && isResult(slot)) {
+        addWithoutRow();
+        arguments.add(kNames[slot].own, 1);
+      } else if (isReady(piece, slot)) {
+        arguments.add(piece.row(slot, passedAs(slot)));
+      } else if (piece.isConstant(slot) && canPassAsNumber(slot)) {
+        addWithoutRow();
+        addNumber(arguments, slot, firstElement(piece, slot));
+      } else {
         fillBuffer(piece, slot);
         arguments.add(rowOfBuffer(slot, length));
-      } else if (arrayOf(slot) && !(writesDirectly && isResult(slot))) {
-        arguments.add(piece.row(slot, passedAs(slot)));
-      } else {
-        arguments.add(reinterpret(y, passedAs(slot), {0, length}, {length, 1}));
-        if (arrayOf(slot))
-          arguments.add(kNames[slot].own, 1);
-        else
-          addNumber(arguments, slot);
       }
     }
     View buffered;
@@ -290,7 +312,7 @@ private:
       if (arrayOf(slot))
         arguments.add(kNames[slot].own, 1);
       else
-        addNumber(arguments, slot);
+        addNumber(arguments, slot, recipe.inputs[slot - 1].number);
     }
     addArray(0, kNames[0]);
     arguments.add("N", walk.size());
@@ -333,12 +355,6 @@ static View withoutRepeats(View array) {
   return array;
 }
 
-/// Whether it is one element that the host can read now, such as a mean.
-static bool isHostNumber(Stream &stream, const View &array) {
-  return array.elementCount() == 1 && array.device().isCpu() &&
-         array.address() && !isDangling(array) && !stateOf(stream).recording();
-}
-
 void run(Stream &stream, Recipe recipe, const View &y) {
   if (y.empty())
     return;
@@ -361,12 +377,6 @@ void run(Stream &stream, Recipe recipe, const View &y) {
                         source.shape(), denseStridesLike(source));
       transfer(stream, source, *copies[i]);
       array = &copies[i]->view();
-    }
-    if (recipe.inputCount > 1 && array->type() == type &&
-        isHostNumber(stream, *array)) {
-      std::memcpy(recipe.inputs[i].number.bytes.data(), array->address(),
-                  sizeOf(type));
-      array = nullptr;
     }
   }
   if (recipe.kernel)

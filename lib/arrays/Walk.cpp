@@ -63,6 +63,11 @@ bool Walk::isDense(size_t slot) const {
   return true;
 }
 
+bool Walk::isConstant(size_t slot) const {
+  return std::all_of(axes.begin(), axes.begin() + count,
+                     [&](const Axis &axis) { return axis.strides[slot] == 0; });
+}
+
 bool Walk::isTransposed(size_t slot) const {
   for (size_t i = 1; i < count; ++i)
     if (int64_t stride = std::abs(axes[i].strides[slot]);

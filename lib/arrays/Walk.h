@@ -44,6 +44,8 @@ public:
 
   /// Whether the walk takes an array's elements one after the other.
   bool isDense(size_t slot) const;
+  /// Whether it takes one element over and over.
+  bool isConstant(size_t slot) const;
   /// Whether it takes neighbours of an array only rows apart.
   bool isTransposed(size_t slot) const;
 

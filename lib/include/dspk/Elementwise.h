@@ -131,9 +131,9 @@ void assign(Stream &stream, const Operand &x, const Operand &y);
 /// A copy of another type, laid out as apply()'s results are.
 [[nodiscard]] Array convert(Stream &stream, const Operand &x, DataType type);
 
-/// y[mask] = x, for a U8 mask over the first axes of the array `y`. `x` holds
-/// one value for all of the chosen places, or else one for each along its first
-/// axis. Then the call waits for the stream, to check their number.
+/// y[mask] = x, for a mask of bool over the first axes of the array `y`. `x`
+/// holds one value for all of the chosen places, or else one for each along its
+/// first axis. Then the call waits for the stream, to check their number.
 void assignWhere(Stream &stream, const View &mask, const Operand &x,
                  const Operand &y);
 
