@@ -250,6 +250,7 @@ struct Selector {
     recipe.schedule = std::move(schedule);
     // A fast variant that overflows fast memory would only be slow.
     recipe.spills = !recipe.fastCase || origin == Variant::Origin::Required;
+    recipe.hasKnownSizes = !options.sizes.empty();
     variants.push_back({kernel, &target, std::move(recipe), origin});
   }
 

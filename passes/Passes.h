@@ -24,6 +24,9 @@ struct Recipe {
   /// Whether constant scratch that the target cannot hold moves to the
   /// workspace. If not, the variant fails.
   bool spills = true;
+  /// Whether it is for launches of given sizes, and so may be larger to be
+  /// fast.
+  bool hasKnownSizes = false;
 
   unsigned getIndexBits() const {
     return machine.isGpu && !schedule.wide ? 32 : 64;

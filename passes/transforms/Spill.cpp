@@ -4,6 +4,9 @@
 // On a CPU that also orders the floats that blocks accumulate into one array.
 // The first worker adds into the array, and each other into a copy of its own.
 // Only the sizes count the workers, so no thread count changes the bits.
+//
+// Integers need no order, but atomics are slow. So where their terms are many,
+// every worker counts in a copy.
 
 #include "passes/transforms/Spill.h"
 
@@ -51,11 +54,11 @@ void evict(SmallVector<ScratchOp> all, int64_t room, int64_t alignment) {
 }
 
 namespace {
-/// An argument that a CPU's blocks accumulate floats into.
+/// An argument that a CPU's blocks accumulate into.
 struct Contested {
   Value array;
   StringRef fold;
-  /// Those of the workers after the first.
+  /// Those of the workers after the `direct` ones.
   Value copies;
 };
 
@@ -70,6 +73,8 @@ public:
 private:
   IndexExpr getStride(Value array) const;
   IndexExpr countPartBytes() const;
+  void findCounts();
+  IndexExpr countTermsPerCopied() const;
   IndexExpr countWorkers() const;
   IndexExpr locate(Value array, const IndexExpr &part,
                    ArrayRef<IndexExpr> indices) const;
@@ -94,6 +99,10 @@ private:
   Location loc;
   GridOp grid;
   IndexExpr blocks, workers, worker, thread;
+  /// The workers that accumulate into the arguments themselves.
+  IndexExpr direct = 1;
+  /// Whether `contested` holds integers, and not floats.
+  bool counts = false;
   /// The scratch of which each worker has a part.
   SmallVector<ScratchOp> parts;
   SmallVector<Contested> contested;
@@ -113,6 +122,20 @@ Spiller::Spiller(KernelOp kernel, const Recipe &recipe)
     if (!recipe.machine.isGpu && isa<BlockArgument>(array) &&
         !ops.front().getOwned())
       contested.push_back({array, ops.front().getFold()});
+  if (!recipe.machine.isGpu && recipe.hasKnownSizes && contested.empty())
+    findCounts();
+}
+
+void Spiller::findCounts() {
+  auto adds = [](Operation *access) {
+    auto op = dyn_cast<AccumulateOp>(access);
+    return op && op.getFold() == "add" && !op.getOwned();
+  };
+  for (Value argument : kernel.getBody()->getArguments())
+    if (isa<ArrayType>(argument.getType()) && !argument.use_empty() &&
+        llvm::all_of(argument.getUsers(), adds))
+      contested.push_back({argument, "add"});
+  counts = !contested.empty();
 }
 
 /// Whether each of a GPU's threads has an `array` of its own.
@@ -165,6 +188,17 @@ static IndexExpr countTerms(Operation *op) {
   return terms;
 }
 
+/// The terms of a launch, for each element of one set of copies.
+IndexExpr Spiller::countTermsPerCopied() const {
+  IndexExpr terms, copied;
+  for (const Contested &target : contested) {
+    copied += getStride(target.array);
+    for (Operation *access : target.array.getUsers())
+      terms += countTerms(access);
+  }
+  return floorDiv(blocks * min(terms, kMaxBlockTerms), copied);
+}
+
 IndexExpr Spiller::countWorkers() const {
   if (parts.empty() && contested.empty())
     return blocks;
@@ -172,19 +206,12 @@ IndexExpr Spiller::countWorkers() const {
       min(floorDiv(kWorkspaceBytes, max(countPartBytes(), 1)),
           recipe.machine.isGpu ? kGpuThreads / GridOp(grid).getThreads()
                                : kCpuWorkers);
-  IndexExpr terms, copied;
-  for (const Contested &target : contested) {
-    copied += getStride(target.array);
-    for (Operation *access : target.array.getUsers()) {
-      // A load or store would miss what the copies hold.
-      if (!isa<AccumulateOp>(access))
-        return 1;
-      terms += countTerms(access);
-    }
-  }
-  if (!contested.empty())
-    most = min(most, floorDiv(blocks * min(terms, kMaxBlockTerms),
-                              copied * kTermsPerCopied));
+  // A load or store would miss what the copies hold.
+  for (const Contested &target : contested)
+    if (!llvm::all_of(target.array.getUsers(), llvm::IsaPred<AccumulateOp>))
+      return 1;
+  if (!contested.empty() && !counts)
+    most = min(most, floorDiv(countTermsPerCopied(), kTermsPerCopied));
   return max(min(most, blocks), 1);
 }
 
@@ -249,24 +276,24 @@ LoopOp Spiller::loopOverBlocks(Operation *body) {
   return loop;
 }
 
-/// Gives the workers after the first a version of `loop` of their own.
+/// Gives the workers after the direct ones a version of `loop` of their own.
 void Spiller::accumulateInCopies(LoopOp loop) {
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPoint(loop);
-  auto branch =
-      scf::IfOp::create(builder, loc, TestOp::create(builder, loc, worker - 1),
-                        /*withElseRegion=*/true);
+  auto branch = scf::IfOp::create(builder, loc,
+                                  TestOp::create(builder, loc, worker - direct),
+                                  /*withElseRegion=*/true);
   loop->moveBefore(branch.elseYield());
   builder.setInsertionPoint(branch.thenYield());
   Operation *later = builder.clone(*loop);
   builder.setInsertionPoint(later);
   for (Contested &target : contested) {
     IndexExpr stride = getStride(target.array);
-    target.copies = createFlat(target.array, (workers - 1) * stride);
-    redirect(target.array, target.copies, worker - 1, later);
+    target.copies = createFlat(target.array, (workers - direct) * stride);
+    redirect(target.array, target.copies, worker - direct, later);
     ArrayType type = getArrayType(target.array);
     // Only the negative zero leaves both zeros as they are.
-    Value identity = target.fold == "add"
+    Value identity = target.fold == "add" && !counts
                          ? createConstant(builder, loc, type.getElement(), -0.0)
                          : Fold(kernel, target.fold)
                                .getIdentity(builder, loc, type.getElement())
@@ -276,7 +303,7 @@ void Spiller::accumulateInCopies(LoopOp loop) {
                  StoreOp::create(
                      builder, loc, Values(type.getParts(), identity),
                      target.copies,
-                     Formulas{{(worker - 1) * stride + element}, {}});
+                     Formulas{{(worker - direct) * stride + element}, {}});
                  return Values();
                });
   }
@@ -291,7 +318,7 @@ Values Spiller::mergeCopies(const Contested &target,
     return Fold(kernel, target.fold)
         .apply(builder, loc, earlier, later.getResults());
   };
-  return createLoop(builder, loc, "worker.merge", workers - 1, held, merge)
+  return createLoop(builder, loc, "worker.merge", workers - direct, held, merge)
       .getResults();
 }
 
@@ -335,7 +362,7 @@ IndexExpr Spiller::finish() {
               [&](ArrayRef<IndexExpr> indices, ValueRange held) {
                 return mergeCopies(target, indices, held);
               });
-  return contested.empty() ? finishing : finishing * min(workers - 1, 1);
+  return contested.empty() ? finishing : finishing * min(workers - direct, 1);
 }
 
 void Spiller::flattenScratch() {
@@ -362,6 +389,9 @@ void Spiller::flattenScratch() {
 
 void Spiller::run() {
   workers = countWorkers();
+  // All count atomically, unless each has a term for each element of its copy.
+  if (counts)
+    direct = workers * (1 - min(floorDiv(countTermsPerCopied(), workers), 1));
   Operation *body = gatherBody();
   worker = Atom(BlockIdOp::create(builder, loc, builder.getIndexType()));
   if (recipe.machine.isGpu)
@@ -369,7 +399,7 @@ void Spiller::run() {
   LoopOp loop;
   if (!parts.empty() || !contested.empty())
     body = loop = loopOverBlocks(body);
-  if (workers == 1)
+  if (workers == direct)
     contested.clear();
 
   IndexExpr finishing;

@@ -88,7 +88,7 @@ def test_negative_subscripts_count_from_the_end(device, rng):
     def shifts(x: In["N"], rows: In["N"], y: Out["N", 4], by: int):
         for i in parallel(len(x)):
             y[i, 0], y[i, 1], y[i, -2] = x[i - 1], x[-1 - i], x[rows[i]]
-            y[i, -1] = x[(i + by) % len(x)] + x[-2]
+            y[i, -1] = x[(i + by) % len(x)] + x[-2] + x[1:][i - 3] + x[:-1][i - 3]
 
     rows = rng.integers(-21, 21, 21, np.int32)
     agrees(shifts, floats(rng, 21), rows, by=-30, device=device)
@@ -666,6 +666,22 @@ def test_shared_elements_accumulate(device, rng):
 
     agrees(histograms, rng.integers(0, 256, (5, 333), np.uint8), device=device)
     assert not is_checked(histograms)
+
+
+@pytest.mark.parametrize("bins", [3, 100, 2_000_000])
+def test_counts_add_to_what_is_there(bins, device, rng):
+    """A CPU counts in copies if the terms are many, and else atomically."""
+
+    @dspk.kernel
+    def count(x: In["N"], counts: InOut["B"], kept: Out[()]):
+        for i in parallel(len(x)):
+            counts[x[i]] += 1
+            if x[i] > 1:
+                kept[()] += 1
+
+    x, counts = rng.integers(0, bins, 300_001), np.ones(2 * bins, np.int32)[::2]
+    assert count(x, counts, device=device) == (x > 1).sum()
+    assert (counts == 1 + np.bincount(x, minlength=bins)).all()
 
 
 def test_accumulate_and_live_loads(device, rng):

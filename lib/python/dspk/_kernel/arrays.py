@@ -16,6 +16,7 @@ from .values import (
     INT,
     Array,
     Binds,
+    Depends,
     Number,
     Span,
     Type,
@@ -57,7 +58,8 @@ def _in_range(program: Program, view: View, index: Number, length: Number) -> Nu
         return binary(program, "+", length, checked)
     # It keeps its form, which is right for the iterations that show a race.
     text = f"@wrapped({checked.text}, {length.text})"
-    return Number(text, checked.type, form=index.form, is_wrapped=True)
+    plain = checked if checked.depends < Depends.DATA else None
+    return Number(text, checked.type, form=index.form, is_wrapped=True, formula=plain)
 
 
 def _cut(program: Program, span: Span, bounds: Slice) -> Span:
@@ -95,12 +97,14 @@ def select(program: Program, view: View, keys: list[Value | Slice]) -> View:
         if isinstance(key, Number) and key.type.is_bool:
             raise Refusal("a condition is no subscript; convert it with int()")
         index = integer(key, "a subscript")
+        is_whole = span.length.form == view.array.shape[position].form
         if not is_edge:
             index = _in_range(program, view, index, span.length)
-        elif span.length.form != view.array.shape[position].form:
+        elif not is_whole:
             raise Refusal(f"a slice of '{name}' has no .{view.edge}; use the array's")
-        if span.start.constant != 0:
-            index = binary(program, "+", span.start, index)
+        if not is_whole:
+            moved = binary(program, "+", span.start, index)
+            index = replace(moved, is_wrapped=index.is_wrapped, formula=None)
         axes[position] = index
     return replace(view, axes=tuple(axes))
 
@@ -130,9 +134,26 @@ def element_type(type: Type) -> Type:
     return replace(type, weak=not type.is_float and type.scalar not in ("u32", "u64"))
 
 
+def _either_end(element: View, wrapped: Number) -> str:
+    """Two loads of neighbours, of which one is masked, are faster than a gather."""
+    assert wrapped.formula
+    at = wrapped.formula.within(Binds.SUM)
+    length = element.array.shape[element.axes.index(wrapped)].within(Binds.PRODUCT)
+
+    def load_at(text: str) -> str:
+        index = replace(wrapped, text=text)
+        axes = tuple(index if axis is wrapped else axis for axis in element.axes)
+        return _text(replace(element, axes=axes), ())
+
+    return f"({at} >= 0 ? {load_at(at)} : {load_at(f'{at} + {length}')})"
+
+
 def load(program: Program, element: View) -> Number:
     array = element.array
     text = _text(element, ("zero", "clamp", "live"))
+    wrapped = [index for index in _indices(element) if index.is_wrapped]
+    if len(wrapped) == 1 and wrapped[0].formula and not element.edge:
+        text = _either_end(element, wrapped[0])
     array.is_read_first |= not array.is_filled
     program.reads_written |= array.access != "in"
     if element.edge != "live":

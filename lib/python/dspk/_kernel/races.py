@@ -40,6 +40,10 @@ def _meet(
 ) -> list[bool | None]:
     """For each way in which two iterations differ, whether they reach one element."""
     axes = tuple(map(Form.symbol, region.axes))
+    same = {p for p, q in zip(a.subscripts, b.subscripts, strict=True) if p == q}
+    if same.issuperset(axes):
+        # The usual case, which needs no proof.
+        return [False]
     other = program.copies(_own_symbols(program, region, b.subscripts + b.facts + axes))
     claims = a.facts + tuple(fact.replacing(other) for fact in b.facts)
     for first, second in zip(a.subscripts, b.subscripts, strict=True):

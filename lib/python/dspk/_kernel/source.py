@@ -110,13 +110,22 @@ def _defines(node: ast.AST, code: CodeType) -> bool:
     )
 
 
+def _meaning(value: object) -> object:
+    """Of code, all but its table of lines, which differs between builds of Python."""
+    if not isinstance(value, CodeType):
+        return type(value), value
+    constants = [*map(_meaning, value.co_consts)]
+    return value.co_firstlineno, value.co_code, value.co_names, constants
+
+
 def _is_current(code: CodeType, tree: ast.Module) -> bool:
     """Whether the text is what the function was compiled from."""
     # A notebook's cell cannot change, and pytest rewrites what has an `assert`.
     if not os.path.isfile(code.co_filename) or "@pytest_ar" in code.co_names:
         return True
     flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-    return code in _codes(compile(tree, code.co_filename, "exec", flags, True))
+    fresh = compile(tree, code.co_filename, "exec", flags, dont_inherit=True)
+    return any(_meaning(each) == _meaning(code) for each in _codes(fresh))
 
 
 @functools.cache

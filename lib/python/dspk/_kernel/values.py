@@ -139,7 +139,7 @@ class Number:
     # A cheaper way to it as an element's float, while it has no name: for the result
     # of math.floor, the float that was rounded.
     rounded: "Number | None" = None
-    # Of a length: its formula, which is negative for some empty axes.
+    # Of a length or a wrapped subscript: the formula for it, which may be negative.
     formula: "Number | None" = None
     # Of a subscript: whether the text counts from the end where `form` is negative.
     is_wrapped: bool = False
