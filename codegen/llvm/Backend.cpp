@@ -3,6 +3,8 @@
 #include "codegen/Files.h"
 
 #include "lld/Common/Driver.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -52,6 +54,17 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
       .run(module, modules);
 }
 
+/// NVPTX folds `n < 64 ? x << n : 0` into a shift that sees only 32 bits of n.
+/// A mask keeps it from matching, and changes no shift that is defined.
+static void maskWideShifts(llvm::Module &module) {
+  for (llvm::Function &function : module)
+    for (llvm::Instruction &shift : llvm::instructions(function))
+      if (shift.isLogicalShift() && shift.getType()->isIntOrIntVectorTy(64) &&
+          llvm::any_of(shift.users(), llvm::IsaPred<llvm::SelectInst>))
+        shift.setOperand(
+            1, llvm::IRBuilder<>(&shift).CreateAnd(shift.getOperand(1), 63));
+}
+
 llvm::Expected<std::string>
 runBackend(llvm::Module &module, const Target &target, BackendOutput output) {
   static std::once_flag registered;
@@ -71,6 +84,8 @@ runBackend(llvm::Module &module, const Target &target, BackendOutput output) {
       llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::Aggressive));
   module.setDataLayout(machine->createDataLayout());
   optimize(module, *machine);
+  if (target.family == Target::Family::Nvidia)
+    maskWideShifts(module);
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);

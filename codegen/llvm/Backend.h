@@ -13,7 +13,7 @@ namespace dspk::compiler {
 
 /// Names what the functions here do, for the cache of their results. Change it
 /// with them.
-inline constexpr llvm::StringLiteral kBackendRevision = "1";
+inline constexpr llvm::StringLiteral kBackendRevision = "2";
 
 enum class BackendOutput : uint8_t { OptimizedIr, Assembly, Object };
 

@@ -60,6 +60,7 @@ private:
   Value pick(bool least, bool propagatesNan);
   Value copySign(Value magnitude, Value sign);
   Value truncate();
+  Value divide();
   Value takeRemainder();
 
   SpirvBuilder &builder;
@@ -248,6 +249,23 @@ Value LaneTranslator::copySign(Value magnitude, Value sign) {
 }
 
 /// The dialect lacks GLSL's Trunc.
+/// Vulkan may multiply by the reciprocal, which for the largest divisors is
+/// subnormal, and flushed to 0. A quarter of each number avoids that.
+Value LaneTranslator::divide() {
+  auto number = [&](double value) {
+    return builder.constant(builder.getFloatAttr(type, value));
+  };
+  Value isHuge =
+      test<FOrdGreaterThanOp>({builder.make<GLFAbsOp>(type, operands[1]),
+                               number(type.isF32() ? 0x1p126 : 0x1p1022)});
+  Value scale = builder.select(isHuge, number(0.25), number(1));
+  SmallVector<Value, 2> scaled;
+  for (Value operand : operands)
+    scaled.push_back(
+        LaneTranslator(builder, type, {operand, scale}).asExact<FMulOp>());
+  return LaneTranslator(builder, type, scaled).asExact<FDivOp>();
+}
+
 Value LaneTranslator::truncate() {
   return copySign(builder.make<GLFloorOp>(type, as<GLFAbsOp>()), operands[0]);
 }
@@ -318,7 +336,7 @@ Value LaneTranslator::translate(Operation *op) {
       .Case([&](arith::AddFOp) { return asExact<FAddOp>(); })
       .Case([&](arith::SubFOp) { return asExact<FSubOp>(); })
       .Case([&](arith::MulFOp) { return asExact<FMulOp>(); })
-      .Case([&](arith::DivFOp) { return asExact<FDivOp>(); })
+      .Case([&](arith::DivFOp) { return divide(); })
       .Case([&](arith::NegFOp) { return asExact<FNegateOp>(); })
       .Case([&](math::FmaOp) { return asExact<GLFmaOp>(); })
       .Case([&](arith::MinimumFOp) { return pick(true, true); })

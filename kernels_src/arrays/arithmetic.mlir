@@ -32,7 +32,7 @@ dspk.func @real_rule(%code, %first, %b, %limit) {
   if (%code == 0) { %a += %b }
   else if (%code == 1) { %a -= %b }
   else if (%code == 2) { %a *= %b }
-  else if (%code == 3) { %a = @over(%a, %b) }
+  else if (%code == 3) { %a /= %b }
   else if (%code == 4) { %a = copysign(%a, %b) }
   else if (%code == 5) { %a = min(%a, %b) }
   else { %a = min(max(%a, %b), %limit) }

@@ -7,8 +7,8 @@ dspk.import "real_functions.mlir"
 dspk.func @divide(%dividend, %divisor) {
   %a, %b = %dividend
   %c, %d = %divisor
-  // Turning both by a right angle puts the divisor's larger part first.
-  %a, %b, %c, %d = abs(%c) >= abs(%d) ? (%a, %b, %c, %d) : (%b, -%a, %d, -%c)
+  // Turning both by a right angle puts the divisor's larger part first, or its NaN.
+  %a, %b, %c, %d = abs(%c) >= abs(%d) or isnan(%c) ? (%a, %b, %c, %d) : (%b, -%a, %d, -%c)
   %up = max(abs(%a), abs(%b)) > @huge() ? 0.125 : 1.0
   %down = abs(%c) > @huge() ? 0.125 : 1.0
   %ratio = %c == 0 ? 0.0 : %d * %down / (%c * %down)
@@ -106,7 +106,7 @@ dspk.func @complex_atanh(%x, %y) {
   %re = %a == 1 and abs(%y) < epsilon(real) ? 0.5 * (@ln2() - log(abs(%y))) : %re
   %size = @magnitude(0.5 * %x, 0.5 * %y)
   %re = %size == inf or %a == 0 ? 0.0
-      : %is_vast ? @over(@over(0.25 * %a, %size), %size) : %re
+      : %is_vast ? 0.25 * %a / %size / %size : %re
   %im = 0.5 * @angle(2 * %y, (1 - %a) * (1 + %a) - %y * %y)
   %im = %is_vast and not isnan(%y) and not isnan(%size) ? copysign(real(pi / 2), %y) : %im
   dspk.yield copysign(%re, %x), %im

@@ -16,6 +16,7 @@ dspk.kernel @integer_division<word: i64 | u64 | i32 | u32>(%x1: in word[%K1, %N]
     %a, %b = @operand(%x1, %re1, %own1, %y, %i), @operand(%x2, %re2, %own2, %y, %i)
     %width = clz(word(0))
     %negates = lowest(word) < 0 and %b + 1 == 0
+    %is_within = 0 <= %b < %width
     if (%code <= 1) {
       %quotient = word(0)
       if (%by != 0 and i64(lowest(word)) == i64(lowest(i32))) {
@@ -26,12 +27,10 @@ dspk.kernel @integer_division<word: i64 | u64 | i32 | u32>(%x1: in word[%K1, %N]
       }
       %quotient = %negates ? 0 - %a : %quotient
       %a = %b == 0 ? 0 : %code == 0 ? %quotient : %a - %quotient * %b
+    } else if (%code == 2) {
+      %a = %is_within ? %a << (%b & (%width - 1)) : 0
     } else {
-      // In two halves, which reach the whole width. A select beside one shift would be folded,
-      // for NVIDIA, into a shift that sees only 32 bits of its count.
-      %count = 0 <= %b < %width ? %b : %width
-      %half = %count >> 1
-      %a = %code == 2 ? %a << %half << (%count - %half) : %a >> %half >> (%count - %half)
+      %a = %is_within ? %a >> (%b & (%width - 1)) : %a < 0 ? ~word(0) : 0
     }
     %y[%i] = %a
   }
@@ -102,7 +101,7 @@ dspk.kernel @real_functions(%x1: in real[%K1, %N], %y: inout real[%N], %turn: in
 // As NumPy's, which are Python's but for a divisor of 0.
 dspk.func @floor_quotient_and_remainder(%a, %b) {
   %rest = fmod(%a, %b)
-  %quotient = @over(%a - %rest, %b)
+  %quotient = (%a - %rest) / %b
   %quotient, %rest = %rest != 0 and (%rest < 0) != (%b < 0)
       ? (%quotient - 1, %rest + %b) : (%quotient, %rest)
   %whole = floor(%quotient)

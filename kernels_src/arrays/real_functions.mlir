@@ -3,14 +3,8 @@
 dspk.func @is_double() = epsilon(real) < 1e-10
 dspk.func @ln2() = real(0.6931471805599453)
 
-// Sums of two numbers below this do not overflow, and Vulkan divides by them.
+// Sums of two numbers below this do not overflow.
 dspk.func @huge() = 0.25 / tiny(real)
-
-// a / b for any divisor. Vulkan's own may give 0 for the largest.
-dspk.func @over(%a, %b) {
-  %scale = abs(%b) > @huge() ? 0.25 : 1.0
-  dspk.yield %a * %scale / (%b * %scale)
-}
 
 // hypot, to within 1.5 ulps and not 0.75, in a third of the time. The scales are powers of two.
 dspk.func @magnitude(%x, %y) {

@@ -350,3 +350,30 @@ def test_every_variant_of_a_conversion(check, rng):
     for source, target in zip("bBhHiIlLfd", "hfbdlfiBbH", strict=True):
         x = rng.integers(0, 100, (3, 1543)).astype(source)
         check(lambda a, t=target: a.astype(t), x.astype(target), x, dtype=target)
+
+
+@pytest.mark.parametrize("dtype", "FD")
+def test_a_nan_in_a_complex_divisor_gives_nan(dtype, device):
+    divisors = np.array([np.nan, complex(0, np.nan), complex(np.nan, 2)], dtype)
+    x, y = on(device, np.full(3, 2 + 3j, dtype), divisors)
+    for quotient in (x / y, x / np.nan):
+        assert np.isnan(quotient.numpy().view(dtype.lower())).all()
+
+
+def test_an_element_is_a_copy(device):
+    (x,) = on(device, np.array([1.0, 2.0, 4.0]))
+    total = x[0]
+    total += x[1]
+    x[1], x[2] = x[2], x[1]
+    view = x[0, ...]
+    view -= 9
+    assert_array_equal(x, [-8, 4, 2])
+
+
+def test_parts_can_be_assigned_and_broadcast_views_cannot(device):
+    (z,) = on(device, np.array([1 + 1j, 2]))
+    z.real += 1
+    z.imag = 5
+    with pytest.raises(ValueError, match="read-only"):
+        dspk.broadcast_to(z, (2, 2))[0] = 9
+    assert_array_equal(z, [2 + 5j, 3 + 5j])

@@ -206,6 +206,11 @@ def _store(self: Array, key: Any, value: Any) -> None:
     return assign(_masked_first(view, mask, axis), value, mask)
 
 
+def _assignable(name: str) -> property:
+    read = vars(Array)[name].fget
+    return property(read, lambda self, value: assign(read(self), value))
+
+
 def _refuse_deleting(self: Array, key: Any) -> None:
     raise ValueError("the elements of an array cannot be deleted")
 
@@ -220,7 +225,9 @@ _methods: dict[str, Any] = {
     "__setitem__": _store,
     "_select": _select,
     "astype": astype,
+    "imag": _assignable("imag"),
     "mT": property(matrix_transpose),
+    "real": _assignable("real"),
     "to_device": _to_device,
 }
 for _name, (_operation, _) in (_COMPARISONS | _ARITHMETIC).items():

@@ -47,7 +47,10 @@ def broadcast(array: Array, shape: Sequence[int]) -> Array:
 
 
 def broadcast_to(x: ArrayLike, /, shape: Sequence[int]) -> Any:
-    """A view in which `x` repeats. dspk refuses to write to it."""
+    """A view in which `x` repeats. Of dspk's and NumPy's arrays, it is read-only."""
+    # PyTorch and CuPy have no read-only arrays.
+    if isinstance(x, Array | np.ndarray):
+        return _view(x, lambda array: broadcast(array, shape)._as_read_only())
     return _view(x, lambda array: broadcast(array, shape))
 
 
@@ -68,7 +71,7 @@ def expand_dims(x: ArrayLike, /, axis: int = 0) -> Any:
 
 def _along(array: Array, axis: Axes, key: int | slice) -> Array:
     axes = range(array.ndim) if axis is None else reduced_axes(axis, array.ndim)
-    return array[tuple(key if a in axes else slice(None) for a in range(array.ndim))]
+    return array[(*(key if a in axes else slice(None) for a in range(array.ndim)), ...)]
 
 
 def squeeze(x: ArrayLike, /, axis: int | Sequence[int]) -> Any:

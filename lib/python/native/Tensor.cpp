@@ -175,6 +175,15 @@ static std::optional<Tensor> subscript(const Tensor &self, nb::handle key) {
   return self.with(view);
 }
 
+static bool hasEllipsis(nb::handle key) {
+  if (!nb::isinstance<nb::tuple>(key))
+    return key.is(nb::ellipsis());
+  for (nb::handle item : nb::borrow<nb::tuple>(key))
+    if (item.is(nb::ellipsis()))
+      return true;
+  return false;
+}
+
 /// Reads f(2, 3) and f((2, 3)) alike.
 static Dims dimsOf(const nb::args &args) {
   Dims dims;
@@ -442,10 +451,13 @@ static const Subject kSubject([](nb::module_ &module) {
       .def("_view", subscript, nb::arg().none())
       .def(
           "__getitem__",
-          [](nb::pointer_and_handle<Tensor> self, nb::handle key) {
+          [](nb::pointer_and_handle<Tensor> self, nb::handle key) -> nb::object {
             std::optional<Tensor> view = subscript(*self.p, key);
-            return view ? nb::cast(std::move(*view))
-                        : self.h.attr("_select")(key);
+            if (!view)
+              return self.h.attr("_select")(key);
+            // As NumPy's scalars do, so that `x[0], x[1] = x[1], x[0]` swaps.
+            bool copies = view->view.rank() == 0 && !hasEllipsis(key);
+            return nb::cast(copies ? rowMajorCopy(*view) : std::move(*view));
           },
           nb::arg().none())
       .def("__len__",
@@ -460,6 +472,7 @@ static const Subject kSubject([](nb::module_ &module) {
       .def_prop_ro(
           "_address",
           [](const Tensor &self) { return detail::addressOf(self.view); })
+      .def("_as_read_only", [](const Tensor &self) { return self.with(self.view.readOnly()); })
       .def("_strided", strided);
 
   module.def("borrow", borrow);
