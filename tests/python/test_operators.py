@@ -87,7 +87,7 @@ def test_other_arithmetic(use, device):
         ("x[0] += x", ValueError, r"\[2, 3\] cannot be broadcast to \[3\]"),
         ("x[:, 0] = x[0]", ValueError, "cannot be broadcast"),
         ("-(x > 0)", TypeError, "not defined for bool; use ~"),
-        ("dspk.broadcast_to(x, (2, 2, 3))[:] = 0", ValueError, "overlaps itself"),
+        ("dspk.broadcast_to(x, (2, 2, 3))[:] = 0", ValueError, "read-only"),
         ("np.add(x, 1, out=x)", TypeError, "cannot write to a dspk.Array"),
         ("del x[0]", ValueError, "cannot be deleted"),
     ],

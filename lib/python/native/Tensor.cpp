@@ -451,7 +451,8 @@ static const Subject kSubject([](nb::module_ &module) {
       .def("_view", subscript, nb::arg().none())
       .def(
           "__getitem__",
-          [](nb::pointer_and_handle<Tensor> self, nb::handle key) -> nb::object {
+          [](nb::pointer_and_handle<Tensor> self,
+             nb::handle key) -> nb::object {
             std::optional<Tensor> view = subscript(*self.p, key);
             if (!view)
               return self.h.attr("_select")(key);
@@ -472,7 +473,8 @@ static const Subject kSubject([](nb::module_ &module) {
       .def_prop_ro(
           "_address",
           [](const Tensor &self) { return detail::addressOf(self.view); })
-      .def("_as_read_only", [](const Tensor &self) { return self.with(self.view.readOnly()); })
+      .def("_as_read_only",
+           [](const Tensor &self) { return self.with(self.view.readOnly()); })
       .def("_strided", strided);
 
   module.def("borrow", borrow);
