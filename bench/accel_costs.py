@@ -81,7 +81,6 @@ TABLES: dict[str, Callable[[Any, Any], tuple[Any, ...]]] = {
     "DBSCAN.fit": lambda x, y: (cluster.DBSCAN(0.3 * x.shape[1] ** 0.9).fit, x),
     "HDBSCAN.fit": lambda x, y: (cluster.HDBSCAN(copy=True).fit, x),
     "silhouette_samples": lambda x, y: (metrics.silhouette_samples, x, y),
-    "KMeans.fit": lambda x, y: (cluster.KMeans(8).fit, x),
     "GaussianMixture.fit": lambda x, y: (mixture.GaussianMixture(8).fit, x),
     "PCA.fit": lambda x, y: (decomposition.PCA(2).fit, x),
 }

@@ -24,6 +24,9 @@ static constexpr int64_t kLongestLevelled = 1 << 14;
 /// The last kernel adds up so many partial sums itself. More save a launch, but
 /// are added one after another.
 static constexpr int64_t kFewSums = 64;
+/// The most that the squares of a window for power add up to. Less lets the
+/// sums of more frames of huge samples fit, and tiny samples underflow sooner.
+static constexpr double kWindowEnergy = 1.0 / 256;
 
 static void checkFraming(const Framing &framing) {
   if (framing.window.empty())
@@ -66,13 +69,21 @@ int64_t Framing::countBins(ElementType type) const {
 }
 
 FrameWindow::FrameWindow(Device device, ElementType type,
-                         const Framing &framing) {
-  const std::vector<double> &w = framing.window;
-  TableKey key = {
-      "window", realType(type), {std::ssize(w), framing.windowNumber}};
+                         const Framing &framing, BinUse use) {
+  TableKey key = {use == BinUse::Power ? "power window" : "window",
+                  realType(type),
+                  {std::ssize(framing.window), framing.windowNumber}};
   if (framing.windowNumber == 0)
-    key.values = w;
+    key.values = framing.window;
   tables = findTables(device, key, [&](Stream &stream) {
+    std::vector<double> w = framing.window;
+    double energy = std::inner_product(w.begin(), w.end(), w.begin(), 0.0);
+    if (use == BinUse::Power && std::isnormal(energy)) {
+      double gain =
+          std::ldexp(1.0, std::ilogb(std::sqrt(kWindowEnergy / energy)));
+      for (double &weight : w)
+        weight *= gain;
+    }
     Tables made{
         .sums = {std::accumulate(w.begin(), w.end(), 0.0),
                  std::inner_product(w.begin(), w.end(), w.begin(), 0.0)}};
@@ -96,10 +107,10 @@ double FrameWindow::scaleOfPower(std::string_view call, double rate,
 }
 
 Framer::Framer(Stream &stream, const View &x, const Framing &framing,
-               ElementType precision, int64_t count)
+               ElementType precision, int64_t count, BinUse use)
     : stream(stream), framing(framing), type(sampleType(x, precision)),
       count(count), bins(framing.countBins(type)),
-      taper(stream.device(), type, framing), signals(x.transpose()),
+      taper(stream.device(), type, framing, use), signals(x.transpose()),
       before(framing.before) {
   if (int64_t edge = framing.extended;
       edge > 0 && framing.extension != signal::Extension::Zero && !x.empty()) {

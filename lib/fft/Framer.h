@@ -12,10 +12,15 @@ inline int64_t lengthOf(const signal::Framing &framing) {
   return framing.length.value_or(std::ssize(framing.window));
 }
 
+/// What becomes of a frame's bins. For power, the window is scaled by a power
+/// of two, so that their squares stay in range. scaleOfPower() makes up for it.
+enum class BinUse { AsTheyAre, Power };
+
 /// A framing's window on a device.
 class FrameWindow {
 public:
-  FrameWindow(Device device, ElementType type, const signal::Framing &framing);
+  FrameWindow(Device device, ElementType type, const signal::Framing &framing,
+              BinUse use = BinUse::AsTheyAre);
 
   const View &weights() const { return tables->arrays[0]; }
   /// What turns a frame's squared bins into power.
@@ -31,7 +36,7 @@ public:
   /// `x` is [T, C], and `type` gives the precision. There are `count` frames,
   /// even if the signal ends sooner.
   Framer(Stream &stream, const View &x, const signal::Framing &framing,
-         ElementType type, int64_t count);
+         ElementType type, int64_t count, BinUse use = BinUse::AsTheyAre);
 
   /// Some frames of some channels.
   struct Batch {

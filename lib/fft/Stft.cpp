@@ -75,7 +75,8 @@ Array spectrogram(Stream &stream, const View &x, const Framing &framing,
     reject("spectrogram: {} is not a value of a bin", static_cast<int>(value));
   Array y(stream, realType(x.type()), shapeOfFrames(x, input, framing));
   View all = withChannels(y);
-  Framer framer(stream, input.matrix(), framing, x.type(), all.shape()[1]);
+  Framer framer(stream, input.matrix(), framing, x.type(), all.shape()[1],
+                value == BinValue::Power ? BinUse::Power : BinUse::AsTheyAre);
   double scale = framer.window().scaleOfPower("spectrogram", options.rate,
                                               options.scaling);
   if (all.empty())

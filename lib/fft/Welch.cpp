@@ -59,7 +59,7 @@ Array combine(Stream &stream, Array terms, Average average) {
 void averagePower(Stream &stream, const View &x, const Framing &framing,
                   const View &power, const WelchOptions &options) {
   int64_t frames = countFrames("welch", framing, x.shape()[0], options.average);
-  Framer framer(stream, x, framing, power.type(), frames);
+  Framer framer(stream, x, framing, power.type(), frames, BinUse::Power);
   double scale =
       framer.window().scaleOfPower("welch", options.rate, options.scaling) /
       excessOf(options.average, frames);
@@ -134,7 +134,8 @@ void averageProducts(std::string_view call, Stream &stream, const View &x,
   bool isCross = isComplex(result.type());
   auto framerOf = [&](const View &signal, int64_t samples) {
     return Framer(stream, signal, framing, real,
-                  countFrames(call, framing, samples, options.average));
+                  countFrames(call, framing, samples, options.average),
+                  isCross ? BinUse::Power : BinUse::AsTheyAre);
   };
   auto [fewest, most] = std::minmax({x.shape()[0], y.shape()[0]});
   Framer first = framerOf(x, most), second = framerOf(y, most);

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 
 import dspk
-from accelerated import installed
+from accelerated import assert_same, installed
 from dspk import _native, accel
 from dspk.accel import _dispatch, _gpu, _hooks, _job, _routes
 
@@ -140,10 +140,18 @@ def test_a_fitted_estimator_holds_nothing_of_dspk():
     cluster = pytest.importorskip("sklearn.cluster")
     decomposition = pytest.importorskip("sklearn.decomposition")
     x = np.random.default_rng(0).random((99, 3))
-    for model in (cluster.DBSCAN(0.2), decomposition.PCA(2)):
+    for model in (
+        cluster.DBSCAN(0.2),
+        cluster.HDBSCAN(copy=True),
+        decomposition.PCA(2),
+        pytest.importorskip("sklearn.mixture").GaussianMixture(2, random_state=0),
+        pytest.importorskip("sklearn.neighbors").LocalOutlierFactor(),
+    ):
         with installed() as profile:
             stored = pickle.dumps(model.fit(x))
-        assert profile.entries[0].device and b"dspk" not in stored
+        assert any(entry.device for entry in profile.entries), str(profile)
+        assert b"dspk" not in stored
+        assert_same(pickle.loads(stored), model.fit(x), looseness=100)
 
 
 def test_ipython(python):

@@ -224,6 +224,7 @@ def test_what_would_differ_is_left_to_scipy(rng):
         ("malformed", lambda: signal.sosfilt(2 * SOS, x)),
         ("NaN", lambda: signal.sosfilt(SOS, np.append(x, np.nan))),
         ("ignores", lambda: fft.dct(1j * x, orthogonalize=True)),
+        ("ignores", lambda: fft.dct(1j * x, norm="ortho", orthogonalize=False)),
         ("no vector", lambda: signal.upfirdn(2, x)),
         ("no faster", lambda: signal.find_peaks(x)),
     ]:
@@ -234,13 +235,71 @@ def test_what_would_differ_is_left_to_scipy(rng):
     compare(lambda: fft.fft(x, 8, n=8), in_dspk=False)
 
 
+def test_what_cancellation_decides_is_left_to_scipy(rng):
+    z = rng.standard_normal(4000)
+    raised = (z + 1e4).astype(np.float32)
+    high = signal.butter(4, 0.01, "high", output="sos").astype(np.float32)
+    b, a = (each.astype(np.float32) for each in signal.butter(2, 0.02, "high"))
+    slope = np.float32([1e6, -2e6, 1e6])
+    for call in (
+        lambda: signal.sosfiltfilt(high, raised),
+        lambda: signal.sosfilt(high, np.stack([1e4 * z, raised], dtype=np.float32)),
+        lambda: signal.lfilter(1e6 * b, a, raised),
+        lambda: signal.filtfilt(b, a, raised),
+        lambda: signal.upfirdn(slope, raised * 9 + 1e6),
+        lambda: signal.convolve(raised * 9 + 1e6, slope, "valid", "direct"),
+        lambda: signal.detrend(raised + 1e6),
+        lambda: signal.savgol_filter(z + 1e11, 21, 3, deriv=2),
+    ):
+        # SciPy's own steps, such as a second pass, are offered in turn.
+        compare(call, in_dspk=None, why="cancellation")
+    compare(lambda: signal.savgol_filter(z, 11, 2, 1, 1e17), in_dspk=False, why="taps")
+    compare(lambda: signal.sosfiltfilt(SOS, raised))
+
+    flat = np.stack([z, np.full(4000, 3.3)])
+    for call in (
+        lambda: signal.welch(raised + 1e6, detrend="linear"),
+        lambda: signal.spectrogram(np.arange(4000.0) / 3, detrend="linear"),
+        lambda: np.isnan(signal.coherence(flat, z[None] + [[0], [1]])[1]),
+    ):
+        compare(call, in_dspk=None, why="cancellation")
+
+
+@each_call
+def test_overflows_are_scipys(name, rng):
+    """With its warnings, whether all samples are huge or only a few."""
+    z = rng.standard_normal(200)
+    few = np.where(abs(np.arange(200) - 100) < 3, 3e38, z)
+    for x in (z * 1e18, z * 5e37, few):
+        call = functools.partial(CALLS[name], x.astype(np.float32), 0)
+        compare(call, in_dspk=None, looseness=1e5 if is_rounded(name, "f") else 1)
+    compare(lambda: CALLS[name](z * 4e307, 0), in_dspk=None)
+
+
+def test_mixed_spectra_fail_as_they_did(rng):
+    z = rng.standard_normal(1000)
+    compare(lambda: signal.csd(z, 1j * z), in_dspk=None, why="only one is complex")
+    compare(lambda: signal.csd(1j * z, z), in_dspk=None, why="only one is complex")
+
+
+def test_long_filters_cost_no_more_than_they_did(rng, monkeypatch):
+    x, taps = rng.standard_normal((100, 100)), rng.standard_normal(3000)
+    monkeypatch.setattr(np, "roots", lambda _: pytest.fail("it looks for the poles"))
+    echo = np.r_[1, np.zeros(1599), -0.5]
+    compare(lambda: signal.lfilter([1], echo, x.ravel()), in_dspk=False, why="poles")
+    zi = np.ones((100, 2999))
+    call = functools.partial(signal.lfilter, taps, 1, x)
+    compare(lambda: call(zi=zi), when="faster", in_dspk=False, why="the longer")
+    compare(call, when="faster")
+
+
 @pytest.mark.parametrize("function", [fft.fft, fft.ifftn, fft.dct, fft.rfft, fft.irfft])
 @pytest.mark.parametrize("dtype", "dD")
 def test_overwriting(function, dtype):
     def call():
         x = np.cos(np.arange(64.0)).astype(dtype)
         y = function(x, overwrite_x=True)
-        return y, x, np.shares_memory(x, y)
+        return y, x, np.shares_memory(x, y), y is x
 
     compare(call, in_dspk=None if function is fft.rfft else True)
 

@@ -1,5 +1,6 @@
 """Under dspk.accel, scikit-learn's estimators end as they do without it."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -14,7 +15,7 @@ pytest.importorskip("sklearn")
 pandas = pytest.importorskip("pandas")
 
 from scipy.sparse import csr_matrix  # noqa: E402
-from sklearn import base, cluster, metrics, mixture, neighbors  # noqa: E402
+from sklearn import base, cluster, config_context, metrics, mixture, neighbors  # noqa: E402
 from sklearn.decomposition import PCA  # noqa: E402
 from sklearn.model_selection import GridSearchCV  # noqa: E402
 from sklearn.pipeline import make_pipeline  # noqa: E402
@@ -158,45 +159,69 @@ def test_mixtures_draw_as_they_did(kind, rng):
     compare(lambda: call(max_iter=1), in_dspk=False, why="converge")
 
 
-@pytest.fixture
-def unseeded():
+@pytest.mark.parametrize(
+    "seed",
+    [
+        lambda: np.random.seed(1),
+        lambda: np.random.set_state(np.random.RandomState(0).get_state()),
+        lambda: np.random.set_bit_generator(np.random.MT19937(0)),
+        lambda: (np.random.set_bit_generator(np.random.PCG64(0)), np.random.seed(0)),
+    ],
+)
+def test_the_global_generator_is_drawn_from_as_it_was(seed, rng):
+    x, _ = blobs(rng)
+
+    def call(model):
+        seed()
+        return fitted(model, x), np.random.random()
+
     before = np.random.get_bit_generator()
-    np.random.set_bit_generator(np.random.MT19937(0))
-    yield
-    np.random.set_bit_generator(before)
+    np.random.set_bit_generator(np.random.MT19937())
+    try:
+        compare(lambda: call(cluster.KMeans(8)), in_dspk=False, why="random")
+        compare(lambda: call(mixture.GaussianMixture(3)), looseness=100)
+        compare(lambda: call(mixture.GaussianMixture(3, max_iter=1)), in_dspk=False)
+    finally:
+        np.random.set_bit_generator(before)
 
 
-def test_kmeans_only_without_a_seed(rng, unseeded):
-    x, labels = blobs(rng, columns=30)
-    model, weights = cluster.KMeans(3, n_init=5), rng.uniform(1, 2, len(x))
-    expected = fitted(model, named(x), sample_weight=weights)
-    with installed() as profile:
-        got = fitted(model, named(x), sample_weight=weights)
-    assert [entry.device for entry in profile.entries] == ["cpu"]
-    assert metrics.adjusted_rand_score(got.labels_, labels) == 1
-    np.testing.assert_array_equal(got.predict(named(x)), got.labels_)
-    order = got.predict(named(expected.cluster_centers_))
-    got.cluster_centers_ = got.cluster_centers_[order]
-    got.labels_ = np.argsort(order).astype(got.labels_.dtype)[got.labels_]
-    got.n_iter_ = expected.n_iter_
-    assert_same(got, expected)
+def test_what_cancellation_decides_is_left_to_scikit_learn(rng):
+    x = rng.standard_normal((600, 16)) * np.linspace(1, 3, 16)
+    y, constant = rng.standard_normal(600), np.c_[x, np.full(600, 1e5)]
+    regressor = neighbors.KNeighborsRegressor(weights="distance")
+    calls = [
+        lambda: PCA(0.9).fit((x + 1000).astype(np.float32)),
+        lambda: PCA(0.9).fit(x + 1e7),
+        lambda: PCA(2, svd_solver="full").fit_transform((x + 1e5).astype(np.float32)),
+        lambda: regressor.fit(x + 1e4, y).predict(x + 1e4),
+        lambda: metrics.silhouette_samples(x + 1e7, y > 0),
+    ]
+    for kind, table in [
+        *itertools.product(["diag", "tied"], [constant, x + 1e7]),
+        ("spherical", x + 1e7),
+        ("full", np.c_[x, x[:, 0]] * 1e3),
+    ]:
+        model = mixture.GaussianMixture(2, covariance_type=kind, random_state=0)
+        calls.append(functools.partial(fitted, model, table))
+    for call in calls:
+        compare(call, in_dspk=False, looseness=0)
+    compare(lambda: PCA(3).fit(x + 10), looseness=100)
+    compare(lambda: regressor.fit(x + 10, y).predict(x[:99] + 11), looseness=100)
 
-    class Theirs(cluster.KMeans):
-        pass
 
-    compare(lambda: Theirs(1).fit(x).inertia_, in_dspk=False, why="plain")
-    compare(lambda: model.fit(x[[0, 0, 1, 1]]).inertia_, in_dspk=False, why="empty")
+@each_call
+def test_extreme_tables_are_left_to_scikit_learn(name, rng):
+    x, y = blobs(rng, 99)
+    for table in (x * 1e153, x * 1e-162):
+        compare(lambda t=table: CALLS[name](t, y), in_dspk=False, looseness=0)
 
-    def globally_seeded():
-        np.random.seed(1)
-        return fitted(model, x)
 
-    for call in (
-        lambda: cluster.KMeans(3, random_state=0).fit(x),
-        lambda: cluster.KMeans(3, init=x[:3]).fit(x),
-        globally_seeded,
-    ):
-        compare(call, in_dspk=False, why="seeded")
+def test_distances_stay_float32_where_they_were(rng):
+    x = blobs(rng, columns=20)[0].astype(np.float32)
+    with config_context(enable_cython_pairwise_dist=False):
+        model = neighbors.NearestNeighbors().fit(x)
+        compare(model.kneighbors, in_dspk=False, why="float32")
+        compare(lambda: model.kneighbors(x + 1), in_dspk=False, why="float32")
 
 
 def test_a_search_over_a_pipeline(rng):

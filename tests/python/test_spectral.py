@@ -324,6 +324,16 @@ def test_coherence_holds_where_powers_do_not_fit_a_float(check, rng, length):
     )
 
 
+@pytest.mark.parametrize("scale", [1e18, 1e-17])
+@pytest.mark.parametrize("name", ["welch", "periodogram", "spectrogram", "csd"])
+def test_powers_near_the_ends_of_a_float(device, rng, name, scale):
+    x = (rng.normal(size=40_000) * scale).astype(np.float32)
+    signals = [x, np.roll(x, 1)] if name == "csd" else [x]
+    wanted = getattr(scipy.signal, name)(*map(wide, signals))[-1]
+    result = getattr(dspk.signal, name)(*signals, device=device)[-1]
+    np.testing.assert_allclose(wide(result), wanted, atol=1e-5 * abs(wanted).max())
+
+
 def test_coherence_is_nan_where_even_a_double_overflows(device, rng):
     x = rng.normal(size=3000)
     assert np.isnan(dspk.signal.coherence(x * 1e160, x, device=device)[1]).all()

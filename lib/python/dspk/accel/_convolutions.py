@@ -5,6 +5,7 @@ but scripts count on exact zeros, and on whole and positive sums.
 """
 
 import sys
+from operator import le
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ import numpy as np
 from .. import signal
 from ._dispatch import need
 from ._job import Job
-from ._samples import Values, arranged, coefficients, need_finite, samples
+from ._rounding import need_finite, need_uncancelled
+from ._samples import Values, arranged, coefficients, samples
 
 _PADDINGS = {"fill": "constant", "wrap": "wrap", "symm": "symmetric"}
 # NumPy has unrolled loops for up to so many.
@@ -30,6 +32,14 @@ def _operands(in1: Any, in2: Any) -> tuple[Values, Values]:
     return first, second
 
 
+def _checked(y: Values, first: Values, second: Values) -> Values:
+    taps, data = sorted((first, second), key=np.size)
+    # Errors add up as a random walk does.
+    sizes = np.abs(taps, dtype=np.float64) if taps.dtype.kind != "c" else np.abs(taps)
+    gain = float(np.square(sizes, out=sizes).sum()) ** 0.5
+    return arranged(need_uncancelled(data, need_finite(y), None, gain))
+
+
 def by_transforms(job: Job, in1: Any, in2: Any, mode: Any, axes: Any) -> Any:
     first, second = _operands(in1, in2)
     # SciPy only multiplies along an axis of length one, which keeps integers whole.
@@ -37,15 +47,23 @@ def by_transforms(job: Job, in1: Any, in2: Any, mode: Any, axes: Any) -> Any:
     is_convolved = any(min(first.shape[a], second.shape[a]) > 1 for a in listed)
     need(is_convolved, "it is only a product")
     device = job.choose(max(need_finite(first), need_finite(second), key=np.size))
-    return arranged(signal.fftconvolve(first, second, mode, axes, device=device))
+    return _checked(
+        signal.fftconvolve(first, second, mode, axes, device=device), first, second
+    )
 
 
 def convolve_directly(job: Job, first: Values, second: Values, mode: Any) -> Values:
     is_short = first.ndim == 1 and min(first.size, second.size) <= _FEW_TAPS
     job.need_faster(not is_short, "NumPy is as fast with so few taps")
-    larger = max(need_finite(first), need_finite(second), key=np.size)
+    smaller, larger = sorted((need_finite(first), need_finite(second)), key=np.size)
+    # dspk would multiply mostly by the zeros beyond the ends.
+    job.need_faster(
+        all(map(le, smaller.shape, larger.shape)), "the taps are the longer"
+    )
     device = job.choose(larger, first.size * second.size / PRODUCTS_PER_UNIT)
-    return arranged(signal.convolve(first, second, mode, "direct", device=device))
+    return _checked(
+        signal.convolve(first, second, mode, "direct", device=device), first, second
+    )
 
 
 def convolve(job: Job, in1: Any, in2: Any, mode: Any, method: str) -> Any:

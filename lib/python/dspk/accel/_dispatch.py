@@ -104,7 +104,7 @@ class Gate:
         try:
             job = _load("_job.Job")(route)
             try:
-                return _load(route.adapter)(job, **arguments), job.device, job.why
+                return job.run(_load(route.adapter), arguments), job.device, job.why
             finally:
                 job.end()
         except Declined as reason:

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg
-from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 from sklearn.utils.validation import check_random_state, check_X_y, validate_data
 
 from .. import _native, cluster
-from ..cluster._estimator import place_points, place_weights, seed_of
+from ..cluster._estimator import place_points
 from ._dispatch import need
 from ._job import Job
-from ._samples import TOLERANCE, Values
-from ._tables import dense, is_euclidean, weights_of
+from ._rounding import CANCELS, EPS, TOLERANCE, need_finite
+from ._samples import Values
+from ._tables import dense, is_euclidean, judged_rows
 
 _FLOATS = [np.float64, np.float32]
 # Beyond so many columns, scikit-learn's matrix products are as fast as dspk's
@@ -27,6 +27,9 @@ _ROWS_PER_PARAMETER = 4
 # The element that gives a component its sign must lead by so many rounding errors.
 # Less accelerates more fits, and risks a flipped component.
 _SIGN_MARGIN = 10
+# The rounding errors that gather in one of scikit-learn's sums of products. Fewer take
+# data that lie further from zero, with a greater risk of another answer.
+_SUM_ROUNDINGS = 16
 
 
 def _need_class(estimator: Any, name: str) -> None:
@@ -45,51 +48,32 @@ def silhouette_samples(job: Job, X: Any, labels: Any, metric: Any, kwds: Any) ->
     _need_narrow(job, X)
     need(np.ndim(labels) == 1, "the labels are no vector")
     X, labels = check_X_y(X, labels)
+    # scikit-learn finds distances from products, in float64.
+    rows = judged_rows(X)
+    error = _SUM_ROUNDINGS * EPS["d"] * (rows**2).mean()
+    need(error <= TOLERANCE["d"] * rows.var(axis=0).mean(), CANCELS)
     device = job.choose(X, X.size * len(X))
-    return cluster.silhouette_samples(X, labels, device=device)
+    return need_finite(cluster.silhouette_samples(X, labels, device=device))
 
 
-def _is_seeded(random_state: Any) -> bool:
-    if random_state is not None and random_state is not check_random_state(None):
-        return True
-    # np.random.seed() leaves the global generator without a seed sequence.
-    return np.random.mtrand.get_bit_generator().seed_seq is None
-
-
-def kmeans(job: Job, self: Any, X: Any, y: Any, sample_weight: Any) -> Any:
-    _need_class(self, "KMeans")
-    is_drawn = isinstance(self.init, str) and not _is_seeded(self.random_state)
-    need(is_drawn, "it is seeded, and dspk would find other clusters")
-    need(self.init == "k-means++" and not self.verbose, "an option that dspk lacks")
-    need(self.algorithm == "lloyd" or self.n_clusters > 1, "scikit-learn warns of this")
-    _need_narrow(job, X)
-    X = validate_data(self, X, dtype=_FLOATS, order="C")
-    self._check_params_vs_input(X)
-    device = job.choose(X, X.size * self.n_clusters * self._n_init)
-    centers, labels, inertia, iterations = _fit_centers(self, X, sample_weight, device)
-    need(len(centers) == self.n_clusters, "a cluster is empty")
-    self._n_threads, self._n_features_out = _openmp_effective_n_threads(), len(centers)
-    self.cluster_centers_, self.labels_ = np.array(centers), np.array(labels, np.int32)
-    self.inertia_, self.n_iter_ = inertia, iterations
-    return self
-
-
-def _fit_centers(model: Any, X: Values, sample_weight: Any, device: str) -> Any:
-    """As cluster.KMeans does, but without its warning."""
-    call, points = place_points("KMeans", device, X)
-    centers, labels, inertia, iterations = _native.kmeans(
-        call.stream,
-        points,
-        int(model.n_clusters),
-        seed_of(None),
-        int(model._n_init),
-        int(model.max_iter),
-        float(model.tol),
-        None,
-        place_weights(call, points, weights_of(sample_weight, X)),
-        None,
+def _mixture_error(kind: str, means: Values, factors: Values) -> float:
+    """The share by which scikit-learn's variances and densities may be off."""
+    precisions = factors**2
+    if kind in ("full", "tied"):
+        precisions = precisions.sum(axis=-1)
+    elif kind == "spherical":
+        precisions = precisions[:, None]
+    offset = (means**2 * precisions).max()
+    # Only a full covariance is summed about its mean.
+    return float(
+        _SUM_ROUNDINGS * EPS["d"] * (offset**0.5 if kind == "full" else offset)
     )
-    return centers.numpy(), labels.numpy(), inertia, iterations
+
+
+def _need_regular(covariances: Values, factors: Values) -> None:
+    """No column may be so nearly a sum of others that rounding decides the rest."""
+    worst = (np.diagonal(covariances, 0, -1, -2) * (factors**2).sum(axis=-1)).max()
+    need(_SUM_ROUNDINGS * EPS["d"] * worst <= TOLERANCE["d"], CANCELS)
 
 
 def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
@@ -105,12 +89,11 @@ def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
     is_tall = len(X) >= _ROWS_PER_PARAMETER * self.n_components * X.shape[1]
     job.need_faster(is_tall, "too few points")
     self._check_parameters(X, xp=np)
+    judged_rows(X)
 
     generator = check_random_state(self.random_state)
     # If this declines, scikit-learn must draw the same numbers again.
     drawn = copy.deepcopy(generator)
-    if not _is_seeded(self.random_state):
-        drawn = generator
     start = copy.copy(self)
     start._initialize_parameters(X, drawn, xp=np)
     # Covariances are factored on the host, which in many columns leaves a GPU idle.
@@ -132,6 +115,12 @@ def mixture(job: Job, self: Any, X: Any, y: Any) -> Any:
     need(converged, "it does not converge, of which scikit-learn warns")
     weights, means, covariances, _, factors, labels = (a.numpy().copy() for a in arrays)
     need(weights.min() * len(X) > X.shape[1], "a component has too few points")
+    error = _mixture_error(self.covariance_type, means, need_finite(factors))
+    need(error <= TOLERANCE["d"], CANCELS)
+    if self.covariance_type in ("full", "tied"):
+        _need_regular(covariances, factors)
+    margins = abs(abs(np.diff(history)) - self.tol)
+    need((margins > error).all(), "rounding decides when it stops")
 
     generator.set_state(drawn.get_state(legacy=False))
     self._set_parameters((weights, means, covariances, factors))
@@ -164,28 +153,41 @@ def pca(
     need(0 < n_components <= most and (is_svd or rows > columns), "an unusual shape")
     need(n_components < rows, "the last variance is only rounding")
     job.need_faster(is_svd or columns <= _MOST_COLUMNS, "no faster in many columns")
+    judged_rows(X)
     # One more shows whether the last is distinct.
     wanted = most if is_share else min(n_components + 1, most)
     model = cluster.PCA(wanted, device=job.choose(X, X.size * most)).fit(X)
     variances, shares = model.explained_variance_, model.explained_variance_ratio_
 
     eps, tolerance = float(np.finfo(X.dtype).eps), TOLERANCE[X.dtype.char]
+    total = variances[0] / shares[0]
+    need(np.isfinite(total * rows), "the squares overflow")
+    # scikit-learn adds the rows one by one, so an offset rounds its mean. Without an
+    # SVD, it then takes the mean's square off the products.
+    offset = float(np.linalg.norm(model.mean_.astype(np.float64)))
+    slip = eps * offset * rows**0.5 / 4
+    need(max(slip / tolerance, eps * offset * rows) <= variances[0] ** 0.5, CANCELS)
+    error = eps * variances[0] + slip * (slip if is_svd else offset)
+
     count = n_components
     if is_share:
         sums = shares.cumsum()
-        need(abs(sums - n_components).min() > most * eps, "rounding decides the count")
+        margin = abs(sums - n_components).min()
+        need(margin > most * eps + error / total, "rounding decides the count")
         count = np.searchsorted(sums, n_components, side="right") + 1
-    # Rounding turns a component by about eps times the largest variance over its gap.
+    # Rounding turns a component by about that error over its gap.
     gaps = -np.diff(variances, append=0)[:count]
-    need(gaps.min() * tolerance > eps * variances[0], "some variances are alike or 0")
-    turns = eps * variances[0] / np.minimum(gaps, np.append(np.inf, gaps[:-1]))
+    need(gaps.min() * tolerance > error, "some variances are alike or 0")
+    turns = error / np.minimum(gaps, np.append(np.inf, gaps[:-1]))
     components = model.components_[:count]
     margins = components.max(axis=1) + components.min(axis=1)
     need((margins > _SIGN_MARGIN * turns).all(), "rounding decides a sign")
 
-    total = variances[0] / shares[0]
     rest = total - variances[:count].sum(dtype=np.float64)
-    need(count == most or rest * tolerance > eps * total, "the noise is only rounding")
+    need(
+        count == most or rest * tolerance > max(eps * total, error),
+        "the noise is only rounding",
+    )
 
     self.noise_variance_ = X.dtype.type(rest / (most - count)) if count < most else 0.0
     order: Any = _svd_order() if is_svd else "F"

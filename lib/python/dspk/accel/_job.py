@@ -5,6 +5,8 @@ import os
 import sys
 from typing import Any
 
+import numpy as np
+
 from .. import _native
 from .._devices import HOST
 from . import _gpu
@@ -23,9 +25,10 @@ _THREAD_VARIABLES = (
 # threads, and makes them spend microseconds on finding the script's limits.
 _SHORT_SECONDS = 1e-4
 # dspk keeps memory for reuse, which NumPy then cannot use. It gives that back before a
-# large call unless the last was as large, and after a huge one. Less holds less, and
-# takes more page faults.
+# large call unless the last was about as large, and after a huge one. Less holds less,
+# and takes more page faults.
 _LARGE_BYTES, _HUGE_BYTES = 1 << 24, 1 << 27
+_ALIKE_SHARE = 0.25
 # Tuning changes the last digits from call to call, which a script does not expect.
 _IS_TUNED = bool(os.environ.get("DSPK_TUNE"))
 
@@ -69,6 +72,11 @@ class Job:
         self._cap_before = _native.cap_threads(1)
         self._pause = None if _IS_TUNED else _native.TuningPause()
 
+    # An overflow in an adapter declines the call, and only the original warns.
+    @np.errstate(all="raise", under="ignore")
+    def run(self, adapter: Any, arguments: dict[str, Any]) -> Any:
+        return adapter(self, **arguments)
+
     def end(self) -> None:
         _native.cap_threads(self._cap_before)
         if self._pause:
@@ -110,6 +118,6 @@ class Job:
     def _make_room(self, size: int) -> None:
         global _last_large_bytes
         self._bytes = size
-        if size >= _LARGE_BYTES and size != _last_large_bytes:
+        if size >= _LARGE_BYTES and abs(size - _last_large_bytes) > _ALIKE_SHARE * size:
             _last_large_bytes = size
             _native.trim_memory(HOST)

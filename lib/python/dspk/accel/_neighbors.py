@@ -8,6 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
+from sklearn.metrics._pairwise_distances_reduction import ArgKmin
 from sklearn.utils.validation import validate_data
 
 from .. import _native, cluster
@@ -15,8 +16,9 @@ from .._devices import HOST
 from .._exchange import from_numpy
 from ._dispatch import need
 from ._job import Job
+from ._rounding import CANCELS, EPS, TOLERANCE, need_finite
 from ._samples import Values, need_whole
-from ._tables import dense, is_euclidean, weights_of
+from ._tables import dense, is_euclidean, judged_rows, weights_of
 
 # Up to so many columns scikit-learn searches a tree, as dspk mostly does.
 _TREE_COLUMNS = 15
@@ -35,7 +37,7 @@ _TIES = "scikit-learn has its own order for tied distances"
 
 def _rounding(columns: int) -> float:
     """A generous bound on the relative error of a sum of so many squares."""
-    return 8 * math.sqrt(columns) * float(np.finfo(np.float64).eps)
+    return 8 * math.sqrt(columns) * EPS["d"]
 
 
 def _work(queries: Values, points: Values) -> int:
@@ -61,20 +63,37 @@ def _measure_as_a_tree(queries: Values, points: Values, indices: Values) -> Valu
     return np.sqrt(squares, out=squares)
 
 
+def _need_accurate(distances: Values, scale: Values) -> None:
+    """The root magnifies the error of a small square."""
+    error = EPS["d"] * scale
+    slips = np.sqrt(distances[:, :1] ** 2 + error) - distances[:, :1]
+    need(slips.max() <= TOLERANCE["d"] * distances.max(), CANCELS)
+
+
 def _search(
-    job: Job, model: Any, queries: Values, count: int, measures: bool
+    job: Job, model: Any, queries: Values | None, count: int, measures: bool
 ) -> tuple[Values, Values]:
-    """The distances and the indices. The former count only if it `measures`."""
+    """The distances and the indices. The former count only if it `measures`.
+
+    Without queries, each fitted row is one, and the caller drops its first result.
+    """
+    dropped = int(queries is None)
+    queries = model._fit_X if queries is None else queries
+    judged_rows(model._fit_X)
+    has_tree = model._fit_method != "brute"
+    if not has_tree and queries.dtype == model._fit_X.dtype == np.float32:
+        is_wide = ArgKmin.is_usable_for(queries, model._fit_X, "euclidean")
+        need(is_wide, "scikit-learn rounds its distances to float32 here")
     points = np.asarray(model._fit_X, np.float64)
     queries, columns = np.asarray(queries, np.float64), points.shape[1]
     device = job.choose(points, _work(queries, points))
     finder = cluster.NearestNeighbors(device=device).fit(points)
-    has_tree = model._fit_method != "brute"
 
     def find(rows: Values) -> tuple[Values, Values]:
         # One more shows whether the last is tied.
         distances, indices = finder.kneighbors(rows, min(count + 1, len(points)))
-        scale = None
+        need_finite(distances)
+        scale: Any = None
         if not has_tree:
             # Without one, distances come from products, which cancel.
             lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
@@ -83,6 +102,8 @@ def _search(
         need(len(tied) <= has_tree * _MOST_TIED * len(rows), _TIES)
         indices = np.ascontiguousarray(indices[:, :count], np.intp)
         if not has_tree:
+            if measures:
+                _need_accurate(distances[:, dropped:count], scale)
             return np.ascontiguousarray(distances[:, :count]), indices
         if measures:
             distances = _measure_as_a_tree(rows, points, indices)
@@ -124,7 +145,7 @@ def kneighbors(
         queries = validate_data(self, X, reset=False, order="C")
         distances, indices = _search(job, self, queries, count, return_distance)
     else:
-        distances, indices = _search(job, self, points, count + 1, return_distance)
+        distances, indices = _search(job, self, None, count + 1, return_distance)
         # Each row loses itself; or if it has too many copies for that, its first.
         kept = indices != np.arange(rows)[:, None]
         kept[kept.all(axis=1), 0] = False
@@ -140,6 +161,7 @@ def dbscan(job: Job, self: Any, X: Any, y: Any, sample_weight: Any) -> Any:
     X = validate_data(self, X)
     weights = weights_of(sample_weight, X)
     need(weights is None or (weights % 1 == 0).all(), "rounding decides on weights")
+    judged_rows(X)
     points = np.asarray(X, np.float64)
     job.most_threads = self.n_jobs
     device = job.choose(points, _work(points, points))
@@ -189,6 +211,7 @@ def hdbscan(
     need(is_euclidean(metric, None, metric_params), "the metric is not Euclidean")
     need(alpha == 1, "dspk has no alpha")
     points = np.asarray(dense(X), np.float64)
+    judged_rows(points)
     rows, columns = points.shape
     need(1 < min_samples < rows, "an unusual min_samples")
     job.most_threads = n_jobs

@@ -75,7 +75,7 @@ ROUTES = (
     Route("sklearn.metrics.cluster._unsupervised", "silhouette_samples", _TABLE,
           "_estimators.silhouette_samples", 1024, 0.04),
     Route("sklearn.cluster._kmeans", "KMeans.fit", _TABLE,
-          "_estimators.kmeans", 2048, 0.5),
+          why_left="dspk would draw other random numbers"),
     Route("sklearn.mixture._base", "BaseMixture.fit_predict", _TABLE,
           "_estimators.mixture", 2048, 10, public="GaussianMixture.fit"),
     Route("sklearn.decomposition._pca", "PCA._fit_full", _TABLE,

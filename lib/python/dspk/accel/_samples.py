@@ -1,7 +1,5 @@
 """What the adapters of SciPy's functions do with arrays."""
 
-import cmath
-import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -11,14 +9,9 @@ import numpy.typing as npt
 from .. import _native
 from .._devices import HOST
 from .._exchange import from_numpy
-from .._reduce import sum as add_up
 from ._dispatch import Declined, need
 
 Values: TypeAlias = npt.NDArray[Any]
-
-# By the precision of a result: how far rounding may move it, relative to its peak,
-# before dspk's counts as another answer. More accelerates worse-conditioned problems.
-TOLERANCE = {"d": 1e-7, "f": 1e-3}
 
 
 def samples(x: Any) -> Values:
@@ -41,24 +34,6 @@ def coefficients(source: Any) -> Values:
     array = samples(source)
     need(np.isfinite(array).all(), "NaN or infinity in the coefficients")
     return array
-
-
-def need_finite(x: Values) -> Values:
-    """How far such a value spreads depends on the algorithm."""
-    if x.dtype.kind in "fc":
-        parts = x if x.dtype.kind == "f" else x[..., None].view(x.real.dtype)
-        need(math.isfinite(add_up(parts, device="cpu")), "NaN or infinity in the data")
-    return x
-
-
-def need_finite_at(y: Values, index: int, axis: int) -> Values:
-    """The same from a result, in which every sample counts towards this place."""
-    if y.ndim == 1:
-        is_finite = cmath.isfinite(y.item(index))
-    else:
-        is_finite = bool(np.isfinite(y.swapaxes(axis, 0)[index]).all())
-    need(is_finite, "NaN or infinity in the data")
-    return y
 
 
 def need_whole(*values: Any) -> None:

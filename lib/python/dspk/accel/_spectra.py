@@ -9,12 +9,11 @@ import numpy as np
 from .. import signal
 from ._dispatch import need
 from ._job import Job
+from ._rounding import need_finite, need_varying
 from ._samples import (
     Values,
     arranged,
     coefficients,
-    need_finite,
-    need_finite_at,
     need_whole,
     samples,
     with_axis_at,
@@ -55,12 +54,13 @@ def _framed(source: Any, options: dict[str, Any]) -> Values:
         "linear",
     )
     need(is_known, "its own way to detrend")
-    return need_finite(x)
+    need_varying(need_finite(x), options["axis"], width)
+    return x
 
 
 def _by_bin(spectrum: tuple[Values, Values], axis: int) -> tuple[Values, Values]:
     frequencies, power = spectrum
-    return frequencies, arranged(power, with_axis_at(-1, axis, power.ndim))
+    return frequencies, arranged(need_finite(power), with_axis_at(-1, axis, power.ndim))
 
 
 def welch(job: Job, x: Any, **options: Any) -> Any:
@@ -74,6 +74,7 @@ def csd(job: Job, x: Any, y: Any, **options: Any) -> Any:
     first = _framed(x, options)
     second = first if y is x else _framed(y, options)
     need(first.shape == second.shape, "the signals differ in shape")
+    need(np.iscomplexobj(first) == np.iscomplexobj(second), "only one is complex")
     if second is first and y is not x:
         second = first[...]
     spectrum = signal.csd(first, second, **options, device=job.choose(first))
@@ -83,7 +84,8 @@ def csd(job: Job, x: Any, y: Any, **options: Any) -> Any:
 def _by_frame(job: Job, run: Any, x: Any, options: dict[str, Any]) -> Any:
     x = _framed(x, options)
     need(x.dtype.kind != "c" or not options["return_onesided"], "SciPy warns of this")
-    return run(x, **options, device=job.choose(x))
+    frequencies, times, bins = run(x, **options, device=job.choose(x))
+    return frequencies, times, need_finite(bins)
 
 
 def spectrogram(job: Job, x: Any, **options: Any) -> Any:
@@ -116,11 +118,11 @@ def istft(job: Job, Zxx: Any, **options: Any) -> Any:
     need(_covers(options["window"], width, overlap), "SciPy may warn of gaps")
     _, x = signal.istft(need_finite(bins), **options, device=job.choose(bins))
     # SciPy counts the times along the first axis, whichever that is.
-    return np.arange(len(x)) / float(options["fs"]), x
+    return np.arange(len(x)) / float(options["fs"]), need_finite(x)
 
 
 def hilbert(job: Job, x: Any, N: Any, axis: int) -> Any:
     x = samples(x)
     need_whole(N, axis)
     y = signal.hilbert(x, N, axis, device=job.choose(x))
-    return arranged(need_finite_at(y, 0, axis))
+    return arranged(need_finite(y))

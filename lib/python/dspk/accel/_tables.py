@@ -5,7 +5,11 @@ from typing import Any
 import numpy as np
 
 from ._dispatch import need
+from ._rounding import need_usual
 from ._samples import Values
+
+# The rows that judge a table's scale. More miss less, and take longer.
+_JUDGED_ROWS = 64
 
 
 def dense(X: Any) -> Any:
@@ -15,6 +19,13 @@ def dense(X: Any) -> Any:
         need(is_frame, "not a NumPy array or a DataFrame")
         need(all(isinstance(each, np.dtype) for each in X.dtypes), "extension dtypes")
     return X
+
+
+def judged_rows(X: Values) -> Values:
+    """Some rows in float64, unless squares of theirs might leave the table's range."""
+    rows = np.asarray(X[:: len(X) // _JUDGED_ROWS | 1], np.float64)
+    need_usual(float(abs(rows).max()), X.dtype)
+    return rows
 
 
 def weights_of(sample_weight: Any, X: Values) -> Values | None:

@@ -10,7 +10,8 @@ from .. import fft
 from ..fft._arguments import Workers
 from ._dispatch import need
 from ._job import Job
-from ._samples import arranged, need_finite_at, need_whole, order_of, samples
+from ._rounding import need_finite
+from ._samples import arranged, need_whole, order_of, samples
 
 # SciPy uses vectors only across several transforms, so such a batch must be so many
 # times larger than one long transform for dspk to win.
@@ -33,11 +34,9 @@ def transform(job: Job, x: Any, overwrite_x: bool = False, **options: Any) -> An
     name, x, get = job.route.function, samples(x), options.get
     if x.ndim > 1:
         job.need_faster(x.size >= _BATCH_FACTOR * job.route.least, "too small")
-    along = get("axis", -1)
     if options:
-        need_whole(get("n"), along, get("type"))
-        if get("axes") is not None:
-            along = np.ravel(options["axes"])[-1]
+        need_whole(get("n"), get("axis", -1), get("type"))
+        need(get("axes") is None or np.size(options["axes"]), "there is no axis")
         need(get("s") is None or np.size(options["s"]), "there is no axis")
         is_ignored = x.dtype.kind == "c" and get("orthogonalize") is not None
         need(not is_ignored, "SciPy ignores 'orthogonalize' for complex data")
@@ -55,10 +54,11 @@ def transform(job: Job, x: Any, overwrite_x: bool = False, **options: Any) -> An
     if get("workers") is not None:
         Workers(options.pop("workers"))
     y = getattr(fft, name)(x, **options, device=job.choose(x))
-    need_finite_at(y, 0, along)
+    need_finite(y)
     if in_place:
         x[...] = y
-        return x
+        # SciPy's is another array over the same memory.
+        return x[...]
     # It transforms integers and complex numbers in a copy, unless it pads them.
     is_copied = is_real and x.dtype.kind != "f" and all(map(le, y.shape, x.shape))
     return arranged(y, order_of(x) if is_copied else None)
