@@ -68,9 +68,12 @@ def assert_same_array(got, expected, looseness, where):
     if expected.dtype.kind not in "fc":
         np.testing.assert_array_equal(got, expected, where)
         return
-    peak = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    finite = expected[np.isfinite(expected)].astype(np.clongdouble)
+    peak = np.abs(finite).max(initial=0)
     share = 1e-4 if expected.dtype.char in "fF" else 1e-11
-    np.testing.assert_allclose(got, expected, 0, share * looseness * peak, True, where)
+    np.testing.assert_allclose(
+        got, expected, 0, float(share * looseness * peak), True, where
+    )
 
 
 def compare(call, *, in_dspk=True, why=None, looseness=1, **options):

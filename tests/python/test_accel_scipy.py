@@ -9,6 +9,7 @@ import pytest
 
 import dspk
 from accelerated import compare, installed, outcome
+from dspk import accel
 
 signal = pytest.importorskip("scipy.signal")
 fft = pytest.importorskip("scipy.fft")
@@ -251,8 +252,7 @@ def test_what_cancellation_decides_is_left_to_scipy(rng):
         lambda: signal.detrend(raised + 1e6),
         lambda: signal.savgol_filter(z + 1e11, 21, 3, deriv=2),
     ):
-        # SciPy's own steps, such as a second pass, are offered in turn.
-        compare(call, in_dspk=None, why="cancellation")
+        compare(call, in_dspk=False, why="cancellation", looseness=0)
     compare(lambda: signal.savgol_filter(z, 11, 2, 1, 1e17), in_dspk=False, why="taps")
     compare(lambda: signal.sosfiltfilt(SOS, raised))
 
@@ -262,7 +262,27 @@ def test_what_cancellation_decides_is_left_to_scipy(rng):
         lambda: signal.spectrogram(np.arange(4000.0) / 3, detrend="linear"),
         lambda: np.isnan(signal.coherence(flat, z[None] + [[0], [1]])[1]),
     ):
-        compare(call, in_dspk=None, why="cancellation")
+        compare(call, in_dspk=None, why="cancellation", looseness=0)
+
+
+def test_only_the_steps_of_a_cancelling_call_are_left(monkeypatch):
+    """Without a profile, the original goes on in its own frame."""
+    flat, taken, rfft = np.full(4000, 3.3), [], dspk.fft.rfft
+    expected = signal.welch(flat)[1]
+    monkeypatch.setattr(
+        dspk.fft, "rfft", lambda *a, **k: taken.append(1) or rfft(*a, **k)
+    )
+    accel.install(device="cpu", when="always")
+    try:
+        np.testing.assert_array_equal(signal.welch(flat)[1], expected)
+        # Its traceback keeps the frame.
+        with pytest.raises(ValueError) as raised:
+            signal.welch(flat, average="neither")
+        assert not taken
+        fft.rfft(flat)
+        assert taken and raised.tb
+    finally:
+        accel.uninstall()
 
 
 @each_call

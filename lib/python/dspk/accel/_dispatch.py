@@ -5,6 +5,7 @@ import importlib
 import sys
 import time
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 from ._routes import Route
@@ -12,6 +13,11 @@ from ._settings import settings
 
 # inspect.CO_VARKEYWORDS, whose module is slow to import.
 _HAS_OTHER_KEYWORDS = 8
+
+# A call that is declined for this keeps its own calls too, since their rounding counts.
+CANCELS = "cancellation shapes the result"
+# The ids of the frames of such calls.
+_marked: set[int] = set()
 
 
 class Declined(Exception):
@@ -21,6 +27,27 @@ class Declined(Exception):
 def need(condition: Any, reason: str) -> None:
     if not condition:
         raise Declined(reason)
+
+
+class _Mark:
+    """Marks the frame that holds it.
+
+    A wrapper could do that too, but would show in warnings and tracebacks.
+    """
+
+    def __init__(self, frame: FrameType) -> None:
+        self._frames, self._id = _marked, id(frame)
+        _marked.add(self._id)
+
+    def __del__(self) -> None:
+        self._frames.discard(self._id)
+
+
+def _is_inside_marked() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and id(frame) not in _marked:
+        frame = frame.f_back
+    return frame is not None
 
 
 @functools.cache
@@ -47,6 +74,7 @@ class Gate:
     """The hook of one route."""
 
     original: Callable[..., Any]
+    mark: type | None = _Mark
     test = (
         "({name}.size >= {hook}.least or {hook}.settings.sees_small"
         " if {name}.__class__ is {hook}.array_type else {hook}.wants({name}))"
@@ -64,10 +92,12 @@ class Gate:
     def offer(self, arguments: dict[str, Any]) -> Any:
         profile = settings.profile
         if profile is None:
-            return self._attempt(arguments)[0]
+            result, _, why = self._attempt(arguments)
+            return _Mark(sys._getframe(1)) if why == CANCELS else result
         with profile.nested() as is_inner:
             start, cpu_start = time.perf_counter(), time.process_time()
             result, device, why = self._attempt(arguments)
+            _held = why == CANCELS and _Mark(sys._getframe(1))
             try:
                 if result is NotImplemented:
                     # Here, and not after the prologue, so that it is timed.
@@ -91,6 +121,8 @@ class Gate:
         route = self.route
         if settings.when == "never" or not route.adapter:
             return NotImplemented, "", route.why_left or "as asked"
+        if _marked and _is_inside_marked():
+            return NotImplemented, "", "part of a call that is left"
         # A profile is offered every call.
         if settings.profile and settings.when == "faster":
             for name in route.arrays:

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_random_state, check_X_y, validate_dat
 
 from .. import _native, cluster
 from ..cluster._estimator import place_points
-from ._dispatch import need
+from ._dispatch import CANCELS, need
 from ._job import Job
-from ._rounding import CANCELS, EPS, TOLERANCE, need_finite
+from ._rounding import EPS, TOLERANCE, need_finite
 from ._samples import Values
 from ._tables import dense, is_euclidean, judged_rows
 

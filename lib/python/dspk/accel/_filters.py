@@ -47,7 +47,8 @@ def _on_circle(polynomial: tuple[complex, ...], angles: Values) -> Values:
 @functools.lru_cache(_KEPT_FILTERS)
 def _gains(numerators: _Rows, denominators: _Rows) -> tuple[float, float]:
     """The most that a stage amplifies its own rounding, and that all do a signal."""
-    worst, angles = 1.0, [_ANGLES]
+    worst = 1.0
+    angles: list[Values] = [_ANGLES]
     for a in denominators:
         poles = np.roots(a)
         if not a[0] or (abs(poles) >= 1).any():
@@ -216,6 +217,7 @@ def upfirdn(
     need(isinstance(cval, int | float) and math.isfinite(cval), "an unusual 'cval'")
     # The two repeat an extension differently.
     need(mode == "constant" or len(h) < x.shape[axis], "the filter is the longer")
+    job.need_faster(up <= len(h), "most of the result is zeros")
     dtype = np.result_type(h.dtype, x.dtype, np.float32)
     work = x.size * (1 + len(h) / down / PRODUCTS_PER_UNIT)
     device = job.choose(need_finite(x), work)

@@ -23,8 +23,8 @@ Change = Callable[[ModuleType], Undo]
 # The string stands for the hook, which takes its place among the constants.
 _HOOK = "<dspk.accel>"
 _PROLOGUE = (
-    "if ({wanted}) and (_dspk_result := {hook}.offer(locals())) is not NotImplemented:"
-    " return _dspk_result"
+    "if ({wanted}) and (_dspk_result := {hook}.offer(locals())) is not NotImplemented"
+    " and _dspk_result.__class__ is not {hook}.mark: return _dspk_result"
 )
 
 _changes: defaultdict[str, list[Change]] = defaultdict(list)
@@ -38,6 +38,8 @@ class Hook(Protocol):
     # The expression in {hook} and an argument's {name} that says whether to offer a
     # call. As a method it would cost the smallest calls a tenth of their time.
     test: str
+    # The class of results that also let the function go on. It holds them meanwhile.
+    mark: type | None
 
     def offer(self, arguments: dict[str, Any]) -> Any:
         """The call's result, or NotImplemented for the function to go on."""

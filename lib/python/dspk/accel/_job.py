@@ -25,10 +25,9 @@ _THREAD_VARIABLES = (
 # threads, and makes them spend microseconds on finding the script's limits.
 _SHORT_SECONDS = 1e-4
 # dspk keeps memory for reuse, which NumPy then cannot use. It gives that back before a
-# large call unless the last was about as large, and after a huge one. Less holds less,
-# and takes more page faults.
+# large call unless the last was as large, and after a huge one. Less holds less, and
+# takes more page faults.
 _LARGE_BYTES, _HUGE_BYTES = 1 << 24, 1 << 27
-_ALIKE_SHARE = 0.25
 # Tuning changes the last digits from call to call, which a script does not expect.
 _IS_TUNED = bool(os.environ.get("DSPK_TUNE"))
 
@@ -72,10 +71,10 @@ class Job:
         self._cap_before = _native.cap_threads(1)
         self._pause = None if _IS_TUNED else _native.TuningPause()
 
-    # An overflow in an adapter declines the call, and only the original warns.
-    @np.errstate(all="raise", under="ignore")
     def run(self, adapter: Any, arguments: dict[str, Any]) -> Any:
-        return adapter(self, **arguments)
+        # An overflow in an adapter declines the call, and only the original warns.
+        with np.errstate(all="raise", under="ignore"):
+            return adapter(self, **arguments)
 
     def end(self) -> None:
         _native.cap_threads(self._cap_before)
@@ -118,6 +117,6 @@ class Job:
     def _make_room(self, size: int) -> None:
         global _last_large_bytes
         self._bytes = size
-        if size >= _LARGE_BYTES and abs(size - _last_large_bytes) > _ALIKE_SHARE * size:
+        if size >= _LARGE_BYTES and size != _last_large_bytes:
             _last_large_bytes = size
             _native.trim_memory(HOST)

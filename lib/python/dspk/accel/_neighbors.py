@@ -14,9 +14,9 @@ from sklearn.utils.validation import validate_data
 from .. import _native, cluster
 from .._devices import HOST
 from .._exchange import from_numpy
-from ._dispatch import need
+from ._dispatch import CANCELS, need
 from ._job import Job
-from ._rounding import CANCELS, EPS, TOLERANCE, need_finite
+from ._rounding import EPS, TOLERANCE, need_finite
 from ._samples import Values, need_whole
 from ._tables import dense, is_euclidean, judged_rows, weights_of
 

@@ -12,7 +12,7 @@ import numpy as np
 from .. import _native
 from .._devices import HOST
 from .._exchange import from_numpy
-from ._dispatch import need
+from ._dispatch import CANCELS, need
 from ._samples import Values
 
 # By the precision of a result: how far rounding may move it, relative to its peak,
@@ -28,7 +28,6 @@ _POSSIBLE = {"d": (1e-290, 1e290), "f": (1e-34, 1e30)}
 _POINTS, _ELEMENTS_PER_CHANNEL = 8, 1024
 
 _NOT_FINITE = "NaN, infinity or extreme values"
-CANCELS = "cancellation shapes the result"
 
 
 def _precision(dtype: np.dtype[Any]) -> str:
@@ -47,9 +46,9 @@ def need_finite(x: Values) -> Values:
 
 
 def need_finite_at(y: Values, index: int, axis: int) -> Values:
-    """The same for a recursion's result, whose state carries them to this place."""
+    """The same for a result that carries them to this place, as a recursion does."""
     if y.dtype.char in "fF":
-        # Its state may be wider, and so outlast an overflow.
+        # dspk may have computed it in float64, and so outlasted an overflow.
         return need_finite(y)
     if y.ndim == 1:
         need(cmath.isfinite(y.item(index)), _NOT_FINITE)

@@ -9,7 +9,7 @@ import numpy as np
 from .. import signal
 from ._dispatch import need
 from ._job import Job
-from ._rounding import need_finite, need_varying
+from ._rounding import need_finite, need_finite_at, need_varying
 from ._samples import (
     Values,
     arranged,
@@ -124,5 +124,5 @@ def istft(job: Job, Zxx: Any, **options: Any) -> Any:
 def hilbert(job: Job, x: Any, N: Any, axis: int) -> Any:
     x = samples(x)
     need_whole(N, axis)
-    y = signal.hilbert(x, N, axis, device=job.choose(x))
-    return arranged(need_finite(y))
+    y = signal.hilbert(x, N, axis, device=job.choose(need_finite(x)))
+    return arranged(need_finite_at(y, 0, axis))

@@ -41,6 +41,7 @@ class _Start:
 class _Preparation:
     original: Callable[..., Any]
     test = "True"
+    mark: type | None = None
 
     def offer(self, arguments: dict[str, Any]) -> Any:
         return self.original(**arguments) | {"dspk.accel": _Start()}
