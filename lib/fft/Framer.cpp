@@ -79,8 +79,9 @@ FrameWindow::FrameWindow(Device device, ElementType type,
     std::vector<double> w = framing.window;
     double energy = std::inner_product(w.begin(), w.end(), w.begin(), 0.0);
     if (use == BinUse::Power && std::isnormal(energy)) {
-      double gain =
-          std::ldexp(1.0, std::ilogb(std::sqrt(kWindowEnergy / energy)));
+      // Vulkan may flush subnormal squares, so it has no room to give away.
+      double wanted = device.info().driver == "vulkan" ? 4 : kWindowEnergy;
+      double gain = std::ldexp(1.0, std::ilogb(std::sqrt(wanted / energy)));
       for (double &weight : w)
         weight *= gain;
     }

@@ -46,7 +46,7 @@ ROUTES = (
     Route(_FILTERS, "detrend", ("data",), "_filters.detrend", 2048, 0.5),
     Route(_FILTERS, "medfilt", ("volume",), "_filters.medfilt", 4096, 0.1),
     Route(_FILTERS, "medfilt2d", ("input",), "_filters.medfilt2d", 2048, 0.5),
-    Route("scipy.signal._upfirdn", "upfirdn", _X, "_filters.upfirdn", 8192, 1),
+    Route("scipy.signal._upfirdn", "upfirdn", _X, "_filters.upfirdn", 16384, 1),
     Route("scipy.signal._savitzky_golay", "savgol_filter", _X,
           "_filters.savgol_filter", 2048, 1),
     Route(_FILTERS, "fftconvolve", _PAIR, "_convolutions.by_transforms", 2048, 3),
