@@ -1,10 +1,12 @@
 """Ten Python kernels, untuned, beside Numba on a core or Triton on a GPU."""
 
 import argparse
+import functools
 import importlib
 import os
 import runpy
 import statistics
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+import dspk
 from authors import numba_algorithms
 from authors.algorithms import ALGORITHMS, Algorithm, Problem
 from machine import find_device
@@ -108,14 +111,15 @@ def main() -> None:
     names = options.kernels.split(",") if options.kernels else list(known)
     if unknown := set(names) - set(known):
         parser.error(f"no kernel {min(unknown)}; there are {', '.join(known)}")
-    if options.device == "cpu":
-        # The untuned choice depends on the cores that the process may use.
-        os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+    if options.device == "cpu" and len(cores := os.sched_getaffinity(0)) > 1:
+        # The untuned choice depends on the cores that a process starts with.
+        os.sched_setaffinity(0, [max(cores)])
+        os.execv(sys.executable, sys.orig_argv)
     device = find_device(options.device)
     on_gpu = device.name != "cpu"
     if on_gpu and not device.name.startswith("cuda"):
         parser.error(f"there is no peer on {device.name}; use cpu or cuda")
-    os.environ["DSPK_TUNE"], os.environ["DSPK_DEVICE"] = "off", device.name
+    dspk.set_tuning_mode("off")
     place = Gpu(device.name) if on_gpu else Host()
     peers = importlib.import_module(place.module)
 
@@ -134,7 +138,8 @@ def main() -> None:
     ratios = []
     for (algorithm, shape, problem), wanted in zip(cases, expected, strict=True):
         name = algorithm.name
-        kernels = {"dspk": load_kernel(name), place.peer: getattr(peers, name)}
+        kernel = functools.partial(load_kernel(name), device=device.name)
+        kernels = {"dspk": kernel, place.peer: getattr(peers, name)}
         ours, theirs = measure(algorithm, problem, wanted.result(), kernels, place)
         ratios.append(theirs / ours)
         sizes = f"{algorithm.sizes}: {', '.join(map(str, shape))}"

@@ -492,7 +492,10 @@ Structure::Structure(KernelOp kernel, bool isSized)
     }
     SmallVector<size_t> sources;
     for (Value operand : op->getOperands())
-      if (operand.getParentBlock() == op->getBlock())
+      // What the kernel's parallel computes differs from point to point.
+      if (operand.getParentBlock() == op->getBlock() ||
+          (isSized &&
+           parallel->isAncestor(operand.getParentBlock()->getParentOp())))
         sources.push_back(origins.lookup_or(operand, SIZE_MAX));
     if (!sources.empty() && llvm::all_equal(sources) &&
         sources.front() != SIZE_MAX && op->getNumResults() == 1) {

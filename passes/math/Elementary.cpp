@@ -6,8 +6,8 @@
 namespace dspk::compiler {
 
 /// Gives null unless `op` is an elementary function.
-static Value expandFunction(Operation *op, bool fuses) {
-  Functions functions(op, fuses);
+static Value expandFunction(Operation *op, const Machine &machine) {
+  Functions functions(op, machine);
   Functions::Real x(&functions, op->getOperands().front());
   Functions::Real y(&functions, op->getOperands().back());
   return TypeSwitch<Operation *, Value>(op)
@@ -29,12 +29,12 @@ static Value expandFunction(Operation *op, bool fuses) {
       .Default(Value());
 }
 
-void expandElementaryFunctions(KernelOp kernel, bool fuses) {
+void expandElementaryFunctions(KernelOp kernel, const Machine &machine) {
   kernel.walk([&](Operation *op) {
     if (!isArithmetic(op) || op->getNumOperands() == 0 ||
         !isa<Float32Type, Float64Type>(getElementTypeOrSelf(op->getResult(0))))
       return;
-    if (Value result = expandFunction(op, fuses))
+    if (Value result = expandFunction(op, machine))
       replaceOp(op, result);
   });
 }

@@ -41,7 +41,12 @@ Real Functions::exp(Real x, std::optional<Real> low) {
   if (low)
     low = select(getMagnitude(x) < getBits(limit), *low, 0);
   auto [near1, exponent] = expUnscaled(clamp(x, limit), low);
-  return scale(near1, exponent);
+  if (!keepsSubnormals)
+    return scale(near1, exponent);
+  // Only the second product rounds, and NaN passes through both.
+  Bits half = exponent >> 1;
+  auto power = [&](Bits n) { return fromBits((n + bias) << fractionBits); };
+  return near1 * power(half) * power(exponent - half);
 }
 
 Real Functions::exp2(Real x) {

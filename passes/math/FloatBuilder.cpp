@@ -9,8 +9,10 @@ using Bits = FloatBuilder::Bits;
 using Flag = FloatBuilder::Flag;
 using Pair = FloatBuilder::Pair;
 
-FloatBuilder::FloatBuilder(Operation *op, bool fuses)
-    : fuses(fuses), isDouble(getElementTypeOrSelf(op->getResult(0)).isF64()),
+FloatBuilder::FloatBuilder(Operation *op, const Machine &machine)
+    : fuses(machine.hasFma && !machine.mayUnfuse),
+      keepsSubnormals(machine.isGpu && !machine.mayUnfuse),
+      isDouble(getElementTypeOrSelf(op->getResult(0)).isF64()),
       width(isDouble ? 64 : 32), fractionBits(isDouble ? 52 : 23),
       bias(isDouble ? 1023 : 127), builder(op->getLoc(), op),
       realType(op->getResult(0).getType()) {}

@@ -1,13 +1,14 @@
 // Lets floating-point algorithms be written as formulas, which build ops.
 //
-// Nothing here counts on a correctly rounded division or on arithmetic on
-// subnormal numbers, since Vulkan promises neither. Nor does it promise a fused
-// multiply-add, which is counted on only where the caller says so.
+// Vulkan promises neither a fused multiply-add, nor a correctly rounded
+// division, nor arithmetic on subnormal numbers. Nothing here counts on those,
+// but for a few short cuts on targets that are known to have them.
 
 #ifndef DSPK_PASSES_MATH_FLOATBUILDER_H
 #define DSPK_PASSES_MATH_FLOATBUILDER_H
 
 #include "dialect/ir/Upstream.h"
+#include "passes/schedule/Machine.h"
 
 namespace dspk::compiler {
 
@@ -15,7 +16,7 @@ namespace dspk::compiler {
 class FloatBuilder {
 public:
   /// Works before `op`, in the type of its result.
-  FloatBuilder(Operation *op, bool fuses);
+  FloatBuilder(Operation *op, const Machine &machine);
 
   /// A value, or a literal that becomes one beside another operand.
   template <typename Literal>
@@ -101,7 +102,10 @@ public:
   Pair multiply(const Pair &a, const Pair &b);
   Pair divide(Real a, const Pair &b);
 
-  const bool fuses, isDouble;
+  /// Whether a multiply-add surely rounds once, and whether arithmetic surely
+  /// keeps subnormal numbers. A CPU's thread may be set to flush them.
+  const bool fuses, keepsSubnormals;
+  const bool isDouble;
   const int64_t width, fractionBits, bias;
 
 private:

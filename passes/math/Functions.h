@@ -17,7 +17,10 @@ public:
   using FloatBuilder::FloatBuilder;
 
   // Exponentials.cpp
-  Real exp(Real x) { return passNan(x, exp(x, std::nullopt)); }
+  Real exp(Real x) {
+    Real result = exp(x, std::nullopt);
+    return keepsSubnormals ? result : passNan(x, result);
+  }
   Real exp2(Real x);
   Real tanh(Real x);
   Real erf(Real x);

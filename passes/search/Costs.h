@@ -47,6 +47,8 @@ constexpr double kMemoryLatency = 500, kSharedLatency = 30, kBarrierCycles = 40;
 constexpr double kBusyMemoryLatency = 1000;
 /// Instructions for a global access with its address and guard.
 constexpr double kGlobalAccessWork = 4;
+/// Those that it takes on top, if data choose its place.
+constexpr double kIrregularAccessWork = 4;
 /// Registers that addresses and counters take.
 constexpr double kSpareRegisters = 24;
 constexpr double kRegisterFile = 65536, kSharedBytes = 200'000,

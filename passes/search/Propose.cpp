@@ -25,6 +25,8 @@ static constexpr size_t kDrawsPerSample = 40;
 static constexpr double kWorthAVariant = 1.2;
 /// The same where the sizes are known, and so the gain is surer.
 static constexpr double kWorthASecond = 1.12;
+/// What staging must then gain on a GPU, whose cache the model underrates.
+static constexpr double kWorthStaging = 1.15;
 /// A problem is imagined once with each parallel axis this short, so that its
 /// schedule wastes little on either side.
 static constexpr double kMediumAxis = 100;
@@ -435,17 +437,26 @@ std::vector<Schedule> proposeSchedules(const Structure &structure,
   return all;
 }
 
-/// Whether a CPU's blocks need most of their lanes. The model takes an idle
-/// lane to save its share of everything, but panels are filled for it all the
-/// same.
-static bool fillsBlocks(const Structure &structure, const Schedule &schedule,
-                        const Machine &machine, ArrayRef<double> extents) {
-  return machine.isGpu ||
-         llvm::all_of(llvm::seq(structure.parallelAxes), [&](size_t i) {
-           AxisSchedule axis = schedule.get(structure.axes[i].name);
-           return axis.lanes == 1 ||
-                  static_cast<double>(axis.getBlockSize()) < 2 * extents[i];
-         });
+/// Whether `schedule` takes every size, and has none of the faults that the
+/// model does not see.
+static bool isSound(const Structure &structure, Schedule schedule,
+                    const Machine &machine, ArrayRef<double> extents) {
+  bool isAligned = !std::exchange(schedule.aligned, {}).empty();
+  if (!isUnconditional(schedule) || (schedule.guarded && !structure.hasTeams))
+    return false;
+  // Unless it makes accesses wide, a GPU's vector only adds masks.
+  if (machine.isGpu)
+    return isAligned ||
+           llvm::all_of(schedule.axes, [](const AxisSchedule &axis) {
+             return axis.vector == 1;
+           });
+  // A CPU skips the lanes beyond an axis, but fills panels for them all the
+  // same.
+  return llvm::all_of(llvm::seq(structure.parallelAxes), [&](size_t i) {
+    AxisSchedule axis = schedule.get(structure.axes[i].name);
+    return axis.lanes == 1 ||
+           static_cast<double>(axis.getBlockSize()) < 2 * extents[i];
+  });
 }
 
 std::vector<Schedule> proposeForExtents(const Structure &structure,
@@ -467,14 +478,15 @@ std::vector<Schedule> proposeForExtents(const Structure &structure,
     Search::Ranked ranked;
     // No single choice leads from a staged schedule to one that is not.
     for (bool stages : {false, true})
-      llvm::append_range(
-          ranked, search.rank(problem, kStarts, [&](Schedule schedule) {
-            return std::exchange(schedule.aligned, {}).empty() != alignedRows &&
-                   schedule.staged.empty() != stages && !schedule.guarded &&
-                   isUnconditional(schedule) &&
-                   fillsBlocks(structure, schedule, machine,
-                               problem.launches.back());
-          }));
+      for (auto &[cycles, schedule] :
+           search.rank(problem, kStarts, [&](const Schedule &each) {
+             return each.aligned.empty() != alignedRows &&
+                    each.staged.empty() != stages &&
+                    isSound(structure, each, machine, problem.launches.back());
+           }))
+        ranked.emplace_back(cycles *
+                                (stages && machine.isGpu ? kWorthStaging : 1),
+                            std::move(schedule));
     llvm::stable_sort(ranked, llvm::less_first());
     if (!ranked.empty() &&
         (proposed.empty() ||

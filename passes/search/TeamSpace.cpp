@@ -303,6 +303,14 @@ std::optional<Schedule> TeamSpace::get(const Point &point) const {
   if (schedule.ahead.empty() != (point[ahead] == 0) ||
       (point[ahead] != 0 && point[outerVector] > 1))
     return std::nullopt;
+  // The threads of a ragged last round would run both versions of their tiles.
+  schedule.guarded =
+      structure.isSized && machine.isGpu &&
+      llvm::any_of(structure.axes, [&](const Axis &axis) {
+        AxisSchedule own = schedule.get(axis.name);
+        return axis.team != kTop && own.lanes > 1 &&
+               axis.extent.getConstant().value_or(0) % own.getBlockSize() != 0;
+      });
   bool exchanges = llvm::any_of(structure.axes, [&](const Axis &axis) {
     return (axis.scans || axis.isFold) && schedule.get(axis.name).lanes > 1;
   });

@@ -44,6 +44,7 @@ private:
   double getCpuSlots(const Access &access) const;
   bool isShifted(const Access &access) const;
   double countPieces(const Access &access) const;
+  double getGpuWork(const Access &access) const;
   double getGpuPasses(const Access &access) const;
   double countRegisters(int loop) const;
   Counts countLoop(int loop) const;
@@ -65,6 +66,12 @@ private:
   double memoryCycles = 0, stagedBytes = 0, copies = 0, copyPhases = 0;
 };
 } // namespace
+
+bool isIrregular(const Structure::Access &access) {
+  return llvm::any_of(access.steps, [](const auto &index) {
+    return llvm::is_contained(index, Structure::kFar);
+  });
+}
 
 Model::Model(const Structure &structure, const Schedule &schedule,
              const Machine &machine, ArrayRef<double> extents)
@@ -207,6 +214,22 @@ double Model::getGpuPasses(const Access &access) const {
   return std::max(passes, 1.0) * countPieces(access);
 }
 
+/// The instructions of an access, with its address and guard.
+double Model::getGpuWork(const Access &access) const {
+  if (isStaged(access))
+    return 1;
+  if (!structure.isSized)
+    return gpu::kGlobalAccessWork;
+  // Copies at constant distances along a row share an address.
+  double sharing = 1, address = gpu::kGlobalAccessWork - 1;
+  for (size_t i = 0; i < structure.parallelAxes; ++i)
+    if (std::abs(access.getUnitStep(i)) < Structure::kFar && access.uses(i))
+      sharing *= static_cast<double>(axes[i].tile);
+  if (isIrregular(access))
+    address += gpu::kIrregularAccessWork;
+  return countPieces(access) * (1 + address / sharing);
+}
+
 /// The instructions into which a GPU splits an access.
 double Model::countPieces(const Access &access) const {
   bool wide =
@@ -265,7 +288,7 @@ Counts Model::countLoop(int loop) const {
   counts.arithmetic =
       static_cast<double>(isTop ? structure.work : structure.axes[loop].work) *
       points * getTrips(loop);
-  bool waitsForMemory = false;
+  double wait = gpu::kSharedLatency;
   for (const Access &access : structure.accesses) {
     if (access.loop != loop)
       continue;
@@ -281,12 +304,17 @@ Counts Model::countLoop(int loop) const {
     bool global = !isStaged(access);
     counts.arithmetic +=
         global ? distinct * static_cast<double>(access.work) : 0;
-    counts.accesses +=
-        distinct * (machine.isGpu && global ? gpu::kGlobalAccessWork : 1) *
-        (machine.isGpu && structure.isSized ? countPieces(access) : 1);
+    counts.accesses += distinct * (machine.isGpu ? getGpuWork(access) : 1);
     counts.slots +=
         distinct * (machine.isGpu ? getGpuPasses(access) : getCpuSlots(access));
-    waitsForMemory |= global && !access.isStore;
+    if (!global || access.isStore)
+      continue;
+    bool streams = structure.isSized && !isIrregular(access) &&
+                   llvm::all_of(llvm::seq(structure.parallelAxes),
+                                [&](size_t i) { return access.uses(i); }) &&
+                   !isTop && access.getUnitStep(loop) == Structure::kFar;
+    wait =
+        std::max(wait, streams ? gpu::kBusyMemoryLatency : gpu::kMemoryLatency);
   }
   if (!isTop) {
     counts.accesses += rounds * (kLoopWork + (rolled ? points / 2 : 0));
@@ -301,8 +329,7 @@ Counts Model::countLoop(int loop) const {
                       kept * (getChunks(loop) + 1);
     }
   }
-  counts.chain = machine.isGpu ? rounds * (waitsForMemory ? gpu::kMemoryLatency
-                                                          : gpu::kSharedLatency)
+  counts.chain = machine.isGpu ? rounds * wait
                  : !isTop && structure.axes[loop].carried > 0
                      ? getTrips(loop) * cpu::kLatency *
                            static_cast<double>(structure.axes[loop].depth)
@@ -353,8 +380,10 @@ void Model::addMemory(const Access &access) {
   bool overlaps = false, shared = false;
   for (size_t i = 0; i < structure.parallelAxes; ++i) {
     overlaps |= access.loop != Structure::kTop && access.slides(i, access.loop);
+    // Places that data choose along a row are taken to be wanted again.
     shared |= !access.uses(i) ||
-              (structure.isSized && llvm::is_contained(access.driftsWith, i));
+              (structure.isSized && access.type.getUnitAxis() >= 0 &&
+               access.steps[access.type.getUnitAxis()][i] == Structure::kFar);
     // Unless the block takes the rows together, each tile walks down alone.
     if (machine.isGpu || !walksRows || isStaged(access) ||
         access.getUnitStep(i) != 1)
@@ -365,6 +394,10 @@ void Model::addMemory(const Access &access) {
     // Even a few rows at once disturb the prefetcher.
     else if (structure.isSized && axes[access.loop].chunk > 1)
       run /= std::sqrt(tiles);
+    // Whole rows follow each other in memory.
+    if (structure.isSized && structure.axes[i].extent.getConstant() &&
+        run >= extents[i])
+      run = INFINITY;
   }
   double bytes = access.type.getElementBytes();
   if (machine.isGpu)

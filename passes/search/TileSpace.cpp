@@ -1,5 +1,7 @@
 #include "passes/search/TileSpace.h"
 
+#include "passes/search/TileEstimate.h"
+
 namespace dspk::compiler {
 
 /// The threads of a GPU block. Fewer leave schedulers idle; more make blocks
@@ -18,10 +20,15 @@ static constexpr int64_t kMaxCopiedWork = 1024;
 /// The same without unrolling, in a sized kernel. A long body has independent
 /// work enough, and the model does not count its temporaries.
 static constexpr int64_t kMaxTiledWork = 256;
+/// What an access at an irregular place counts as there.
+static constexpr int64_t kIrregularWork = 6;
 
 /// The ops of a kernel without loops up to which it may have tiles. A longer
 /// one has independent work enough.
 static constexpr int64_t kMaxTiledBody = 24;
+/// A sized kernel's tile may have so many in all, since its copies may share
+/// the addresses of an unrolled loop. More only lengthens compilation.
+static constexpr int64_t kMaxSizedBody = 2048;
 
 /// Stands for the sliding tile's size as an unroll factor, with which a rolling
 /// window needs no moves.
@@ -38,7 +45,7 @@ TileSpace::TileSpace(const Structure &structure, const Machine &machine)
   List plainTiles = {1};
   for (int64_t tile : List{2, 4, gpu ? 8 : getUsualWidth()})
     if (work <= kMaxTiledBody ||
-        (structure.isSized && tile * work <= kMaxCopiedWork))
+        (structure.isSized && tile * work <= kMaxSizedBody))
       plainTiles.push_back(tile);
   List candidates;
   for (auto [i, axis] : llvm::enumerate(structure.axes)) {
@@ -142,7 +149,9 @@ bool TileSpace::addParallelAxes(const Point &point, Schedule &schedule) const {
     return true;
   return tiled <= (structure.axes.size() > structure.parallelAxes ? 2 : 1) &&
          (machine.isGpu
-              ? kMinThreads <= threads && threads <= kMaxThreads
+              ? (structure.isSized ? machine.subgroupSize : kMinThreads) <=
+                        threads &&
+                    threads <= kMaxThreads
               : (structure.isSized || kMinPoints <= points * point[width]) &&
                     points <= kMaxPoints);
 }
@@ -193,12 +202,16 @@ bool TileSpace::addLoops(const Point &point, Schedule &schedule) const {
       axis.phases = point[width];
       phased |= axis.phases > 1;
     }
+    int64_t body = loop.work;
+    for (const Structure::Access &access : structure.accesses)
+      if (structure.isSized && std::cmp_equal(access.loop, i) &&
+          isIrregular(access))
+        body += kIrregularWork;
     if (copies * axis.unroll * (machine.isGpu ? point[width] : 1) >
             (machine.isGpu ? kMaxGpuCopies : kMaxCpuCopies) ||
         (axis.unroll > 1 &&
          copies * axis.unroll * loop.work > kMaxCopiedWork) ||
-        (structure.isSized && copies > 1 &&
-         copies * loop.work > kMaxTiledWork) ||
+        (structure.isSized && copies > 1 && copies * body > kMaxTiledWork) ||
         (!machine.isGpu && loop.chases &&
          copies * axis.unroll > kMaxChasingCopies) ||
         (bounded && axis.unroll * axis.phases > std::abs(point[bound])))

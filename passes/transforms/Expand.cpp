@@ -56,8 +56,7 @@ static bool isPortable(Operation *op) {
 }
 
 LogicalResult expand(KernelOp kernel, const Recipe &recipe) {
-  expandElementaryFunctions(kernel,
-                            recipe.machine.hasFma && !recipe.machine.mayUnfuse);
+  expandElementaryFunctions(kernel, recipe.machine);
   WalkResult result = kernel.walk([&](Operation *op) -> WalkResult {
     if (!isPortable(op))
       return op->emitOpError("has no lowering that works on every target");

@@ -13,8 +13,8 @@ namespace dspk::compiler {
 
 /// Every scratch array starts on a multiple of this many bytes.
 static constexpr int64_t kScratchAlignment = 16;
-/// The lanes that accumulate in a CPU's kernel, beyond which they do so in
-/// loops. Written out they are a little faster, but each takes milliseconds to
+/// The lanes that accumulate floats in a CPU's kernel, beyond which they do so
+/// in loops. A few run faster written out, but each takes milliseconds to
 /// compile.
 static constexpr int64_t kMaxAccumulatingLanes = 64;
 /// No element has this offset, though a negative stride gives negative ones.
@@ -31,7 +31,7 @@ namespace {
 /// part of an element.
 class AccessLowering {
 public:
-  /// With `isCompact`, a vector's lanes accumulate in a loop.
+  /// With `isCompact`, a vector's lanes accumulate floats in a loop.
   AccessLowering(Operation *op, const Machine &machine, bool isCompact);
   Values run() {
     return lower(getFormulas(op), width, getPlainOperands(op).drop_front());
@@ -301,7 +301,7 @@ Values AccessLowering::accumulateLanes(const Formulas &formulas,
         getOffset(formulas.indices), 0, {},
         {vector::ExtractOp::create(builder, loc, terms.front(), 0)});
   remark("taken lane by lane", "lanes may accumulate into one element");
-  if (!isCompact)
+  if (!isCompact || !accumulatesFloats())
     return laneByLane(formulas, terms);
   accumulateInLoop(formulas, terms);
   return {};
@@ -408,9 +408,19 @@ Values AccessLowering::transferAlternate(const Formulas &formulas, int64_t step,
 Values AccessLowering::lowerVector(const Formulas &formulas,
                                    const Values &stored) {
   if (isa<AccumulateOp>(op)) {
-    Value any = testAnyLane(arithmetic.test(formulas.conditions, width));
-    return createIf(builder, loc, any, {},
-                    [&] { return accumulateLanes(formulas, stored); });
+    auto exactly = [&] {
+      Value any = testAnyLane(arithmetic.test(formulas.conditions, width));
+      return createIf(builder, loc, any, {},
+                      [&] { return accumulateLanes(formulas, stored); });
+    };
+    if (!isAlarm(op) || formulas.conditions.empty() ||
+        formulas.contains(isVector))
+      return exactly();
+    // Scalars tell that it is not raised.
+    return createIf(builder, loc,
+                    arithmetic.testLanes(IndexArithmetic::Lanes::Some,
+                                         formulas.conditions, width),
+                    {}, exactly);
   }
   if (isLive(op))
     return laneByLane(formulas, stored);
@@ -599,7 +609,8 @@ LogicalResult flatten(KernelOp kernel, const Recipe &recipe) {
   splitNarrowEdges(kernel, recipe.machine);
   int64_t lanes = 0;
   for (AccumulateOp op : collect<AccumulateOp>(kernel))
-    lanes += isAlarm(op) ? 0 : getAccessWidth(op);
+    if (isa<FloatType>(getArrayType(op.getArray()).getElement()))
+      lanes += getAccessWidth(op);
   bool isCompact = !recipe.machine.isGpu && lanes > kMaxAccumulatingLanes;
   // Accesses first: they read their formulas through the ops lowered after.
   kernel.walk([&](Operation *op) {

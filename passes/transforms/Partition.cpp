@@ -137,16 +137,21 @@ static void partitionLoop(LoopOp loop, ParallelOp tile, ParallelOp vector) {
     return condition.contains(isComputed) &&
            getWorstPoint(condition, {tile, vector}, lanes);
   };
-  auto loads = loop.getOps<LoadOp>();
-  auto first = llvm::find_if(loads, [&](LoadOp load) {
-    return lanes.anyVaries(load.getResults()) &&
-           llvm::any_of(getFormulas(load).conditions, isLiftable);
+  auto first = llvm::find_if(*loop.getBody(), [&](Operation &op) {
+    if (isAlarm(&op))
+      return llvm::any_of(getFormulas(&op).conditions, [&](const IndexExpr &c) {
+        return isLiftable(c) && c.contains([&](const Atom &leaf) {
+          return lanes.varies(leaf.getValue());
+        });
+      });
+    return isa<LoadOp>(op) && lanes.anyVaries(op.getResults()) &&
+           llvm::any_of(getFormulas(&op).conditions, isLiftable);
   });
-  if (first == loads.end())
+  if (first == loop.getBody()->end())
     return;
   Operation *yield = loop.getBody()->getTerminator();
   SmallVector<Operation *> rest;
-  for (Operation *op = *first; op != yield; op = op->getNextNode())
+  for (Operation *op = &*first; op != yield; op = op->getNextNode())
     rest.push_back(op);
 
   OpBuilder builder(rest.front());
@@ -162,13 +167,38 @@ static void partitionLoop(LoopOp loop, ParallelOp tile, ParallelOp vector) {
     addCondition(lifted, *worst);
     return true;
   };
+  // Whether what is lifted so far makes a condition hold at every point.
+  auto follows = [&](const IndexExpr &condition) {
+    std::optional<IndexExpr> worst =
+        getWorstPoint(condition, {tile, vector}, lanes);
+    return worst && isProvable(*worst, lifted);
+  };
+  auto lift = [&](Operation *op) {
+    Formulas formulas = getFormulas(op);
+    SmallVectorImpl<IndexExpr> &conditions = formulas.conditions;
+    // A load on the other side of a `?` never happens, and an alarm seldom.
+    if (llvm::any_of(
+            conditions,
+            [&](const IndexExpr &c) { return follows(lessThan(c, 0)); }) ||
+        (isAlarm(op) && !conditions.empty() &&
+         conditions.front().contains(isComputed) &&
+         absorb(lessThan(conditions.front(), 0))))
+      conditions.assign({-1});
+    else if (isa<LoadOp>(op))
+      llvm::erase_if(conditions, absorb);
+    setFormulas(op, formulas);
+  };
   auto cloneRest = [&](bool lifts) {
     IRMapping mapping;
+    SmallVector<Operation *> clones;
     for (Operation *op : rest)
-      if (Operation *clone = builder.clone(*op, mapping);
-          lifts && isa<LoadOp>(clone)) {
+      if (Operation *clone = clones.emplace_back(builder.clone(*op, mapping));
+          lifts && (isa<LoadOp>(clone) || isAlarm(clone)))
+        lift(clone);
+    for (Operation *clone : clones)
+      if (lifts && isa<TestOp>(clone)) {
         Formulas formulas = getFormulas(clone);
-        llvm::erase_if(formulas.conditions, absorb);
+        llvm::erase_if(formulas.conditions, follows);
         setFormulas(clone, formulas);
       }
     return llvm::map_to_vector(yield->getOperands(), [&](Value value) {

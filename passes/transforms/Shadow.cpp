@@ -115,8 +115,10 @@ private:
 } // namespace
 
 /// Limbs come first, so that the few that ordinary terms reach lie together.
+/// The parts of a complex number come last, and so share a cache line.
 static Formulas locate(Formulas place, int64_t part, const IndexExpr &limb) {
-  place.indices.insert(place.indices.begin(), {part, limb});
+  place.indices.insert(place.indices.begin(), limb);
+  place.indices.emplace_back(part);
   return place;
 }
 

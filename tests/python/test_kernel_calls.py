@@ -121,6 +121,26 @@ def test_sizes_cost_few_compilations(monkeypatch):
     assert "%K = 21" in total.source
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, np.int64])
+def test_a_subscript_that_data_shift_keeps_its_meaning(dtype, device):
+    @dspk.kernel
+    def delayed(x: In["M", "T"], shifts: In["M"], y: Out["N"]):
+        for t in dspk.parallel(len(y)):
+            y[t] = sum(x[m, t + int(shifts[m])] for m in range(len(x)))
+
+    x = np.arange(70 * 400, dtype=np.float32).reshape(70, 400) % 97
+    shifts = np.linspace(-400, 100, 70).round().astype(dtype)
+    places = np.arange(300) + shifts.astype(int)[:, None]
+    expected = np.take_along_axis(x, places, 1).sum(0)
+    np.testing.assert_array_equal(delayed(x, shifts, N=300, device=device), expected)
+    assert "is gathered" not in delayed.explain() or device != "cpu"
+    far = [2**31 - 128, -(2**31), *([2**32, -(2**32)] * (dtype != np.int32))]
+    for shift in (101, -401, *far):
+        shifts[33] = shift
+        with pytest.raises(IndexError):
+            delayed(x, shifts, N=300, device=device)
+
+
 def test_the_source_compiles_for_other_programs():
     @dspk.kernel
     def double(x: InOut["N"]):

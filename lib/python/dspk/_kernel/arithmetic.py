@@ -156,7 +156,30 @@ def _exactly(op: str, a: Number, b: Number, low: int, high: int) -> Number:
         # Only a sum can wrap: products are checked, and so are indices.
         wraps = result.type == INT and op != "*"
         low, high = INT64 if wraps else (max(low, INT64[0]), min(high, INT64[1]))
+    if op in ("+", "-") and result.type == INT and (text := _shifted(op, a, b)):
+        result = replace(result, shifted=(result.text, text))
     return replace(result, low=low, high=high)
+
+
+def _shifted(op: str, a: Number, b: Number) -> str | None:
+    """The sum in `index`, if only one of its terms may be too wide for that."""
+
+    def is_narrow(v: Number) -> bool:
+        return (
+            v.type == INDEX
+            and v.depends < Depends.DATA
+            and (not v.is_constant or v.fits(-(2**16), 2**16))
+        )
+
+    def term(v: Number) -> str:
+        if is_narrow(v):
+            return v.within(Binds.PRODUCT)
+        return f"({v.as_index})" if v.as_index else f"index({v.text})"
+
+    wide = [v for v in (a, b) if not is_narrow(v)]
+    if len(wide) != 1 or wide[0].is_constant or wide[0].type.scalar == "u64":
+        return None
+    return f"{term(a)} {op} {term(b)}"
 
 
 def _corners(function: Callable[[int, int], int], a: Number, b: Number) -> list[int]:

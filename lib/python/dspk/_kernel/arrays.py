@@ -45,8 +45,15 @@ def _in_range(program: Program, view: View, index: Number, length: Number) -> Nu
         f"this subscript of '{view.array.name}' is out of range; if that is meant, "
         f"write {view.array.name}.zero[...], .clamp[...] or .drop[...]"
     )
+    is_below = program.proves(last.form - index.form)
+    is_formula = index.depends < Depends.DATA
+    # A term that saturates is caught only by the checks of both ends together.
+    if index.as_index and (is_natural or not is_below):
+        # The text is repeated below, which a helper's effects must not be.
+        is_formula = "@" not in index.as_index.replace("@whole(", "")
+        index = replace(index, text=index.as_index, type=INDEX, binds=Binds.SUM)
     checked = index
-    if not is_natural or not program.proves(last.form - index.form):
+    if not is_natural or not is_below:
         checked = bounded(program, index, first, last, IndexError, message)
         if checked.text != index.text and _always_overruns(program, index, last):
             raise Refusal(message)
@@ -58,7 +65,7 @@ def _in_range(program: Program, view: View, index: Number, length: Number) -> Nu
         return binary(program, "+", length, checked)
     # It keeps its form, which is right for the iterations that show a race.
     text = f"@wrapped({checked.text}, {length.text})"
-    plain = checked if checked.depends < Depends.DATA else None
+    plain = index if is_formula else None
     return Number(text, checked.type, form=index.form, is_wrapped=True, formula=plain)
 
 
@@ -145,7 +152,9 @@ def _either_end(element: View, wrapped: Number) -> str:
         axes = tuple(index if axis is wrapped else axis for axis in element.axes)
         return _text(replace(element, axes=axes), ())
 
-    return f"({at} >= 0 ? {load_at(at)} : {load_at(f'{at} + {length}')})"
+    # The wrapped text holds the subscript's check, if it has one.
+    is_natural = f"@after({wrapped.text}, {at}) >= 0"
+    return f"({is_natural} ? {load_at(at)} : {load_at(f'{at} + {length}')})"
 
 
 def load(program: Program, element: View) -> Number:

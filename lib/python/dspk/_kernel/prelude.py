@@ -25,7 +25,8 @@ PRELUDE = {
     "isinf": "(%a) = abs(%a) == inf",
     "wrapped": "(%i, %length) = %i < 0 ? %i + %length : %i",
     "within": f"""(%v, %low, %high, %{FAULT}, %number) {{
-{_CHECK} (%v < %low or %v > %high)
+{_CHECK} (%v < %low)
+{_CHECK} (%v > %high)
   dspk.yield %v
 }}""",
     "at_least": f"""(%v, %low, %{FAULT}, %number) {{

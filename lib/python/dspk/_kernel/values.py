@@ -141,6 +141,9 @@ class Number:
     rounded: "Number | None" = None
     # Of a length or a wrapped subscript: the formula for it, which may be negative.
     formula: "Number | None" = None
+    # Of an index plus one wider integer: the text of that sum, and the same sum in
+    # `index`, in which the compiler sees neighbours. It holds while the text does.
+    shifted: tuple[str, str] | None = None
     # Of a subscript: whether the text counts from the end where `form` is negative.
     is_wrapped: bool = False
     # What a condition says of integers if it holds, and if it fails.
@@ -150,6 +153,13 @@ class Number:
     def within(self, binds: int) -> str:
         """The text, as an operand that must bind at least so tightly."""
         return self.text if self.binds >= binds else f"({self.text})"
+
+    @property
+    def as_index(self) -> str | None:
+        """The text in `index`, where a GPU saturates a term far beyond any array."""
+        return (
+            self.shifted[1] if self.shifted and self.shifted[0] == self.text else None
+        )
 
     @property
     def is_constant(self) -> bool:
