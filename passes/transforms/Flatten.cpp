@@ -300,6 +300,15 @@ Values AccessLowering::accumulateLanes(const Formulas &formulas,
     return transfer(
         getOffset(formulas.indices), 0, {},
         {vector::ExtractOp::create(builder, loc, terms.front(), 0)});
+  if (!machine.isGpu && llvm::none_of(formulas.indices, variesByLane)) {
+    // All go to one element, which then takes their fold.
+    Fold fold(op, cast<AccumulateOp>(op).getFold());
+    Values taken = createSelects(
+        builder, loc, arithmetic.test(formulas.conditions, width), terms,
+        fold.getIdentity(builder, loc, ValueRange(terms).getTypes()));
+    return transfer(getOffset(formulas.indices), 0, {},
+                    fold.reduceLanes(builder, loc, taken));
+  }
   remark("taken lane by lane", "lanes may accumulate into one element");
   if (!isCompact || !accumulatesFloats())
     return laneByLane(formulas, terms);

@@ -684,6 +684,21 @@ def test_counts_add_to_what_is_there(bins, device, rng):
     assert (counts == 1 + np.bincount(x, minlength=bins)).all()
 
 
+def test_many_iterations_add_into_one_element(device, rng):
+    @dspk.kernel
+    def totals(z: In["N"], total: Out[()], peak: InOut[()]):
+        for i in parallel(len(z)):
+            total[()] += z[i]
+            if z[i].real < -1:
+                accumulate(max, peak[()], z[i].real)
+
+    z, peak = floats(rng, 20_001) + 1j, np.full((), -np.inf, np.float32)
+    np.testing.assert_allclose(
+        totals(z, peak=peak, device=device), z.sum(dtype="D"), 1e-5
+    )
+    assert peak == z.real[z.real < -1].max()
+
+
 def test_accumulate_and_live_loads(device, rng):
     @dspk.kernel
     def peaks(x: In["N"], labels: In["N"], best: InOut["K"], seen: InOut[np.int32, 1]):
