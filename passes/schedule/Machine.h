@@ -10,7 +10,8 @@ namespace dspk::compiler {
 struct Machine {
   bool isGpu = false;
   bool hasFma = true;
-  /// Whether a device may round a multiply-add twice all the same.
+  /// Whether a device may round a multiply-add twice all the same. Such a GPU
+  /// may also flush subnormal numbers.
   bool mayUnfuse = false;
   bool hasScatter = false;
   /// A CPU's vector register, or a GPU thread's widest access.

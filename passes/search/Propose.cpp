@@ -25,6 +25,9 @@ static constexpr size_t kDrawsPerSample = 40;
 static constexpr double kWorthAVariant = 1.2;
 /// The same where the sizes are known, and so the gain is surer.
 static constexpr double kWorthASecond = 1.12;
+/// The usual proposals that stand in if none is found for the sizes. More take
+/// more launches, and compile for longer.
+static constexpr size_t kFallbacks = 3;
 /// What staging must then gain on a GPU, whose cache the model underrates.
 static constexpr double kWorthStaging = 1.15;
 /// A problem is imagined once with each parallel axis this short, so that its
@@ -495,8 +498,9 @@ std::vector<Schedule> proposeForExtents(const Structure &structure,
       proposed.push_back(ranked.front().second);
   };
   serve(machine, /*alignedRows=*/false);
+  // With many axes, no sample may pass so many tests.
   if (proposed.empty())
-    return proposed;
+    return proposeSchedules(structure, machine, known, kFallbacks);
   // Blocks enough for many cores may be too small for one.
   Machine other = machine;
   other.units = machine.isGpu ? machine.units : 1;

@@ -501,10 +501,13 @@ Values AccessLowering::lower(Formulas formulas, int64_t lanes,
   if (uniform.empty())
     return access();
   // Beside a plain addition or a GPU's gather, the guard is much of the work.
-  Value holds = accumulatesFloats() || (machine.isGpu && isLoad &&
-                                        formulas.contains(isComputed))
-                    ? arithmetic.testRanges(uniform)
-                    : arithmetic.test(uniform);
+  bool gathers =
+      machine.isGpu && isLoad && formulas.contains([](const Atom &leaf) {
+        return leaf.getValue() &&
+               leaf.getValue().getDefiningOp<arith::IndexCastOp>();
+      });
+  Value holds = accumulatesFloats() || gathers ? arithmetic.testRanges(uniform)
+                                               : arithmetic.test(uniform);
   return createIf(builder, loc, holds, getZeros(lanes), access);
 }
 
