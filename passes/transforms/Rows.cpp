@@ -70,14 +70,24 @@ static void draft(ArrayRef<Operation *> accesses) {
     last->erase();
 }
 
-void draftRowsInScratch(KernelOp kernel) {
+static bool namesLaterSweep(const Schedule &schedule,
+                            ArrayRef<Operation *> accesses) {
+  return llvm::any_of(accesses, [&](Operation *access) {
+    StringRef name = getName(getSweep(access));
+    return name != getName(getSweep(accesses.front())) &&
+           schedule.find(name) >= 0;
+  });
+}
+
+void draftRowsInScratch(KernelOp kernel, const Schedule &schedule) {
   for (Value array : kernel.getBody()->getArguments()) {
     SmallVector<Operation *> accesses = findAccesses(kernel, array);
     if (llvm::count_if(accesses, llvm::IsaPred<StoreOp>) > 1 &&
         isa<StoreOp>(accesses.front()) &&
         isTeam(accesses.front()->getParentOp()) && sweepOneRow(accesses) &&
         getLength(accesses.front()) > 0 &&
-        getLength(accesses.front()) <= kMaxDraftedRow)
+        getLength(accesses.front()) <= kMaxDraftedRow &&
+        !namesLaterSweep(schedule, accesses))
       draft(accesses);
   }
 }

@@ -10,8 +10,9 @@ namespace dspk::compiler {
 
 /// Where an iteration fills a short row of an argument and then reworks it,
 /// makes it work in scratch, and store only the final values. All teams and
-/// reductions over that row then have the name of the first.
-void draftRowsInScratch(KernelOp kernel);
+/// reductions over that row then have the name of the first, so a row is left
+/// alone if `schedule` uses another of their names.
+void draftRowsInScratch(KernelOp kernel, const Schedule &schedule);
 
 /// Whether `loop` is a reduction over such scratch.
 bool sweepsDraft(LoopOp loop);

@@ -200,7 +200,10 @@ static bool unrollIfConstant(LoopOp loop, const Schedule &schedule,
                  schedule.get(getName(loop.getIndex())).getBlockSize() > 1;
   if (*count - 1 > room / ops)
     return false;
-  bool walksState = *count <= kMaxCarriedElements && walksCarriedElements(loop);
+  // A schedule that names the loop needs it to stay one.
+  bool walksState = *count <= kMaxCarriedElements &&
+                    schedule.find(getName(loop.getIndex())) < 0 &&
+                    walksCarriedElements(loop);
   if (!loop.getUnrolled() &&
       (*count > (walksState ? kMaxCarriedElements : kMaxUnrolledCount) ||
        *count * ops > kMaxUnrolledOps || isDealt || sweepsDraft(loop) ||
@@ -300,7 +303,7 @@ LogicalResult specialize(KernelOp kernel, const Recipe &recipe) {
     if (isa<arith::AddFOp, arith::SubFOp>(op))
       contract(op);
   });
-  draftRowsInScratch(kernel);
+  draftRowsInScratch(kernel, recipe.schedule);
   if (failed(unrollLoops(kernel, recipe.schedule)))
     return failure();
   carryElements(kernel);

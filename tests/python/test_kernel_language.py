@@ -3,6 +3,7 @@
 import cmath
 import importlib
 import math
+import re
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +49,8 @@ def test_algorithms(path, device, rng, monkeypatch):
     kernel = getattr(importlib.import_module(path.stem), path.stem)
     agrees(kernel, *arguments, device=device, **named)
     assert not is_checked(kernel)
+    # No loop carries float64 for float32 data.
+    assert not re.search(r"^ *%\w+ = f64\(", kernel.source, re.MULTILINE)
     function = path.read_text().partition("\n\n\n")[2]
     assert len([line for line in function.splitlines() if line]) < 20
 

@@ -5,9 +5,10 @@ A name that is read across the end of a loop's body or of a branch is *carried*:
 gets a variable of one type, which is assigned only at that end.
 """
 
+import math
 from dataclasses import dataclass, replace
 
-from .conversions import held_in, typed, union
+from .conversions import element_among, held_in, typed, union
 from .program import Line, Program
 from .source import Refusal
 from .values import (
@@ -21,6 +22,9 @@ from .values import (
     literal,
     with_leaves,
 )
+
+# Starts the key of something learned that makes all else that was learned void.
+SETTLED = "settled"
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,8 @@ class _Kind:
         # While it has held only constants, it takes the type of what it meets.
         constant = 0 if all(v.is_constant for v in (self.like, *values)) else None
         like = Number("", type, constant=constant, low=least, high=most)
+        if type.weak:
+            like = replace(like, or_else=element_among([self.like, *values]))
         return _Kind(like, self.growths + grows)
 
 
@@ -84,6 +90,22 @@ class Carried:
         self._kinds: list[_Kind]
         self._shape, self._kinds = program.learned[key] or (None, [])
         self._texts = [program.new_name(name) for _ in self._kinds]
+
+    def starting(self, start: Value) -> Value:
+        """A loop's first value, in the type that `ending` has found for it."""
+        type = self._program.learned.get((SETTLED, self._key))
+        return typed(start, type) if type and isinstance(start, Number) else start
+
+    def ending(self, start: Value | None, end: Value) -> None:
+        """Notes if a loop's float is wide only because it starts as a constant.
+
+        In `level = max(x[t], decay * level)`, the product is one of Python's floats
+        until an element has been chosen. That is not worth float64 throughout.
+        """
+        if isinstance(start, Number) and isinstance(end, Number) and end.or_else:
+            is_exact = start.constant in (0, 1, -1, math.inf, -math.inf)
+            if is_exact and (SETTLED, self._key) not in self._program.learned:
+                self._program.learn((SETTLED, self._key), end.or_else)
 
     def take(self, values: list[Value]) -> None:
         """Learns that it must be able to hold these."""

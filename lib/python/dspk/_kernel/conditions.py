@@ -8,6 +8,7 @@ from typing import Any
 from .arithmetic import evaluate, negate
 from .conversions import (
     cast,
+    element_among,
     held_in,
     integer,
     join,
@@ -154,8 +155,8 @@ def _selected(
     a, b = (held_in(program, value, type) for value in values)
     result = pick(a, b, type)
     if type.is_float and usual.is_float and not usual.weak and type.weak:
-        return replace(result, rounded=pick(values[0], values[1], usual))
-    return result
+        result = replace(result, rounded=pick(values[0], values[1], usual))
+    return replace(result, or_else=element_among(values) if type.weak else None)
 
 
 def choose(program: Program, condition: Number, a: Number, b: Number) -> Number:

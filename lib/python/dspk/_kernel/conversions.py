@@ -119,6 +119,12 @@ def union(values: Sequence[Number]) -> Type:
     return type
 
 
+def element_among(values: Sequence[Number]) -> Type | None:
+    """The type of the floats among them that are not Python's, if there are any."""
+    types = (v.or_else if v.type.weak else v.type for v in values if v.type.is_float)
+    return next(filter(None, types), None)
+
+
 def held_in(program: Program, value: Number, type: Type) -> Number:
     """One of a union's numbers, checked to lose no digit in its type."""
     if not (type.is_float and value.type.is_integer):

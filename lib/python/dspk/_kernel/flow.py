@@ -142,9 +142,11 @@ def _ordered(t: Translator, node: Loop, steps: Steps) -> None:
         if key in program.learned
     }
     count = steps.count
+    starts: dict[str, Value] = {}
     for name, variable in carried.items():
-        start = resolve(program, before[name]) if name in before else None
-        if start:
+        start = None
+        if name in before:
+            start = starts[name] = variable.starting(resolve(program, before[name]))
             variable.take([start])
         elif not _is_own(name):
             message = f"'{name}' is read after this loop, which must run to assign it"
@@ -161,7 +163,7 @@ def _ordered(t: Translator, node: Loop, steps: Steps) -> None:
 
     for name in changed:
         if name in before:
-            names[name] = carry(name, before[name])
+            names[name] = carry(name, starts.get(name, before[name]))
         elif _is_own(name):
             names.pop(name, None)
         else:
@@ -176,6 +178,7 @@ def _ordered(t: Translator, node: Loop, steps: Steps) -> None:
         for name, variable in carried.items():
             if name in names:
                 value = resolve(program, names[name])
+                variable.ending(starts.get(name), value)
                 variable.take([value])
                 pairs += variable.assignments(value)
         assign(program, pairs)

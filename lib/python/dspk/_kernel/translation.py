@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import arrays, helpers
+from .carried import SETTLED
 from .conditions import truth
 from .conversions import integer
 from .prelude import FAULT, PRELUDE
@@ -357,6 +358,7 @@ def translate(
     dtypes = {name: kind for name, kind in kinds.items() if not isinstance(kind, int)}
     signs = {name: kind for name, kind in kinds.items() if isinstance(kind, int)}
     learned: dict[object, Any] = {}
+    settled: dict[object, Any] = {}
     for _ in range(_MOST_PASSES):
         attempt = _Pass(function, place, parameters, dtypes, signs, learned)
         try:
@@ -367,4 +369,9 @@ def translate(
                 raise error_at(attempt.program.place, refusal) from None
         if not attempt.program.has_learned:
             return attempt.finish()
+        now: dict[object, Any] = {
+            k: v for k, v in learned.items() if isinstance(k, tuple) and k[0] == SETTLED
+        }
+        if now != settled:
+            settled, learned = now, dict(now)
     raise error_at(place, "the types of this kernel's names do not settle")

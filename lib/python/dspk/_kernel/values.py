@@ -139,6 +139,8 @@ class Number:
     # A cheaper way to it as an element's float, while it has no name: for the result
     # of math.floor, the float that was rounded.
     rounded: "Number | None" = None
+    # Of a float that is one of Python's or else an element: that element's type.
+    or_else: Type | None = None
     # Of a length or a wrapped subscript: the formula for it, which may be negative.
     formula: "Number | None" = None
     # Of an index plus one wider integer: the text of that sum, and the same sum in
