@@ -133,8 +133,8 @@ def _locate(code: CodeType, file: str, text: str) -> Definition:
     name = code.co_name
     if not text:
         raise Refusal(
-            f"the source of {name}() cannot be found, as with `python -c` or the "
-            "plain prompt; put it in a file or a notebook"
+            f"the source of {name}() cannot be found, as with `python -c`, the plain "
+            "prompt or %%time; put it in a file, or in a notebook's cell of its own"
         )
     try:
         tree = _parse(text, file)
