@@ -150,6 +150,7 @@ def test_complex_numbers_that_are_aligned_only_to_their_parts():
     assert_array_equal(z, expected)
 
 
+@pytest.mark.subgroups
 def test_every_variant_of_a_copy(check, rng):
     for dtype in "bhilD":
         x = rng.integers(0, 100, (3, 19, 37)).astype(dtype)

@@ -336,6 +336,15 @@ def test_every_variant(name, types, check, rng):
             )
 
 
+@pytest.mark.subgroups
+@pytest.mark.parametrize(("name", "dtype"), [("add", "f"), ("add", "F"), ("less", "f")])
+def test_every_variant_that_takes_strides(name, dtype, check, rng):
+    """Only a GPU reads a broadcast operand where it lies."""
+    x, row = (rng.integers(-9, 9, shape).astype(dtype) for shape in [(37, 61), 61])
+    check(getattr(dspk, name), getattr(np, name)(x, row), x, row, layouts=["dense"])
+
+
+@pytest.mark.subgroups
 def test_every_variant_for_counts_beside_floats(check, rng):
     counts = rng.integers(-999, 999, (37, 61), np.int16)
     for dtype in "fd":
