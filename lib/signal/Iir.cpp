@@ -3,7 +3,6 @@
 
 #include "dspk/Iir.h"
 
-#include "lib/fft/Rows.h"
 #include "lib/signal/Cascade.h"
 #include "lib/signal/DirectForm.h"
 #include "lib/signal/FastPieces.h"
@@ -21,10 +20,6 @@ using detail::Ratio;
 using dspk::detail::checkApart;
 using dspk::detail::realType;
 using dspk::detail::reject;
-
-/// The workspaces that the forward result of a batch of channels may fill. More
-/// take fewer launches, and leave the cache.
-static constexpr int64_t kWorkspacesPerBatch = 4;
 
 /// The cascade for the whole signal `x`, which has no states to exchange.
 static std::shared_ptr<Cascade> cascadeFor(std::string_view call,
@@ -204,29 +199,6 @@ static void runBothWays(Stream &stream, Cascade &cascade, const View &x,
   cascade.run(back, y.reverse(0), state, {levels, 0, gain * gain});
 }
 
-/// Where each channel is dense, a CPU takes a few at a time. Their forward
-/// result then stays in its cache, and needs little new memory.
-static void runBothWaysInBatches(Stream &stream, Cascade &cascade,
-                                 const View &x, const View &y,
-                                 Extension extension, int64_t padding) {
-  Device device = stream.device();
-  if (device.info().residentThreads > 1 || x.strides()[0] != 1 ||
-      y.strides()[0] != 1)
-    return runBothWays(stream, cascade, x, y, extension, padding);
-  int64_t channels = y.shape()[1], lanes = dspk::detail::countLanes(device);
-  int64_t share =
-      dspk::detail::bytesOf(y.type(), y.shape()[0]) / kWorkspacesPerBatch;
-  // Whole vectors of channels need not be cut into blocks.
-  bool fillsVectors = channels % device.info().vectorLanes == 0 ||
-                      lanes * share <= dspk::detail::workspaceBytes(device);
-  fft::detail::forEachBatch(device, channels, fillsVectors ? lanes : 1, share,
-                            [&](int64_t begin, int64_t end) {
-                              runBothWays(
-                                  stream, cascade, x.slice(1, begin, end),
-                                  y.slice(1, begin, end), extension, padding);
-                            });
-}
-
 static int64_t defaultPadding(const auto &sections) {
   int64_t zeros = 0, poles = 0;
   for (const auto &[b, a] : sections) {
@@ -251,8 +223,8 @@ void sosfiltfilt(Stream &stream, const View &x,
   int64_t padding = options.padding.value_or(defaultPadding(sections));
   detail::checkPadding("sosfiltfilt", input, padding);
   if (!output.empty())
-    runBothWaysInBatches(stream, *cascade, input.matrix(), output,
-                         options.extension, padding);
+    runBothWays(stream, *cascade, input.matrix(), output, options.extension,
+                padding);
 }
 
 void sosfiltfilt(Stream &stream, const View &x,

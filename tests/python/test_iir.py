@@ -256,11 +256,3 @@ def test_bad_filters_and_arguments():
     ]:
         with pytest.raises(ValueError, match=message):
             call()
-
-
-@pytest.mark.parametrize("shape", [(5, 200_000), (32, 40_000), (1001, 1000)])
-def test_sosfiltfilt_in_batches_of_rows(rng, shape):
-    sos = scipy.signal.butter(2, 0.1, output="sos")
-    x = rng.normal(size=shape) + np.arange(shape[0])[:, None]
-    result = dspk.signal.sosfiltfilt(sos, x, device="cpu")
-    np.testing.assert_allclose(result, scipy.signal.sosfiltfilt(sos, x), atol=1e-9)
